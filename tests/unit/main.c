@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The main() of every unit suite: runs its tests and prints TAP. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "unit.h"
+
+int main(void)
+{
+	Suite *suite = suite_create(program_invocation_short_name);
+	TCase *tests = tcase_create("all");
+	SRunner *runner;
+	int failed;
+
+	/* Only against a hang: sanitizers on a busy machine are slow. */
+	tcase_set_timeout(tests, 120);
+	unit_add_tests(tests);
+	suite_add_tcase(suite, tests);
+
+	runner = srunner_create(suite);
+	srunner_set_tap(runner, "-");
+	srunner_run_all(runner, CK_SILENT);
+	failed = srunner_ntests_failed(runner);
+	srunner_free(runner);
+	return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}

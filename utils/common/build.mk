@@ -1,0 +1,6 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# An archive, so that a program links only the files it calls, and needs only
+# their libraries.
+
+$(call archive,$(LIBCOMMON),$(wildcard utils/common/*.c))
