@@ -82,6 +82,7 @@ manual = $(eval all: $(B)/man/$(1)) \
 LIBWATTR := $(B)/lib/libwattr.so
 LIBWATTR_STATIC := $(B)/lib/libwattr.a
 LIBCOMMON := $(B)/lib/libcommon.a
+KSELFTEST_HARNESS := $(B)/include/kselftest_harness.h
 
 include $(sort $(filter-out build/%,$(wildcard */build.mk */*/build.mk)))
 
