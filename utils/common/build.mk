@@ -4,3 +4,9 @@
 # their libraries.
 
 $(call archive,$(LIBCOMMON),$(wildcard utils/common/*.c))
+
+BUILD_DEPS += libinih-dev libmicrohttpd-dev
+PKGS += inih libmicrohttpd
+
+$(call unit_test,common,,inih,$(LIBCOMMON))
+$(call unit_test,energy,,,$(LIBCOMMON))

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Allocation that ends the program with a message when memory runs out. */
+#ifndef WATTR_COMMON_ALLOC_H
+#define WATTR_COMMON_ALLOC_H
+
+#include <stddef.h>
+#include <stdio.h>
+
+#include "message.h"
+
+#ifndef ARRAY_SIZE
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
+#endif
+
+/* Returns @pointer, which some other allocator gave, unless it is NULL. */
+void *xcheck(void *pointer) __attribute__((returns_nonnull));
+
+void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
+void *xreallocarray(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
+char *xstrdup(const char *text) __attribute__((returns_nonnull));
+char *xstrndup(const char *text, size_t length) __attribute__((returns_nonnull));
+char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((returns_nonnull));
+
+/* Makes room for element @count in an array that only ever grew by this call. */
+void *xgrow(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
+
+/* Adds a zeroed element to such an array, and gives its address. */
+#define XAPPEND(array, count) \
+	((array) = xgrow((array), (count), sizeof(*(array))), &(array)[(count)++])
+
+#endif

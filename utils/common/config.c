@@ -1,0 +1,323 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "config.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <ini.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "alloc.h"
+#include "duration.h"
+#include "number.h"
+#include "suggest.h"
+
+#define BLANKS " \t\r\n"
+#define LINE_BYTES 4096
+
+/* Debian's inih can take lines over 200 bytes; upstream's has no such variable. */
+extern int ini_max_line __attribute__((weak));
+
+struct assignment {
+	const void *field;
+	int line;
+};
+
+struct reader {
+	FILE *file;
+	int line;
+	char *error;
+	void *settings, *object;
+	const struct config_section *sections, *section;
+	struct assignment *assignments;
+	size_t assignment_count;
+};
+
+static bool same_name(const char *typed, const char *name)
+{
+	for (; *typed && *name; typed++, name++)
+		if (tolower((unsigned char)*typed) != *name &&
+		    !(strchr("-_", *typed) && strchr("-_", *name)))
+			return false;
+	return !*typed && !*name;
+}
+
+static char *trimmed(const char *text, size_t length)
+{
+	for (; length && strchr(BLANKS, *text); length--)
+		text++;
+	while (length && strchr(BLANKS, text[length - 1]))
+		length--;
+	return xstrndup(text, length);
+}
+
+void config_list_add(struct config_list *list, const char *items)
+{
+	while (*(items += strspn(items, "," BLANKS))) {
+		size_t length = strcspn(items, ",");
+
+		*XAPPEND(list->items, list->count) = trimmed(items, length);
+		items += length;
+	}
+}
+
+void config_list_free(struct config_list *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		free(list->items[i]);
+	free(list->items);
+	*list = (struct config_list){ 0 };
+}
+
+static char *check_range(const struct config_key *key, const char *value, double number)
+{
+	bool low = number < key->min;
+	double limit = low ? key->min : key->max;
+	char text[NUMBER_BYTES];
+
+	if (!low && (!key->max || number <= key->max))
+		return NULL;
+	return xasprintf("'%s' is too %s; the %s is %s", value, low ? "small" : "large",
+			 low ? "least" : "most",
+			 key->type == CONFIG_DURATION ? duration_format(text, (int64_t)limit) :
+							number_format(text, limit));
+}
+
+static char *parse_choice(const char *const *choices, const char *value, int *index)
+{
+	char *cause = xasprintf("'%s' is not one of", value);
+
+	for (int i = 0; choices[i]; i++) {
+		char *shorter = cause;
+
+		if (same_name(value, choices[i])) {
+			*index = i;
+			free(cause);
+			return NULL;
+		}
+		cause = xasprintf("%s%s %s", shorter, i ? "," : "", choices[i]);
+		free(shorter);
+	}
+	return cause;
+}
+
+static char *parse_bool(const char *value, bool *field)
+{
+	static const char *const words[] = { "yes", "no", "true", "false", "on",
+					     "off", "1",  "0",	  NULL };
+	int index = 0;
+	char *cause = parse_choice(words, value, &index);
+
+	*field = index % 2 == 0;
+	return cause;
+}
+
+static char *parse_value(const struct config_key *key, const char *value, void *field)
+{
+	switch (key->type) {
+	case CONFIG_STRING:
+		free(*(char **)field);
+		*(char **)field = xstrdup(value);
+		return NULL;
+	case CONFIG_LIST:
+		config_list_add(field, value);
+		return NULL;
+	case CONFIG_BOOL:
+		return parse_bool(value, field);
+	case CONFIG_UINT:
+		if (number_parse_u64(value, field))
+			return xasprintf("'%s' is not a whole number from 0 to 2^64 - 1", value);
+		return check_range(key, value, (double)*(uint64_t *)field);
+	case CONFIG_DOUBLE:
+		if (number_parse_double(value, field))
+			return xasprintf("'%s' is not a number such as 60 or 0.5", value);
+		return check_range(key, value, *(double *)field);
+	case CONFIG_DURATION:
+		if (duration_parse(value, field))
+			return xasprintf("'%s' is not a duration such as " DURATION_EXAMPLES,
+					 value);
+		return check_range(key, value, (double)*(int64_t *)field);
+	case CONFIG_CHOICE:
+		return parse_choice(key->choices, value, field);
+	default:
+		return key->parse(value, field);
+	}
+}
+
+static const struct config_key *find_key(const struct config_key *keys, const char *name)
+{
+	for (; keys->name; keys++)
+		if (same_name(name, keys->name))
+			return keys;
+	return NULL;
+}
+
+char *config_set(const struct config_key *keys, const char *name, const char *value, void *settings)
+{
+	const struct config_key *key = find_key(keys, name);
+	struct suggestion nearest = { .word = name };
+	char *cause, *error;
+
+	if (!key) {
+		for (; keys->name; keys++)
+			suggest_consider(&nearest, keys->name);
+		return xasprintf("unknown key '%s'%s", name, suggest_hint(&nearest));
+	}
+	cause = parse_value(key, value, (char *)settings + key->offset);
+	error = cause ? xasprintf("%s: %s", name, cause) : NULL;
+	free(cause);
+	return error;
+}
+
+static char *enter_section(struct reader *reader, const char *kind, const char *name)
+{
+	struct suggestion nearest = { .word = kind };
+	const struct config_section *section;
+	char *error = NULL;
+
+	for (section = reader->sections; section->name && !same_name(kind, section->name);
+	     section++)
+		suggest_consider(&nearest, section->name);
+	if (!section->name)
+		return xasprintf("unknown section '%s'%s", kind, suggest_hint(&nearest));
+	if (section->open && !*name)
+		return xasprintf("this section needs a name, as in [%s NAME]", kind);
+	if (!section->open && *name)
+		return xasprintf("[%s] takes no name", kind);
+	reader->section = section;
+	reader->object = reader->settings;
+	if (section->open) {
+		/* Its structures may move, and another may take their place. */
+		reader->assignment_count = 0;
+		reader->object = section->open(reader->settings, name, reader->line, &error);
+	}
+	return error;
+}
+
+/* inih would cut a long heading short, and say nothing of an empty section. */
+static char *read_heading(struct reader *reader, const char *text)
+{
+	size_t length = strcspn(text, "]"), kind_length;
+	char *kind, *name, *error;
+
+	if (!text[length])
+		return xstrdup("the section's name has no closing ']'");
+	if (!strchr(";#", text[length + 1 + strspn(text + length + 1, BLANKS)]))
+		return xstrdup("text follows the section's name; give it a line of its own");
+	kind = trimmed(text, length);
+	kind_length = strcspn(kind, BLANKS);
+	name = trimmed(kind + kind_length, strlen(kind + kind_length));
+	kind[kind_length] = '\0';
+	error = enter_section(reader, kind, name);
+	free(kind);
+	free(name);
+	return error;
+}
+
+/* Hands inih one line, without the indent that it would take for a continuation. */
+static char *read_line(char *buffer, int size, void *context)
+{
+	struct reader *reader = context;
+	int length = 0, byte = 0;
+	char *text = buffer;
+
+	if (reader->error)
+		return NULL;
+	reader->line++;
+	while (!reader->error && (byte = getc(reader->file)) != EOF && byte != '\n') {
+		if (!byte)
+			reader->error =
+				xstrdup("the line holds a zero byte; save the file as UTF-8");
+		else if (length < size - 1)
+			buffer[length++] = (char)byte;
+		else if (*buffer != ';' && *buffer != '#')
+			reader->error = xasprintf("the line is longer than %d bytes", size - 1);
+	}
+	if (reader->error || (byte == EOF && !length))
+		return NULL;
+	buffer[length] = '\0';
+	if (!strncmp(text, "\xef\xbb\xbf", 3))
+		text += 3;
+	text += strspn(text, BLANKS);
+	memmove(buffer, text, strlen(text) + 1);
+	text = strchr(buffer, '\r');
+	if (text && text[strspn(text, BLANKS)])
+		reader->error = xstrdup("lines end in a bare CR; save the file with LF or CRLF");
+	else if (*buffer == '[')
+		reader->error = read_heading(reader, buffer + 1);
+	return reader->error ? NULL : buffer;
+}
+
+/* Without its quotes, or a comment that starts with '#'. */
+static char *bare_value(const char *value)
+{
+	const char *end = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
+
+	if (end && strchr("#", end[1 + strspn(end + 1, BLANKS)]))
+		return xstrndup(value + 1, end - value - 1);
+	for (end = value; *end && !(*end == '#' && end > value && isblank((unsigned char)end[-1]));)
+		end++;
+	return trimmed(value, end - value);
+}
+
+static char *assign(struct reader *reader, const char *name, const char *value)
+{
+	const struct config_key *key =
+		reader->section ? find_key(reader->section->keys, name) : NULL;
+
+	for (const struct config_section *other = reader->sections; !key && other->name; other++)
+		if (*other->name && find_key(other->keys, name))
+			return xasprintf("'%s' belongs under [%s%s]", name, other->name,
+					 other->open ? " NAME" : "");
+	if (!reader->section)
+		return xasprintf("'%s' comes before the first [section]", name);
+	if (key && key->type != CONFIG_LIST) {
+		const void *field = (char *)reader->object + key->offset;
+
+		for (size_t i = 0; i < reader->assignment_count; i++)
+			if (reader->assignments[i].field == field)
+				return xasprintf("'%s' was already set on line %d", name,
+						 reader->assignments[i].line);
+		*XAPPEND(reader->assignments, reader->assignment_count) =
+			(struct assignment){ field, reader->line };
+	}
+	return config_set(reader->section->keys, name, value, reader->object);
+}
+
+static int handle_key(void *context, const char *section, const char *name, const char *value)
+{
+	struct reader *reader = context;
+	char *bare = bare_value(value);
+
+	reader->error = assign(reader, name, bare);
+	free(bare);
+	return 1;
+}
+
+char *config_read(const char *path, const struct config_section *sections, void *settings)
+{
+	struct reader reader = { .sections = sections, .settings = settings, .object = settings };
+	char *error = NULL;
+	int bad_line;
+
+	reader.file = fopen(path, "re");
+	if (!reader.file)
+		return xasprintf("cannot open %s: %m", path);
+	for (; sections->name; sections++)
+		if (!*sections->name)
+			reader.section = sections;
+	if (&ini_max_line)
+		ini_max_line = LINE_BYTES;
+	bad_line = ini_parse_stream(read_line, &reader, handle_key, &reader);
+	if (ferror(reader.file))
+		error = xasprintf("cannot read %s: %m", path);
+	else if (bad_line)
+		error = xasprintf("%s:%d: expected 'key = value' or '[section]'", path, bad_line);
+	else if (reader.error)
+		error = xasprintf("%s:%d: %s", path, reader.line, reader.error);
+	fclose(reader.file);
+	free(reader.error);
+	free(reader.assignments);
+	return error;
+}

@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "http.h"
+
+#include <microhttpd.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "alloc.h"
+#include "file.h"
+#include "listener.h"
+#include "text.h"
+
+#define DEFAULT_CONNECTIONS 64
+#define DEFAULT_TIMEOUT_S 10
+#define PEM_BYTES (1 << 20)
+
+struct http_server {
+	struct MHD_Daemon *daemon;
+	const struct http_route *routes;
+	void *context;
+	char *url, *token, *certificate, *key;
+	bool token_for_reading;
+};
+
+struct http_request {
+	struct MHD_Connection *connection;
+	const char *allow;
+	char failure[512];
+};
+
+const char *http_parameter(struct http_request *request, const char *name)
+{
+	return MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name);
+}
+
+int http_fail(struct http_request *request, int status, const char *format, ...)
+{
+	char raw[sizeof(request->failure)];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(raw, sizeof(raw), format, arguments);
+	va_end(arguments);
+	text_terminal_copy(request->failure, sizeof(request->failure), raw);
+	return status;
+}
+
+static const char *header(struct http_request *request, const char *name)
+{
+	return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
+}
+
+/* Takes as long for a near miss as for a far one. */
+static bool brings_token(struct http_request *request, const char *token)
+{
+	static const char scheme[] = "Bearer ";
+	const char *given = header(request, MHD_HTTP_HEADER_AUTHORIZATION);
+	size_t length = strlen(token), difference;
+
+	if (!given || strncasecmp(given, scheme, strlen(scheme)))
+		return false;
+	given += strlen(scheme);
+	difference = strlen(given) ^ length;
+	for (size_t i = 0; given[i]; i++)
+		difference |= (unsigned char)(given[i] ^ token[i % length]);
+	return !difference;
+}
+
+static const struct http_route *find_route(const struct http_server *server,
+					   struct http_request *request, const char *method,
+					   const char *path)
+{
+	if (!strcmp(method, "HEAD"))
+		method = "GET";
+	for (const struct http_route *route = server->routes; route->path; route++) {
+		if (strcmp(route->path, path))
+			continue;
+		if (!strcmp(route->method, method))
+			return route;
+		request->allow = route->method;
+	}
+	return NULL;
+}
+
+static int dispatch(const struct http_server *server, const struct http_route *route,
+		    struct http_request *request, FILE *body)
+{
+	if (!route && request->allow)
+		return http_fail(request, MHD_HTTP_METHOD_NOT_ALLOWED, "use %s", request->allow);
+	if (!route)
+		return http_fail(request, MHD_HTTP_NOT_FOUND, "no such page");
+	if (server->token_for_reading || strcmp(route->method, "GET")) {
+		if (!server->token)
+			return http_fail(request, MHD_HTTP_FORBIDDEN,
+					 "this needs a token, and the server has no token_file");
+		if (!brings_token(request, server->token))
+			return http_fail(request, MHD_HTTP_UNAUTHORIZED,
+					 "send the token as 'Authorization: Bearer TOKEN'");
+	}
+	return route->handle(request, body, server->context);
+}
+
+static enum MHD_Result respond(struct http_request *request, int status, const char *type,
+			       char *data, size_t size)
+{
+	struct MHD_Response *response =
+		MHD_create_response_from_buffer(size, data, MHD_RESPMEM_MUST_FREE);
+	enum MHD_Result result;
+
+	if (!response) {
+		free(data);
+		return MHD_NO;
+	}
+	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
+	MHD_add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
+	MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+	if (status == MHD_HTTP_UNAUTHORIZED)
+		MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
+	if (status == MHD_HTTP_METHOD_NOT_ALLOWED)
+		MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, request->allow);
+	result = MHD_queue_response(request->connection, status, response);
+	MHD_destroy_response(response);
+	return result;
+}
+
+static enum MHD_Result answer(void *context, struct MHD_Connection *connection, const char *path,
+			      const char *method, const char *version, const char *upload,
+			      size_t *upload_size, void **state)
+{
+	struct http_request request = { .connection = connection };
+	const struct http_route *route = find_route(context, &request, method, path);
+	char *data = NULL;
+	size_t size = 0;
+	FILE *body;
+	int status;
+
+	/* No route takes a body: answering at the first call refuses it unread. */
+	if (!*state && !header(&request, MHD_HTTP_HEADER_CONTENT_LENGTH) &&
+	    !header(&request, MHD_HTTP_HEADER_TRANSFER_ENCODING)) {
+		*state = context;
+		return MHD_YES;
+	}
+	body = xcheck(open_memstream(&data, &size));
+	status = dispatch(context, route, &request, body);
+	if (ferror(body) | fclose(body))
+		status = http_fail(&request, MHD_HTTP_INTERNAL_SERVER_ERROR, "out of memory");
+	if (route && !*request.failure)
+		return respond(&request, status, route->content_type, data, size);
+	free(data);
+	data = xasprintf("%s\n", request.failure);
+	return respond(&request, status, HTTP_TEXT, data, strlen(data));
+}
+
+static char *read_secrets(struct http_server *server, const struct http_options *options)
+{
+	if (options->token_file) {
+		server->token = file_read_line(options->token_file);
+		if (!server->token)
+			return xasprintf("cannot read the token in %s: %m", options->token_file);
+		if (!*server->token)
+			return xasprintf("%s holds no token on its first line",
+					 options->token_file);
+	}
+	if (!options->certificate_file != !options->key_file)
+		return xstrdup("HTTPS needs both a certificate and its key");
+	if (!options->certificate_file)
+		return NULL;
+	server->certificate = file_read(options->certificate_file, PEM_BYTES, NULL);
+	if (!server->certificate)
+		return xasprintf("cannot read the certificate %s: %m", options->certificate_file);
+	server->key = file_read(options->key_file, PEM_BYTES, NULL);
+	return server->key ? NULL : xasprintf("cannot read the key %s: %m", options->key_file);
+}
+
+static char *start_daemon(struct http_server *server, const struct http_options *options, int fd)
+{
+	struct MHD_OptionItem items[] = {
+		{ MHD_OPTION_LISTEN_SOCKET, fd },
+		{ MHD_OPTION_CONNECTION_LIMIT, options->max_connections ?: DEFAULT_CONNECTIONS },
+		{ MHD_OPTION_CONNECTION_TIMEOUT, options->timeout_s ?: DEFAULT_TIMEOUT_S },
+		{ server->key ? MHD_OPTION_HTTPS_MEM_KEY : MHD_OPTION_END, 0, server->key },
+		{ MHD_OPTION_HTTPS_MEM_CERT, 0, server->certificate },
+		{ MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1" },
+		{ MHD_OPTION_END },
+	};
+	unsigned int flags =
+		MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC | (server->key ? MHD_USE_TLS : 0);
+	sigset_t all, before;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	server->daemon = MHD_start_daemon(flags, 0, NULL, NULL, answer, server, MHD_OPTION_ARRAY,
+					  items, MHD_OPTION_END);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (server->daemon)
+		return NULL;
+	if (server->key)
+		return xasprintf(
+			"cannot start HTTPS; are %s and %s a certificate and its key, in PEM?",
+			options->certificate_file, options->key_file);
+	return xasprintf("cannot start the HTTP server: %m");
+}
+
+struct http_server *http_start(const struct http_options *options, char **error)
+{
+	struct http_server *server = xcalloc(1, sizeof(*server));
+	struct listener listener;
+
+	server->routes = options->routes;
+	server->context = options->context;
+	server->token_for_reading = options->token_for_reading;
+	*error = read_secrets(server, options);
+	if (!*error)
+		*error = listener_open(&listener, options->listen);
+	if (!*error)
+		*error = start_daemon(server, options, listener.fd);
+	if (*error) {
+		http_stop(server);
+		return NULL;
+	}
+	server->url = xasprintf("%s://%s", server->key ? "https" : "http", listener.address);
+	if (server->token && !server->key && !listener.loopback)
+		message("warning: without a certificate, the token crosses the network in the clear");
+	return server;
+}
+
+void http_stop(struct http_server *server)
+{
+	if (!server)
+		return;
+	if (server->daemon)
+		MHD_stop_daemon(server->daemon);
+	free(server->url);
+	free(server->token);
+	free(server->certificate);
+	free(server->key);
+	free(server);
+}
+
+const char *http_url(const struct http_server *server)
+{
+	return server->url;
+}

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * A small HTTP server.  Needs the package "libmicrohttpd".
+ *
+ * Handlers run one at a time, on a thread of the server's own that blocks all
+ * signals: lock what they share with the rest of the program.
+ */
+#ifndef WATTR_COMMON_HTTP_H
+#define WATTR_COMMON_HTTP_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include "message.h"
+
+#define HTTP_JSON "application/json"
+#define HTTP_HTML "text/html; charset=utf-8"
+#define HTTP_TEXT "text/plain; charset=utf-8"
+
+struct http_server;
+struct http_request;
+
+struct http_route {
+	const char *method; /* "GET" also answers HEAD; any other needs the token */
+	const char *path;
+	const char *content_type;
+	/* Writes the answer to @body, and returns its status. */
+	int (*handle)(struct http_request *request, FILE *body, void *context);
+};
+
+struct http_options {
+	/* "ADDRESS:PORT", "[::1]:PORT", or "PORT" or ":PORT" on loopback.  Port 0 picks a free one. */
+	const char *listen;
+	const struct http_route *routes; /* ends with an empty entry */
+	void *context;
+	unsigned int max_connections;		 /* 0 for 64 */
+	unsigned int timeout_s;			 /* of an idle connection; 0 for 10 */
+	const char *certificate_file, *key_file; /* PEM: HTTPS in place of HTTP */
+	const char *token_file;			 /* holds what "Authorization: Bearer" must bring */
+	bool token_for_reading;			 /* GET needs it too */
+};
+
+/* Returns NULL on failure, with the cause in @error, which the caller frees. */
+struct http_server *http_start(const struct http_options *options, char **error);
+void http_stop(struct http_server *server);
+
+/* "http://127.0.0.1:9470", with the port that was really bound. */
+const char *http_url(const struct http_server *server);
+
+/* A decoded parameter of the query string, or NULL. */
+const char *http_parameter(struct http_request *request, const char *name);
+
+/* For a handler to return: answers with this plain text in place of the body. */
+int http_fail(struct http_request *request, int status, const char *format, ...) PRINTF_LIKE(3, 4);
+
+#endif

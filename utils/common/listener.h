@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A listening TCP socket. */
+#ifndef WATTR_COMMON_LISTENER_H
+#define WATTR_COMMON_LISTENER_H
+
+#include <stdbool.h>
+
+struct listener {
+	int fd;
+	bool loopback;
+	char address[96]; /* as bound: "127.0.0.1:9470" or "[::1]:9470" */
+};
+
+/* See http_options for @address.  Returns NULL, or the cause, which the caller frees. */
+char *listener_open(struct listener *listener, const char *address);
+
+#endif

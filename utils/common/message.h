@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Messages on standard error, and leaving the program.  Each message gets the
+ * program's name and a newline, and is made safe for a terminal, so users' text
+ * can go straight into one.  "%m" works, and errno is kept.
+ */
+#ifndef WATTR_COMMON_MESSAGE_H
+#define WATTR_COMMON_MESSAGE_H
+
+#define EXIT_USAGE 2
+
+#define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
+
+/*
+ * Call first in main().  From then on a failed write to standard output fails
+ * the command at exit, and a reader that leaves early (head) ends it quietly.
+ */
+void message_init(const char *program);
+
+void message(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Exits with status 1. */
+_Noreturn void die(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Points to --help, and exits with EXIT_USAGE. */
+_Noreturn void die_usage(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* For the '?' or ':' that getopt_long() returns when its short options start with ':'. */
+struct option;
+_Noreturn void die_option(int result, char *const argv[], const struct option *options);
+
+#endif

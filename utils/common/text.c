@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "text.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "alloc.h"
+
+#define ESCAPE_BYTES 4
+
+/* The length of the character at @text, or 0 if it is not valid UTF-8. */
+static size_t decode(const char *text, uint32_t *code)
+{
+	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	unsigned char lead = *text;
+	size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
+
+	*code = lead;
+	if (lead < 0x80)
+		return 1;
+	if (lead < 0xc0 || lead > 0xf4)
+		return 0;
+	*code &= 0x7f >> length;
+	for (size_t i = 1; i < length; i++) {
+		if ((text[i] & 0xc0) != 0x80)
+			return 0;
+		*code = *code << 6 | (text[i] & 0x3f);
+	}
+	if (*code < smallest[length] || *code > 0x10ffff || (*code >= 0xd800 && *code <= 0xdfff))
+		return 0;
+	return length;
+}
+
+static bool steers_terminal(uint32_t code)
+{
+	return code < 0x20 || (code >= 0x7f && code <= 0x9f) || code == 0x61c || code == 0x200e ||
+	       code == 0x200f || (code >= 0x2028 && code <= 0x202e) ||
+	       (code >= 0x2066 && code <= 0x2069);
+}
+
+static void copy_escaped(char *buffer, size_t size, const char *text, bool terminal)
+{
+	size_t used = 0;
+
+	while (*text) {
+		uint32_t code;
+		size_t length = decode(text, &code);
+		bool escape = !length || (terminal && steers_terminal(code));
+
+		if (used + (escape ? ESCAPE_BYTES : length) >= size)
+			break;
+		if (escape) {
+			used += snprintf(buffer + used, size - used, "\\x%02x",
+					 (unsigned char)*text++);
+		} else {
+			memcpy(buffer + used, text, length);
+			used += length;
+			text += length;
+		}
+	}
+	buffer[used] = '\0';
+}
+
+static char *escaped(const char *text, bool terminal)
+{
+	size_t size = ESCAPE_BYTES * strlen(text) + 1;
+	char *buffer = xreallocarray(NULL, size, 1);
+
+	copy_escaped(buffer, size, text, terminal);
+	return xreallocarray(buffer, strlen(buffer) + 1, 1);
+}
+
+char *text_utf8(const char *text)
+{
+	return escaped(text, false);
+}
+
+char *text_terminal(const char *text)
+{
+	return escaped(text, true);
+}
+
+void text_terminal_copy(char *buffer, size_t size, const char *text)
+{
+	copy_escaped(buffer, size, text, true);
+}
+
+void text_write_json(FILE *out, const char *text)
+{
+	char *valid = text_utf8(text);
+	size_t length;
+	uint32_t code;
+
+	putc('"', out);
+	for (const char *at = valid; *at; at += length) {
+		length = decode(at, &code);
+		if (code == '"' || code == '\\')
+			fprintf(out, "\\%c", code);
+		else if (steers_terminal(code))
+			fprintf(out, "\\u%04x", code);
+		else
+			fwrite(at, 1, length, out);
+	}
+	putc('"', out);
+	free(valid);
+}
+
+void text_write_csv(FILE *out, const char *text)
+{
+	char *safe = text_terminal(text);
+	char first = safe[strspn(safe, " ")];
+	/* Where the list separator is ';', a bare one would start a new cell. */
+	bool quote = strpbrk(safe, ",;\"") || *safe == ' ' || (*safe && strchr(safe, 0)[-1] == ' ');
+
+	if (quote)
+		putc('"', out);
+	if (first && strchr("=+-@", first))
+		putc('\'', out);
+	for (const char *at = safe; *at; at++) {
+		if (*at == '"')
+			putc('"', out);
+		putc(*at, out);
+	}
+	if (quote)
+		putc('"', out);
+	free(safe);
+}
+
+void text_write_label(FILE *out, const char *text)
+{
+	char *valid = text_utf8(text);
+
+	putc('"', out);
+	for (const char *at = valid; *at; at++) {
+		if (*at == '"' || *at == '\\' || *at == '\n')
+			putc('\\', out);
+		putc(*at == '\n' ? 'n' : *at, out);
+	}
+	putc('"', out);
+	free(valid);
+}

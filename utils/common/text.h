@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Users' text, which may hold any bytes, made safe for where it is going.
+ *
+ * A byte that is not part of valid UTF-8 becomes the four characters \xNN, and
+ * not U+FFFD, so that texts which differ stay different.
+ */
+#ifndef WATTR_COMMON_TEXT_H
+#define WATTR_COMMON_TEXT_H
+
+#include <stddef.h>
+#include <stdio.h>
+
+/* Valid UTF-8, as a JSON library needs it.  The caller frees the result. */
+char *text_utf8(const char *text);
+
+/* Also spells out control characters, and those that reorder a line.  The caller frees it. */
+char *text_terminal(const char *text);
+
+/* The same into @buffer, cut short between characters if it does not fit. */
+void text_terminal_copy(char *buffer, size_t size, const char *text);
+
+/* A JSON string, with its quotes. */
+void text_write_json(FILE *out, const char *text);
+
+/* One CSV cell, quoted if need be.  A ' goes before what a spreadsheet would run. */
+void text_write_csv(FILE *out, const char *text);
+
+/* The value of a Prometheus label, with its quotes. */
+void text_write_label(FILE *out, const char *text);
+
+#endif
