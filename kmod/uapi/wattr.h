@@ -1,0 +1,509 @@
+/* SPDX-License-Identifier: (GPL-2.0-only WITH Linux-syscall-note) OR MIT */
+/*
+ * The interface of the wattr module.  It only grows.
+ *
+ * Unknown flags and non-zero reserved fields get -EINVAL.  A request past one
+ * of its owner's limits gets -EDQUOT, and one that needs the probes gets
+ * -ESHUTDOWN while the module is switched off.  An administrator has
+ * CAP_SYS_ADMIN in the initial user namespace.  Every uid that the module
+ * reports or takes is one of that namespace.
+ */
+#ifndef _UAPI_LINUX_WATTR_H
+#define _UAPI_LINUX_WATTR_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define WATTR_ABI_VERSION 1
+#define WATTR_DEVICE_PATH "/dev/wattr"
+
+#define WATTR_MAX_DEPTH 16
+#define WATTR_MAX_KEY_BYTES 64
+#define WATTR_MAX_VALUE_BYTES 256
+#define WATTR_MAX_HELD_NS 10000000
+#define WATTR_UID_ANY 0xffffffffU
+
+/* Labels and records are padded with zeros to a multiple of 8 bytes. */
+#define WATTR_ALIGN(bytes) (((bytes) + 7) & ~7UL)
+
+/* Tagging */
+
+#define WATTR_JOURNAL_BYTES 4096
+#define WATTR_JOURNAL_ENTRIES 128
+
+/* What an entry means, in the low bits of its stamp.  Kind 3 is ignored. */
+#define WATTR_ENTRY_SET 0
+#define WATTR_ENTRY_DEFER 1
+#define WATTR_ENTRY_SPEND 2
+#define WATTR_ENTRY_KIND_MASK 3
+
+/**
+ * struct wattr_entry - one call, written down instead of made
+ * @stamp: the TSC (x86-64) or CNTVCT_EL0 (arm64), with the kind in its low bits
+ * @value: what the ioctl of the same name takes
+ */
+struct wattr_entry {
+	__u64 stamp;
+	__u64 value;
+};
+
+/**
+ * struct wattr_journal - the start of a page that a thread shares with the module
+ * @head: the thread's count of entries; the next goes at @head % WATTR_JOURNAL_ENTRIES
+ * @limit: set by the module; the thread may append while (__s32)(@limit - @head) > 0,
+ *	and otherwise makes the ioctl, which also empties the journal
+ * @attached: set by the module; 0 once it no longer reads this page
+ * @reserved: zero
+ * @entries: the ring
+ * @user: the thread's own; the module never touches it
+ */
+struct wattr_journal {
+	__u32 head;
+	__u32 limit;
+	__u32 attached;
+	__u32 reserved[13];
+	struct wattr_entry entries[WATTR_JOURNAL_ENTRIES];
+	__u64 user[248];
+};
+
+/* The thread cannot read stamps.  The module sets this too, if they are unusable. */
+#define WATTR_ATTACH_NO_STAMPS 0x1
+
+/**
+ * struct wattr_attach - give the calling thread a journal
+ * @journal: address of a private, anonymous, small page; mark it MADV_WIPEONFORK
+ * @flags: WATTR_ATTACH_*, in and out
+ * @uid: out: the owner of the thread's tags from now on, its effective uid
+ */
+struct wattr_attach {
+	__u64 journal;
+	__u32 flags;
+	__u32 uid;
+};
+
+/* Labels */
+
+/**
+ * struct wattr_label - one level of a path; the key and the value follow, then padding
+ * @tag: the tag that the path has reached with this label
+ * @key_bytes: 1 to WATTR_MAX_KEY_BYTES
+ * @value_bytes: up to WATTR_MAX_VALUE_BYTES
+ * @reserved: zero
+ */
+struct wattr_label {
+	__u64 tag;
+	__u16 key_bytes;
+	__u16 value_bytes;
+	__u32 reserved;
+};
+
+#define WATTR_MAX_PATH_BYTES \
+	(WATTR_MAX_DEPTH *   \
+	 (sizeof(struct wattr_label) + WATTR_MAX_KEY_BYTES + WATTR_MAX_VALUE_BYTES))
+
+/**
+ * struct wattr_path - a tag, with what is known of its labels
+ * @root: 0, or the bare tag that the labels continue, which counts as one level
+ * @labels: address of the labels, coarse to fine
+ * @bytes: their size; with none, the path stands for @root itself
+ * @reserved: zero
+ *
+ * The module does not check that a tag is the hash of its labels.  Readers do.
+ */
+struct wattr_path {
+	__u64 root;
+	__u64 labels;
+	__u32 bytes;
+	__u32 reserved;
+};
+
+/* Base tags */
+
+/* Count the time under this base tag for WATTR_IOC_READ_METER on the same open file. */
+#define WATTR_BASE_METER 0x1
+
+/**
+ * struct wattr_base - set the tag that applies while a thread's own is 0
+ * @path: the tag, which is named for the thread's owner; 0 clears it
+ * @pid: 0 for the calling thread, or a process, for all of its threads; the
+ *	caller must be allowed to trace it and have its uid, or be an administrator
+ * @flags: WATTR_BASE_*
+ */
+struct wattr_base {
+	struct wattr_path path;
+	__s32 pid;
+	__u32 flags;
+};
+
+/**
+ * struct wattr_times - what the threads under a meter have used
+ * @cpu_ns: time on a CPU
+ * @runqueue_ns: time spent waiting for one
+ * @blocked_ns: time asleep
+ * @switches: context switches
+ */
+struct wattr_times {
+	__u64 cpu_ns;
+	__u64 runqueue_ns;
+	__u64 blocked_ns;
+	__u64 switches;
+};
+
+/* Budgets */
+
+enum wattr_resource {
+	WATTR_RESOURCE_CPU_NS,
+	WATTR_RESOURCE_UNITS,
+	WATTR_NR_RESOURCES
+};
+
+#define WATTR_MAX_RATE 1000000000000000ULL
+
+/* Count the delay, and let nobody sleep. */
+#define WATTR_BUDGET_DRY_RUN 0x1
+/* When clearing: every budget that the caller may clear, whatever its tag. */
+#define WATTR_BUDGET_ALL 0x2
+/* In a record: set by an administrator. */
+#define WATTR_BUDGET_ADMIN 0x4
+
+/**
+ * struct wattr_budget - set, change or clear a budget
+ * @path: the tag whose subtree it covers
+ * @rate: for each resource, the amount per second, up to WATTR_MAX_RATE; 0 is no limit
+ * @burst: for each resource, up to WATTR_MAX_RATE; 0 is 100 ms of the rate
+ * @uid: whose threads it covers; WATTR_UID_ANY is everyone's for an
+ *	administrator, and the caller's own for anyone else
+ * @flags: WATTR_BUDGET_*
+ */
+struct wattr_budget {
+	struct wattr_path path;
+	__u64 rate[WATTR_NR_RESOURCES];
+	__u64 burst[WATTR_NR_RESOURCES];
+	__u32 uid;
+	__u32 flags;
+};
+
+/**
+ * struct wattr_pace - a safe point; fails with -EINTR, and is never restarted
+ * @max_sleep_ns: the longest that the call may sleep
+ * @delay_ns: out: how much longer the thread ought to sleep
+ * @lease_ns: out: for how long it need not ask again under this tag
+ * @lease_units: out: how many units it may spend meanwhile
+ * @reserved: zero
+ */
+struct wattr_pace {
+	__u64 max_sleep_ns;
+	__u64 delay_ns;
+	__u64 lease_ns;
+	__u64 lease_units;
+	__u64 reserved;
+};
+
+/* Memory */
+
+#define WATTR_MEMORY_PAGE_BYTES 4096
+
+/**
+ * struct wattr_memory_slot - a claim, in a page given to WATTR_IOC_ADD_MEMORY
+ * @tag: 0 in a free slot; change it only while @bytes is 0
+ * @bytes: held under @tag now, children not included
+ */
+struct wattr_memory_slot {
+	__u64 tag;
+	__u64 bytes;
+};
+
+/* The status area: mmap() the device read-only and shared, at offset 0. */
+
+#define WATTR_EVICTION_BUCKETS 16384
+
+/**
+ * struct wattr_status - what a thread can learn without a system call
+ * @abi_version: WATTR_ABI_VERSION
+ * @enabled: 0 while the module is switched off
+ * @budgets: how many budgets the host has
+ * @stamp_khz: the rate of stamps, or 0 if they are unusable
+ * @has_evicted: 0 until the first eviction
+ * @reserved: zero
+ * @evicted: changes at tag % WATTR_EVICTION_BUCKETS when that tag is evicted
+ */
+struct wattr_status {
+	__u32 abi_version;
+	__u32 enabled;
+	__u32 budgets;
+	__u32 stamp_khz;
+	__u32 has_evicted;
+	__u32 reserved[11];
+	__u32 evicted[WATTR_EVICTION_BUCKETS];
+};
+
+/*
+ * Dumps
+ *
+ * A dump is an immutable series of records, of which the first is the host's.
+ * It shows the rows of the caller's effective uid, or all of them to a caller
+ * with CAP_PERFMON in the initial user namespace.  Readers skip records of an
+ * unknown type, and bytes that they do not know at the end of a record.
+ */
+
+#define WATTR_DUMP_ROWS 0x1
+#define WATTR_DUMP_THREADS 0x2
+#define WATTR_DUMP_BUDGETS 0x4
+
+enum wattr_record_type {
+	WATTR_RECORD_HOST = 1,
+	WATTR_RECORD_ROW,
+	WATTR_RECORD_THREAD,
+	WATTR_RECORD_BUDGET,
+};
+
+/**
+ * struct wattr_record - the start of every record
+ * @type: an enum wattr_record_type
+ * @bytes: the size of the whole record, padding included
+ */
+struct wattr_record {
+	__u32 type;
+	__u32 bytes;
+};
+
+/* The dump holds every owner's rows. */
+#define WATTR_HOST_SEES_ALL 0x1
+#define WATTR_HOST_ENABLED 0x2
+/* Stamps are usable, so a tag change needs no system call. */
+#define WATTR_HOST_STAMPS 0x4
+
+/**
+ * struct wattr_host_record - the machine, since the module was loaded
+ * @record: WATTR_RECORD_HOST
+ * @abi_version: WATTR_ABI_VERSION
+ * @flags: WATTR_HOST_*
+ * @load_id: random, and new with each load
+ * @loaded_at_ns: CLOCK_REALTIME at the load
+ * @taken_at_ns: CLOCK_REALTIME at the dump
+ * @elapsed_ns: CLOCK_MONOTONIC between the two
+ * @capacity_ns: the time for which CPUs were online: the sum of the next six
+ * @tagged_ns: CPU time in the rows that the caller sees
+ * @hidden_ns: CPU time in other owners' rows
+ * @held_ns: deferred, and waiting for a tag; it falls when the tag comes
+ * @overflow_ns: tagged, but a per-CPU table was full
+ * @idle_ns: idle, waiting for I/O included
+ * @untagged_ns: the remainder, which may dip
+ * @evictions: rows evicted
+ * @refused_labels: labels that were malformed or past a limit
+ * @refused_threads: threads that could not be followed for a limit
+ * @missed_forks: children that lost their base tag for want of memory or a limit
+ * @interrupts: CPUs interrupted to collect their tables
+ * @kernel_bytes: the memory that rows and their labels take
+ * @cpu_bytes: the memory that each CPU's tables take
+ * @thread_bytes: the memory that a thread with a journal takes
+ * @cpus: online now
+ * @rows: on the host
+ * @owner_rows: of the caller, or of the largest owner if the caller sees all
+ * @threads: followed on the host
+ * @max_rows: the limit of @rows
+ * @max_owner_rows: the limit of @owner_rows
+ * @max_owner_threads: the limit of one owner's threads
+ * @reserved: zero
+ * @max_children: the limit of one parent's children at each depth; 0 is none
+ */
+struct wattr_host_record {
+	struct wattr_record record;
+	__u32 abi_version;
+	__u32 flags;
+	__u64 load_id;
+	__u64 loaded_at_ns;
+	__u64 taken_at_ns;
+	__u64 elapsed_ns;
+	__u64 capacity_ns;
+	__u64 tagged_ns;
+	__u64 hidden_ns;
+	__u64 held_ns;
+	__u64 overflow_ns;
+	__u64 idle_ns;
+	__u64 untagged_ns;
+	__u64 evictions;
+	__u64 refused_labels;
+	__u64 refused_threads;
+	__u64 missed_forks;
+	__u64 interrupts;
+	__u64 kernel_bytes;
+	__u32 cpu_bytes;
+	__u32 thread_bytes;
+	__u32 cpus;
+	__u32 rows;
+	__u32 owner_rows;
+	__u32 threads;
+	__u32 max_rows;
+	__u32 max_owner_rows;
+	__u32 max_owner_threads;
+	__u32 reserved;
+	__u32 max_children[WATTR_MAX_DEPTH];
+};
+
+/* All but WATTR_MEMORY_BYTES, which is a level, only rise. */
+enum wattr_counter {
+	WATTR_CPU_NS,
+	WATTR_RUNQUEUE_NS,
+	WATTR_BLOCKED_NS,
+	WATTR_SWITCHES,
+	WATTR_SETS,
+	WATTR_UNITS,
+	WATTR_THROTTLED_NS,
+	WATTR_MEMORY_BYTES,
+	WATTR_NR_COUNTERS
+};
+
+/**
+ * struct wattr_row_record - a node of the tag tree
+ * @record: WATTR_RECORD_ROW
+ * @tag: 0 for a root
+ * @birth: never 0, unique within a load, and greater than @parent_birth
+ * @parent_birth: the row above, which never changes
+ * @uid: the owner
+ * @nr_counters: the length of each of the two arrays
+ * @key_bytes: 0 for a bare tag or a root
+ * @value_bytes: may be 0
+ * @reserved: zero
+ *
+ * There follow the row's own counters and its "other" counters, each as
+ * @nr_counters __u64 indexed by enum wattr_counter, then the key and the value.
+ * Evicting a row adds both of its arrays to its parent's "other".
+ *
+ * The host's root has WATTR_UID_ANY and no parent, and is shown only to callers
+ * who see all.  Below it is a root for each owner, and below that are the bare
+ * tags and first labels.  Roots have only "other" counters.
+ *
+ * Rows come in no particular order.  An owner may have several with one tag,
+ * because naming a bare tag starts a new row.
+ */
+struct wattr_row_record {
+	struct wattr_record record;
+	__u64 tag;
+	__u64 birth;
+	__u64 parent_birth;
+	__u32 uid;
+	__u16 nr_counters;
+	__u16 key_bytes;
+	__u16 value_bytes;
+	__u16 reserved[3];
+};
+
+/* @tag is the base tag. */
+#define WATTR_THREAD_BASE 0x1
+/* @tag is the fallback of a defer. */
+#define WATTR_THREAD_DEFERRING 0x2
+/* Asleep for a budget. */
+#define WATTR_THREAD_THROTTLED 0x4
+#define WATTR_THREAD_JOURNAL 0x8
+
+/**
+ * struct wattr_thread_record - a thread that carries a tag
+ * @record: WATTR_RECORD_THREAD
+ * @tag: the tag in force
+ * @off_cpu_ns: since it last ran; 0 while it runs
+ * @uid: the owner of @tag
+ * @pid: its process, in the caller's pid namespace; 0 outside it
+ * @tid: likewise
+ * @flags: WATTR_THREAD_*
+ * @name: as in /proc/PID/comm, ending in a zero
+ * @state: the letter that /proc/PID/stat shows
+ * @reserved: zero
+ */
+struct wattr_thread_record {
+	struct wattr_record record;
+	__u64 tag;
+	__u64 off_cpu_ns;
+	__u32 uid;
+	__s32 pid;
+	__s32 tid;
+	__u32 flags;
+	char name[16];
+	char state;
+	__u8 reserved[7];
+};
+
+/**
+ * struct wattr_budget_record - a budget that covers the caller, or any if it sees all
+ * @record: WATTR_RECORD_BUDGET
+ * @tag: whose subtree it covers
+ * @root: as in struct wattr_path
+ * @rate: as in struct wattr_budget
+ * @burst: the burst in force
+ * @used: since it was first set
+ * @debt: spent beyond the rate and the burst, and not yet repaid
+ * @delay_ns: how long threads slept for it, or would have in a dry run
+ * @paces: how often a thread under it asked at a safe point
+ * @uid: whose threads it covers, or WATTR_UID_ANY
+ * @flags: WATTR_BUDGET_*
+ * @workers: threads that have paced under it lately
+ * @label_bytes: the size of the labels, as in struct wattr_path, that follow
+ */
+struct wattr_budget_record {
+	struct wattr_record record;
+	__u64 tag;
+	__u64 root;
+	__u64 rate[WATTR_NR_RESOURCES];
+	__u64 burst[WATTR_NR_RESOURCES];
+	__u64 used[WATTR_NR_RESOURCES];
+	__u64 debt[WATTR_NR_RESOURCES];
+	__u64 delay_ns;
+	__u64 paces;
+	__u32 uid;
+	__u32 flags;
+	__u32 workers;
+	__u32 label_bytes;
+};
+
+/**
+ * struct wattr_dump - take a dump; the ioctl returns a descriptor to read it from
+ * @flags: WATTR_DUMP_*: what to include beside the host's record
+ * @reserved: zero
+ * @bytes: out: the size of the dump
+ */
+struct wattr_dump {
+	__u32 flags;
+	__u32 reserved;
+	__u64 bytes;
+};
+
+#define WATTR_IOC_TYPE 0xea
+
+/* Charge the calling thread to a tag from now on; 0 is none. */
+#define WATTR_IOC_SET_TAG _IOW(WATTR_IOC_TYPE, 0x00, __u64)
+/* Hold what follows for the next tag; the argument is the fallback. */
+#define WATTR_IOC_DEFER _IOW(WATTR_IOC_TYPE, 0x01, __u64)
+/* Count cost units under the thread's tag. */
+#define WATTR_IOC_SPEND _IOW(WATTR_IOC_TYPE, 0x02, __u64)
+#define WATTR_IOC_ATTACH _IOWR(WATTR_IOC_TYPE, 0x03, struct wattr_attach)
+#define WATTR_IOC_DUMP _IOWR(WATTR_IOC_TYPE, 0x04, struct wattr_dump)
+/* Give labels to each tag of a path, for the calling thread's owner. */
+#define WATTR_IOC_NAME _IOW(WATTR_IOC_TYPE, 0x05, struct wattr_path)
+/* Count a label that userspace refused. */
+#define WATTR_IOC_REFUSE_LABEL _IO(WATTR_IOC_TYPE, 0x06)
+#define WATTR_IOC_SET_BASE _IOW(WATTR_IOC_TYPE, 0x07, struct wattr_base)
+#define WATTR_IOC_READ_METER _IOR(WATTR_IOC_TYPE, 0x08, struct wattr_times)
+#define WATTR_IOC_SET_BUDGET _IOW(WATTR_IOC_TYPE, 0x09, struct wattr_budget)
+/* Returns how many it cleared; -EPERM if only an administrator's match, -ESRCH if none. */
+#define WATTR_IOC_CLEAR_BUDGET _IOW(WATTR_IOC_TYPE, 0x0a, struct wattr_budget)
+#define WATTR_IOC_PACE _IOWR(WATTR_IOC_TYPE, 0x0b, struct wattr_pace)
+/* Takes the address of a page of slots, like a journal's; it is read until exit or exec. */
+#define WATTR_IOC_ADD_MEMORY _IOW(WATTR_IOC_TYPE, 0x0c, __u64)
+
+/* Generic netlink */
+
+#define WATTR_GENL_NAME "wattr"
+#define WATTR_GENL_VERSION 1
+
+enum wattr_command {
+	WATTR_CMD_UNSPEC,
+	WATTR_CMD_DUMP, /* with NLM_F_DUMP */
+};
+
+enum wattr_attribute {
+	WATTR_ATTR_UNSPEC,
+	WATTR_ATTR_FLAGS,  /* u32, in the request: WATTR_DUMP_*; WATTR_DUMP_ROWS if absent */
+	WATTR_ATTR_RECORD, /* binary, repeated in each reply: one record */
+};
+
+#endif

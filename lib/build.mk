@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: MIT
+
+BUILD_DEPS += libnl-genl-3-dev libxxhash-dev
+PKGS += libnl-genl-3.0
+GENERATED += $(B)/include/linux/wattr.h
+
+LIBWATTR_SOURCES := $(wildcard lib/*.c)
+LIBWATTR_SONAME := libwattr.so.0
+LIBWATTR_FILE := libwattr.so.$(VERSION)
+
+all: $(LIBWATTR) $(LIBWATTR_STATIC)
+
+$(B)/include/linux/wattr.h: kmod/uapi/wattr.h
+	@mkdir -p $(@D)
+	$(Q)cp $< $@
+
+$(call objects,$(LIBWATTR_SOURCES)): FILE_CFLAGS += -fno-semantic-interposition
+$(call archive,$(LIBWATTR_STATIC),$(LIBWATTR_SOURCES))
+
+# nodelete: threads keep a destructor in the library after dlclose().
+# now: a signal handler must not be the one to resolve a symbol.
+$(B)/lib/$(LIBWATTR_FILE): $(call objects,$(LIBWATTR_SOURCES)) lib/libwattr.map
+	$(call say,LD,$@)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) -shared -o $@ $(filter %.o,$^) \
+		-Wl,-soname,$(LIBWATTR_SONAME),--version-script,lib/libwattr.map \
+		-Wl,-z,nodelete,-z,now,-Bsymbolic-functions,--as-needed \
+		$(call pkg_libs,libnl-genl-3.0)
+
+$(LIBWATTR): $(B)/lib/$(LIBWATTR_FILE)
+	$(Q)ln -sf $(LIBWATTR_FILE) $(@D)/$(LIBWATTR_SONAME)
+	$(Q)ln -sf $(LIBWATTR_SONAME) $@
+
+$(call installs,644,$(B)/lib/$(LIBWATTR_FILE),$(LIBDIR)/$(LIBWATTR_FILE))
+$(call installs,644,kmod/uapi/wattr.h,$(INCLUDEDIR)/linux/wattr.h)
+$(foreach header,$(wildcard lib/wattr.h lib/wattr/*.h), \
+	$(call installs,644,$(header),$(INCLUDEDIR)/$(header:lib/%=%)))
+
+.PHONY: install-libwattr uninstall-libwattr
+install: install-libwattr
+install-libwattr: install-$(LIBDIR)/$(LIBWATTR_FILE)
+	$(Q)ln -sf $(LIBWATTR_FILE) '$(DESTDIR)$(LIBDIR)/$(LIBWATTR_SONAME)'
+	$(Q)ln -sf $(LIBWATTR_SONAME) '$(DESTDIR)$(LIBDIR)/libwattr.so'
+	$(Q)install -d '$(DESTDIR)$(LIBDIR)/pkgconfig'
+	$(Q)sed 's|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|; s|@VERSION@|$(VERSION)|' \
+		lib/wattr.pc.in >'$(DESTDIR)$(LIBDIR)/pkgconfig/wattr.pc'
+	$(if $(DESTDIR),,-$(Q)ldconfig)
+
+uninstall: uninstall-libwattr
+uninstall-libwattr:
+	$(Q)rm -f $(foreach file,$(LIBWATTR_SONAME) libwattr.so pkgconfig/wattr.pc, \
+		'$(DESTDIR)$(LIBDIR)/$(file)')

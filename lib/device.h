@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/* The process's one connection to the module.  All of it is async-signal-safe. */
+#ifndef WATTR_LIB_DEVICE_H
+#define WATTR_LIB_DEVICE_H
+
+#include <linux/wattr.h>
+#include <stdbool.h>
+
+/* All zeros until the first connection, and then the module's for good. */
+extern const volatile struct wattr_status *wattr_status __attribute__((visibility("hidden")));
+
+/* A descriptor of the caller's own, or a negative errno. */
+int wattr_device_open(void);
+
+/* Connects if need be.  Returns the result or a negative errno, and leaves errno alone. */
+int wattr_device_call(unsigned long request, void *argument);
+
+/* False for a second after a failure to connect, so that hot paths try rarely. */
+bool wattr_device_worth_trying(void);
+
+/* A zeroed page that the module can pin and a child does not inherit, or NULL. */
+void *wattr_page_new(void);
+
+#endif

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * libwattr: charge CPU time to tags, and read the result.
+ *
+ * Errors are negative errno values.  The library never prints or exits.
+ */
+#ifndef WATTR_H
+#define WATTR_H
+
+#include <wattr/tag.h>
+
+#include <wattr/budget.h>
+
+#endif

@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Budgets.  A budget covers every thread whose tag is at or below its own, and
+ * a thread sleeps for it only at a safe point.  The four pacing calls are
+ * async-signal-safe, leave errno alone, and return 0 without the module.
+ */
+#ifndef WATTR_BUDGET_H
+#define WATTR_BUDGET_H
+
+#include <wattr/tag.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/**
+ * wattr_pace() - a safe point: sleep if a budget over the thread's tag says so
+ *
+ * Return: 0, or -EINTR if a signal ended the sleep.
+ */
+int wattr_pace(void);
+
+/**
+ * wattr_pace_within() - a safe point with a limit on the sleep
+ * @max_sleep_ns: the limit
+ *
+ * Return: the nanoseconds of sleep that are still owed, or -EINTR.
+ */
+int64_t wattr_pace_within(uint64_t max_sleep_ns);
+
+/**
+ * wattr_pace_delay() - a safe point for event loops and fibers, which never sleeps
+ *
+ * Return: for how many nanoseconds to put off work under the thread's tag.
+ */
+int64_t wattr_pace_delay(void);
+
+/**
+ * wattr_spend() - count a cost of the application's own, then pace
+ * @units: the cost, which is counted even if the sleep is interrupted
+ *
+ * Return: as from wattr_pace().
+ */
+int wattr_spend(uint64_t units);
+
+/**
+ * wattr_count_units() - wattr_spend() without the safe point
+ * @units: the cost
+ */
+void wattr_count_units(uint64_t units);
+
+/* Everyone for an administrator, and the caller's own uid for anyone else. */
+#define WATTR_ANY_OWNER ((uid_t)-1)
+
+/**
+ * struct wattr_budget_options - the terms of a budget; start from WATTR_BUDGET_OPTIONS()
+ * @size: of this structure, so that it can grow
+ * @cpus: the rate in CPUs; 0 is no limit
+ * @cpu_burst_ns: 0 is 100 ms of the rate
+ * @units_per_second: the rate in cost units; 0 is no limit
+ * @units_burst: 0 is 100 ms of the rate
+ * @uid: whose threads it covers
+ * @dry_run: if not 0, only count what would have been delayed
+ */
+struct wattr_budget_options {
+	size_t size;
+	double cpus;
+	uint64_t cpu_burst_ns;
+	uint64_t units_per_second;
+	uint64_t units_burst;
+	uid_t uid;
+	int dry_run;
+};
+
+/* clang-format off */
+#define WATTR_BUDGET_OPTIONS() \
+	{ sizeof(struct wattr_budget_options), 0, 0, 0, 0, WATTR_ANY_OWNER, 0 }
+/* clang-format on */
+
+/**
+ * wattr_budget_set() - set a budget, or replace the terms of one
+ * @tag: need not be in use yet
+ * @options: with at least one rate
+ *
+ * An administrator's budget and an owner's on the same tag both apply.  A
+ * budget lasts until it is cleared or the module is unloaded.
+ *
+ * Return: 0, -EINVAL, -EPERM for another's uid, -EDQUOT past the limit of
+ * budgets, or -ENOENT without the module.
+ */
+int wattr_budget_set(wattr_tag_t tag, const struct wattr_budget_options *options);
+
+/**
+ * wattr_budget_clear() - clear the budgets on a tag, and wake their sleepers
+ * @tag: the tag
+ * @uid: only those for this owner, or WATTR_ANY_OWNER
+ *
+ * Return: how many; -EPERM if only an administrator's match, or -ESRCH if none do.
+ */
+int wattr_budget_clear(wattr_tag_t tag, uid_t uid);
+
+/**
+ * wattr_budget_clear_all() - clear every budget that the caller may
+ *
+ * Return: as from wattr_budget_clear().
+ */
+int wattr_budget_clear_all(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

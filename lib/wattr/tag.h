@@ -1,0 +1,144 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Tagging.  None of these calls changes errno, and without the module they do
+ * nothing but remember the thread's tag.
+ */
+#ifndef WATTR_TAG_H
+#define WATTR_TAG_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Any value; 0 means no tag. */
+typedef uint64_t wattr_tag_t;
+
+/**
+ * wattr_attach() - set the calling thread up now, and not at its first tag
+ *
+ * Call it again after a change of uid or PR_SET_TSC.
+ *
+ * Return: 0, or why tagging is off: -ENOENT without the module, -EACCES without
+ * access to the device, -ESHUTDOWN while it is switched off, -EDQUOT past the
+ * owner's limit of threads.
+ */
+int wattr_attach(void);
+
+/**
+ * wattr_set() - charge the calling thread to a tag from now on
+ * @tag: the tag, or 0 for none
+ *
+ * Async-signal-safe.  New threads and children start with no tag.
+ *
+ * Return: the tag before.
+ */
+wattr_tag_t wattr_set(wattr_tag_t tag);
+
+/**
+ * wattr_get() - the calling thread's own tag
+ *
+ * Return: what it last gave to wattr_set() or wattr_defer().
+ */
+wattr_tag_t wattr_get(void);
+
+/**
+ * wattr_defer() - charge what follows to the next tag that is set
+ * @fallback: gets CPU time past 10 ms, blocked time, and all of it if no tag comes
+ *
+ * No tag has come at exit, exec, a second defer, or wattr_set(0).
+ */
+void wattr_defer(wattr_tag_t fallback);
+
+/**
+ * wattr_set_base() - set the tag that applies while the thread's own is 0
+ * @tag: the tag, or 0 for none
+ *
+ * New threads and children inherit it, until an exec that gains privilege.
+ *
+ * Return: 0, or an error as from wattr_attach().
+ */
+int wattr_set_base(wattr_tag_t tag);
+
+/**
+ * wattr_process_set_base() - wattr_set_base() for every thread of a process
+ * @pid: a process of the caller's uid, or any for an administrator
+ * @tag: the tag, or 0 for none
+ *
+ * Return: 0, -ESRCH, -EPERM, or an error as from wattr_attach().
+ */
+int wattr_process_set_base(pid_t pid, wattr_tag_t tag);
+
+/**
+ * wattr_tag_child() - the tag that carries one more label than its parent
+ * @parent: a tag, or 0 for the root
+ * @key: matches [a-z_][a-z0-9_]*, at most 64 bytes, and not uid, host, tag or other
+ * @value: any text of at most 256 bytes
+ *
+ * The result is the same on every host, and is never released.  Put coarse
+ * labels first.  Not async-signal-safe.
+ *
+ * Return: the child; or @parent, with the refusal counted, for a bad label or
+ * a 17th level.
+ */
+wattr_tag_t wattr_tag_child(wattr_tag_t parent, const char *key, const char *value);
+
+/**
+ * wattr_tag_hash() - what wattr_tag_child() would return, without naming it
+ * @parent: a tag, or 0 for the root
+ * @key: as for wattr_tag_child()
+ * @value: as for wattr_tag_child()
+ * @out: receives the child
+ *
+ * Return: 0, -EINVAL for a bad or reserved key, or -ENAMETOOLONG.
+ */
+int wattr_tag_hash(wattr_tag_t parent, const char *key, const char *value, wattr_tag_t *out);
+
+/* Totals for one tree of processes, apart from others that use the same tag. */
+struct wattr_meter;
+
+/**
+ * wattr_meter_new() - make a meter, before the fork
+ * @out: receives it; release it with wattr_meter_free()
+ *
+ * Return: 0, or an error as from wattr_attach().
+ */
+int wattr_meter_new(struct wattr_meter **out);
+
+/**
+ * wattr_meter_start() - wattr_set_base(), with the time also counted by a meter
+ * @meter: a meter that has not been started; a forked child may start its parent's
+ * @tag: not 0
+ *
+ * Return: 0, -EBUSY if it was started before, or an error as from wattr_attach().
+ */
+int wattr_meter_start(struct wattr_meter *meter, wattr_tag_t tag);
+
+/**
+ * wattr_meter_read() - what the starting thread and its descendants have used
+ * @meter: the meter
+ * @cpu_ns: receives time on a CPU
+ * @runqueue_ns: receives time spent waiting for one
+ * @blocked_ns: receives time asleep
+ *
+ * Time under tags that they set themselves is left out.
+ *
+ * Return: 0, or -ENODATA if the meter was never started.
+ */
+int wattr_meter_read(struct wattr_meter *meter, uint64_t *cpu_ns, uint64_t *runqueue_ns,
+		     uint64_t *blocked_ns);
+
+/**
+ * wattr_meter_free() - release a meter; its threads keep their base tag
+ * @meter: the meter, or NULL
+ */
+void wattr_meter_free(struct wattr_meter *meter);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
