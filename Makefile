@@ -19,10 +19,11 @@ RPATH ?= -Wl,-rpath,'$$ORIGIN/../lib'
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .SUFFIXES:
+SILENT := $(findstring s,$(firstword -$(MAKEFLAGS)))
 MAKEFLAGS += --no-print-directory
 
 Q := $(if $(V),,@)
-say = $(if $(V),,@printf '  %-7s %s\n' '$(1)' '$(2)')
+say = $(if $(V)$(SILENT),,@printf '  %-7s %s\n' '$(1)' '$(2)')
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
 	-Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
@@ -79,12 +80,19 @@ endef
 manual = $(eval all: $(B)/man/$(1)) \
 	$(call installs,644,$(B)/man/$(1),$(MANDIR)/man$(subst .,,$(suffix $(1)))/$(1))
 
+# $(call install_deps,MORE_PACKAGES): a command.  Flags are looked up when make starts,
+# so what is built with the new packages needs a make of its own.
+install_deps = utils/packaging/install-deps $(1) $(sort $(BUILD_DEPS))
+BUILD_DEPS := gcc libc6-dev make pkgconf python3-docutils
+
 LIBWATTR := $(B)/lib/libwattr.so
 LIBWATTR_STATIC := $(B)/lib/libwattr.a
 LIBCOMMON := $(B)/lib/libcommon.a
 KSELFTEST_HARNESS := $(B)/include/kselftest_harness.h
 
-include $(sort $(filter-out build/%,$(wildcard */build.mk */*/build.mk)))
+# tests/build.mk comes last, since it runs what the others declare.
+include $(sort $(filter-out build/% tests/build.mk,$(wildcard */build.mk */*/build.mk)))
+include tests/build.mk
 
 PKG_CFLAGS := $(patsubst -I%,-isystem%,$(sort $(foreach pkg,$(sort $(PKGS)), \
 	$(filter -I%,$(shell $(PKG_CONFIG) --cflags $(pkg) 2>/dev/null)))))
@@ -93,15 +101,20 @@ $(B)/obj/%.o: %.c | $(GENERATED)
 	$(call say,CC,$<)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(FILE_CFLAGS) -MMD -MP -c -o $@ $<
+	$(if $(TIDY),$(Q)$(call tidy,$<))
 
 $(B)/man/%: Documentation/man/%.rst
 	$(call say,MAN,$@)
 	@mkdir -p $(@D)
 	$(Q)rst2man --strict $< $@
 
+# KDIR's default is the running kernel, whose headers only its own distributor has.
+deps:
+	@$(call install_deps,$(if $(wildcard $(KDIR)),,--if-offered linux-headers-$$(uname -r)))
+
 clean:
 	rm -rf $(B)
 
-.PHONY: all clean install uninstall
+.PHONY: all clean deps install uninstall
 
 -include $(sort $(OBJECTS:.o=.d))

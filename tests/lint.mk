@@ -1,0 +1,84 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# "make lint" is a build of its own, under $(B)/lint, with a stamp for each check of
+# each file.  clang-tidy runs with the compiler, so it sees each file's own flags.
+
+LINT_DEPS += clang-format clang-tidy perl python3-docutils ruby shellcheck sparse
+
+SOURCE_DIRECTORIES := $(wildcard .ci Documentation kmod lib tests utils)
+sources = $(sort $(shell find $(SOURCE_DIRECTORIES) -type f -name '$(1)' ! -name '*.mod.c'))
+
+lint:
+	@$(call install_deps,$(TEST_DEPS) $(BENCH_DEPS) $(LINT_DEPS))
+	+@$(SUBMAKE) -k -Otarget B=$(B)/lint WERROR=1 TIDY=clang-tidy run-lint
+	@echo 'Lint found nothing.'
+
+format:
+	$(Q)clang-format -i $(call sources,*.[ch])
+
+.PHONY: lint format run-lint
+
+ifeq ($(MAKECMDGOALS),run-lint)
+
+C_FILES := $(call sources,*.[ch])
+SHELL_FILES := $(sort $(call sources,*.sh) \
+	$(shell grep -rlE '^.!/.*[/ ](ba)?sh$$' $(SOURCE_DIRECTORIES)))
+PUBLIC_HEADERS := $(wildcard lib/wattr*.h kmod/uapi/*.h)
+# Those that a rule of their own compiles.
+OTHER_C_FILES := $(filter-out kmod/% %.h %.bpf.c $(OBJECTS:$(B)/obj/%.o=%.c),$(C_FILES))
+TOOLS = $$(tests/vm/fetch tools)/scripts
+
+# clang-format has the last word on layout, and it cannot satisfy these.
+CHECKPATCH_IGNORE := SUSPECT_CODE_INDENT LEADING_SPACE CODE_INDENT SPACING
+# Advice to use what only the kernel has.
+USERSPACE_IGNORE := ARRAY_SIZE AVOID_EXTERNS CONST_STRUCT DEPRECATED_API ENOSYS NAKED_SSCANF \
+	NEW_TYPEDEFS PREFER_DEFINED_ATTRIBUTE_MACRO PREFER_FALLTHROUGH SSCANF_TO_KSTRTO STRCPY \
+	STRLCPY STRNCPY USE_NEGATIVE_ERRNO VOLATILE SPLIT_STRING EMBEDDED_FILENAME \
+	EMBEDDED_FUNCTION_NAME WEAK_DECLARATION
+
+# It counts the warnings that it hides, even when told to be quiet.
+tidy = output=$$($(TIDY) --quiet $(1) -- -std=gnu11 -w $(ALL_CPPFLAGS) $(FILE_CFLAGS) \
+	$(LINT_CPPFLAGS) 2>&1) || { printf '%s\n' "$$output" | grep -v ' generated\.$$'; exit 1; }
+
+check_format = clang-format --dry-run -Werror --ferror-limit=1 $<
+check_style = perl $(TOOLS)/checkpatch.pl --no-tree --quiet --terse --no-summary --show-types \
+	--typedefsfile=tests/checkpatch.types \
+	$(addprefix --ignore=,$(CHECKPATCH_IGNORE) $(if $(filter kmod/%,$<),,$(USERSPACE_IGNORE))) -f $<
+check_tidy = $(call tidy,$<)
+check_shell = shellcheck -x -P SCRIPTDIR -f gcc $<
+check_doc = perl $(TOOLS)/kernel-doc -none -Werror $<
+check_rst = rst2html --report=warning --exit-status=warning --syntax-highlight=none $< /dev/null
+check_ruby = ! ruby -wc $< 2>&1 | grep -vx 'Syntax OK'
+
+# $(call lints,CHECK,FILES,PREREQUISITES)
+lints = $(eval $(call lint_rules,$(1),$(2:%=$(B)/$(1)/%.ok),$(3)))
+define lint_rules
+run-lint: $(2)
+$(B)/$(1)/%.ok: % tests/lint.mk $(3)
+	$$(Q)$$(check_$(1))
+	@mkdir -p $$(@D) && touch $$@
+endef
+
+$(call lints,format,$(C_FILES),.clang-format)
+$(call lints,style,$(C_FILES),tests/checkpatch.types)
+$(call lints,tidy,$(OTHER_C_FILES),.clang-tidy $(filter %.h,$(C_FILES)) | $(GENERATED))
+$(call lints,shell,$(SHELL_FILES))
+$(call lints,doc,$(PUBLIC_HEADERS))
+$(call lints,rst,$(call sources,*.rst))
+$(call lints,ruby,$(call sources,*.rb))
+
+run-lint: all $(OBJECTS)
+$(OBJECTS): .clang-tidy
+
+# The oldest kernel and the newest take different branches of compat.h.  Sparse only
+# warns, so any output is a failure.
+ifneq ($(wildcard kmod/Kbuild),)
+run-lint: $(B)/kmod/6.1/checked $(B)/kmod/6.12/checked
+endif
+$(B)/kmod/%/checked: $(B)/kmod/%/kernel $(KMOD_SOURCES)
+	@$(call link_kmod,$(@D))
+	$(Q)! { tests/vm/kbuild $* $(@D) W=1 KCFLAGS=-Werror $(if $(filter 6.12,$*),C=2) 2>&1 || \
+		echo "kbuild failed for $*"; } | grep .
+	@touch $@
+
+endif
