@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Giving up what was needed only to open the meters. */
+#ifndef WATTR_COMMON_PRIVILEGE_H
+#define WATTR_COMMON_PRIVILEGE_H
+
+#include <stdint.h>
+
+/*
+ * Becomes @user, unless that is NULL, and drops every capability but those in
+ * @keep (1ULL << CAP_...).  Capabilities belong to a thread, so call it before
+ * starting any.  Returns NULL, or the cause, which the caller frees.
+ */
+char *privilege_drop(const char *user, uint64_t keep);
+
+#endif
