@@ -9,6 +9,8 @@
 
 #include <wattr/tag.h>
 
+#include <wattr/snapshot.h>
+
 #include <wattr/budget.h>
 
 #endif

@@ -1,0 +1,420 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Reading.  A snapshot is a span of time, the host's figures for it, rows of
+ * counters that never overlap, and the names that give tags their labels.  A
+ * diff, a roll-up and a file that was read back are all snapshots too.
+ *
+ * Whatever a call returns by pointer belongs to the snapshot.  Strings and names
+ * last as long as it does; rows, until it is next changed.  Threads may share a
+ * snapshot that none of them changes.  Calls that allocate may return -ENOMEM.
+ */
+#ifndef WATTR_SNAPSHOT_H
+#define WATTR_SNAPSHOT_H
+
+#include <linux/wattr.h>
+#include <wattr/tag.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct wattr_snapshot;
+struct wattr_row;
+struct wattr_name;
+struct wattr_query;
+struct wattr_thread_info;
+struct wattr_budget_info;
+
+/* Counters and figures */
+
+enum wattr_unit {
+	WATTR_UNIT_COUNT,
+	WATTR_UNIT_NS,
+	WATTR_UNIT_BYTES,
+	WATTR_UNIT_UJ,
+};
+
+/**
+ * struct wattr_quantity - what a counter or a figure is; only the library makes these
+ * @key: its name in JSON and CSV, with the unit: "runqueue_ns"
+ * @name: its name for people: "wait"
+ * @help: a phrase
+ * @unit: of its values
+ * @is_level: a reading at one moment, which a diff copies and does not subtract
+ */
+struct wattr_quantity {
+	const char *key;
+	const char *name;
+	const char *help;
+	enum wattr_unit unit;
+	int is_level;
+};
+
+/* No version of the library has more counters than this. */
+#define WATTR_MAX_COUNTERS 32
+
+/**
+ * wattr_counter_describe() - the table of counters
+ * @counter: from 0; first comes enum wattr_counter, and then those that only
+ *	userspace fills ("energy_uj"), whose numbers may change between versions
+ *
+ * Return: the entry, or NULL past the last.
+ */
+const struct wattr_quantity *wattr_counter_describe(unsigned int counter);
+
+/**
+ * wattr_counter_find() - look a counter up
+ * @word: its key or its name, in either case
+ *
+ * Return: its number, or -ENOENT.
+ */
+int wattr_counter_find(const char *word);
+
+/* As in struct wattr_host_record.  Those up to MISSED_FORKS are what files keep. */
+enum wattr_figure {
+	WATTR_FIGURE_LOAD_ID,
+	WATTR_FIGURE_FROM_NS, /* CLOCK_REALTIME */
+	WATTR_FIGURE_TO_NS,
+	WATTR_FIGURE_ELAPSED_NS, /* CLOCK_MONOTONIC */
+	WATTR_FIGURE_CPUS,
+	WATTR_FIGURE_CAPACITY_NS,
+	WATTR_FIGURE_TAGGED_NS,
+	WATTR_FIGURE_HIDDEN_NS,
+	WATTR_FIGURE_HELD_NS,
+	WATTR_FIGURE_OVERFLOW_NS,
+	WATTR_FIGURE_IDLE_NS,
+	WATTR_FIGURE_UNTAGGED_NS,
+	WATTR_FIGURE_EVICTIONS,
+	WATTR_FIGURE_REFUSED_LABELS,
+	WATTR_FIGURE_REFUSED_THREADS,
+	WATTR_FIGURE_MISSED_FORKS,
+	WATTR_FIGURE_INTERRUPTS,
+	WATTR_FIGURE_ABI_VERSION,
+	WATTR_FIGURE_FLAGS, /* WATTR_HOST_* */
+	WATTR_FIGURE_KERNEL_BYTES,
+	WATTR_FIGURE_CPU_BYTES,
+	WATTR_FIGURE_THREAD_BYTES,
+	WATTR_FIGURE_ROWS,
+	WATTR_FIGURE_OWNER_ROWS,
+	WATTR_FIGURE_THREADS,
+	WATTR_FIGURE_MAX_ROWS,
+	WATTR_FIGURE_MAX_OWNER_ROWS,
+	WATTR_FIGURE_MAX_OWNER_THREADS,
+};
+
+/**
+ * wattr_figure_describe() - the table of figures
+ * @figure: an enum wattr_figure
+ *
+ * Return: the entry, or NULL past the last.
+ */
+const struct wattr_quantity *wattr_figure_describe(unsigned int figure);
+
+/* Making snapshots */
+
+/* Ask over generic netlink, and not through the device. */
+#define WATTR_VIA_NETLINK 0x10000
+
+/**
+ * wattr_snapshot_take() - read all that the caller may see, since the module was loaded
+ * @flags: any of WATTR_DUMP_ROWS, WATTR_DUMP_THREADS, WATTR_DUMP_BUDGETS and
+ *	WATTR_VIA_NETLINK; labels come with the rows
+ * @out: receives the result; release it with wattr_snapshot_free()
+ *
+ * Nothing stays open, so a reader never keeps the module loaded.
+ *
+ * Return: 0; -ENOENT without the module, -EACCES without access to the device,
+ * or an error as from wattr_snapshot_parse(), with @out untouched.
+ */
+int wattr_snapshot_take(unsigned int flags, struct wattr_snapshot **out);
+
+/**
+ * wattr_snapshot_parse() - make a snapshot of a dump's records
+ * @records: as read from the descriptor of WATTR_IOC_DUMP; not needed afterwards
+ * @bytes: their size
+ * @out: as for wattr_snapshot_take()
+ *
+ * A label whose tag is not the hash of its parent and its text is ignored.
+ *
+ * Return: 0, or -EBADMSG.
+ */
+int wattr_snapshot_parse(const void *records, size_t bytes, struct wattr_snapshot **out);
+
+/**
+ * wattr_snapshot_diff() - what happened between two snapshots
+ * @before: taken or parsed earlier, with the same privilege
+ * @after: likewise, later
+ * @out: as for wattr_snapshot_take(); it does not refer to the other two
+ *
+ * Nothing is negative or counted twice, whatever was evicted in between.  After
+ * a reload of the module, the result starts at the load.  It has every name of
+ * @after, and no threads or budgets.
+ *
+ * Return: 0, or -EINVAL if one was made in another way or they are out of order.
+ */
+int wattr_snapshot_diff(const struct wattr_snapshot *before, const struct wattr_snapshot *after,
+			struct wattr_snapshot **out);
+
+/**
+ * wattr_snapshot_new() - make an empty snapshot, to fill from a file or a database
+ * @host: the host's name, or NULL if it is to hold several
+ * @out: as for wattr_snapshot_take()
+ *
+ * Return: 0, or -ENOMEM.
+ */
+int wattr_snapshot_new(const char *host, struct wattr_snapshot **out);
+
+/**
+ * wattr_snapshot_free() - release a snapshot, and all that it handed out
+ * @snapshot: the snapshot, or NULL
+ */
+void wattr_snapshot_free(struct wattr_snapshot *snapshot);
+
+/**
+ * wattr_snapshot_set_figure() - set one of the host's figures
+ * @snapshot: the snapshot
+ * @figure: an enum wattr_figure; an unknown one is ignored
+ * @value: the value
+ */
+void wattr_snapshot_set_figure(struct wattr_snapshot *snapshot, unsigned int figure,
+			       uint64_t value);
+
+/**
+ * wattr_snapshot_add_name() - give a tag its label, in any order, before or after its rows
+ * @snapshot: the snapshot
+ * @tag: the tag; naming it again changes nothing
+ * @parent: the tag above it, or 0
+ * @key: as for wattr_tag_hash()
+ * @value: as for wattr_tag_hash()
+ *
+ * Return: 0, or -EBADMSG if @tag is not the hash of the other three.
+ */
+int wattr_snapshot_add_name(struct wattr_snapshot *snapshot, wattr_tag_t tag, wattr_tag_t parent,
+			    const char *key, const char *value);
+
+/* The time of evicted children, under their parent's tag: 0 for a root. */
+#define WATTR_ROW_OTHER 0x1
+/* What wattr_snapshot_keep_top() summed.  It is WATTR_ROW_OTHER too. */
+#define WATTR_ROW_REST 0x2
+
+/**
+ * wattr_snapshot_add_row() - add counters to a row, which is made if need be
+ * @snapshot: the snapshot
+ * @host: NULL for the snapshot's own
+ * @uid: the owner, or WATTR_UID_ANY
+ * @tag: the tag
+ * @birth: as in struct wattr_row_record, or 0 if it is not known
+ * @flags: WATTR_ROW_*
+ * @counters: by number; levels are added like the rest
+ * @count: how many; the others are 0
+ *
+ * Calls that agree from @host to @flags reach the same row.  With no counter
+ * above 0, no row is made.
+ *
+ * Return: 0, -EINVAL, or -EOVERFLOW if the sum of a counter over all rows would
+ * not fit in 64 bits.  So no selection of rows overflows.
+ */
+int wattr_snapshot_add_row(struct wattr_snapshot *snapshot, const char *host, uid_t uid,
+			   wattr_tag_t tag, uint64_t birth, unsigned int flags,
+			   const uint64_t *counters, size_t count);
+
+/**
+ * wattr_snapshot_merge() - add another host's snapshot, or another span's
+ * @snapshot: gains the names, and the rows under their host and with no birth
+ * @from: another snapshot
+ *
+ * The span grows to cover both.  ELAPSED_NS and CPUS add up, like the other
+ * figures that files keep; LOAD_ID becomes 0.  Overlaps are the caller's to refuse.
+ *
+ * Return: 0, or -EOVERFLOW with only a part added.
+ */
+int wattr_snapshot_merge(struct wattr_snapshot *snapshot, const struct wattr_snapshot *from);
+
+/* Filtering and grouping */
+
+/**
+ * wattr_query_new() - make a query that selects every row and groups nothing
+ * @out: receives it; release it with wattr_query_free()
+ *
+ * A query's keys are those of labels, and "uid", "host" and "tag".  Of a repeated
+ * key the innermost value counts, and a key that a row lacks is empty.
+ *
+ * Return: 0, or -ENOMEM.
+ */
+int wattr_query_new(struct wattr_query **out);
+
+/**
+ * wattr_query_free() - release a query
+ * @query: the query, or NULL
+ */
+void wattr_query_free(struct wattr_query *query);
+
+/**
+ * wattr_query_by() - group by one more key
+ * @query: the query
+ * @key: the key
+ *
+ * Return: 0, -EINVAL for what cannot be a key, -EEXIST, or -E2BIG for a 17th.
+ */
+int wattr_query_by(struct wattr_query *query, const char *key);
+
+/* Select the rows that do not have the value. */
+#define WATTR_WHERE_NOT 0x1
+
+/**
+ * wattr_query_where() - select only the rows in which a key has a value
+ * @query: the query
+ * @key: the key
+ * @value: for "uid" and "tag", a number, in decimal or after 0x
+ * @flags: WATTR_WHERE_*
+ *
+ * Values wanted for the same key are alternatives.  All else must hold at once.
+ *
+ * Return: 0, or -EINVAL for a bad key or number.
+ */
+int wattr_query_where(struct wattr_query *query, const char *key, const char *value,
+		      unsigned int flags);
+
+/**
+ * wattr_snapshot_rollup() - select rows, and sum those that agree in the query's keys
+ * @snapshot: the snapshot
+ * @query: with no keys, the selected rows are copied as they are
+ * @out: as for wattr_snapshot_take(); it has the same figures
+ *
+ * A group is a row whose path is its non-empty labels, in the order of the keys,
+ * and whose tag is that path's.  Grouping by "tag" keeps each row's own path.  A
+ * group has no birth, and a uid or a host only if that is a key.  Evicted time
+ * stays apart, as WATTR_ROW_OTHER, where it lacks one of the keys.
+ *
+ * Return: 0, or -ENOMEM.
+ */
+int wattr_snapshot_rollup(const struct wattr_snapshot *snapshot, const struct wattr_query *query,
+			  struct wattr_snapshot **out);
+
+/**
+ * wattr_snapshot_sort() - order the rows, which otherwise come in no particular order
+ * @snapshot: the snapshot
+ * @counter: largest first; ties always fall the same way, and WATTR_ROW_REST is last
+ */
+void wattr_snapshot_sort(struct wattr_snapshot *snapshot, unsigned int counter);
+
+/**
+ * wattr_snapshot_sort_by_key() - order the rows by a key's value, smallest first
+ * @snapshot: the snapshot
+ * @key: as in a query; ties go by CPU time
+ *
+ * Return: 0, or -ENOMEM.
+ */
+int wattr_snapshot_sort_by_key(struct wattr_snapshot *snapshot, const char *key);
+
+/**
+ * wattr_snapshot_keep_top() - sum all rows but the first few into one WATTR_ROW_REST
+ * @snapshot: the snapshot, which keeps all its names
+ * @count: how many rows to keep beside that one
+ */
+void wattr_snapshot_keep_top(struct wattr_snapshot *snapshot, size_t count);
+
+/* The host */
+
+/* NULL if it holds several hosts. */
+const char *wattr_snapshot_host(const struct wattr_snapshot *snapshot);
+/* @figure is an enum wattr_figure.  One that is not known reads 0. */
+uint64_t wattr_snapshot_figure(const struct wattr_snapshot *snapshot, unsigned int figure);
+/* The limit of one parent's children at @depth, from 1; 0 is none. */
+uint32_t wattr_snapshot_max_children(const struct wattr_snapshot *snapshot, unsigned int depth);
+/* The sum of a counter over all rows. */
+uint64_t wattr_snapshot_total(const struct wattr_snapshot *snapshot, unsigned int counter);
+
+/*
+ * Rows.  One whose counters are all 0 is left out.  An owner may have two with
+ * one tag, from before and after it was named; grouping by "tag" joins them.
+ * Like all calls that take an index, wattr_snapshot_row() gives NULL past the last.
+ */
+
+size_t wattr_snapshot_row_count(const struct wattr_snapshot *snapshot);
+const struct wattr_row *wattr_snapshot_row(const struct wattr_snapshot *snapshot, size_t index);
+/* NULL for a row that sums several hosts. */
+const char *wattr_row_host(const struct wattr_row *row);
+/* WATTR_UID_ANY for a row that sums several owners. */
+uid_t wattr_row_uid(const struct wattr_row *row);
+wattr_tag_t wattr_row_tag(const struct wattr_row *row);
+uint64_t wattr_row_birth(const struct wattr_row *row);
+unsigned int wattr_row_flags(const struct wattr_row *row);
+uint64_t wattr_row_counter(const struct wattr_row *row, unsigned int counter);
+
+/* Names.  They go by number, so a bare tag has the labels that any owner or host gave it. */
+
+size_t wattr_snapshot_name_count(const struct wattr_snapshot *snapshot);
+const struct wattr_name *wattr_snapshot_name(const struct wattr_snapshot *snapshot, size_t index);
+/* NULL for a bare tag. */
+const struct wattr_name *wattr_snapshot_find_name(const struct wattr_snapshot *snapshot,
+						  wattr_tag_t tag);
+wattr_tag_t wattr_name_tag(const struct wattr_name *name);
+wattr_tag_t wattr_name_parent(const struct wattr_name *name);
+const char *wattr_name_key(const struct wattr_name *name);
+const char *wattr_name_value(const struct wattr_name *name);
+
+/* Joining a bare tag to its labels can make a path longer than WATTR_MAX_DEPTH. */
+#define WATTR_MAX_PATH_NAMES 32
+
+/**
+ * wattr_snapshot_path() - the labels of a tag
+ * @snapshot: the snapshot
+ * @tag: the tag
+ * @path: receives the names, coarse to fine
+ * @root: if not NULL, receives 0, or the bare tag that the labels continue
+ *
+ * Return: how many names; 0 for a bare tag, which is its own root.
+ */
+size_t wattr_snapshot_path(const struct wattr_snapshot *snapshot, wattr_tag_t tag,
+			   const struct wattr_name *path[WATTR_MAX_PATH_NAMES], wattr_tag_t *root);
+
+/**
+ * wattr_snapshot_label() - the innermost value of a key on a tag's path
+ * @snapshot: the snapshot
+ * @tag: the tag
+ * @key: the key of a label
+ *
+ * Return: the value, or NULL.
+ */
+const char *wattr_snapshot_label(const struct wattr_snapshot *snapshot, wattr_tag_t tag,
+				 const char *key);
+
+/* Threads that carry a tag.  The fields are those of struct wattr_thread_record. */
+
+size_t wattr_snapshot_thread_count(const struct wattr_snapshot *snapshot);
+const struct wattr_thread_info *wattr_snapshot_thread(const struct wattr_snapshot *snapshot,
+						      size_t index);
+wattr_tag_t wattr_thread_info_tag(const struct wattr_thread_info *thread);
+uid_t wattr_thread_info_uid(const struct wattr_thread_info *thread);
+pid_t wattr_thread_info_pid(const struct wattr_thread_info *thread);
+pid_t wattr_thread_info_tid(const struct wattr_thread_info *thread);
+unsigned int wattr_thread_info_flags(const struct wattr_thread_info *thread);
+uint64_t wattr_thread_info_off_cpu_ns(const struct wattr_thread_info *thread);
+const char *wattr_thread_info_name(const struct wattr_thread_info *thread);
+char wattr_thread_info_state(const struct wattr_thread_info *thread);
+
+/*
+ * Budgets.  The fields are those of struct wattr_budget_record, and @resource is
+ * an enum wattr_resource.  Their labels are among the snapshot's names.
+ */
+
+size_t wattr_snapshot_budget_count(const struct wattr_snapshot *snapshot);
+const struct wattr_budget_info *wattr_snapshot_budget(const struct wattr_snapshot *snapshot,
+						      size_t index);
+wattr_tag_t wattr_budget_info_tag(const struct wattr_budget_info *budget);
+uid_t wattr_budget_info_uid(const struct wattr_budget_info *budget);
+unsigned int wattr_budget_info_flags(const struct wattr_budget_info *budget);
+unsigned int wattr_budget_info_workers(const struct wattr_budget_info *budget);
+uint64_t wattr_budget_info_delay_ns(const struct wattr_budget_info *budget);
+uint64_t wattr_budget_info_paces(const struct wattr_budget_info *budget);
+uint64_t wattr_budget_info_rate(const struct wattr_budget_info *budget, unsigned int resource);
+uint64_t wattr_budget_info_burst(const struct wattr_budget_info *budget, unsigned int resource);
+uint64_t wattr_budget_info_used(const struct wattr_budget_info *budget, unsigned int resource);
+uint64_t wattr_budget_info_debt(const struct wattr_budget_info *budget, unsigned int resource);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Tags and quantities as people read and write them. */
+#ifndef WATTR_COMMON_LABEL_H
+#define WATTR_COMMON_LABEL_H
+
+#include <wattr.h>
+
+#define LABEL_SHORT_BYTES 32
+
+/* "0x5f0c2a9e11d3b874", with no leading zeros.  Returns @buffer. */
+char *label_number(char buffer[LABEL_SHORT_BYTES], wattr_tag_t tag);
+
+/* Reads "0x2a" or "42".  Returns 0, -EINVAL or -ERANGE. */
+int label_parse_number(const char *text, wattr_tag_t *tag);
+
+/*
+ * "tenant=acme,user=bob" as a command takes it, "0x2a", or "0x2a,user=bob".  It
+ * is users' text still.  The caller frees it.
+ */
+char *label_path(const struct wattr_snapshot *snapshot, wattr_tag_t tag);
+
+/* The same, with "(other)" added, or "(rest)" or "(no labels)" in its place. */
+char *label_row(const struct wattr_snapshot *snapshot, const struct wattr_row *row);
+
+/* Three or four digits and a unit: "1.20 s", "35.1 MiB", "12.4 kJ".  Returns @buffer. */
+char *label_quantity(char buffer[LABEL_SHORT_BYTES], uint64_t value, enum wattr_unit unit);
+
+#endif

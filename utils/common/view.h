@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The options that choose what to show of a snapshot, and how:
+ *
+ *	static const struct option options[] = { VIEW_OPTIONS, { "mine", ... }, {} };
+ *	struct view view = {};
+ *
+ *	while ((c = getopt_long(argc, argv, ":h" VIEW_SHORT_OPTIONS, options, NULL)) != -1)
+ *		if (!view_option(&view, c, optarg))
+ *			switch (c) { ... }
+ *	view_check(&view);
+ *	view_print(&view, snapshot, stdout);
+ *	view_free(&view);
+ *
+ * A mistake in an option ends the program with a message.
+ */
+#ifndef WATTR_COMMON_VIEW_H
+#define WATTR_COMMON_VIEW_H
+
+#include <getopt.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <wattr.h>
+
+enum view_format {
+	FORMAT_TABLE,
+	FORMAT_JSON,
+	FORMAT_CSV,
+	FORMAT_FOLDED,
+	FORMAT_PPROF,
+	FORMAT_HTML,
+};
+
+struct view_filter {
+	char *key;
+	char *value;
+	bool negated;
+};
+
+struct view {
+	char **by;
+	size_t nr_by;
+	struct view_filter *where;
+	size_t nr_where;
+	char *sort; /* a counter or a key; NULL is CPU time */
+	size_t top; /* 0 is all */
+	bool tree;
+	char **columns;
+	size_t nr_columns;
+	bool more_columns; /* -o +LIST */
+	bool no_headings;
+	enum view_format format;
+
+	/* The rest is the command's to set. */
+	bool html_allowed; /* it then writes FORMAT_HTML itself, from view_select() */
+	bool repeated;	   /* one of a series: JSON on one line, CSV with the times */
+	/* Writes more members of the JSON object, each as: , "key": value */
+	void (*json_members)(FILE *out, void *context);
+	void *context;
+};
+
+/* A command's own long options may use any value below these. */
+enum {
+	VIEW_BY = 0x1000,
+	VIEW_WHERE,
+	VIEW_SORT,
+	VIEW_TOP,
+	VIEW_TREE,
+	VIEW_NO_HEADINGS,
+	VIEW_FORMAT,
+};
+
+#define VIEW_SHORT_OPTIONS "o:"
+
+/* clang-format off */
+#define VIEW_OPTIONS \
+	{ "by", required_argument, NULL, VIEW_BY }, \
+	{ "where", required_argument, NULL, VIEW_WHERE }, \
+	{ "sort", required_argument, NULL, VIEW_SORT }, \
+	{ "top", required_argument, NULL, VIEW_TOP }, \
+	{ "tree", no_argument, NULL, VIEW_TREE }, \
+	{ "output", required_argument, NULL, 'o' }, \
+	{ "no-headings", no_argument, NULL, VIEW_NO_HEADINGS }, \
+	{ "format", required_argument, NULL, VIEW_FORMAT }
+/* clang-format on */
+
+/* Returns false if @option is not one of VIEW_OPTIONS. */
+bool view_option(struct view *view, int option, const char *argument);
+
+/* After the last option: refuses those that do not go together. */
+void view_check(const struct view *view);
+
+/* The end of a command's --help: these options, and the columns. */
+void view_help(const struct view *view);
+
+void view_free(struct view *view);
+
+/* The view's --by and --where.  The caller frees it. */
+struct wattr_query *view_query(const struct view *view);
+
+/* Filtered, grouped, sorted and cut to --top.  The caller frees it. */
+struct wattr_snapshot *view_select(const struct view *view, const struct wattr_snapshot *snapshot);
+
+/* Writes what view_select() gave, in any format but FORMAT_HTML. */
+void view_write(const struct view *view, const struct wattr_snapshot *selected, FILE *out);
+
+/* Both of those, after a warning for each key that no row has. */
+void view_print(const struct view *view, const struct wattr_snapshot *snapshot, FILE *out);
+
+#endif
