@@ -211,8 +211,8 @@ int wattr_snapshot_add_name(struct wattr_snapshot *snapshot, wattr_tag_t tag, wa
  * Calls that agree from @host to @flags reach the same row.  With no counter
  * above 0, no row is made.
  *
- * Return: 0, -EINVAL, or -EOVERFLOW if the sum of a counter over all rows would
- * not fit in 64 bits.  So no selection of rows overflows.
+ * Return: 0, -EINVAL, or -EOVERFLOW if a time, summed over all rows, would not fit
+ * in 64 bits.  Other sums stop at UINT64_MAX, since any application can claim that.
  */
 int wattr_snapshot_add_row(struct wattr_snapshot *snapshot, const char *host, uid_t uid,
 			   wattr_tag_t tag, uint64_t birth, unsigned int flags,
@@ -302,10 +302,8 @@ void wattr_snapshot_sort(struct wattr_snapshot *snapshot, unsigned int counter);
  * wattr_snapshot_sort_by_key() - order the rows by a key's value, smallest first
  * @snapshot: the snapshot
  * @key: as in a query; ties go by CPU time
- *
- * Return: 0, or -ENOMEM.
  */
-int wattr_snapshot_sort_by_key(struct wattr_snapshot *snapshot, const char *key);
+void wattr_snapshot_sort_by_key(struct wattr_snapshot *snapshot, const char *key);
 
 /**
  * wattr_snapshot_keep_top() - sum all rows but the first few into one WATTR_ROW_REST

@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: MIT
+/* The records of a dump.  They need not be aligned, so each is copied before it is read. */
+#include <errno.h>
+#include <string.h>
+
+#include "snapshot-private.h"
+
+#define TAKE(NAME, field) figures[WATTR_FIGURE_##NAME] = host.field
+
+static int add_host(struct wattr_snapshot *snapshot, const char *data, size_t bytes)
+{
+	uint64_t *figures = snapshot->figures;
+	struct wattr_host_record host;
+
+	if (bytes < sizeof(host) || snapshot->from_module)
+		return -EBADMSG;
+	memcpy(&host, data, sizeof(host));
+	snapshot->from_module = true;
+
+	TAKE(LOAD_ID, load_id);
+	TAKE(FROM_NS, loaded_at_ns);
+	TAKE(TO_NS, taken_at_ns);
+	TAKE(ELAPSED_NS, elapsed_ns);
+	TAKE(CPUS, cpus);
+	TAKE(CAPACITY_NS, capacity_ns);
+	TAKE(TAGGED_NS, tagged_ns);
+	TAKE(HIDDEN_NS, hidden_ns);
+	TAKE(HELD_NS, held_ns);
+	TAKE(OVERFLOW_NS, overflow_ns);
+	TAKE(IDLE_NS, idle_ns);
+	TAKE(UNTAGGED_NS, untagged_ns);
+	TAKE(EVICTIONS, evictions);
+	TAKE(REFUSED_LABELS, refused_labels);
+	TAKE(REFUSED_THREADS, refused_threads);
+	TAKE(MISSED_FORKS, missed_forks);
+	TAKE(INTERRUPTS, interrupts);
+	TAKE(ABI_VERSION, abi_version);
+	TAKE(FLAGS, flags);
+	TAKE(KERNEL_BYTES, kernel_bytes);
+	TAKE(CPU_BYTES, cpu_bytes);
+	TAKE(THREAD_BYTES, thread_bytes);
+	TAKE(ROWS, rows);
+	TAKE(OWNER_ROWS, owner_rows);
+	TAKE(THREADS, threads);
+	TAKE(MAX_ROWS, max_rows);
+	TAKE(MAX_OWNER_ROWS, max_owner_rows);
+	TAKE(MAX_OWNER_THREADS, max_owner_threads);
+	memcpy(snapshot->max_children, host.max_children, sizeof(host.max_children));
+	return 0;
+}
+
+/* Any user can give the module any label, so a false one is no fault of the dump. */
+static int add_label(struct wattr_snapshot *snapshot, wattr_tag_t tag, wattr_tag_t parent,
+		     const char *text, size_t key_bytes, size_t value_bytes)
+{
+	char key[WATTR_MAX_KEY_BYTES + 1], value[WATTR_MAX_VALUE_BYTES + 1];
+	int err;
+
+	if (!key_bytes || key_bytes >= sizeof(key) || value_bytes >= sizeof(value) ||
+	    memchr(text, 0, key_bytes + value_bytes))
+		return 0;
+	*(char *)mempcpy(key, text, key_bytes) = '\0';
+	*(char *)mempcpy(value, text + key_bytes, value_bytes) = '\0';
+	err = wattr_snapshot_add_name(snapshot, tag, parent, key, value);
+	return err == -EBADMSG ? 0 : err;
+}
+
+static int add_row(struct wattr_snapshot *snapshot, const char *data, size_t bytes)
+{
+	struct wattr_row_record row;
+	struct wattr_node *node;
+	size_t array, known;
+	int err;
+
+	if (bytes < sizeof(row))
+		return -EBADMSG;
+	memcpy(&row, data, sizeof(row));
+	array = row.nr_counters * sizeof(uint64_t);
+	if (bytes < sizeof(row) + 2 * array + row.key_bytes + row.value_bytes ||
+	    row.birth <= row.parent_birth)
+		return -EBADMSG;
+	err = wattr_lookup_add(&snapshot->node_by_birth, row.birth, snapshot->nodes.count);
+	if (err)
+		return err == -EEXIST ? -EBADMSG : err;
+	node = wattr_array_append(snapshot->nodes);
+	if (!node)
+		return -ENOMEM;
+
+	*node = (struct wattr_node){ row.tag, row.birth, row.parent_birth, row.uid };
+	known = array < sizeof(node->own) ? array : sizeof(node->own);
+	memcpy(node->own, data + sizeof(row), known);
+	memcpy(node->other, data + sizeof(row) + array, known);
+	return wattr_snapshot_append_node_rows(snapshot, node);
+}
+
+static int add_row_label(struct wattr_snapshot *snapshot, const char *data, size_t bytes)
+{
+	struct wattr_row_record row;
+	size_t parent;
+
+	memcpy(&row, data, sizeof(row));
+	parent = wattr_lookup_find(&snapshot->node_by_birth, row.parent_birth);
+	return add_label(snapshot, row.tag,
+			 parent == WATTR_NOWHERE ? 0 : snapshot->nodes.at[parent].tag,
+			 data + sizeof(row) + 2 * sizeof(uint64_t) * row.nr_counters, row.key_bytes,
+			 row.value_bytes);
+}
+
+static int add_thread(struct wattr_snapshot *snapshot, const char *data, size_t bytes)
+{
+	struct wattr_thread_info *thread;
+
+	if (bytes < sizeof(thread->record))
+		return -EBADMSG;
+	thread = wattr_array_append(snapshot->threads);
+	if (!thread)
+		return -ENOMEM;
+	memcpy(&thread->record, data, sizeof(thread->record));
+	thread->record.name[sizeof(thread->record.name) - 1] = '\0';
+	return 0;
+}
+
+static int add_path(struct wattr_snapshot *snapshot, wattr_tag_t parent, const char *data,
+		    size_t bytes)
+{
+	while (bytes) {
+		struct wattr_label label;
+		size_t size;
+		int err;
+
+		if (bytes < sizeof(label))
+			return -EBADMSG;
+		memcpy(&label, data, sizeof(label));
+		size = WATTR_ALIGN(sizeof(label) + label.key_bytes + label.value_bytes);
+		if (bytes < size)
+			return -EBADMSG;
+		err = add_label(snapshot, label.tag, parent, data + sizeof(label), label.key_bytes,
+				label.value_bytes);
+		if (err)
+			return err;
+		parent = label.tag;
+		data += size;
+		bytes -= size;
+	}
+	return 0;
+}
+
+static int add_budget(struct wattr_snapshot *snapshot, const char *data, size_t bytes)
+{
+	struct wattr_budget_record record;
+	struct wattr_budget_info *budget;
+
+	if (bytes < sizeof(record))
+		return -EBADMSG;
+	memcpy(&record, data, sizeof(record));
+	if (bytes - sizeof(record) < record.label_bytes)
+		return -EBADMSG;
+	budget = wattr_array_append(snapshot->budgets);
+	if (!budget)
+		return -ENOMEM;
+	budget->record = record;
+	return add_path(snapshot, record.root, data + sizeof(record), record.label_bytes);
+}
+
+typedef int record_reader(struct wattr_snapshot *snapshot, const char *data, size_t bytes);
+
+#define NR_TYPES (WATTR_RECORD_BUDGET + 1)
+
+static int read_records(struct wattr_snapshot *snapshot, const char *data, size_t bytes,
+			record_reader *const readers[NR_TYPES])
+{
+	while (bytes) {
+		struct wattr_record record;
+		int err = 0;
+
+		if (bytes < sizeof(record))
+			return -EBADMSG;
+		memcpy(&record, data, sizeof(record));
+		if (record.bytes < sizeof(record) || record.bytes > bytes ||
+		    (!snapshot->from_module && record.type != WATTR_RECORD_HOST))
+			return -EBADMSG;
+		if (record.type < NR_TYPES && readers[record.type])
+			err = readers[record.type](snapshot, data, record.bytes);
+		if (err)
+			return err;
+		data += record.bytes;
+		bytes -= record.bytes;
+	}
+	return snapshot->from_module ? 0 : -EBADMSG;
+}
+
+/* Growing by steps would cost more than the parsing.  Pages left untouched cost nothing. */
+static int make_room(struct wattr_snapshot *snapshot, size_t bytes)
+{
+	size_t rows =
+		bytes / (sizeof(struct wattr_row_record) + sizeof(snapshot->nodes.at->own) * 2);
+
+	if (!wattr_array_reserve(snapshot->nodes, rows) ||
+	    !wattr_array_reserve(snapshot->rows, rows) ||
+	    !wattr_array_reserve(snapshot->names, rows) ||
+	    wattr_lookup_reserve(&snapshot->node_by_birth, rows))
+		return -ENOMEM;
+	return wattr_lookup_reserve(&snapshot->name_by_tag, rows);
+}
+
+int wattr_snapshot_parse(const void *records, size_t bytes, struct wattr_snapshot **out)
+{
+	static record_reader *const contents[NR_TYPES] = {
+		[WATTR_RECORD_HOST] = add_host,
+		[WATTR_RECORD_ROW] = add_row,
+		[WATTR_RECORD_THREAD] = add_thread,
+		[WATTR_RECORD_BUDGET] = add_budget,
+	};
+	/* A label is checked against its parent's tag, and the parent may come later. */
+	static record_reader *const labels[NR_TYPES] = { [WATTR_RECORD_ROW] = add_row_label };
+	struct wattr_snapshot *snapshot;
+	int err = wattr_snapshot_new_local(&snapshot);
+
+	if (err)
+		return err;
+	err = make_room(snapshot, bytes);
+	if (!err)
+		err = read_records(snapshot, records, bytes, contents);
+	if (!err)
+		err = read_records(snapshot, records, bytes, labels);
+	return wattr_snapshot_finish(snapshot, err, out);
+}

@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: MIT
+/* The two ways to fetch a dump. */
+#include <errno.h>
+#include <netlink/genl/ctrl.h>
+#include <netlink/genl/genl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "device.h"
+#include "snapshot-private.h"
+
+#define DUMP_FLAGS (WATTR_DUMP_ROWS | WATTR_DUMP_THREADS | WATTR_DUMP_BUDGETS)
+/* The kernel fills no more than this in one datagram of a dump. */
+#define DATAGRAM_BYTES 32768
+#define MORE 1
+
+struct dump {
+	WATTR_ARRAY(char) bytes;
+};
+
+static int read_whole(int fd, struct dump *dump, size_t size)
+{
+	if (!wattr_array_reserve(dump->bytes, size))
+		return -ENOMEM;
+	while (dump->bytes.count < size) {
+		ssize_t got =
+			read(fd, dump->bytes.at + dump->bytes.count, size - dump->bytes.count);
+
+		if (got > 0)
+			dump->bytes.count += got;
+		else if (!got)
+			return -EBADMSG;
+		else if (errno != EINTR)
+			return -errno;
+	}
+	return 0;
+}
+
+static int fetch_from_device(unsigned int flags, struct dump *dump)
+{
+	struct wattr_dump request = { .flags = flags };
+	int device = wattr_device_open();
+	int fd, err;
+
+	if (device < 0)
+		return device;
+	fd = TEMP_FAILURE_RETRY(ioctl(device, WATTR_IOC_DUMP, &request));
+	err = fd < 0 ? -errno : read_whole(fd, dump, request.bytes);
+	if (fd >= 0)
+		close(fd);
+	close(device);
+	return err;
+}
+
+static int errno_from_libnl(int err)
+{
+	switch (-err) {
+	case NLE_OBJ_NOTFOUND:
+		return -ENOENT;
+	case NLE_NOMEM:
+		return -ENOMEM;
+	case NLE_NOACCESS:
+		return -EACCES;
+	case NLE_PERM:
+		return -EPERM;
+	case NLE_AF_NOSUPPORT:
+	case NLE_PROTO_MISMATCH:
+		return -EAFNOSUPPORT;
+	default:
+		return -EIO;
+	}
+}
+
+/* Returns MORE, or how the dump ended. */
+static int take_message(struct nlmsghdr *message, struct dump *dump)
+{
+	struct nlattr *attribute;
+	int left, err = 0;
+
+	/* Both start with the module's own errno, which libnl's callbacks would blur. */
+	if (message->nlmsg_type == NLMSG_DONE || message->nlmsg_type == NLMSG_ERROR) {
+		if (nlmsg_datalen(message) >= (int)sizeof(err))
+			memcpy(&err, nlmsg_data(message), sizeof(err));
+		return err < 0 ? err : 0;
+	}
+	attribute = nlmsg_attrdata(message, GENL_HDRLEN);
+	left = nlmsg_attrlen(message, GENL_HDRLEN);
+	for (; nla_ok(attribute, left); attribute = nla_next(attribute, &left)) {
+		size_t size = nla_len(attribute);
+
+		if (nla_type(attribute) != WATTR_ATTR_RECORD || !size)
+			continue;
+		if (!wattr_array_reserve(dump->bytes, dump->bytes.count + size))
+			return -ENOMEM;
+		memcpy(dump->bytes.at + dump->bytes.count, nla_data(attribute), size);
+		dump->bytes.count += size;
+	}
+	return MORE;
+}
+
+static int take_datagram(struct nl_sock *sock, struct dump *dump)
+{
+	struct sockaddr_nl sender;
+	unsigned char *datagram = NULL;
+	int left = nl_recv(sock, &sender, &datagram, NULL);
+	struct nlmsghdr *message = (struct nlmsghdr *)datagram;
+	int result = MORE;
+
+	if (left <= 0)
+		return errno_from_libnl(left);
+	/* Only the kernel has port 0. */
+	for (; !sender.nl_pid && result == MORE && nlmsg_ok(message, left);
+	     message = nlmsg_next(message, &left))
+		result = take_message(message, dump);
+	free(datagram);
+	return result;
+}
+
+/* Returns a negative libnl error on failure. */
+static int send_request(struct nl_sock *sock, unsigned int flags)
+{
+	struct nl_msg *request;
+	int family, err = genl_connect(sock);
+
+	if (err)
+		return err;
+	family = genl_ctrl_resolve(sock, WATTR_GENL_NAME);
+	if (family < 0)
+		return family;
+	request = nlmsg_alloc();
+	err = -NLE_NOMEM;
+	if (request &&
+	    genlmsg_put(request, NL_AUTO_PORT, NL_AUTO_SEQ, family, 0, NLM_F_DUMP, WATTR_CMD_DUMP,
+			WATTR_GENL_VERSION) &&
+	    !nla_put_u32(request, WATTR_ATTR_FLAGS, flags))
+		err = nl_send_auto(sock, request);
+	nlmsg_free(request);
+	return err;
+}
+
+static int fetch_from_netlink(unsigned int flags, struct dump *dump)
+{
+	struct nl_sock *sock = nl_socket_alloc();
+	int result;
+
+	if (!sock)
+		return -ENOMEM;
+	nl_socket_set_msg_buf_size(sock, DATAGRAM_BYTES);
+	result = send_request(sock, flags);
+	result = result < 0 ? errno_from_libnl(result) : MORE;
+	while (result == MORE)
+		result = take_datagram(sock, dump);
+	nl_socket_free(sock);
+	return result;
+}
+
+int wattr_snapshot_take(unsigned int flags, struct wattr_snapshot **out)
+{
+	struct dump dump = {};
+	int err;
+
+	if (flags & ~(DUMP_FLAGS | WATTR_VIA_NETLINK))
+		return -EINVAL;
+	if (flags & WATTR_VIA_NETLINK)
+		err = fetch_from_netlink(flags & DUMP_FLAGS, &dump);
+	else
+		err = fetch_from_device(flags, &dump);
+	if (!err)
+		err = wattr_snapshot_parse(dump.bytes.at, dump.bytes.count, out);
+	free(dump.bytes.at);
+	return err;
+}

@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: MIT
+/* A snapshot's life, its memory, and the host's figures. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+#include "snapshot-private.h"
+
+#define BLOCK_BYTES 32768
+
+struct wattr_block {
+	struct wattr_block *next;
+	size_t used;
+	char bytes[];
+};
+
+void *wattr_array_grow(void *array, size_t *room, size_t count, size_t size)
+{
+	size_t wanted = count > 2 * *room ? count : 2 * *room;
+	void *larger = reallocarray(array, wanted, size);
+
+	if (!larger)
+		return array;
+	*room = wanted;
+	return larger;
+}
+
+void *wattr_snapshot_alloc(struct wattr_snapshot *snapshot, size_t bytes)
+{
+	struct wattr_block *block = snapshot->blocks;
+
+	bytes = WATTR_ALIGN(bytes);
+	if (!block || block->used + bytes > BLOCK_BYTES) {
+		block = malloc(sizeof(*block) + (bytes > BLOCK_BYTES ? bytes : BLOCK_BYTES));
+		if (!block)
+			return NULL;
+		block->next = snapshot->blocks;
+		block->used = 0;
+		snapshot->blocks = block;
+	}
+	block->used += bytes;
+	return block->bytes + block->used - bytes;
+}
+
+int wattr_snapshot_finish(struct wattr_snapshot *snapshot, int err, struct wattr_snapshot **out)
+{
+	if (err)
+		wattr_snapshot_free(snapshot);
+	else
+		*out = snapshot;
+	return err;
+}
+
+int wattr_snapshot_new(const char *host, struct wattr_snapshot **out)
+{
+	struct wattr_snapshot *snapshot = calloc(1, sizeof(*snapshot));
+
+	if (!snapshot)
+		return -ENOMEM;
+	if (host) {
+		char *copy = wattr_snapshot_alloc(snapshot, strlen(host) + 1);
+
+		if (!copy) {
+			free(snapshot);
+			return -ENOMEM;
+		}
+		snapshot->host = memcpy(copy, host, strlen(host) + 1);
+	}
+	*out = snapshot;
+	return 0;
+}
+
+int wattr_snapshot_new_local(struct wattr_snapshot **out)
+{
+	struct utsname machine = {};
+
+	uname(&machine);
+	return wattr_snapshot_new(machine.nodename, out);
+}
+
+int wattr_snapshot_new_like(const struct wattr_snapshot *model, struct wattr_snapshot **out)
+{
+	int err = wattr_snapshot_new(model->host, out);
+
+	if (err)
+		return err;
+	memcpy((*out)->figures, model->figures, sizeof(model->figures));
+	memcpy((*out)->max_children, model->max_children, sizeof(model->max_children));
+	return 0;
+}
+
+void wattr_snapshot_free(struct wattr_snapshot *snapshot)
+{
+	if (!snapshot)
+		return;
+	while (snapshot->blocks) {
+		struct wattr_block *block = snapshot->blocks;
+
+		snapshot->blocks = block->next;
+		free(block);
+	}
+	wattr_lookup_clear(&snapshot->row_by_identity);
+	wattr_lookup_clear(&snapshot->name_by_tag);
+	wattr_lookup_clear(&snapshot->host_by_text);
+	wattr_lookup_clear(&snapshot->node_by_birth);
+	free(snapshot->rows.at);
+	free(snapshot->names.at);
+	free(snapshot->hosts.at);
+	free(snapshot->nodes.at);
+	free(snapshot->threads.at);
+	free(snapshot->budgets.at);
+	free(snapshot);
+}
+
+static int merge_figures(uint64_t *sum, const uint64_t *more)
+{
+	uint64_t from_ns = more[WATTR_FIGURE_FROM_NS], to_ns = more[WATTR_FIGURE_TO_NS];
+
+	if (to_ns && (!sum[WATTR_FIGURE_TO_NS] || from_ns < sum[WATTR_FIGURE_FROM_NS]))
+		sum[WATTR_FIGURE_FROM_NS] = from_ns;
+	if (to_ns > sum[WATTR_FIGURE_TO_NS])
+		sum[WATTR_FIGURE_TO_NS] = to_ns;
+	sum[WATTR_FIGURE_LOAD_ID] = 0;
+	for (int i = WATTR_FIGURE_ELAPSED_NS; i <= WATTR_FIGURE_MISSED_FORKS; i++)
+		if (__builtin_add_overflow(sum[i], more[i], &sum[i]))
+			return -EOVERFLOW;
+	return 0;
+}
+
+int wattr_snapshot_merge(struct wattr_snapshot *snapshot, const struct wattr_snapshot *from)
+{
+	int err = merge_figures(snapshot->figures, from->figures);
+
+	snapshot->from_module = false;
+	if (!err)
+		err = wattr_snapshot_copy_names(snapshot, from);
+	for (size_t i = 0; !err && i < from->rows.count; i++) {
+		const struct wattr_row *row = &from->rows.at[i];
+
+		err = wattr_snapshot_add_row(snapshot, row->host, row->uid, row->tag, 0, row->flags,
+					     row->counters, WATTR_ROW_COUNTERS);
+	}
+	return err;
+}
+
+void wattr_snapshot_set_figure(struct wattr_snapshot *snapshot, unsigned int figure, uint64_t value)
+{
+	if (figure < WATTR_NR_FIGURES)
+		snapshot->figures[figure] = value;
+}
+
+const char *wattr_snapshot_host(const struct wattr_snapshot *snapshot)
+{
+	return snapshot->host;
+}
+
+uint64_t wattr_snapshot_figure(const struct wattr_snapshot *snapshot, unsigned int figure)
+{
+	return figure < WATTR_NR_FIGURES ? snapshot->figures[figure] : 0;
+}
+
+uint32_t wattr_snapshot_max_children(const struct wattr_snapshot *snapshot, unsigned int depth)
+{
+	return depth - 1 < WATTR_MAX_DEPTH ? snapshot->max_children[depth - 1] : 0;
+}
+
+uint64_t wattr_snapshot_total(const struct wattr_snapshot *snapshot, unsigned int counter)
+{
+	return counter < WATTR_ROW_COUNTERS ? snapshot->totals[counter] : 0;
+}
