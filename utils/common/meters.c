@@ -141,9 +141,17 @@ struct meters *meters_open(const char *sysfs, int64_t now_ns)
 	     "hwmon/*/{,device/}{power[0-9]{,[0-9]}_{average,input},energy[0-9]*_input}",
 	     add_channel);
 	meters->rank = METER_PART;
-	for (size_t i = 0; i < meters->count; i++)
-		meter_read(&meters->all[i], now_ns);
+	meters_restart(meters, now_ns);
 	return meters;
+}
+
+void meters_restart(struct meters *meters, int64_t now_ns)
+{
+	for (size_t i = 0; i < meters->count; i++) {
+		meters->all[i].started = false;
+		meters->all[i].unclaimed = (struct energy){ 0 };
+		meter_read(&meters->all[i], now_ns);
+	}
 }
 
 void meters_close(struct meters *meters)

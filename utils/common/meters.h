@@ -16,10 +16,13 @@ struct meters {
 
 /*
  * Finds and opens every meter under @sysfs ("/sys"), and takes a first reading.
- * Only this call needs privilege.  @now_ns is on CLOCK_MONOTONIC.
+ * Only this call needs privilege.  @now_ns is on any clock that never jumps.
  */
 struct meters *meters_open(const char *sysfs, int64_t now_ns);
 void meters_close(struct meters *meters);
+
+/* Forgets the energy used so far, and takes a first reading again. */
+void meters_restart(struct meters *meters, int64_t now_ns);
 
 /*
  * Makes the sum that of the meters that match any of @patterns (shell style).

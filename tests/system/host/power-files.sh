@@ -1,0 +1,155 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# wattr-power train and predict.
+# shellcheck source=tests/system/tap.sh
+. "$(dirname "$0")/../tap.sh"
+
+SAMPLE=$TOP/tests/samples/power-model-v1.json
+
+# Load goes round 0, 1000.5, 2001, 3001.5 for three rows each; power is 100 W, and 50 W more a level.
+make_recording() {
+	awk 'BEGIN {
+		print "time,watts,load,noise"
+		for (i = 0; i < 253; i++) {
+			level = int(i / 3) % 4
+			printf "%d,%d,%s,%d\n", 1798211400 + 2 * i, 100 + 50 * level, 1000.5 * level, i * i * 7919 % 101
+		}
+	}' >clean.csv
+}
+
+train() {
+	wattr-power train "$1" --time time --target watts --inputs load,noise --trees 9 --format json "${@:2}"
+}
+
+# Trains on standard input.
+expect_same() {
+	cat >variant.csv
+	[ -e clean.json ] || train clean.csv >clean.json
+	train variant.csv "$@" | cmp - clean.json || fail "line ${BASH_LINENO[0]}: another result"
+}
+
+expect_refused() {
+	cat >bad.csv
+	expect_error 1 "$1" train bad.csv
+}
+
+# with_times FORMAT: clean.csv, with its times as date(1) spells them.
+with_times() {
+	head -n 1 clean.csv
+	paste -d, <(sed '1d; s/,.*//; s/^/@/' clean.csv | date -uf - "+$1") <(sed 1d clean.csv | cut -d, -f2-)
+}
+
+test_a_forecast_is_scored_beside_next_equals_last() {
+	make_recording
+	train clean.csv >out
+	# 241 windows; the last 73 are six rounds, each wrong by 1/3 + 1/4 + 1/5 + 3/2, and one more fall.
+	expect_eq "$(jq -c '[.trained_on, .tested_on, .step_ns]' out)" '[168,73,2000000000]'
+	expect_near "$(jq .persistence_error out)" "$(jq -n '(6 * (1/3 + 1/4 + 1/5 + 1.5) + 1.5) / 73')" 0.0001
+	expect_eq "$(jq '.error < .persistence_error / 4' out)" true
+	expect_near "$(jq '[.importances[].share] | add' out)" 1 0.001
+	expect_has "$(train clean.csv --format table)" '20.82 %  next = last'
+}
+
+test_the_held_out_tail_is_never_trained_on() {
+	make_recording
+	awk -F, -v OFS=, 'NR > 180 { $2 *= 2 } 1' clean.csv >doubled.csv
+	expect_near "$(train doubled.csv --ahead 0 | jq .error)" 0.5 2
+}
+
+test_an_estimate_needs_no_meter() {
+	make_recording
+	train clean.csv --ahead 0 --model model >out
+	expect_eq "$(jq -c '[.importances[].input]' out)" '["load","noise"]'
+	cut -d, -f1,3,4 clean.csv | wattr-power predict - --model model >out
+	expect_eq "$(wc -l <out)" 243
+	expect_has "$(sed -n 2p out)" 2026-12-25T15:10:22.000Z,
+	expect_near "$(sed -n 2p out | cut -d, -f2)" 250 0.1
+	expect_error 2 "cannot have its target 'watts'" train clean.csv --ahead 0 --inputs watts
+}
+
+test_a_saved_model_predicts_as_it_did_in_training() {
+	make_recording
+	train clean.csv --ahead 2 --model model >trained
+	sed -n "1p; $((254 - 12 - $(jq .tested_on trained))),\$p" clean.csv >tail.csv
+	wattr-power predict tail.csv --model model --format json >out
+	expect_eq "$(jq -c '[.error, .persistence_error, .tested_on]' out)" \
+		"$(jq -c '[.error, .persistence_error, .tested_on]' trained)"
+	expect_eq "$(jq -c '.rows[-3:] | map([.time[14:19], .measured])' out)" \
+		'[["18:24",100],["18:26",null],["18:28",null]]'
+}
+
+test_a_model_of_format_1_keeps_opening() {
+	make_recording
+	wattr-power predict clean.csv --model "$SAMPLE" --format json >out
+	expect_eq "$(jq '.tested_on == 241 and .error < 0.001' out)" true
+}
+
+test_a_model_that_does_not_fit_is_refused_by_name() {
+	make_recording
+	cut -d, -f1,2,4 clean.csv >less.csv
+	expect_error 1 "no column 'load'" wattr-power predict less.csv --model "$SAMPLE"
+	awk 'NR % 2' clean.csv >slow.csv
+	expect_error 1 'samples 2s apart, not 4s' wattr-power predict slow.csv --model "$SAMPLE"
+}
+
+test_a_damaged_model_is_refused() {
+	local change
+
+	make_recording
+	for change in '.version = 2|newer wattr-power' '.window = -1|window' '.inputs = []|list of inputs' \
+		'.forest |= sub("left_children\":\\[1"; "left_children\":[9999")|damaged' '{}|not a model'; do
+		jq "${change%|*}" "$SAMPLE" >model
+		expect_error 1 "${change##*|}" wattr-power predict clean.csv --model model
+	done
+	head -c 500 "$SAMPLE" >model
+	expect_error 1 'cut short' wattr-power predict clean.csv --model model
+	expect_error 2 'would replace the recording' train clean.csv --model ./clean.csv
+}
+
+test_layouts_give_the_same_result() {
+	make_recording
+	sed 's/,/;/g; s/\./,/g; s/$/\r/; 1s/^/\xef\xbb\xbf/' clean.csv | expect_same
+	sed 's/,/\t/g; 1s/.*/# \U&/' clean.csv | expect_same
+	sed 's/[^,]*/"&"/g; s/"\([1-3]\)\(00\)\([01][."]\)/"\1,\2\3/' clean.csv | expect_same
+	sed '1i Power, node 7\n\n,,,' clean.csv | sed '5i s,W,,' | sed '50G; $a End of export' | expect_same
+	{ head -n 100 clean.csv && sed '2,100d' clean.csv | awk -F, -v OFS=, '{ print $4, $3, $2, $1 }'; } | expect_same
+	{ head -n 1 clean.csv && sed 1d clean.csv | sort -t, -k4 && sed -n 7p clean.csv; } | expect_same
+	{ cat clean.csv && printf 1798211906,10; } | expect_same
+}
+
+test_spellings_of_time_give_the_same_result() {
+	local format
+
+	make_recording
+	for format in '%F %T' '%d.%m.%Y %T' '%m/%d/%y %I:%M:%S %p' '%s000' '%T' '%Y%m%d%H%M%S'; do
+		with_times "$format" | expect_same
+	done
+	with_times '01/02/2026 %T' >doubtful.csv
+	expect_has "$(train doubtful.csv 2>&1)" 'taken as day first; --time-format mdy'
+}
+
+test_a_dropout_is_no_reading() {
+	make_recording
+	sed '250s/,[0-9]*,/,0,/; 251s/,[0-9]*,/,,/' clean.csv >holes.csv
+	train holes.csv >out 2>err
+	expect_has "$(cat err)" "holes.csv:250: column 'watts' is empty or not above 0"
+	expect_eq "$(jq '.trained_on + .tested_on' out)" 239
+}
+
+test_a_bad_file_is_named_with_line_and_cause() {
+	make_recording
+	sed '9s/,200,/,200 W,/' clean.csv | expect_refused "bad.csv:9: '200 W' in column 'watts' is not a number"
+	sed '9s/^[0-9]*/soon/' clean.csv | expect_refused "bad.csv:9: 'soon' in column 'time'"
+	sed '9s/$/,5/' clean.csv | expect_refused 'bad.csv:9: 5 cells, but the header has 4'
+	sed '9s/^/"/' clean.csv | expect_refused 'bad.csv:9: a quote opens here'
+	sed '1s/watts/wats/' clean.csv | expect_refused "no column 'watts'; did you mean 'wats'?"
+	sed '1s/$/,load/' clean.csv | expect_refused "two columns are named 'load'"
+	sed 's/,/;/g; s/\.5//; 9s/2001/2.001/' clean.csv | expect_refused 'give --decimal point or --decimal comma'
+	iconv -t UTF-16 clean.csv | expect_refused 'save it as CSV in UTF-8'
+	head -n 20 clean.csv | expect_refused 'only 7 windows'
+	expect_refused 'no header row' </dev/null
+	expect_error 2 "did you mean '--holdout'?" train clean.csv --holdot 0.2
+}
+
+tap_main "$@"

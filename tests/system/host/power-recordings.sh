@@ -1,0 +1,86 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# Real machines' recordings, which are not part of the project: Documentation/power.rst
+# says where they come from.  WATTR_RECORDINGS names their directory.
+# shellcheck source=tests/system/tap.sh
+. "$(dirname "$0")/../tap.sh"
+
+KEPLER=bpf_cpu_time_us,cpu_cycles,cpu_instructions,cache_miss
+XU3='CPU(4) Frequency(MHz),CPU(4) Temperature(C),CPU_CYCLES,INST_RETIRED,BRANCH_PRED'
+XU3+=,BRANCH_MISPRED,L1D_CACHE_REFILL,L1D_CACHE_ACCESS
+OPTERON=cpu_user,cpu_system,cpu_idle,cpu_wio,interrupts,contexts,cpu-cycles,instructions
+OPTERON+=,branches,branch-misses,LLC-load-misses
+
+need() {
+	[ -n "${WATTR_RECORDINGS:-}" ] || skip 'WATTR_RECORDINGS is not set'
+}
+
+# check FILE TIME TARGET INPUTS, then in percent: next = last, and the most for forecast and estimate.
+check() {
+	local ahead
+
+	need
+	for ahead in 0 1; do
+		wattr-power train "$WATTR_RECORDINGS/$1" --time "$2" --target "$3" --inputs "$4" \
+			--ahead $ahead --format json >$ahead
+		jq -c '{ahead, error, persistence_error}' $ahead
+	done
+	expect_near "$(jq '100 * .persistence_error' 1)" "$5" 0.5
+	expect_eq "$(jq "100 * .error <= $6" 1) $(jq "100 * .error <= $7" 0)" 'true true'
+}
+
+expect_better_than_last() {
+	expect_eq "$(jq '.error < .persistence_error' 1)" true
+}
+
+test_xeon_rapl() {
+	check kepler_nx12_3s.csv timestamp package_power $KEPLER 16.75 13.5 12
+	expect_better_than_last
+}
+
+test_xeon_acpi() {
+	check kepler_nx12_3s.csv timestamp platform_power $KEPLER 6.17 5.1 7.5
+	expect_better_than_last
+}
+
+test_odroid() {
+	check xu3_cbench_500ms.csv Timestamp 'A15 Power(W)' "$XU3" 0.90 0.9 1.5
+	expect_better_than_last
+}
+
+test_opteron() {
+	check opteron6234_analytics_2s.csv timestamp powerWatts $OPTERON 6.83 7.0 8.5
+}
+
+# For each step: both packages' joules, then the CPU time of CoreMark, the system and the rest.
+coremark_steps() {
+	awk -F, 'FNR == 1 { next }
+	NR == FNR {
+		used = ($5 in before) && $6 > before[$5] ? $6 - before[$5] : 0
+		before[$5] = $6
+		cpu[$1, $3 ~ /coremark/ ? 1 : $4 == "system_processes" ? 2 : 3] += used
+		next
+	}
+	{
+		joules = $2 + $3 + $4 + $5
+		if (FNR > 2)
+			printf "%.3f %d %d %d\n", joules - last, cpu[$1, 1], cpu[$1, 2], cpu[$1, 3]
+		last = joules
+	}' "$WATTR_RECORDINGS"/kepler_coremark_{containers,node}_3s.csv
+}
+
+test_coremark_is_charged_its_share() {
+	local joules
+
+	need
+	mapfile -t joules < <(coremark_steps | energy-split 96.65)
+	echo "${joules[*]}"
+	expect_near "${joules[0]}" 40604.2 0.1
+	expect_near "${joules[1]}" 2532.7 0.1
+	expect_near "${joules[2]}" 197.8 0.1
+	expect_near "${joules[3]}" 18073.5 0.1
+	expect_near "$(printf '%s\n' "${joules[@]}" | jq -s add)" 61408.26 0.0001
+}
+
+tap_main "$@"

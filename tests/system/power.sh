@@ -1,0 +1,74 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=bash
+#
+# What the suites and the benchmark of wattr-power share.
+
+# put FILE TEXT: in place, as sysfs would change it.
+put() {
+	mkdir -p "$(dirname "$1")"
+	printf '%s\n' "$2" >"$1"
+}
+
+# make_meter MICROWATTS: an ACPI power meter under ./sys.
+make_meter() {
+	put sys/class/hwmon/hwmon0/name power_meter
+	put sys/class/hwmon/hwmon0/power1_average "$1"
+}
+
+# configure [INTERVAL]: ./conf from standard input, which starts in [sampling].
+configure() {
+	{
+		printf '[sampling]\nsysfs = sys\ninterval = %s\n' "${1:-20ms}"
+		cat
+	} >conf
+}
+
+# Sets daemon and url.
+start_daemon() {
+	: >log
+	wattr-power run --config conf --listen 127.0.0.1:0 2>>log &
+	daemon=$!
+	wait_for 60 grep -q 'listening on' log
+	url=$(sed -n 's/.*listening on //p' log)
+}
+
+stop_daemon() {
+	kill "$daemon"
+	wait "$daemon" || fail "the daemon ended with status $?: $(cat log)"
+}
+
+get() {
+	curl -sS --noproxy '*' --max-time 30 "${@:2}" "$url$1"
+}
+
+# holds PATH FILTER: whether jq finds the filter true of that page.
+holds() {
+	[ "$(get "$1" | jq "$2")" = true ]
+}
+
+# Sets port.
+pick_port() {
+	port=$(python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])')
+}
+
+# start_broker [LINE...]: on $port, keeping its sessions in this directory.  Sets broker.
+start_broker() {
+	printf '%s\n' "user $(id -un)" 'persistence true' "persistence_location $PWD/" \
+		'max_queued_messages 0' "listener $port 127.0.0.1" "${@:-allow_anonymous true}" >broker.conf
+	: >broker.log
+	PATH=$PATH:/usr/sbin mosquitto -c broker.conf 2>>broker.log &
+	broker=$!
+	wait_for 60 grep -q running broker.log
+}
+
+stop_broker() {
+	kill "$broker"
+	wait "$broker"
+}
+
+# Makes key.pem and certificate.pem, for 127.0.0.1.
+make_certificate() {
+	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 \
+		-subj /CN=127.0.0.1 -addext subjectAltName=IP:127.0.0.1 \
+		-keyout key.pem -out certificate.pem 2>/dev/null
+}

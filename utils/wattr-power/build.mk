@@ -1,0 +1,22 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+BUILD_DEPS += libcsv-dev libjson-c-dev libmosquitto-dev libpfm4-dev libxgboost-dev libxxhash-dev
+
+all: $(B)/bin/wattr-power
+$(call program,$(B)/bin/wattr-power,$(wildcard utils/wattr-power/*.c), \
+	inih json-c libmicrohttpd libmosquitto xgboost,$(LIBCOMMON),-lcsv -lpfm)
+
+# The program looks for this beside its own directory, built or installed.
+all: $(B)/share/wattr/wattr-power.conf
+$(B)/bin/wattr-power: | $(B)/share/wattr/wattr-power.conf
+$(B)/share/wattr/wattr-power.conf: utils/wattr-power/wattr-power.conf
+	$(Q)install -D -m 644 $< $@
+
+$(call installs,755,$(B)/bin/wattr-power,$(BINDIR)/wattr-power)
+$(call installs,644,utils/wattr-power/wattr-power.conf,$(DATADIR)/wattr/wattr-power.conf)
+
+TEST_DEPS += curl jq mosquitto mosquitto-clients openssl python3
+BENCH_DEPS += curl jq linux-perf mosquitto python3
+TEST_PROGRAMS += $(B)/tests/energy-split
+$(call program,$(B)/tests/energy-split,tests/system/energy-split.c,,$(LIBCOMMON))
+$(call unit_test,window,$(addprefix utils/wattr-power/,window.c shape.c quantile.c),inih,$(LIBCOMMON))

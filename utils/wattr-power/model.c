@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "model.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "alloc.h"
+
+void examples_add(struct examples *examples, struct window *window)
+{
+	size_t columns = feature_count(window->shape);
+	struct outcome outcome = { .power = window_power(window) };
+
+	if (isnan(outcome.power))
+		return;
+	examples->features = xgrow(examples->features, examples->count, columns * sizeof(float));
+	if (window_features(window, window->shape->ahead,
+			    examples->features + examples->count * columns, &outcome.last))
+		*XAPPEND(examples->outcomes, examples->count) = outcome;
+}
+
+void examples_free(struct examples *examples)
+{
+	free(examples->features);
+	free(examples->outcomes);
+	*examples = (struct examples){ 0 };
+}
+
+static void add_to_mean(double *mean, uint64_t count, double value)
+{
+	*mean = count == 1 ? value : *mean + (value - *mean) / (double)count;
+}
+
+void score_add(struct score *score, double predicted, struct outcome outcome)
+{
+	if (isnan(predicted) || isnan(outcome.power) || isnan(outcome.last))
+		return;
+	score->count++;
+	add_to_mean(&score->error, score->count, fabs(predicted / outcome.power - 1));
+	add_to_mean(&score->persistence_error, score->count,
+		    fabs(outcome.last / outcome.power - 1));
+}
+
+/*
+ * Trees learn the logarithm of power over this, so that errors weigh relatively.
+ * They cannot answer beyond what they saw; a ratio to the last reading lets a
+ * forecast follow the machine to new levels.
+ */
+static double base_power(const struct shape *shape, double last)
+{
+	return shape->ahead ? last : 1;
+}
+
+static double to_power(const struct model *model, double answer, double last)
+{
+	return base_power(&model->shape, last) * exp(answer + model->offset);
+}
+
+double model_predict(const struct model *model, const float *features, double last)
+{
+	double answer;
+
+	forest_predict(model->forest, features, 1, &answer);
+	return to_power(model, answer, last);
+}
+
+static void grow(struct model *model, const struct examples *examples,
+		 const struct forest_options *options, char **error)
+{
+	float *labels = xcalloc(model->trained_on, sizeof(*labels));
+
+	for (size_t i = 0; i < model->trained_on; i++) {
+		const struct outcome *outcome = &examples->outcomes[i];
+
+		labels[i] = (float)(log(outcome->power) -
+				    log(base_power(&model->shape, outcome->last)));
+		add_to_mean(&model->offset, i + 1, labels[i]);
+	}
+	/* XGBoost compares gains as floats, in which a large mean would drown them. */
+	for (size_t i = 0; i < model->trained_on; i++)
+		labels[i] -= (float)model->offset;
+	model->forest = forest_grow(examples->features, labels, model->trained_on,
+				    feature_count(&model->shape), options, error);
+	free(labels);
+}
+
+static void evaluate(struct model *model, const struct examples *examples, size_t first)
+{
+	size_t count = examples->count - first;
+	double *answers = xcalloc(count, sizeof(*answers));
+
+	model->held_out = SCORE_INIT;
+	forest_predict(model->forest, examples->features + first * feature_count(&model->shape),
+		       count, answers);
+	for (size_t i = 0; i < count; i++) {
+		struct outcome outcome = examples->outcomes[first + i];
+
+		score_add(&model->held_out, to_power(model, answers[i], outcome.last), outcome);
+	}
+	free(answers);
+}
+
+struct model *model_train(const struct shape *shape, const struct examples *examples,
+			  double holdout, const struct forest_options *options, char **error)
+{
+	size_t first_held = (size_t)((double)examples->count * (1 - holdout));
+	/* The outcomes of these would come after the first held-out forecast is made. */
+	size_t overlap = shape->ahead ? shape->ahead - 1 : 0;
+	struct model *model;
+
+	if (examples->count < MIN_EXAMPLES || first_held <= overlap ||
+	    first_held == examples->count) {
+		*error = xasprintf(
+			"only %zu windows have an outcome and cross no gap, too few to train on and hold out; record for longer",
+			examples->count);
+		return NULL;
+	}
+	model = xcalloc(1, sizeof(*model));
+	shape_copy(&model->shape, shape);
+	model->trained_on = first_held - overlap;
+	grow(model, examples, options, error);
+	if (!model->forest) {
+		model_free(model);
+		return NULL;
+	}
+	evaluate(model, examples, first_held);
+	model_rank_inputs(model);
+	return model;
+}
+
+static int compare_importances(const void *left, const void *right)
+{
+	const struct importance *a = left, *b = right;
+
+	return (a->share < b->share) - (a->share > b->share);
+}
+
+void model_rank_inputs(struct model *model)
+{
+	size_t count = shape_series_count(&model->shape);
+	double *shares = xcalloc(feature_count(&model->shape), sizeof(*shares));
+
+	forest_importances(model->forest, shares);
+	model->importances = xcalloc(count, sizeof(*model->importances));
+	for (size_t series = 0; series < count; series++) {
+		struct importance *importance = &model->importances[series];
+
+		importance->input = shape_series_name(&model->shape, series);
+		for (int i = 0; i < STATISTICS; i++) {
+			importance->by_statistic[i] = shares[series * STATISTICS + i];
+			importance->share += importance->by_statistic[i];
+		}
+	}
+	qsort(model->importances, count, sizeof(*model->importances), compare_importances);
+	free(shares);
+}
+
+void model_free(struct model *model)
+{
+	if (!model)
+		return;
+	forest_free(model->forest);
+	shape_free(&model->shape);
+	free(model->importances);
+	free(model);
+}

@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "model_json.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "alloc.h"
+#include "file.h"
+
+#define FORMAT "wattr-power model"
+#define FORMAT_VERSION 1
+#define FILE_LIMIT_BYTES (1 << 30)
+#define CHECKSUM_BYTES 17
+
+void score_describe(const struct score *score, struct json_object *object)
+{
+	document_set(object, "error", document_number(score->error));
+	document_set(object, "persistence_error", document_number(score->persistence_error));
+	document_set(object, "tested_on", json_object_new_uint64(score->count));
+}
+
+void shape_describe(const struct shape *shape, struct json_object *object)
+{
+	struct json_object *inputs;
+
+	document_set(object, "target", document_text(shape->target));
+	inputs = document_set(object, "inputs", json_object_new_array());
+	for (size_t i = 0; i < shape->inputs.count; i++)
+		document_append(inputs, document_text(shape->inputs.items[i]));
+	document_set(object, "window", json_object_new_uint64(shape->window));
+	document_set(object, "ahead", json_object_new_uint64(shape->ahead));
+	document_set(object, "step_ns", json_object_new_int64(shape->step_ns));
+}
+
+void model_describe(const struct model *model, struct json_object *object)
+{
+	struct json_object *list;
+
+	shape_describe(&model->shape, object);
+	document_set(object, "trained_on", json_object_new_uint64(model->trained_on));
+	score_describe(&model->held_out, object);
+	list = document_set(object, "importances", json_object_new_array());
+	for (size_t i = 0; i < shape_series_count(&model->shape); i++) {
+		const struct importance *importance = &model->importances[i];
+		struct json_object *entry = document_append(list, json_object_new_object()), *parts;
+
+		document_set(entry, "input", document_text(importance->input));
+		document_set(entry, "share", document_number(importance->share));
+		parts = document_set(entry, "features", json_object_new_object());
+		for (int s = 0; s < STATISTICS; s++)
+			document_set(parts, statistic_names[s],
+				     document_number(importance->by_statistic[s]));
+	}
+}
+
+/* XGBoost trusts the node numbers in what it loads, so damage must be caught before. */
+static char *checksum(char buffer[CHECKSUM_BYTES], const char *forest)
+{
+	snprintf(buffer, CHECKSUM_BYTES, "%016" PRIx64,
+		 (uint64_t)XXH3_64bits(forest, strlen(forest)));
+	return buffer;
+}
+
+char *model_save(const struct model *model, const char *path)
+{
+	struct json_object *document = document_new();
+	char *forest = forest_save(model->forest), *text, sum[CHECKSUM_BYTES];
+	size_t size;
+	FILE *out = xcheck(open_memstream(&text, &size));
+	int error;
+
+	document_set(document, "format", document_text(FORMAT));
+	document_set(document, "version", json_object_new_int(FORMAT_VERSION));
+	model_describe(model, document);
+	document_set(document, "offset", document_number(model->offset));
+	document_set(document, "forest_xxh3", document_text(checksum(sum, forest)));
+	document_set(document, "forest", document_text(forest));
+	document_write(out, document);
+	if (ferror(out) | fclose(out))
+		die("out of memory");
+	error = file_replace(path, text, size, 0644, FILE_SYNCED);
+	free(text);
+	free(forest);
+	return error ? xasprintf("cannot save the model as %s: %s", path, strerror(-error)) : NULL;
+}
+
+/* Reads keys, and remembers one that is missing or wrong. */
+struct fields {
+	struct json_object *object;
+	const char *bad;
+};
+
+static const char *text_of(struct fields *fields, const char *key, struct json_object *value)
+{
+	if (json_object_is_type(value, json_type_string))
+		return json_object_get_string(value);
+	fields->bad = key;
+	return "";
+}
+
+static const char *get_text(struct fields *fields, const char *key)
+{
+	return text_of(fields, key, json_object_object_get(fields->object, key));
+}
+
+/* NaN if there is none. */
+static double peek_number(const struct fields *fields, const char *key)
+{
+	struct json_object *value = json_object_object_get(fields->object, key);
+
+	if (json_object_is_type(value, json_type_int) ||
+	    json_object_is_type(value, json_type_double))
+		return json_object_get_double(value);
+	return NAN;
+}
+
+static double get_number(struct fields *fields, const char *key, double least, double most)
+{
+	double number = peek_number(fields, key);
+
+	if (number >= least && number <= most)
+		return number;
+	fields->bad = key;
+	return least;
+}
+
+static void read_model(struct fields *fields, struct model *model)
+{
+	struct json_object *inputs = json_object_object_get(fields->object, "inputs");
+	struct shape *shape = &model->shape;
+
+	shape->target = xstrdup(get_text(fields, "target"));
+	shape->window = (uint64_t)get_number(fields, "window", 1, MAX_WINDOW);
+	shape->ahead = (uint64_t)get_number(fields, "ahead", 0, MAX_AHEAD);
+	shape->step_ns = (int64_t)get_number(fields, "step_ns", 1, 9e18);
+	model->offset = get_number(fields, "offset", -1000, 1000);
+	model->trained_on = (uint64_t)get_number(fields, "trained_on", 1, 1e18);
+	model->held_out = (struct score){ peek_number(fields, "error"),
+					  peek_number(fields, "persistence_error"),
+					  (uint64_t)get_number(fields, "tested_on", 0, 1e18) };
+	if (!json_object_is_type(inputs, json_type_array)) {
+		fields->bad = "inputs";
+		return;
+	}
+	for (size_t i = 0; i < json_object_array_length(inputs); i++)
+		*XAPPEND(shape->inputs.items, shape->inputs.count) =
+			xstrdup(text_of(fields, "inputs", json_object_array_get_idx(inputs, i)));
+}
+
+/* Returns NULL, or the cause. */
+static char *read_document(struct json_object *document, struct model *model)
+{
+	struct fields fields = { document };
+	char sum[CHECKSUM_BYTES], *cause = NULL;
+	const char *forest;
+
+	if (!document)
+		return xstrdup("it is cut short, or not JSON");
+	if (strcmp(get_text(&fields, "format"), FORMAT))
+		return xstrdup("it is not a model from wattr-power");
+	if (get_number(&fields, "version", 1, INFINITY) > FORMAT_VERSION)
+		return xstrdup("it is from a newer wattr-power; upgrade, or train again");
+	read_model(&fields, model);
+	forest = get_text(&fields, "forest");
+	if (strcmp(get_text(&fields, "forest_xxh3"), checksum(sum, forest)))
+		fields.bad = "forest";
+	if (fields.bad)
+		return xasprintf("its '%s' is damaged", fields.bad);
+	model->forest = forest_load(forest, feature_count(&model->shape), &cause);
+	return cause;
+}
+
+struct model *model_load(const char *path, char **error)
+{
+	char *text = file_read(path, FILE_LIMIT_BYTES, NULL), *cause;
+	struct json_object *document;
+	struct model *model;
+
+	if (!text) {
+		*error = xasprintf("cannot read the model %s: %m", path);
+		return NULL;
+	}
+	document = json_tokener_parse(text);
+	free(text);
+	model = xcalloc(1, sizeof(*model));
+	cause = read_document(document, model);
+	json_object_put(document);
+	if (!cause) {
+		model_rank_inputs(model);
+		return model;
+	}
+	*error = xasprintf("cannot use the model %s: %s", path, cause);
+	free(cause);
+	model_free(model);
+	return NULL;
+}

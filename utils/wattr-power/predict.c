@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* wattr-power predict */
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "alloc.h"
+#include "command.h"
+#include "model_json.h"
+#include "number.h"
+#include "predictor.h"
+#include "recording.h"
+#include "timestamp.h"
+
+static const char usage[] =
+	"Usage: wattr-power predict FILE.csv --model FILE [--time COLUMN]\n"
+	"\n"
+	"Apply a saved model to a recording.  Each prediction stands at the time that it\n"
+	"is for, beside what was measured then.\n"
+	"\n"
+	"  --model FILE         from 'train' or 'run'\n"
+	"  --time COLUMN        the time of each row (default: time)\n"
+	"  --format FORMAT      csv or json\n" SPELLING_USAGE;
+
+enum {
+	FORMAT_CSV,
+	FORMAT_JSON
+};
+
+struct request {
+	char *time, *model;
+	struct spelling spelling;
+	int format;
+};
+
+#define AT(member) offsetof(struct request, member)
+
+static const char *const formats[] = { "csv", "json", NULL };
+static const struct config_key keys[] = {
+	{ "time", CONFIG_STRING, AT(time) },
+	{ "model", CONFIG_STRING, AT(model) },
+	{ "format", CONFIG_CHOICE, AT(format), .choices = formats },
+	{ "decimal", CONFIG_CHOICE, AT(spelling.decimal_mark), .choices = decimal_mark_names },
+	{ "time-format", CONFIG_CHOICE, AT(spelling.time_format), .choices = time_format_names },
+	{}
+};
+
+/* Prints CSV, or adds to @rows if there is such an array. */
+static void emit(struct json_object *rows, int64_t time_ns, double predicted, double measured)
+{
+	char time[TIMESTAMP_BYTES], first[NUMBER_BYTES], second[NUMBER_BYTES];
+	struct json_object *row;
+
+	if (!rows) {
+		printf("%s,%s,%s\n", timestamp_format(time, time_ns),
+		       number_format(first, predicted),
+		       isnan(measured) ? "" : number_format(second, measured));
+		return;
+	}
+	row = document_append(rows, json_object_new_object());
+	document_set(row, "time", document_time(time_ns));
+	document_set(row, "predicted", document_number(predicted));
+	document_set(row, "measured", document_number(measured));
+}
+
+/* Returns how many predictions it emitted. */
+static size_t predict(const struct model *model, const struct recording *recording,
+		      struct json_object *rows, struct score *score)
+{
+	const struct shape *shape = &model->shape;
+	double *made = xcalloc(recording->count, sizeof(*made));
+	struct predictor predictor;
+	size_t count = 0;
+
+	predictor_init(&predictor, shape);
+	for (size_t i = 0; i < recording->count; i++) {
+		const struct sample *sample = &recording->samples[i];
+
+		made[i] = predictor_step(&predictor, model, sample->time_ns, sample->values);
+		if (!isnan(predictor.due)) {
+			emit(rows, sample->time_ns, predictor.due, window_power(&predictor.window));
+			count++;
+		}
+	}
+	/* The last forecasts are for times past the end of the file. */
+	for (uint64_t step = 1; step <= shape->ahead; step++) {
+		uint64_t back = shape->ahead - step;
+		int64_t time_ns;
+
+		if (back >= predictor.window.count || isnan(made[recording->count - 1 - back]) ||
+		    __builtin_mul_overflow(step, recording->step_ns, &time_ns) ||
+		    __builtin_add_overflow(time_ns, predictor.window.last_ns, &time_ns))
+			continue;
+		emit(rows, time_ns, made[recording->count - 1 - back], NAN);
+		count++;
+	}
+	*score = predictor.score;
+	predictor_free(&predictor);
+	free(made);
+	return count;
+}
+
+static void report(const struct model *model, const struct recording *recording, const char *path,
+		   int format)
+{
+	struct json_object *rows = format == FORMAT_JSON ? xcheck(json_object_new_array()) : NULL;
+	struct score score;
+
+	if (!rows)
+		puts("time,predicted,measured");
+	if (!predict(model, recording, rows, &score))
+		die("%s: the model needs %" PRIu64 " rows in a run without a gap", path,
+		    model->shape.window);
+	if (rows) {
+		struct json_object *document = document_new();
+
+		score_describe(&score, document);
+		document_set(document, "rows", rows);
+		document_write(stdout, document);
+	} else if (score.count) {
+		message("error %.2f %%, next = last %.2f %%, over %" PRIu64 " rows",
+			100 * score.error, 100 * score.persistence_error, score.count);
+	}
+}
+
+int command_predict(int argc, char **argv)
+{
+	struct request request = { 0 };
+	const char *path = command_parse(argc, argv, keys, &request, "a CSV file", usage);
+	struct recording recording;
+	struct model *model;
+	struct shape found;
+	char *error;
+
+	if (!request.model)
+		die_usage("predict needs --model FILE");
+	model = model_load(request.model, &error);
+	if (!model)
+		die("%s", error);
+	recording_read(&recording, path, request.time ?: "time", &model->shape, model->shape.ahead,
+		       request.spelling);
+	found = model->shape;
+	found.step_ns = recording.step_ns;
+	error = shape_misfit(&model->shape, &found);
+	if (error)
+		die("the model %s does not fit %s: %s", request.model, path, error);
+	report(model, &recording, path, request.format);
+	recording_free(&recording);
+	model_free(model);
+	free(request.time);
+	free(request.model);
+	return EXIT_SUCCESS;
+}

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "recording.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "alloc.h"
+
+enum {
+	TIME_COLUMN,
+	TARGET_COLUMN,
+	FIRST_INPUT_COLUMN
+};
+
+static void convert(struct recording *recording, const struct sheet *sheet,
+		    const struct spelling *spelling)
+{
+	size_t width = sheet->columns - TARGET_COLUMN;
+	int64_t *times = column_times(sheet, TIME_COLUMN, spelling);
+
+	recording->count = sheet->rows;
+	recording->samples = xcalloc(sheet->rows, sizeof(*recording->samples));
+	recording->values = xcalloc(sheet->rows, width * sizeof(*recording->values));
+	for (size_t row = 0; row < sheet->rows; row++)
+		recording->samples[row] = (struct sample){ times[row], sheet->lines[row],
+							   recording->values + row * width };
+	free(times);
+	for (size_t column = TARGET_COLUMN; column < sheet->columns; column++) {
+		long double *numbers = column_numbers(sheet, column, spelling);
+
+		for (size_t row = 0; row < sheet->rows; row++)
+			recording->samples[row].values[column - TARGET_COLUMN] =
+				(double)numbers[row];
+		free(numbers);
+	}
+}
+
+static void report_holes(const struct recording *recording, const struct sheet *sheet,
+			 bool needs_target)
+{
+	for (size_t column = TARGET_COLUMN; column < sheet->columns; column++) {
+		bool target = column == TARGET_COLUMN;
+		size_t holes = 0, line = 0;
+
+		for (size_t row = 0; row < recording->count; row++) {
+			double value = recording->samples[row].values[column - TARGET_COLUMN];
+
+			if ((target ? !is_power(value) : isnan(value)) && !holes++)
+				line = sheet->lines[row];
+		}
+		if (holes == recording->count && (!target || needs_target))
+			die("%s: column '%s' holds no %s", sheet->path, sheet->names[column],
+			    target ? "number above 0" : "number");
+		if (holes && holes < recording->count)
+			message("%s:%zu: column '%s' is empty%s, which counts as no reading (%zu in all)",
+				sheet->path, line, sheet->names[column],
+				target ? " or not above 0" : "", holes);
+	}
+}
+
+/* Rows of one time keep the file's order, or its reverse if the newest come first. */
+static int compare_samples(const void *left, const void *right, void *newest_first)
+{
+	const struct sample *a = left, *b = right;
+
+	if (a->time_ns != b->time_ns)
+		return a->time_ns < b->time_ns ? -1 : 1;
+	return (a->line < b->line) != *(bool *)newest_first ? -1 : 1;
+}
+
+static void sort_samples(struct recording *recording, size_t width, const char *path)
+{
+	struct sample *samples = recording->samples;
+	size_t kept = 0, repeats = 0, line = 0;
+	bool newest_first;
+	long rises = 0;
+
+	for (size_t i = 1; i < recording->count; i++)
+		rises += (samples[i].time_ns > samples[i - 1].time_ns) -
+			 (samples[i].time_ns < samples[i - 1].time_ns);
+	newest_first = rises < 0;
+	qsort_r(samples, recording->count, sizeof(*samples), compare_samples, &newest_first);
+	for (size_t i = 0; i < recording->count; i++) {
+		if (!kept || samples[i].time_ns != samples[kept - 1].time_ns ||
+		    memcmp(samples[i].values, samples[kept - 1].values, width * sizeof(double)))
+			samples[kept++] = samples[i];
+		else if (!repeats++)
+			line = samples[i].line;
+	}
+	recording->count = kept;
+	if (repeats)
+		message("%s:%zu: the row repeats another, and is left out (%zu in all)", path, line,
+			repeats);
+}
+
+static int compare_steps(const void *left, const void *right)
+{
+	int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+
+	return (a > b) - (a < b);
+}
+
+static int64_t median_step(const struct recording *recording, const char *path)
+{
+	int64_t *steps = xcalloc(recording->count, sizeof(*steps)), median;
+	size_t count = 0, ties = 0, line = 0;
+
+	for (size_t i = 1; i < recording->count; i++) {
+		steps[count] = recording->samples[i].time_ns - recording->samples[i - 1].time_ns;
+		if (steps[count])
+			count++;
+		else if (!ties++)
+			line = recording->samples[i].line;
+	}
+	if (!count)
+		die("%s: every row has the same time", path);
+	if (ties)
+		message("%s:%zu: the row has the same time as another (%zu in all); they keep the file's order, which is wrong if it mixes machines",
+			path, line, ties);
+	qsort(steps, count, sizeof(*steps), compare_steps);
+	median = steps[count / 2];
+	free(steps);
+	return median;
+}
+
+void recording_read(struct recording *recording, const char *path, const char *time_column,
+		    const struct shape *shape, bool needs_target, struct spelling spelling)
+{
+	size_t columns = FIRST_INPUT_COLUMN + shape->inputs.count;
+	const char **names = xcalloc(columns, sizeof(*names));
+	struct sheet sheet;
+
+	names[TIME_COLUMN] = time_column;
+	names[TARGET_COLUMN] = shape->target;
+	for (size_t i = 0; i < shape->inputs.count; i++)
+		names[FIRST_INPUT_COLUMN + i] = shape->inputs.items[i];
+	sheet_read(&sheet, path, names, columns, needs_target ? SIZE_MAX : TARGET_COLUMN);
+	if (!sheet.rows)
+		die("%s has no rows below its header", path);
+	spelling_survey(&spelling, &sheet);
+	convert(recording, &sheet, &spelling);
+	report_holes(recording, &sheet, needs_target);
+	sheet_free(&sheet);
+	free(names);
+	sort_samples(recording, columns - TARGET_COLUMN, path);
+	recording->step_ns = median_step(recording, path);
+}
+
+void recording_free(struct recording *recording)
+{
+	free(recording->samples);
+	free(recording->values);
+}

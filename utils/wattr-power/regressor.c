@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "regressor.h"
+
+#include <inttypes.h>
+#include <malloc.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "alloc.h"
+#include "estimate.h"
+#include "model_json.h"
+
+#define TRAINER_NICENESS 19
+
+void regressor_log_model(const struct regressor *regressor, const char *verb)
+{
+	const struct model *model = regressor->model;
+	const char *name = regressor->settings->heading.name;
+
+	message("%s: %s a model: error %.2f %%, next = last %.2f %%, on %" PRIu64
+		" held-out samples",
+		name, verb, 100 * model->held_out.error, 100 * model->held_out.persistence_error,
+		model->held_out.count);
+	for (size_t i = 0; i < shape_series_count(&model->shape); i++)
+		message("%s: importance %5.1f %%  %s", name, 100 * model->importances[i].share,
+			model->importances[i].input);
+}
+
+/* Until it sets finished, nobody else changes the examples. */
+static void *train(void *context)
+{
+	struct regressor *regressor = context;
+	const struct regressor_settings *own = regressor->settings;
+	struct forest_options options = own->forest;
+	char *error = NULL;
+
+	/* On Linux this is the thread's alone. */
+	setpriority(PRIO_PROCESS, gettid(), TRAINER_NICENESS);
+	options.cancel = &regressor->cancel;
+	regressor->trained = model_train(&regressor->shape, &regressor->examples, own->holdout,
+					 &options, &error);
+	if (regressor->trained && own->model)
+		error = model_save(regressor->trained, own->model);
+	if (error && !regressor->cancel)
+		message("%s: %s", own->heading.name, error);
+	free(error);
+	regressor->finished = true;
+	return NULL;
+}
+
+static void gather(struct regressor *regressor)
+{
+	int error;
+
+	examples_add(&regressor->examples, &regressor->predictor.window);
+	if (regressor->examples.count < regressor->settings->training_samples)
+		return;
+	regressor->finished = false;
+	error = pthread_create(&regressor->trainer, NULL, train, regressor);
+	if (error) {
+		message("%s: cannot start training: %s", regressor->settings->heading.name,
+			strerror(error));
+		regressor_retrain(regressor);
+		return;
+	}
+	regressor->state = TRAINING;
+}
+
+static void take_trained(struct regressor *regressor)
+{
+	pthread_join(regressor->trainer, NULL);
+	if (!regressor->trained) {
+		regressor_retrain(regressor);
+		return;
+	}
+	model_free(regressor->model);
+	regressor->model = regressor->trained;
+	regressor->trained = NULL;
+	regressor->state = TRAINED;
+	examples_free(&regressor->examples);
+	/* Training needs many times the memory that predicting does. */
+	malloc_trim(0);
+	predictor_restart(&regressor->predictor);
+	regressor_log_model(regressor, "trained");
+}
+
+static void add_energy(struct regressor *regressor, const struct sampler *sampler, double watts)
+{
+	int64_t span_ns = sampler->steady_ns - regressor->previous_ns;
+
+	/* The first sample after a gap says nothing of the gap. */
+	if (is_power(watts) && regressor->predictor.window.count > 1) {
+		regressor->estimated.uj += (uint64_t)llround(watts * (double)span_ns / 1e3);
+		regressor->estimated.span_ns += span_ns;
+	}
+	regressor->previous_ns = sampler->steady_ns;
+}
+
+void regressor_release(struct regressor *regressor)
+{
+	int error;
+
+	regressor->shown_score = regressor->predictor.score;
+	if (!regressor->model || !regressor->settings->estimate_file)
+		return;
+	error = estimate_write(regressor->settings->estimate_file, regressor->run,
+			       regressor->estimated);
+	if (error && error != regressor->write_error)
+		message("cannot write %s: %s", regressor->settings->estimate_file,
+			strerror(-error));
+	regressor->write_error = error;
+}
+
+void regressor_tick(struct regressor *regressor, struct sampler *sampler)
+{
+	double watts;
+
+	if (regressor->state == TRAINING && regressor->finished)
+		take_trained(regressor);
+	for (size_t i = 0; i <= regressor->shape.inputs.count; i++)
+		regressor->values[i] =
+			regressor->channels[i] < 0 ? NAN : sampler->values[regressor->channels[i]];
+	watts = predictor_step(&regressor->predictor, regressor->model, sampler->steady_ns,
+			       regressor->values);
+	sampler->values[regressor->output] = watts;
+	if (regressor->state == GATHERING)
+		gather(regressor);
+	add_energy(regressor, sampler, watts);
+}
+
+const char *regressor_retrain_obstacle(const struct regressor *regressor)
+{
+	if (regressor->channels[0] < 0)
+		return "its target is missing";
+	return regressor->state == TRAINING ? "it is training now" : NULL;
+}
+
+void regressor_retrain(struct regressor *regressor)
+{
+	examples_free(&regressor->examples);
+	regressor->state = GATHERING;
+	message("%s: gathering %" PRIu64 " samples to train on", regressor->settings->heading.name,
+		regressor->settings->training_samples);
+}

@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The HTTP interface. */
+#include <microhttpd.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "alloc.h"
+#include "model_json.h"
+#include "number.h"
+#include "pipeline.h"
+#include "prom.h"
+
+static int get_metrics(struct http_request *request, FILE *body, void *context)
+{
+	struct pipeline *pipeline = context;
+
+	pthread_mutex_lock(&pipeline->history.lock);
+	metrics_write(body, pipeline);
+	pthread_mutex_unlock(&pipeline->history.lock);
+	return MHD_HTTP_OK;
+}
+
+static int get_sensors(struct http_request *request, FILE *body, void *context)
+{
+	struct pipeline *pipeline = context;
+	const struct sampler *sampler = &pipeline->sampler;
+	struct json_object *document = document_new(), *list, *entry;
+
+	list = document_set(document, "sensors", json_object_new_array());
+	pthread_mutex_lock(&pipeline->history.lock);
+	for (size_t i = 0; i < sampler->count; i++) {
+		entry = document_append(list, json_object_new_object());
+		document_set(entry, "name", document_text(sampler->channels[i].name));
+		document_set(entry, "kind", document_text(sampler->channels[i].kind));
+		document_set(entry, "local", json_object_new_boolean(sampler->channels[i].local));
+		document_set(entry, "value", document_number(pipeline->history.latest[i]));
+	}
+	pthread_mutex_unlock(&pipeline->history.lock);
+	list = document_set(document, "missing", json_object_new_array());
+	for (size_t i = 0; i < sampler->missing.count; i++) {
+		entry = document_append(list, json_object_new_object());
+		document_set(entry, "name", document_text(sampler->missing.items[i]));
+		document_set(entry, "cause", document_text(sampler->missing_causes.items[i]));
+	}
+	document_write(body, document);
+	return MHD_HTTP_OK;
+}
+
+static int get_readings(struct http_request *request, FILE *body, void *context)
+{
+	struct pipeline *pipeline = context;
+	struct history *history = &pipeline->history;
+	const char *name = http_parameter(request, "sensor"),
+		   *last = http_parameter(request, "last");
+	ssize_t channel = name ? sampler_find(&pipeline->sampler, name) : -1;
+	uint64_t wanted = UINT64_MAX;
+	struct reading *readings;
+	size_t count, skipped;
+
+	if (!name || (last && number_parse_u64(last, &wanted)))
+		return http_fail(request, MHD_HTTP_BAD_REQUEST,
+				 "give ?sensor=NAME, and optionally &last=COUNT");
+	if (channel < 0)
+		return http_fail(request, MHD_HTTP_NOT_FOUND,
+				 "no sensor '%s'; /v1/sensors lists them", name);
+	if (history->channels[channel].local)
+		return http_fail(request, MHD_HTTP_FORBIDDEN, "'%s' is kept local", name);
+	readings = xcalloc(history->capacity, sizeof(*readings));
+	pthread_mutex_lock(&history->lock);
+	count = history_read(history, channel, 0, history->end, readings);
+	pthread_mutex_unlock(&history->lock);
+	skipped = count > wanted ? count - wanted : 0;
+	document_write(body, readings_describe(&history->channels[channel], readings + skipped,
+					       count - skipped));
+	free(readings);
+	return MHD_HTTP_OK;
+}
+
+static void describe_regressor(const struct regressor *regressor, struct json_object *entry)
+{
+	static const char *const states[] = {
+		[GATHERING] = "gathering", [TRAINING] = "training", [TRAINED] = "trained"
+	};
+
+	document_set(entry, "name", document_text(regressor->settings->heading.name));
+	document_set(entry, "state", document_text(states[regressor->state]));
+	document_set(entry, "gathered", json_object_new_uint64(regressor->examples.count));
+	document_set(entry, "training_samples",
+		     json_object_new_uint64(regressor->settings->training_samples));
+	score_describe(&regressor->shown_score,
+		       document_set(entry, "live", json_object_new_object()));
+	if (regressor->model)
+		model_describe(regressor->model,
+			       document_set(entry, "model", json_object_new_object()));
+	else
+		document_set(entry, "model", NULL);
+}
+
+static bool is_named(const struct regressor *regressor, const char *name)
+{
+	return !name || !strcmp(name, regressor->settings->heading.name);
+}
+
+/* Either all that the request names are retrained, or none. */
+static int retrain_named(struct http_request *request, struct pipeline *pipeline, const char *name)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < pipeline->regressor_count; i++) {
+		const struct regressor *regressor = pipeline->regressors[i];
+		const char *obstacle = regressor_retrain_obstacle(regressor);
+
+		if (is_named(regressor, name) && obstacle)
+			return http_fail(request, MHD_HTTP_CONFLICT, "cannot retrain %s: %s",
+					 regressor->settings->heading.name, obstacle);
+		count += is_named(regressor, name);
+	}
+	for (size_t i = 0; i < pipeline->regressor_count; i++)
+		if (is_named(pipeline->regressors[i], name))
+			regressor_retrain(pipeline->regressors[i]);
+	return count ? MHD_HTTP_ACCEPTED :
+		       http_fail(request, MHD_HTTP_NOT_FOUND, "no such regressor is running");
+}
+
+static int answer_regressors(struct http_request *request, FILE *body, struct pipeline *pipeline,
+			     bool retrain)
+{
+	struct json_object *document = document_new();
+	struct json_object *list = document_set(document, "regressors", json_object_new_array());
+	const char *name = http_parameter(request, "regressor");
+	int status = MHD_HTTP_OK;
+
+	pthread_mutex_lock(&pipeline->history.lock);
+	if (retrain)
+		status = retrain_named(request, pipeline, name);
+	for (size_t i = 0; i < pipeline->regressor_count; i++)
+		if (is_named(pipeline->regressors[i], name))
+			describe_regressor(pipeline->regressors[i],
+					   document_append(list, json_object_new_object()));
+	pthread_mutex_unlock(&pipeline->history.lock);
+	if (name && !json_object_array_length(list))
+		status = http_fail(request, MHD_HTTP_NOT_FOUND, "no such regressor is running");
+	document_write(body, document);
+	return status;
+}
+
+static int get_regressors(struct http_request *request, FILE *body, void *context)
+{
+	return answer_regressors(request, body, context, false);
+}
+
+static int post_retrain(struct http_request *request, FILE *body, void *context)
+{
+	return answer_regressors(request, body, context, true);
+}
+
+static int get_index(struct http_request *request, FILE *body, void *context)
+{
+	for (const struct http_route *route = pipeline_routes; route->path; route++)
+		fprintf(body, "%s %s\n", route->method, route->path);
+	return MHD_HTTP_OK;
+}
+
+const struct http_route pipeline_routes[] = { { "GET", "/", HTTP_TEXT, get_index },
+					      { "GET", "/metrics", PROM_CONTENT_TYPE, get_metrics },
+					      { "GET", "/v1/sensors", HTTP_JSON, get_sensors },
+					      { "GET", "/v1/readings", HTTP_JSON, get_readings },
+					      { "GET", "/v1/regressors", HTTP_JSON,
+						get_regressors },
+					      { "POST", "/v1/retrain", HTTP_JSON, post_retrain },
+					      {} };

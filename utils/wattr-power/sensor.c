@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sensor.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "alloc.h"
+
+static const struct {
+	char *(*open)(struct sensor *sensor, const char *what, const struct settings *settings);
+	void (*sample)(struct sensor *sensor);
+} sources[SOURCES] = {
+	[SOURCE_EVENT] = { event_open, event_sample }, [SOURCE_STAT] = { proc_open, proc_sample },
+	[SOURCE_MEMINFO] = { proc_open, proc_sample }, [SOURCE_VMSTAT] = { proc_open, proc_sample },
+	[SOURCE_FILE] = { file_open, file_sample },
+};
+
+struct probe *sensor_add_probe(struct sensor *sensor, char *part, int fd)
+{
+	struct probe *probe = XAPPEND(sensor->probes, sensor->count);
+
+	*probe = (struct probe){ .part = part, .fd = fd, .previous = NAN };
+	return probe;
+}
+
+char *sensor_open(struct sensor *sensor, const struct sensor_settings *own,
+		  const struct settings *settings, struct proc_file procs[SOURCES])
+{
+	char *cause;
+
+	*sensor = (struct sensor){ .settings = own, .proc = &procs[own->source] };
+	cause = sources[own->source].open(sensor, own->sources[own->source], settings);
+	if (own->mode != MODE_USUAL)
+		sensor->delta = own->mode == MODE_DELTA;
+	return cause;
+}
+
+void sensor_close(struct sensor *sensor)
+{
+	for (size_t i = 0; i < sensor->count; i++) {
+		if (sensor->probes[i].fd >= 0)
+			close(sensor->probes[i].fd);
+		free(sensor->probes[i].part);
+		free(sensor->probes[i].key);
+	}
+	if (sensor->pattern)
+		regfree(sensor->pattern);
+	free(sensor->pattern);
+	free(sensor->probes);
+}
+
+void sensor_read(struct sensor *sensor, double *values)
+{
+	const struct sensor_settings *settings = sensor->settings;
+
+	sources[settings->source].sample(sensor);
+	for (size_t i = 0; i < sensor->count; i++) {
+		struct probe *probe = &sensor->probes[i];
+		long double value = sensor->delta ? probe->raw - probe->previous : probe->raw;
+
+		/* A counter in a file that falls has wrapped or been reset, by an unknown amount. */
+		if (sensor->delta && value < 0 && settings->source == SOURCE_FILE)
+			value = NAN;
+		probe->previous = probe->raw;
+		values[i] = (double)value * settings->scale;
+		if (isinf(values[i]))
+			values[i] = NAN;
+	}
+}

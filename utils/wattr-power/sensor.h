@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A configured sensor, and the sources that it can read. */
+#ifndef WATTR_POWER_SENSOR_H
+#define WATTR_POWER_SENSOR_H
+
+#include <regex.h>
+
+#include "settings.h"
+
+/* A file of /proc, read once a tick for all its sensors. */
+struct proc_file {
+	int fd;
+	char *text; /* NULL until a sensor opens it */
+	size_t capacity;
+};
+
+/* One CPU or one file of a sensor, or all of a sensor that has no parts. */
+struct probe {
+	char *part; /* "cpu3", or NULL */
+	char *key; /* the word that starts its line in /proc, or a path to open anew for each read */
+	int fd;
+	long double raw, previous; /* a double would round a month of cycles; NaN for no reading */
+	long double events;	   /* scaled up for the time that others had the counter */
+	uint64_t counts[3];	   /* as perf last gave them */
+};
+
+struct sensor {
+	const struct sensor_settings *settings;
+	struct probe *probes;
+	size_t count;
+	bool delta;
+	struct proc_file *proc;
+	int field; /* which number of the line */
+	regex_t *pattern;
+};
+
+/* Returns NULL, or why the sensor is missing, which the caller frees.  Close it either way. */
+char *sensor_open(struct sensor *sensor, const struct sensor_settings *own,
+		  const struct settings *settings, struct proc_file procs[SOURCES]);
+void sensor_close(struct sensor *sensor);
+
+/* One value for each probe; NaN where there is none. */
+void sensor_read(struct sensor *sensor, double *values);
+
+/* For the sources.  An open adds probes and sets the usual mode; a read sets each probe's raw. */
+struct probe *sensor_add_probe(struct sensor *sensor, char *part, int fd);
+char *event_open(struct sensor *sensor, const char *name, const struct settings *settings);
+char *proc_open(struct sensor *sensor, const char *field, const struct settings *settings);
+char *file_open(struct sensor *sensor, const char *path, const struct settings *settings);
+void event_sample(struct sensor *sensor);
+void proc_sample(struct sensor *sensor);
+void file_sample(struct sensor *sensor);
+
+void proc_file_refresh(struct proc_file *file);
+void proc_file_close(struct proc_file *file);
+
+#endif

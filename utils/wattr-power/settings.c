@@ -1,0 +1,273 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "settings.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "alloc.h"
+#include "duration.h"
+#include "model.h"
+#include "suggest.h"
+
+#define DEFAULT_TRAINING_SAMPLES 30000
+#define NAME_BYTES 64
+
+#define AT(member) offsetof(struct settings, member)
+#define SENSOR(member) offsetof(struct sensor_settings, member)
+#define AGGREGATOR(member) offsetof(struct aggregator_settings, member)
+#define REGRESSOR(member) offsetof(struct regressor_settings, member)
+
+static const char *const modes[] = { "level", "delta", NULL };
+static const char *const operations[] = { "sum", "mean", "minimum", "maximum", NULL };
+static const char *const payloads[] = { "json", "dcdb", NULL };
+
+static const struct config_key sampling_keys[] = {
+	{ "interval", CONFIG_DURATION, AT(interval_ns), INTERVAL_LIMITS },
+	{ "energy_interval", CONFIG_DURATION, AT(energy_interval_ns), INTERVAL_LIMITS },
+	{ "history", CONFIG_DURATION, AT(history_ns), 1e9, NS_PER_DAY },
+	{ "meters", CONFIG_LIST, AT(meters) },
+	{ "sysfs", CONFIG_STRING, AT(sysfs) },
+	{ "procfs", CONFIG_STRING, AT(procfs) },
+	{ "user", CONFIG_STRING, AT(user) },
+	{}
+};
+
+static const struct config_key http_keys[] = {
+	{ "listen", CONFIG_STRING, AT(listen) },
+	{ "token_file", CONFIG_STRING, AT(token_file) },
+	{ "token_for_reading", CONFIG_BOOL, AT(token_for_reading) },
+	{ "certificate_file", CONFIG_STRING, AT(certificate_file) },
+	{ "key_file", CONFIG_STRING, AT(key_file) },
+	{}
+};
+
+static const struct config_key mqtt_keys[] = {
+	{ "host", CONFIG_STRING, AT(mqtt.host) },
+	{ "port", CONFIG_UINT, AT(mqtt.port), 1, UINT16_MAX },
+	{ "prefix", CONFIG_STRING, AT(mqtt.prefix) },
+	{ "payload", CONFIG_CHOICE, AT(mqtt.payload), .choices = payloads },
+	{ "dcdb_scale", CONFIG_DOUBLE, AT(mqtt.dcdb_scale), 1e-9, 1e9 },
+	{ "batch", CONFIG_DURATION, AT(mqtt.batch_ns), 1e7, NS_PER_HOUR },
+	{ "qos", CONFIG_UINT, AT(mqtt.qos), 0, 2 },
+	{ "client_id", CONFIG_STRING, AT(mqtt.client_id) },
+	{ "username", CONFIG_STRING, AT(mqtt.username) },
+	{ "password_file", CONFIG_STRING, AT(mqtt.password_file) },
+	{ "ca_file", CONFIG_STRING, AT(mqtt.ca_file) },
+	{}
+};
+
+static const struct config_key sensor_keys[] = {
+	{ "event", CONFIG_STRING, SENSOR(sources[SOURCE_EVENT]) },
+	{ "stat", CONFIG_STRING, SENSOR(sources[SOURCE_STAT]) },
+	{ "meminfo", CONFIG_STRING, SENSOR(sources[SOURCE_MEMINFO]) },
+	{ "vmstat", CONFIG_STRING, SENSOR(sources[SOURCE_VMSTAT]) },
+	{ "file", CONFIG_STRING, SENSOR(sources[SOURCE_FILE]) },
+	{ "pattern", CONFIG_STRING, SENSOR(pattern) },
+	{ "scale", CONFIG_DOUBLE, SENSOR(scale), -1e18, 1e18 },
+	{ "mode", CONFIG_CHOICE, SENSOR(mode), .choices = modes },
+	{ "per_cpu", CONFIG_BOOL, SENSOR(per_cpu) },
+	{ "local", CONFIG_BOOL, SENSOR(heading.local) },
+	{}
+};
+
+static const struct config_key aggregator_keys[] = {
+	{ "inputs", CONFIG_LIST, AGGREGATOR(inputs) },
+	{ "operation", CONFIG_CHOICE, AGGREGATOR(operation), .choices = operations },
+	{ "local", CONFIG_BOOL, AGGREGATOR(heading.local) },
+	{}
+};
+
+static const struct config_key regressor_keys[] = {
+	{ "target", CONFIG_STRING, REGRESSOR(shape.target) },
+	{ "inputs", CONFIG_LIST, REGRESSOR(shape.inputs) },
+	{ "window", CONFIG_UINT, REGRESSOR(shape.window), 1, MAX_WINDOW },
+	{ "ahead", CONFIG_UINT, REGRESSOR(shape.ahead), 0, MAX_AHEAD },
+	{ "training_samples", CONFIG_UINT, REGRESSOR(training_samples), MIN_EXAMPLES, 1e6 },
+	{ "holdout", CONFIG_DOUBLE, REGRESSOR(holdout), 0.01, 0.99 },
+	{ "trees", CONFIG_UINT, REGRESSOR(forest.trees), 1, MAX_TREES },
+	{ "depth", CONFIG_UINT, REGRESSOR(forest.depth), 1, MAX_DEPTH },
+	{ "model", CONFIG_STRING, REGRESSOR(model) },
+	{ "estimate_file", CONFIG_STRING, REGRESSOR(estimate_file) },
+	{ "local", CONFIG_BOOL, REGRESSOR(heading.local) },
+	{}
+};
+
+/* Names become topics, columns and labels, and all share one space. */
+static struct heading claim_name(struct settings *settings, const char *name, int line,
+				 char **error)
+{
+	if (strlen(name) > NAME_BYTES || fnmatch("[A-Za-z]*([A-Za-z0-9_-])", name, FNM_EXTMATCH))
+		*error = xasprintf("a name is a letter, then up to %d letters, digits, '_' or '-'",
+				   NAME_BYTES - 1);
+	else if (!fnmatch("@(" POWER_SENSOR "|" TIME_HEADING "|rapl|hwmon)", name, FNM_EXTMATCH))
+		*error = xasprintf("the name '%s' is reserved", name);
+	for (size_t i = 0; !*error && i < settings->names.count; i++)
+		if (!strcmp(settings->names.items[i], name))
+			*error = xasprintf("the name '%s' is already in use", name);
+	*XAPPEND(settings->names.items, settings->names.count) = xstrdup(name);
+	return (struct heading){ settings->names.items[settings->names.count - 1], line };
+}
+
+static void *open_sensor(void *context, const char *name, int line, char **error)
+{
+	struct settings *settings = context;
+	struct sensor_settings *sensor = XAPPEND(settings->sensors, settings->sensor_count);
+
+	*sensor = (struct sensor_settings){ claim_name(settings, name, line, error), .scale = 1,
+					    .mode = MODE_USUAL };
+	return sensor;
+}
+
+static void *open_aggregator(void *context, const char *name, int line, char **error)
+{
+	struct settings *settings = context;
+	struct aggregator_settings *aggregator =
+		XAPPEND(settings->aggregators, settings->aggregator_count);
+
+	aggregator->heading = claim_name(settings, name, line, error);
+	return aggregator;
+}
+
+static void *open_regressor(void *context, const char *name, int line, char **error)
+{
+	struct settings *settings = context;
+	struct regressor_settings *regressor =
+		XAPPEND(settings->regressors, settings->regressor_count);
+
+	*regressor = (struct regressor_settings){
+		.heading = claim_name(settings, name, line, error),
+		.shape = { .window = UNSET, .ahead = UNSET },
+		.forest = { DEFAULT_TREES, DEFAULT_DEPTH },
+		.training_samples = DEFAULT_TRAINING_SAMPLES,
+		.holdout = DEFAULT_HOLDOUT,
+	};
+	return regressor;
+}
+
+static const struct config_section sections[] = { { "sampling", sampling_keys },
+						  { "http", http_keys },
+						  { "mqtt", mqtt_keys },
+						  { "sensor", sensor_keys, open_sensor },
+						  { "aggregator", aggregator_keys,
+						    open_aggregator },
+						  { "regressor", regressor_keys, open_regressor },
+						  {} };
+
+void settings_die(const struct settings *settings, const struct heading *heading, const char *cause)
+{
+	die("%s:%d: %s: %s", settings->path, heading->line, heading->name, cause);
+}
+
+void settings_check_reference(const struct settings *settings, const struct heading *from,
+			      const char *name)
+{
+	struct suggestion nearest = { .word = name };
+	size_t stem = strcspn(name, ".");
+
+	if (strpbrk(name, "*?[") ||
+	    !fnmatch("@(" POWER_SENSOR "|rapl.*|hwmon.*)", name, FNM_EXTMATCH))
+		return;
+	suggest_consider(&nearest, POWER_SENSOR);
+	for (size_t i = 0; i < settings->names.count; i++) {
+		const char *known = settings->names.items[i];
+
+		if (strlen(known) == stem && !strncmp(known, name, stem))
+			return;
+		suggest_consider(&nearest, known);
+	}
+	settings_die(settings, from,
+		     xasprintf("there is no sensor '%s'%s", name, suggest_hint(&nearest)));
+}
+
+static void check_sensor(const struct settings *settings, struct sensor_settings *sensor)
+{
+	int sources = 0;
+
+	for (enum source source = 0; source < SOURCES; source++) {
+		if (sensor->sources[source]) {
+			sensor->source = source;
+			sources++;
+		}
+	}
+	if (sources != 1)
+		settings_die(settings, &sensor->heading,
+			     "a sensor needs exactly one of event, stat, meminfo, vmstat and file");
+	if (sensor->pattern && sensor->source != SOURCE_FILE)
+		settings_die(settings, &sensor->heading, "only a file has a pattern");
+	if (sensor->per_cpu && sensor->source > SOURCE_STAT)
+		settings_die(settings, &sensor->heading, "per_cpu is for the times in /proc/stat");
+}
+
+/* The shipped file is found from the program, so that it works from any prefix. */
+static char *default_path(void)
+{
+	char *program, *shipped;
+
+	if (!access(SETTINGS_PATH, F_OK) || errno != ENOENT)
+		return xstrdup(SETTINGS_PATH);
+	program = realpath("/proc/self/exe", NULL);
+	if (!program)
+		return xstrdup(SETTINGS_PATH);
+	shipped = xasprintf("%s/share/wattr/wattr-power.conf", dirname(dirname(program)));
+	free(program);
+	if (!access(shipped, F_OK))
+		return shipped;
+	free(shipped);
+	return xstrdup(SETTINGS_PATH);
+}
+
+void settings_read(struct settings *settings, const char *path)
+{
+	char *error;
+
+	*settings = (struct settings){
+		.path = path ? xstrdup(path) : default_path(),
+		.interval_ns = 250 * NS_PER_MS,
+		.energy_interval_ns = NS_PER_SECOND,
+		.history_ns = 5 * NS_PER_MINUTE,
+		.sysfs = xstrdup("/sys"),
+		.procfs = xstrdup("/proc"),
+		.listen = xstrdup("127.0.0.1:9471"),
+		.mqtt = { .qos = 1, .batch_ns = NS_PER_SECOND, .dcdb_scale = 1 },
+	};
+	error = config_read(settings->path, sections, settings);
+	if (error)
+		die("%s", error);
+	for (size_t i = 0; i < settings->sensor_count; i++)
+		check_sensor(settings, &settings->sensors[i]);
+	if (!settings->mqtt.host && (settings->mqtt.port || settings->mqtt.prefix))
+		die("%s: [mqtt] needs a host", settings->path);
+}
+
+static void free_fields(const struct config_key *keys, void *object)
+{
+	for (; keys->name; keys++) {
+		void *field = (char *)object + keys->offset;
+
+		if (keys->type == CONFIG_STRING)
+			free(*(char **)field);
+		else if (keys->type == CONFIG_LIST)
+			config_list_free(field);
+	}
+}
+
+void settings_free(struct settings *settings)
+{
+	for (const struct config_section *section = sections; !section->open; section++)
+		free_fields(section->keys, settings);
+	for (size_t i = 0; i < settings->sensor_count; i++)
+		free_fields(sensor_keys, &settings->sensors[i]);
+	for (size_t i = 0; i < settings->aggregator_count; i++)
+		free_fields(aggregator_keys, &settings->aggregators[i]);
+	for (size_t i = 0; i < settings->regressor_count; i++)
+		free_fields(regressor_keys, &settings->regressors[i]);
+	config_list_free(&settings->names);
+	free(settings->sensors);
+	free(settings->aggregators);
+	free(settings->regressors);
+	free(settings->path);
+}
