@@ -43,7 +43,7 @@ PARALLEL := --cpus 3 --append nohz_full=2
 kernel_jobs = $(call guest_job,$(1),$(2)-icount,$(KSELFTESTS_ICOUNT),$(2),--icount) \
 	$(call guest_job,$(1),$(2)-smp,$(KSELFTESTS_SMP),$(2),$(PARALLEL))
 
-OPTIONS_debug := --memory 4G --timeout 3600
+OPTIONS_debug := --timeout 3600
 LAST_SUITE_debug := tests/vm/aftermath.sh
 DEPS_debug := bc bison flex libelf-dev
 

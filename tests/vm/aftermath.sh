@@ -7,24 +7,19 @@
 
 KMEMLEAK=/sys/kernel/debug/kmemleak
 
-# kmemleak reports an object once it is 5 s old, and unchanged between two scans.
-expect_no_leak() {
-	echo scan >$KMEMLEAK
-	sleep 6
-	echo scan >$KMEMLEAK
-	echo scan >$KMEMLEAK
-	expect_eq "$(cat $KMEMLEAK)" ""
-}
-
 unloaded() {
 	[ ! -d /sys/module/wattr ] || rmmod wattr
 }
 
-# Once while it is loaded, since only then do the reports name its functions.
-test_nothing_leaks_while_loaded_or_after() {
-	expect_no_leak
+# kmemleak reports an object once it is 5 s old, and unchanged between two scans.
+test_nothing_is_left_after_unloading() {
 	wait_for 30 unloaded
-	expect_no_leak
+	sleep 6
+	echo scan >$KMEMLEAK
+	echo scan >$KMEMLEAK
+	# Back at the same address, it gives names to the functions in a report.
+	insmod "$WATTR_KO"
+	expect_eq "$(cat $KMEMLEAK)" ""
 }
 
 # Lockdep turns itself off when its tables fill, and then finds nothing.
