@@ -16,9 +16,10 @@ const char *const decimal_mark_names[] = { "auto", "point", "comma", NULL };
 
 static bool is_blank(const char *cell)
 {
-	static const char *const words[] = { "",     "-",    "--",   "?",	 "na",	 "n/a",
-					     "#n/a", "nan",  "-nan", "null",	 "none", "inf",
-					     "-inf", "+inf", "\\N",  "undefined" };
+	static const char *const words[] = { "",	  "-",	     "--",	"?",	 "na",
+					     "n/a",	  "#n/a",    "nan",	"-nan",	 "null",
+					     "none",	  "inf",     "-inf",	"+inf",	 "\\N",
+					     "undefined", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!" };
 
 	for (size_t i = 0; cell && i < ARRAY_SIZE(words); i++)
 		if (!strcasecmp(cell, words[i]))
@@ -129,17 +130,46 @@ static long double cell_number(const struct sheet *sheet, size_t row, size_t col
 
 	if (is_blank(cell))
 		return NAN;
-	/* Where semicolons part the cells, the comma is likely enough for "1.234" to be in doubt. */
-	if (mark == DECIMAL_AUTO && strpbrk(cell, sheet->delimiter == ';' ? ".," : ",") &&
-	    column_is_number(cell))
-		sheet_die(
-			sheet, row, column,
-			"could have a decimal mark or a thousands separator; give --decimal point or --decimal comma");
-	if (parse_cell(cell, mark ?: DECIMAL_POINT, &value))
+	if (parse_cell(cell, mark, &value))
 		return value;
 	sheet_die(sheet, row, column,
 		  column_is_number(cell) ? "has another decimal mark than the rest" :
 					   "is not a number");
+}
+
+/*
+ * For a file with nothing but the likes of "1.234".  If every cell has the mark,
+ * a wrong guess only changes the column's unit; otherwise it would mix two units.
+ */
+static enum decimal_mark settle_doubt(const struct sheet *sheet, size_t column)
+{
+	/* Only where semicolons part the cells is a point likely to group thousands. */
+	const char *marks = sheet->delimiter == ';' ? ".," : ",";
+	size_t first = 0, marked = 0, plain = 0;
+	const char *cell;
+
+	for (size_t row = sheet->rows; row--;) {
+		cell = sheet_cell(sheet, row, column);
+		if (is_blank(cell) || !column_is_number(cell))
+			continue;
+		if (strpbrk(cell, marks)) {
+			first = row;
+			marked++;
+		} else {
+			plain++;
+		}
+	}
+	if (!marked)
+		return DECIMAL_POINT;
+	if (plain)
+		sheet_die(
+			sheet, first, column,
+			"could have a decimal mark or a thousands separator; give --decimal point or --decimal comma");
+	cell = sheet_cell(sheet, first, column);
+	message("%s:%zu: '%s' in column '%s' is taken to have a decimal mark; --decimal %s says otherwise",
+		sheet->path, sheet->lines[first], cell, sheet->names[column],
+		strchr(cell, ',') ? "point" : "comma");
+	return strchr(cell, ',') ? DECIMAL_COMMA : DECIMAL_POINT;
 }
 
 long double *column_numbers(const struct sheet *sheet, size_t column,
@@ -150,6 +180,8 @@ long double *column_numbers(const struct sheet *sheet, size_t column,
 
 	if (mark == DECIMAL_AUTO)
 		mark = elect(column_vote(sheet, column), spelling->usual_mark);
+	if (mark == DECIMAL_AUTO)
+		mark = settle_doubt(sheet, column);
 	for (size_t row = 0; row < sheet->rows; row++)
 		values[row] = cell_number(sheet, row, column, mark);
 	return values;

@@ -64,7 +64,9 @@ static void read_counts(const struct sheet *sheet, size_t column, const struct s
 
 		if (!(ns > -1e17 && ns < 9e18))
 			sheet_die(sheet, row, column, "is not a time");
-		times[row] = llroundl(ns);
+		/* A spreadsheet keeps milliseconds; the digits beyond are noise. */
+		times[row] =
+			unit == TIME_DAYS ? llroundl(ns / NS_PER_MS) * NS_PER_MS : llroundl(ns);
 	}
 	free(values);
 }

@@ -10,17 +10,15 @@
 #include "alloc.h"
 #include "number.h"
 #include "quantile.h"
+#include "tree.h"
 
 #define FEWEST_CHOICES 6
 
-/* An option of XGBoosterPredict(). */
-#define LEAF_INDICES 2
-
 struct forest {
-	BoosterHandle booster;
-	size_t columns, trees;
-	float **leaves;	 /* by tree and node */
-	double *answers; /* by tree */
+	char *text;
+	size_t columns, count;
+	struct tree_node **trees;
+	double *shares; /* by column */
 };
 
 /* The rest of the message is a stack trace. */
@@ -38,61 +36,14 @@ static void must(int result)
 		die("%s", last_error());
 }
 
-static struct forest *forest_new(size_t columns, const DMatrixHandle *matrix)
+static BoosterHandle new_booster(const DMatrixHandle *matrix)
 {
-	struct forest *forest = xcalloc(1, sizeof(*forest));
+	BoosterHandle booster;
 
-	forest->columns = columns;
 	must(XGBSetGlobalConfig("{\"verbosity\": 0}"));
-	must(XGBoosterCreate(matrix, matrix ? 1 : 0, &forest->booster));
-	must(XGBoosterSetParam(forest->booster, "nthread", "1"));
-	return forest;
-}
-
-void forest_free(struct forest *forest)
-{
-	if (!forest)
-		return;
-	XGBoosterFree(forest->booster);
-	for (size_t tree = 0; tree < forest->trees; tree++)
-		free(forest->leaves[tree]);
-	free(forest->leaves);
-	free(forest->answers);
-	free(forest);
-}
-
-/* A dump has a line "NODE:leaf=VALUE" for each leaf. */
-static float *read_leaves(const char *dump)
-{
-	static const char mark[] = ":leaf=";
-	float *leaves = NULL;
-	size_t count = 0;
-	char *rest;
-
-	for (; *dump; dump = rest + strspn(rest, "\n")) {
-		size_t node = strtoul(dump, &rest, 10);
-
-		while (count <= node)
-			*XAPPEND(leaves, count) = NAN;
-		if (!strncmp(rest, mark, strlen(mark)))
-			leaves[node] = strtof(rest + strlen(mark), NULL);
-		rest = strchrnul(rest, '\n');
-	}
-	return leaves;
-}
-
-/* XGBoost would add the trees up; for their median it tells only which leaves a row reaches. */
-static void index_leaves(struct forest *forest)
-{
-	const char **dumps;
-	bst_ulong trees;
-
-	must(XGBoosterDumpModelEx(forest->booster, "", 0, "text", &trees, &dumps));
-	forest->trees = trees;
-	forest->leaves = xcalloc(trees, sizeof(*forest->leaves));
-	forest->answers = xcalloc(trees, sizeof(*forest->answers));
-	for (size_t tree = 0; tree < trees; tree++)
-		forest->leaves[tree] = read_leaves(dumps[tree]);
+	must(XGBoosterCreate(matrix, matrix ? 1 : 0, &booster));
+	must(XGBoosterSetParam(booster, "nthread", "1"));
+	return booster;
 }
 
 /*
@@ -115,7 +66,7 @@ static double node_share(const float *features, size_t rows, size_t columns)
 	return varying <= FEWEST_CHOICES ? 1 : fmax(0.333, FEWEST_CHOICES / varying);
 }
 
-static void set_parameters(struct forest *forest, const struct forest_options *options,
+static void set_parameters(BoosterHandle booster, const struct forest_options *options,
 			   double share)
 {
 	/* The usual forest for regression has five rows a leaf. */
@@ -132,17 +83,16 @@ static void set_parameters(struct forest *forest, const struct forest_options *o
 	char text[NUMBER_BYTES];
 
 	for (size_t i = 0; i < ARRAY_SIZE(parameters); i++)
-		must(XGBoosterSetParam(forest->booster, parameters[i][0], parameters[i][1]));
-	must(XGBoosterSetParam(forest->booster, "max_depth",
-			       number_format(text, (double)options->depth)));
-	must(XGBoosterSetParam(forest->booster, "colsample_bynode", number_format(text, share)));
+		must(XGBoosterSetParam(booster, parameters[i][0], parameters[i][1]));
+	must(XGBoosterSetParam(booster, "max_depth", number_format(text, (double)options->depth)));
+	must(XGBoosterSetParam(booster, "colsample_bynode", number_format(text, share)));
 }
 
 /*
  * Every round gets the same gradients, so no tree corrects another: a forest,
  * not boosting.  Unlike one round of parallel trees, it can be stopped.
  */
-static char *grow_trees(struct forest *forest, DMatrixHandle matrix, const float *labels,
+static char *grow_trees(BoosterHandle booster, DMatrixHandle matrix, const float *labels,
 			size_t rows, const struct forest_options *options)
 {
 	float *gradients = xcalloc(rows, sizeof(float)), *weights = xcalloc(rows, sizeof(float));
@@ -155,7 +105,7 @@ static char *grow_trees(struct forest *forest, DMatrixHandle matrix, const float
 	for (uint64_t tree = 0; tree < options->trees && !error; tree++) {
 		if (options->cancel && *options->cancel)
 			error = xstrdup("cancelled");
-		else if (XGBoosterBoostOneIter(forest->booster, matrix, gradients, weights, rows))
+		else if (XGBoosterBoostOneIter(booster, matrix, gradients, weights, rows))
 			error = last_error();
 	}
 	free(gradients);
@@ -166,89 +116,119 @@ static char *grow_trees(struct forest *forest, DMatrixHandle matrix, const float
 struct forest *forest_grow(const float *features, const float *labels, size_t rows, size_t columns,
 			   const struct forest_options *options, char **error)
 {
-	struct forest *grower, *forest = NULL;
+	struct forest *forest = NULL;
+	BoosterHandle booster;
 	DMatrixHandle matrix;
+	const char *json;
+	char *text = NULL;
+	bst_ulong size;
 
 	if (XGDMatrixCreateFromMat_omp(features, rows, columns, NAN, &matrix, 1)) {
 		*error = last_error();
 		return NULL;
 	}
-	grower = forest_new(columns, &matrix);
-	set_parameters(grower, options, node_share(features, rows, columns));
-	*error = grow_trees(grower, matrix, labels, rows, options);
+	booster = new_booster(&matrix);
+	set_parameters(booster, options, node_share(features, rows, columns));
+	*error = grow_trees(booster, matrix, labels, rows, options);
 	if (!*error) {
-		/* Sheds the caches of training, and makes it the very forest that a file will hold. */
-		char *text = forest_save(grower);
-
-		forest = forest_load(text, columns, error);
-		free(text);
+		must(XGBoosterSaveModelToBuffer(booster, "{\"format\": \"json\"}", &size, &json));
+		text = xstrndup(json, size);
 	}
-	forest_free(grower);
+	XGBoosterFree(booster);
 	XGDMatrixFree(matrix);
+	/* So that it is the very forest that a file will give. */
+	if (text)
+		forest = forest_load(text, columns, error);
+	free(text);
 	return forest;
 }
 
-struct forest *forest_load(const char *text, size_t columns, char **error)
+static void read_importances(struct forest *forest, BoosterHandle booster)
 {
-	struct forest *forest = forest_new(columns, NULL);
-	bst_ulong stored = 0;
-
-	if (XGBoosterLoadModelFromBuffer(forest->booster, text, strlen(text)) ||
-	    XGBoosterSetParam(forest->booster, "nthread", "1") ||
-	    XGBoosterGetNumFeature(forest->booster, &stored)) {
-		*error = last_error();
-	} else {
-		index_leaves(forest);
-		if (stored == columns && forest->trees)
-			return forest;
-		*error = xstrdup("the forest does not match the list of inputs");
-	}
-	forest_free(forest);
-	return NULL;
-}
-
-char *forest_save(struct forest *forest)
-{
-	const char *text;
-	bst_ulong size;
-
-	must(XGBoosterSaveModelToBuffer(forest->booster, "{\"format\": \"json\"}", &size, &text));
-	return xstrndup(text, size);
-}
-
-void forest_predict(struct forest *forest, const float *features, size_t rows, double *answers)
-{
-
-	DMatrixHandle matrix;
-	const float *nodes;
-	bst_ulong count;
-
-	must(XGDMatrixCreateFromMat_omp(features, rows, forest->columns, NAN, &matrix, 1));
-	must(XGBoosterPredict(forest->booster, matrix, LEAF_INDICES, 0, 0, &count, &nodes));
-	for (size_t row = 0; row < rows; row++) {
-		for (size_t tree = 0; tree < forest->trees; tree++)
-			forest->answers[tree] = forest->leaves[tree][(size_t)*nodes++];
-		quantile_sort(forest->answers, forest->trees);
-		answers[row] = quantile(forest->answers, forest->trees, 0.5);
-	}
-	XGDMatrixFree(matrix);
-}
-
-void forest_importances(struct forest *forest, double *shares)
-{
-	const bst_ulong *shape;
+	static const char request[] =
+		"{\"importance_type\": \"total_gain\", \"feature_map\": \"\"}";
 	bst_ulong count, dimensions;
+	const bst_ulong *shape;
 	const float *gains;
 	const char **names;
 	double total = 0;
 
-	must(XGBoosterFeatureScore(forest->booster,
-				   "{\"importance_type\": \"total_gain\", \"feature_map\": \"\"}",
-				   &count, &names, &dimensions, &shape, &gains));
-	memset(shares, 0, forest->columns * sizeof(*shares));
+	must(XGBoosterFeatureScore(booster, request, &count, &names, &dimensions, &shape, &gains));
 	for (size_t i = 0; i < count; i++)
 		total += gains[i];
 	/* Features without names are "f0", "f1" and so on. */
 	for (size_t i = 0; i < count && total > 0; i++)
-		shares[strtoul(names[i] + 1, NULL, 10) % forest->columns] = gains[i] / total;
+		forest->shares[strtoul(names[i] + 1, NULL, 10) % forest->columns] =
+			gains[i] / total;
+}
+
+/* Returns NULL, or the cause. */
+static char *read_trees(struct forest *forest, BoosterHandle booster)
+{
+	bst_ulong columns, count;
+	const char **dumps;
+
+	if (XGBoosterLoadModelFromBuffer(booster, forest->text, strlen(forest->text)) ||
+	    XGBoosterSetParam(booster, "nthread", "1") ||
+	    XGBoosterGetNumFeature(booster, &columns) ||
+	    XGBoosterDumpModelEx(booster, "", 0, "text", &count, &dumps))
+		return last_error();
+	if (columns != forest->columns || !count || count > MAX_TREES)
+		return xstrdup("the forest does not match the list of inputs");
+	forest->trees = xcalloc(count, sizeof(struct tree_node *));
+	for (; forest->count < count; forest->count++) {
+		forest->trees[forest->count] = tree_parse(dumps[forest->count], columns);
+		if (!forest->trees[forest->count])
+			return xstrdup("the forest holds a tree of an unknown kind");
+	}
+	read_importances(forest, booster);
+	return NULL;
+}
+
+struct forest *forest_load(const char *text, size_t columns, char **error)
+{
+	struct forest *forest = xcalloc(1, sizeof(*forest));
+	BoosterHandle booster = new_booster(NULL);
+
+	forest->text = xstrdup(text);
+	forest->columns = columns;
+	forest->shares = xcalloc(columns, sizeof(*forest->shares));
+	*error = read_trees(forest, booster);
+	XGBoosterFree(booster);
+	if (!*error)
+		return forest;
+	forest_free(forest);
+	return NULL;
+}
+
+void forest_free(struct forest *forest)
+{
+	if (!forest)
+		return;
+	for (size_t i = 0; i < forest->count; i++)
+		free(forest->trees[i]);
+	free(forest->trees);
+	free(forest->shares);
+	free(forest->text);
+	free(forest);
+}
+
+const char *forest_text(const struct forest *forest)
+{
+	return forest->text;
+}
+
+const double *forest_importances(const struct forest *forest)
+{
+	return forest->shares;
+}
+
+double forest_predict(const struct forest *forest, const float *features)
+{
+	double answers[MAX_TREES];
+
+	for (size_t i = 0; i < forest->count; i++)
+		answers[i] = tree_walk(forest->trees[i], features);
+	quantile_sort(answers, forest->count);
+	return quantile(answers, forest->count, 0.5);
 }

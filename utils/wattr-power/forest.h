@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A random forest, grown and walked by XGBoost.  One thread at a time may use each. */
+/* A random forest, grown by XGBoost. */
 #ifndef WATTR_POWER_FOREST_H
 #define WATTR_POWER_FOREST_H
 
@@ -25,13 +25,13 @@ struct forest *forest_grow(const float *features, const float *labels, size_t ro
 struct forest *forest_load(const char *text, size_t columns, char **error);
 void forest_free(struct forest *forest);
 
-/* XGBoost's own JSON, which the caller frees. */
-char *forest_save(struct forest *forest);
-
-/* For each row, the median of the trees' answers. */
-void forest_predict(struct forest *forest, const float *features, size_t rows, double *answers);
+/* XGBoost's own JSON, for forest_load(). */
+const char *forest_text(const struct forest *forest);
 
 /* For each column, its share of the error that all splits removed. */
-void forest_importances(struct forest *forest, double *shares);
+const double *forest_importances(const struct forest *forest);
+
+/* The median of the trees' answers, which suits an absolute error better than their mean. */
+double forest_predict(const struct forest *forest, const float *features);
 
 #endif

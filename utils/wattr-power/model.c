@@ -51,17 +51,10 @@ static double base_power(const struct shape *shape, double last)
 	return shape->ahead ? last : 1;
 }
 
-static double to_power(const struct model *model, double answer, double last)
-{
-	return base_power(&model->shape, last) * exp(answer + model->offset);
-}
-
 double model_predict(const struct model *model, const float *features, double last)
 {
-	double answer;
-
-	forest_predict(model->forest, features, 1, &answer);
-	return to_power(model, answer, last);
+	return base_power(&model->shape, last) *
+	       exp(forest_predict(model->forest, features) + model->offset);
 }
 
 static void grow(struct model *model, const struct examples *examples,
@@ -86,18 +79,13 @@ static void grow(struct model *model, const struct examples *examples,
 
 static void evaluate(struct model *model, const struct examples *examples, size_t first)
 {
-	size_t count = examples->count - first;
-	double *answers = xcalloc(count, sizeof(*answers));
-
 	model->held_out = SCORE_INIT;
-	forest_predict(model->forest, examples->features + first * feature_count(&model->shape),
-		       count, answers);
-	for (size_t i = 0; i < count; i++) {
-		struct outcome outcome = examples->outcomes[first + i];
+	for (size_t i = first; i < examples->count; i++) {
+		const float *features = examples->features + i * feature_count(&model->shape);
+		struct outcome outcome = examples->outcomes[i];
 
-		score_add(&model->held_out, to_power(model, answers[i], outcome.last), outcome);
+		score_add(&model->held_out, model_predict(model, features, outcome.last), outcome);
 	}
-	free(answers);
 }
 
 struct model *model_train(const struct shape *shape, const struct examples *examples,
@@ -138,9 +126,8 @@ static int compare_importances(const void *left, const void *right)
 void model_rank_inputs(struct model *model)
 {
 	size_t count = shape_series_count(&model->shape);
-	double *shares = xcalloc(feature_count(&model->shape), sizeof(*shares));
+	const double *shares = forest_importances(model->forest);
 
-	forest_importances(model->forest, shares);
 	model->importances = xcalloc(count, sizeof(*model->importances));
 	for (size_t series = 0; series < count; series++) {
 		struct importance *importance = &model->importances[series];
@@ -152,7 +139,6 @@ void model_rank_inputs(struct model *model)
 		}
 	}
 	qsort(model->importances, count, sizeof(*model->importances), compare_importances);
-	free(shares);
 }
 
 void model_free(struct model *model)

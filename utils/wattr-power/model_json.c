@@ -68,7 +68,8 @@ static char *checksum(char buffer[CHECKSUM_BYTES], const char *forest)
 char *model_save(const struct model *model, const char *path)
 {
 	struct json_object *document = document_new();
-	char *forest = forest_save(model->forest), *text, sum[CHECKSUM_BYTES];
+	const char *forest = forest_text(model->forest);
+	char *text, sum[CHECKSUM_BYTES];
 	size_t size;
 	FILE *out = xcheck(open_memstream(&text, &size));
 	int error;
@@ -84,7 +85,6 @@ char *model_save(const struct model *model, const char *path)
 		die("out of memory");
 	error = file_replace(path, text, size, 0644, FILE_SYNCED);
 	free(text);
-	free(forest);
 	return error ? xasprintf("cannot save the model as %s: %s", path, strerror(-error)) : NULL;
 }
 

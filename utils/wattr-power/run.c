@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* wattr-power run */
+#include <malloc.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -46,6 +47,8 @@ static void build(struct pipeline *pipeline)
 		if (regressor)
 			*XAPPEND(pipeline->regressors, pipeline->regressor_count) = regressor;
 	}
+	/* Reading a model takes many times the memory that keeping it does. */
+	malloc_trim(0);
 	history_init(&pipeline->history, &pipeline->sampler, settings);
 }
 

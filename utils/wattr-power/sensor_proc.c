@@ -9,6 +9,7 @@
 
 #include "alloc.h"
 #include "sensor.h"
+#include "suggest.h"
 
 #define FIRST_CAPACITY 16384
 
@@ -118,6 +119,25 @@ static void add_cpus(struct sensor *sensor)
 	}
 }
 
+static char *no_such_field(const struct sensor *sensor, const char *field, const char *procfs)
+{
+	enum source source = sensor->settings->source;
+	char *text = xstrdup(sensor->proc->text), *rest = text, *cause;
+	struct suggestion nearest = { .word = field };
+
+	for (size_t i = 0; source == SOURCE_STAT && i < ARRAY_SIZE(cpu_times); i++)
+		suggest_consider(&nearest, cpu_times[i]);
+	while (rest) {
+		char *line = strsep(&rest, "\n");
+
+		suggest_consider(&nearest, strsep(&line, " :"));
+	}
+	cause = xasprintf("%s/%s has no field '%s'%s", procfs, file_names[source], field,
+			  suggest_hint(&nearest));
+	free(text);
+	return cause;
+}
+
 char *proc_open(struct sensor *sensor, const char *field, const struct settings *settings)
 {
 	enum source source = sensor->settings->source;
@@ -146,7 +166,6 @@ char *proc_open(struct sensor *sensor, const char *field, const struct settings 
 		source != SOURCE_MEMINFO && strncmp(field, "nr_", 3) && strncmp(field, "procs_", 6);
 	proc_sample(sensor);
 	if (!sensor->count || isnan(sensor->probes[0].raw))
-		return xasprintf("%s/%s has no field '%s'", settings->procfs, file_names[source],
-				 field);
+		return no_such_field(sensor, field, settings->procfs);
 	return NULL;
 }

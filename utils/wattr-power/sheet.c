@@ -4,6 +4,7 @@
 #include <csv.h>
 #include <ctype.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -196,10 +197,19 @@ static size_t filled_width(const struct cursor *cursor)
 	return width;
 }
 
-/* A row of units, or a remark: none of the wanted cells starts like a number or a time. */
+static bool is_summary(const char *cell)
+{
+	return !fnmatch("?(grand )@(total|totals|sum|average|avg|mean|min|max)?(:)", cell,
+			FNM_EXTMATCH | FNM_CASEFOLD);
+}
+
+/* A comment, a total, or a row in which no wanted cell has a digit, such as one of units. */
 static bool is_remark(const struct sheet *sheet, const struct cursor *cursor, const size_t *places)
 {
 	if (*cursor->fields[0] == '#' && strncmp(cursor->fields[0], "#N/A", 4))
+		return true;
+	if (places[0] < cursor->count && !strpbrk(cursor->fields[places[0]], "0123456789") &&
+	    (is_summary(cursor->fields[0]) || is_summary(cursor->fields[places[0]])))
 		return true;
 	if (filled_width(cursor) == 1 && isalpha((unsigned char)*cursor->fields[0]))
 		return true;
@@ -255,7 +265,7 @@ static void read_rows(struct sheet *sheet, struct cursor *cursor, size_t *places
 	if (cursor->line)
 		die("%s:%zu: a quote opens here and never closes", sheet->path, cursor->line);
 	if (remarks)
-		message("%s:%zu: a row without data is left out (%zu in all)", sheet->path,
+		message("%s:%zu: a row that is no sample is left out (%zu in all)", sheet->path,
 			remark_line, remarks);
 	if (short_rows)
 		message("%s:%zu: the row is shorter than the header; its last cells count as empty (%zu in all)",

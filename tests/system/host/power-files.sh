@@ -116,6 +116,7 @@ test_layouts_give_the_same_result() {
 	{ head -n 100 clean.csv && sed '2,100d' clean.csv | awk -F, -v OFS=, '{ print $4, $3, $2, $1 }'; } | expect_same
 	{ head -n 1 clean.csv && sed 1d clean.csv | sort -t, -k4 && sed -n 7p clean.csv; } | expect_same
 	{ cat clean.csv && printf 1798211906,10; } | expect_same
+	{ cat clean.csv && echo Total,44200,378189,12000; } | expect_same
 }
 
 test_spellings_of_time_give_the_same_result() {
@@ -127,6 +128,14 @@ test_spellings_of_time_give_the_same_result() {
 	done
 	with_times '01/02/2026 %T' >doubtful.csv
 	expect_has "$(train doubtful.csv 2>&1)" 'taken as day first; --time-format mdy'
+}
+
+test_a_column_in_doubt_throughout_is_read_with_a_note() {
+	make_recording
+	sed 's/,/;/g; s/\.5//; s/;\([12]\)\([05]\)0;/;\1,\200;/' clean.csv >doubt.csv
+	expect_has "$(train doubt.csv --model model 2>&1)" "'1,000' in column 'watts' is taken to have a decimal mark"
+	expect_eq "$(wattr-power predict doubt.csv --model model --format json | jq '.rows[3].measured')" 1.5
+	expect_eq "$(wattr-power predict doubt.csv --model model --format json --decimal point | jq '.rows[3].measured')" 1500
 }
 
 test_a_dropout_is_no_reading() {
