@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
-BUILD_DEPS += libcsv-dev libjson-c-dev libmosquitto-dev libpfm4-dev libxgboost-dev libxxhash-dev
+BUILD_DEPS += libcsv-dev libjson-c-dev libmosquitto-dev libpfm4-dev libxgboost-dev libxxhash-dev \
+	python3-docutils
 
 all: $(B)/bin/wattr-power
 $(call program,$(B)/bin/wattr-power,$(wildcard utils/wattr-power/*.c), \
@@ -14,6 +15,15 @@ $(B)/share/wattr/wattr-power.conf: utils/wattr-power/wattr-power.conf
 
 $(call installs,755,$(B)/bin/wattr-power,$(BINDIR)/wattr-power)
 $(call installs,644,utils/wattr-power/wattr-power.conf,$(DATADIR)/wattr/wattr-power.conf)
+$(call manual,wattr-power.1)
+
+# Made anew each time, since "make install" may have another PREFIX than "make" had.
+.PHONY: $(B)/wattr-power.service
+$(B)/wattr-power.service: utils/wattr-power/wattr-power.service.in
+	@mkdir -p $(@D) && rm -f $@
+	$(Q)sed 's|@BINDIR@|$(BINDIR)|' $< >$@
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+$(call installs,644,$(B)/wattr-power.service,$(UNITDIR)/wattr-power.service)
 
 TEST_DEPS += curl jq mosquitto mosquitto-clients openssl python3
 BENCH_DEPS += curl jq linux-perf mosquitto python3
