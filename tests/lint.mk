@@ -36,9 +36,9 @@ USERSPACE_IGNORE := ARRAY_SIZE AVOID_EXTERNS CONST_STRUCT DEPRECATED_API ENOSYS 
 	STRLCPY STRNCPY USE_NEGATIVE_ERRNO VOLATILE SPLIT_STRING EMBEDDED_FILENAME \
 	EMBEDDED_FUNCTION_NAME WEAK_DECLARATION
 
-# It counts the warnings that it hides, even when told to be quiet.
+# The analyzer's path to a finding can fill pages, so only V=1 shows it.
 tidy = output=$$($(TIDY) --quiet $(1) -- -std=gnu11 -w $(ALL_CPPFLAGS) $(FILE_CFLAGS) \
-	$(LINT_CPPFLAGS) 2>&1) || { printf '%s\n' "$$output" | grep -v ' generated\.$$'; exit 1; }
+	$(LINT_CPPFLAGS) 2>&1) || { printf '%s\n' "$$output" | grep -i '$(if $(V),,error)'; exit 1; }
 
 check_format = clang-format --dry-run -Werror --ferror-limit=1 $<
 check_style = perl $(TOOLS)/checkpatch.pl --no-tree --quiet --terse --no-summary --show-types \
