@@ -29,23 +29,24 @@ OTHER_C_FILES := $(filter-out kmod/% %.h %.bpf.c $(OBJECTS:$(B)/obj/%.o=%.c),$(C
 TOOLS = $$(tests/vm/fetch tools)/scripts
 
 # clang-format has the last word on layout, and it cannot satisfy these.
-CHECKPATCH_IGNORE := SUSPECT_CODE_INDENT LEADING_SPACE CODE_INDENT SPACING
+CHECKPATCH_IGNORE := SUSPECT_CODE_INDENT LEADING_SPACE CODE_INDENT SPACING BRACKET_SPACE
 # Advice to use what only the kernel has.
 USERSPACE_IGNORE := ARRAY_SIZE AVOID_EXTERNS CONST_STRUCT DEPRECATED_API ENOSYS NAKED_SSCANF \
 	NEW_TYPEDEFS PREFER_DEFINED_ATTRIBUTE_MACRO PREFER_FALLTHROUGH SSCANF_TO_KSTRTO STRCPY \
 	STRLCPY STRNCPY USE_NEGATIVE_ERRNO VOLATILE SPLIT_STRING EMBEDDED_FILENAME \
-	EMBEDDED_FUNCTION_NAME WEAK_DECLARATION
+	EMBEDDED_FUNCTION_NAME WEAK_DECLARATION COMPLEX_MACRO QUOTED_WHITESPACE_BEFORE_NEWLINE
 
 # The analyzer's path to a finding can fill pages, so only V=1 shows it.
 tidy = output=$$($(TIDY) --quiet $(1) -- -std=gnu11 -w $(ALL_CPPFLAGS) $(FILE_CFLAGS) \
-	$(LINT_CPPFLAGS) 2>&1) || { printf '%s\n' "$$output" | grep -i '$(if $(V),,error)'; exit 1; }
+	$(LINT_CPPFLAGS) 2>&1) || { printf '%s\n' "$$output" | grep '$(if $(V),,error[: ])'; exit 1; }
 
 check_format = clang-format --dry-run -Werror --ferror-limit=1 $<
 check_style = perl $(TOOLS)/checkpatch.pl --no-tree --quiet --terse --no-summary --show-types \
 	--typedefsfile=tests/checkpatch.types \
 	$(addprefix --ignore=,$(CHECKPATCH_IGNORE) $(if $(filter kmod/%,$<),,$(USERSPACE_IGNORE))) -f $<
 check_tidy = $(call tidy,$<)
-check_shell = shellcheck -x -P SCRIPTDIR -f gcc $<
+# SC2119 and SC2120 object to optional arguments.
+check_shell = shellcheck -x -e SC2119,SC2120 -P SCRIPTDIR -f gcc $<
 check_doc = perl $(TOOLS)/kernel-doc -none -Werror $<
 check_rst = rst2html --report=warning --exit-status=warning --syntax-highlight=none $< /dev/null
 check_ruby = ! ruby -wc $< 2>&1 | grep -vx 'Syntax OK'

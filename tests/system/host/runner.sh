@@ -12,8 +12,8 @@ judge() {
 	printf '#!/bin/sh\n%s\n' "$1" >suite
 	chmod +x suite
 	"$TOP/tests/run" job results/job ./suite -- "${@:2}" >/dev/null
-	"$TOP/tests/run" report results/job >report || status=$?
-	echo "$status: $(tail -n 2 report | paste -sd ' ')"
+	"$TOP/tests/run" report results/job >verdict || status=$?
+	echo "$status: $(tail -n 2 verdict | paste -sd ' ')"
 }
 
 test_a_plan_may_come_first_or_last() {
@@ -24,7 +24,7 @@ test_a_plan_may_come_first_or_last() {
 test_a_failure_is_shown_with_its_diagnostics() {
 	expect_eq "$(judge 'echo 1..2; echo ok 1; echo "# why"; echo not ok 2; exit 1')" \
 		"1: 0 skipped 1 passed, 1 failed"
-	expect_has "$(cat report)" "# why"
+	expect_has "$(cat verdict)" "# why"
 }
 
 test_a_skip_is_no_pass() {
@@ -46,7 +46,7 @@ test_a_guest_can_fail_after_its_suites_pass() {
 	# shellcheck disable=SC2016
 	expect_eq "$(judge 'echo 1..1; echo ok 1' sh -c '"$@"; echo Oops >&2; exit 125' sh)" \
 		"1: 0 skipped 1 passed, 1 failed"
-	expect_has "$(cat report)" Oops
+	expect_has "$(cat verdict)" Oops
 }
 
 test_a_suite_that_never_starts_fails() {
