@@ -126,7 +126,7 @@ struct wattr_path {
  * struct wattr_base - set the tag that applies while a thread's own is 0
  * @path: the tag, which is named for the thread's owner; 0 clears it
  * @pid: 0 for the calling thread, or a process, for all of its threads; the
- *	caller must be allowed to trace it and have its uid, or be an administrator
+ *	caller must be an administrator, or have its real, effective and saved uid
  * @flags: WATTR_BASE_*
  */
 struct wattr_base {

@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/capability.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+
+#include "base.h"
+#include "meter.h"
+#include "owner.h"
+#include "path.h"
+#include "status.h"
+#include "thread.h"
+
+/* Threads that start during a pass are found by the next, or inherit. */
+#define MAX_PASSES 8
+
+static void settle_here(void *unused)
+{
+	wattr_thread_settle_current();
+}
+
+/* Returns 1 if the thread's base tag changed, 0 if not, or an error. */
+static int order_thread(struct task_struct *task, struct wattr_key base)
+{
+	int err = base.tag ? wattr_thread_follow(task, base.who.uid) : 0;
+
+	if (err || !wattr_thread_order(task, base))
+		return err;
+	/* Either its next switch-in sees the order, or we see that it is running. */
+	smp_mb();
+	if (task_is_running(task))
+		smp_call_function_single(task_cpu(task), settle_here, NULL, 1);
+	return 1;
+}
+
+static int order_pass(struct task_struct *leader, struct wattr_key base)
+{
+	int room = get_nr_threads(leader) + 16, count = 0, result = 0, i;
+	struct task_struct **tasks, *task;
+
+	tasks = kvmalloc_array(room, sizeof(*tasks), GFP_KERNEL);
+	if (!tasks)
+		return -ENOMEM;
+	rcu_read_lock();
+	for_each_thread(leader, task)
+		if (count < room)
+			tasks[count++] = get_task_struct(task);
+	rcu_read_unlock();
+
+	for (i = 0; i < count; i++) {
+		int changed = result < 0 ? 0 : order_thread(tasks[i], base);
+
+		if (changed && changed != -ESRCH)
+			result = changed;
+		put_task_struct(tasks[i]);
+		cond_resched();
+	}
+	kvfree(tasks);
+	return result;
+}
+
+/* Finds the uid that will own the tag, if the caller may give it one. */
+static int check_access(struct task_struct *task, u32 *uid)
+{
+	kuid_t caller = current_euid();
+	const struct cred *cred;
+	bool same;
+
+	if (task->flags & PF_KTHREAD)
+		return -EPERM;
+	rcu_read_lock();
+	cred = __task_cred(task);
+	same = uid_eq(caller, cred->uid) && uid_eq(caller, cred->euid) &&
+	       uid_eq(caller, cred->suid);
+	*uid = wattr_uid(cred->euid);
+	rcu_read_unlock();
+	return same || capable(CAP_SYS_ADMIN) ? 0 : -EPERM;
+}
+
+static int set_process(pid_t number, const struct wattr_labels *labels)
+{
+	struct pid *pid = find_get_pid(number);
+	struct task_struct *leader = get_pid_task(pid, PIDTYPE_TGID);
+	struct wattr_key base = { .tag = labels->tag };
+	int passes = 0, result;
+
+	put_pid(pid);
+	if (!leader)
+		return -ESRCH;
+	result = check_access(leader, &base.who.uid) ?: wattr_labels_name(labels, base.who.uid);
+	if (!result)
+		do
+			result = order_pass(leader, base);
+		while (result > 0 && ++passes < MAX_PASSES);
+	put_task_struct(leader);
+	return min(result, 0);
+}
+
+static int set_self(struct file *file, const struct wattr_labels *labels, bool metered)
+{
+	struct wattr_key base = { .tag = labels->tag, .who.uid = wattr_current_uid() };
+	int err = wattr_labels_name(labels, base.who.uid);
+
+	if (!err && metered)
+		err = wattr_meter_start(file, &base);
+	return err ?: min(order_thread(current, base), 0);
+}
+
+int wattr_base_set(struct file *file, const struct wattr_base *request)
+{
+	bool metered = request->flags & WATTR_BASE_METER;
+	struct wattr_labels *labels;
+	int err;
+
+	if (request->flags & ~WATTR_BASE_METER || request->pid < 0)
+		return -EINVAL;
+	labels = wattr_labels_copy(&request->path);
+	if (IS_ERR(labels))
+		return PTR_ERR(labels);
+
+	if (metered && (request->pid || !labels->tag))
+		err = -EINVAL;
+	else if (!READ_ONCE(wattr_status->enabled))
+		err = -ESHUTDOWN;
+	else if (request->pid)
+		err = set_process(request->pid, labels);
+	else
+		err = set_self(file, labels, metered);
+	kfree(labels);
+	return err;
+}

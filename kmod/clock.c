@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/time64.h>
+
+#include "clock.h"
+#include "params.h"
+#include "status.h"
+
+DEFINE_STATIC_KEY_TRUE(wattr_clock_counts);
+u64 wattr_clock_scale __read_mostly = 1ULL << 32;
+
+/*
+ * Whether a thread that attaches now may write stamps.  If the counter turns
+ * unstable later, older journals go on: stamps only divide up a slice.
+ */
+bool wattr_clock_shared(void)
+{
+	return static_branch_likely(&wattr_clock_counts) && wattr_counter_hz();
+}
+
+int wattr_clock_init(void)
+{
+	u64 hz = wattr_counter_hz();
+
+	if (!wattr_params.stamps || hz < USEC_PER_SEC) {
+		static_branch_disable(&wattr_clock_counts);
+		return 0;
+	}
+	wattr_clock_scale = div64_u64((u64)NSEC_PER_SEC << 32, hz);
+	wattr_status->stamp_khz = div_u64(hz, 1000);
+	return 0;
+}

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Stamps: the counter that userspace can read too. */
+#ifndef WATTR_CLOCK_H
+#define WATTR_CLOCK_H
+
+#include <linux/jump_label.h>
+#include <linux/math64.h>
+#include <linux/sched/clock.h>
+
+#if defined(CONFIG_X86_64)
+#include <asm/tsc.h>
+#define wattr_counter_read() rdtsc()
+#define wattr_counter_hz() (check_tsc_unstable() ? 0 : tsc_khz * 1000ULL)
+#elif defined(CONFIG_ARM64)
+#include <clocksource/arm_arch_timer.h>
+#include <asm/arch_timer.h>
+#define wattr_counter_read() __arch_counter_get_cntvct_stable()
+#define wattr_counter_hz() ((u64)arch_timer_get_cntfrq())
+#else
+#define wattr_counter_read() 0
+#define wattr_counter_hz() 0
+#endif
+
+DECLARE_STATIC_KEY_TRUE(wattr_clock_counts);
+
+/* Nanoseconds for each stamp, times 2^32. */
+extern u64 wattr_clock_scale;
+
+/* Without a usable counter, a stamp is a nanosecond that only the kernel can read. */
+static __always_inline u64 wattr_clock_now(void)
+{
+	return static_branch_likely(&wattr_clock_counts) ? wattr_counter_read() : local_clock();
+}
+
+/* Clocks of different CPUs may disagree a little, so time can seem to run backward. */
+static __always_inline u64 wattr_clock_span(u64 from, u64 to)
+{
+	return max_t(s64, to - from, 0);
+}
+
+static __always_inline u64 wattr_clock_ns(u64 stamps, u64 scale)
+{
+	return mul_u64_u64_shr(stamps, scale, 32);
+}
+
+static __always_inline u64 wattr_clock_span_ns(u64 from, u64 to)
+{
+	return wattr_clock_ns(wattr_clock_span(from, to), wattr_clock_scale);
+}
+
+bool wattr_clock_shared(void);
+int wattr_clock_init(void);
+
+#endif

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Every test of the kernel's version or configuration. */
+#ifndef WATTR_COMPAT_H
+#define WATTR_COMPAT_H
+
+#include <linux/mm.h>
+#include <linux/version.h>
+#include <net/genetlink.h>
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)
+#error "wattr needs Linux 6.1 or later"
+#endif
+
+#if !defined(CONFIG_64BIT) || !defined(CONFIG_TRACEPOINTS) || !defined(CONFIG_SCHED_INFO) || \
+	!defined(CONFIG_RT_MUTEXES)
+#error "wattr needs a 64-bit kernel with CONFIG_TRACEPOINTS, CONFIG_SCHED_INFO and CONFIG_RT_MUTEXES"
+#endif
+
+/* Whether the scheduler's clock may leave out time for which a thread was on its CPU. */
+#define WATTR_CLOCK_SKIPS \
+	(IS_ENABLED(CONFIG_IRQ_TIME_ACCOUNTING) || IS_ENABLED(CONFIG_PARAVIRT_TIME_ACCOUNTING))
+
+/* Whether code that runs with preemption off may allocate. */
+#define WATTR_PROBES_MAY_ALLOCATE (!IS_ENABLED(CONFIG_PREEMPT_RT))
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 3, 0)
+static inline void vm_flags_clear(struct vm_area_struct *vma, unsigned long flags)
+{
+	vma->vm_flags &= ~flags;
+}
+#endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 6, 0)
+#define genl_info_dump genl_dumpit_info
+#endif
+
+#endif

@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/anon_inodes.h>
+#include <linux/capability.h>
+#include <linux/file.h>
+#include <linux/fs.h>
+#include <linux/miscdevice.h>
+#include <linux/module.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "base.h"
+#include "budget.h"
+#include "device.h"
+#include "dump.h"
+#include "memory.h"
+#include "meter.h"
+#include "pace.h"
+#include "path.h"
+#include "status.h"
+#include "tagging.h"
+
+union request {
+	u64 value;
+	struct wattr_attach attach;
+	struct wattr_path path;
+	struct wattr_base base;
+	struct wattr_times times;
+	struct wattr_budget budget;
+	struct wattr_pace pace;
+};
+
+static ssize_t dump_read(struct file *file, char __user *buffer, size_t bytes, loff_t *offset)
+{
+	const struct wattr_records *records = file->private_data;
+
+	return simple_read_from_buffer(buffer, bytes, offset, records->data, records->bytes);
+}
+
+static int dump_release(struct inode *inode, struct file *file)
+{
+	wattr_dump_free(file->private_data);
+	return 0;
+}
+
+static const struct file_operations dump_operations = {
+	.owner = THIS_MODULE,
+	.read = dump_read,
+	.release = dump_release,
+};
+
+static int open_dump(struct wattr_dump __user *argument)
+{
+	struct wattr_records *records;
+	struct wattr_dump request;
+	int fd;
+
+	if (copy_from_user(&request, argument, sizeof(request)))
+		return -EFAULT;
+	if (request.reserved)
+		return -EINVAL;
+	records = wattr_dump_take(request.flags, perfmon_capable());
+	if (IS_ERR(records))
+		return PTR_ERR(records);
+
+	/* A descriptor cannot be taken back, so nothing may fail after it. */
+	fd = put_user(records->bytes, &argument->bytes) ?:
+		     anon_inode_getfd("[wattr-dump]", &dump_operations, records,
+				      O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		wattr_dump_free(records);
+	return fd;
+}
+
+static int name(const struct wattr_path *path)
+{
+	struct wattr_labels *labels = wattr_labels_copy(path);
+	int err;
+
+	if (IS_ERR(labels)) {
+		atomic64_inc(&wattr_stats.refused_labels);
+		return PTR_ERR(labels);
+	}
+	err = wattr_labels_name(labels, wattr_tagging_uid());
+	kfree(labels);
+	return err;
+}
+
+static int serve(struct file *file, unsigned int command, union request *request)
+{
+	switch (command) {
+	case WATTR_IOC_SET_TAG:
+		return wattr_tagging_entry(WATTR_ENTRY_SET, request->value);
+	case WATTR_IOC_DEFER:
+		return wattr_tagging_entry(WATTR_ENTRY_DEFER, request->value);
+	case WATTR_IOC_SPEND:
+		return wattr_tagging_entry(WATTR_ENTRY_SPEND, request->value);
+	case WATTR_IOC_ATTACH:
+		return wattr_tagging_attach(&request->attach);
+	case WATTR_IOC_NAME:
+		return name(&request->path);
+	case WATTR_IOC_REFUSE_LABEL:
+		atomic64_inc(&wattr_stats.refused_labels);
+		return 0;
+	case WATTR_IOC_SET_BASE:
+		return wattr_base_set(file, &request->base);
+	case WATTR_IOC_READ_METER:
+		return wattr_meter_read(file, &request->times);
+	case WATTR_IOC_SET_BUDGET:
+		return wattr_budget_set(&request->budget);
+	case WATTR_IOC_CLEAR_BUDGET:
+		return wattr_budget_clear(&request->budget);
+	case WATTR_IOC_PACE:
+		return wattr_pace(&request->pace);
+	case WATTR_IOC_ADD_MEMORY:
+		return wattr_memory_add(request->value);
+	default:
+		return -ENOTTY;
+	}
+}
+
+static long device_ioctl(struct file *file, unsigned int command, unsigned long argument)
+{
+	void __user *address = (void __user *)argument;
+	size_t bytes = _IOC_SIZE(command);
+	union request request;
+	int result;
+
+	if (command == WATTR_IOC_DUMP)
+		return open_dump(address);
+	if (_IOC_TYPE(command) != WATTR_IOC_TYPE || bytes > sizeof(request))
+		return -ENOTTY;
+	if (_IOC_DIR(command) & _IOC_WRITE && copy_from_user(&request, address, bytes))
+		return -EFAULT;
+	result = serve(file, command, &request);
+	if (!result && _IOC_DIR(command) & _IOC_READ && copy_to_user(address, &request, bytes))
+		return -EFAULT;
+	return result;
+}
+
+static int device_open(struct inode *inode, struct file *file)
+{
+	/* The misc core put itself here; from now on it is the meter. */
+	file->private_data = NULL;
+	return nonseekable_open(inode, file);
+}
+
+static int device_release(struct inode *inode, struct file *file)
+{
+	wattr_meter_release(file);
+	return 0;
+}
+
+static int device_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	return wattr_status_map(vma);
+}
+
+static const struct file_operations device_operations = {
+	.owner = THIS_MODULE,
+	.open = device_open,
+	.release = device_release,
+	.mmap = device_mmap,
+	.unlocked_ioctl = device_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
+};
+
+static struct miscdevice device = {
+	.minor = MISC_DYNAMIC_MINOR,
+	.name = "wattr",
+	.fops = &device_operations,
+	.mode = 0660,
+};
+
+int wattr_device_init(void)
+{
+	return misc_register(&device);
+}
+
+void wattr_device_exit(void)
+{
+	misc_deregister(&device);
+}

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/cpu.h>
+#include <linux/kernel_stat.h>
+#include <linux/random.h>
+#include <linux/tick.h>
+
+#include "machine.h"
+
+/* How far each CPU has been added to the sums. */
+struct mark {
+	u64 at_ns;
+	u64 idle_ns;
+};
+
+/* Hotplug callbacks and readers exclude each other, and readers take turns. */
+static DEFINE_PER_CPU(struct mark, marks);
+static struct wattr_machine machine;
+static u64 loaded_ns;
+static int hotplug_state;
+
+static u64 idle_ns_of(int cpu)
+{
+	u64 idle_us = get_cpu_idle_time_us(cpu, NULL);
+
+	/* A kernel whose tick never stops only samples it. */
+	if (idle_us == U64_MAX)
+		return kcpustat_cpu(cpu).cpustat[CPUTIME_IDLE] +
+		       kcpustat_cpu(cpu).cpustat[CPUTIME_IOWAIT];
+	return (idle_us + get_cpu_iowait_time_us(cpu, NULL)) * NSEC_PER_USEC;
+}
+
+static int start_cpu(unsigned int cpu)
+{
+	per_cpu(marks, cpu) = (struct mark){ ktime_get_ns(), idle_ns_of(cpu) };
+	return 0;
+}
+
+static int add_cpu_time(unsigned int cpu)
+{
+	struct mark *mark = per_cpu_ptr(&marks, cpu);
+	u64 now_ns = ktime_get_ns(), span_ns = now_ns - mark->at_ns;
+	/* A sleep can move between idle and I/O wait while the two are read. */
+	u64 idle_ns = clamp_t(s64, idle_ns_of(cpu) - mark->idle_ns, 0, span_ns);
+
+	machine.capacity_ns += span_ns;
+	machine.idle_ns += idle_ns;
+	mark->at_ns = now_ns;
+	mark->idle_ns += idle_ns;
+	return 0;
+}
+
+void wattr_machine_read(struct wattr_machine *out)
+{
+	int cpu;
+
+	machine.taken_at_ns = ktime_get_real_ns();
+	machine.elapsed_ns = ktime_get_ns() - loaded_ns;
+	machine.cpus = num_online_cpus();
+	for_each_online_cpu(cpu)
+		add_cpu_time(cpu);
+	*out = machine;
+}
+
+int wattr_machine_init(void)
+{
+	machine.load_id = get_random_u64() ?: 1;
+	machine.loaded_at_ns = ktime_get_real_ns();
+	loaded_ns = ktime_get_ns();
+	hotplug_state =
+		cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "wattr:online", start_cpu, add_cpu_time);
+	return min(hotplug_state, 0);
+}
+
+void wattr_machine_exit(void)
+{
+	cpuhp_remove_state_nocalls(hotplug_state);
+}

@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/module.h>
+#include <net/sock.h>
+
+#include "compat.h"
+#include "dump.h"
+#include "netlink.h"
+
+struct progress {
+	struct wattr_records *records;
+	size_t offset;
+};
+
+static struct genl_family family;
+
+static struct progress *progress_of(struct netlink_callback *callback)
+{
+	BUILD_BUG_ON(sizeof(struct progress) > sizeof(callback->ctx));
+	return (struct progress *)callback->ctx;
+}
+
+/* Else a user could lend a socket to a set-uid program as its output, and read the reply. */
+static bool sender_opened_socket(const struct sk_buff *request)
+{
+	const struct socket *socket = NETLINK_CB(request).sk->sk_socket;
+
+	return socket && socket->file && uid_eq(socket->file->f_cred->euid, current_euid());
+}
+
+static int dump_start(struct netlink_callback *callback)
+{
+	const struct nlattr *flags = genl_info_dump(callback)->attrs ?
+					     genl_info_dump(callback)->attrs[WATTR_ATTR_FLAGS] :
+					     NULL;
+	const struct sk_buff *request = callback->skb;
+	struct wattr_records *records;
+
+	if (!sender_opened_socket(request))
+		return -EPERM;
+	/* netlink_capable() asks the initial user namespace, and not the socket's own. */
+	records = wattr_dump_take(flags ? nla_get_u32(flags) : WATTR_DUMP_ROWS,
+				  netlink_capable(request, CAP_PERFMON) ||
+					  netlink_capable(request, CAP_SYS_ADMIN));
+	if (IS_ERR(records))
+		return PTR_ERR(records);
+
+	*progress_of(callback) = (struct progress){ records };
+	callback->min_dump_alloc =
+		nlmsg_total_size(GENL_HDRLEN + nla_total_size(sizeof(struct wattr_budget_record) +
+							      WATTR_MAX_PATH_BYTES));
+	return 0;
+}
+
+static int dump_next(struct sk_buff *reply, struct netlink_callback *callback)
+{
+	struct progress *progress = progress_of(callback);
+	const struct wattr_records *records = progress->records;
+	void *header;
+
+	if (progress->offset == records->bytes)
+		return 0;
+	header = genlmsg_put(reply, NETLINK_CB(callback->skb).portid, callback->nlh->nlmsg_seq,
+			     &family, NLM_F_MULTI, WATTR_CMD_DUMP);
+	if (!header)
+		return -EMSGSIZE;
+	while (progress->offset < records->bytes) {
+		const struct wattr_record *record = records->data + progress->offset;
+
+		if (nla_put(reply, WATTR_ATTR_RECORD, record->bytes, record))
+			break;
+		progress->offset += record->bytes;
+	}
+	genlmsg_end(reply, header);
+	return reply->len;
+}
+
+static int dump_done(struct netlink_callback *callback)
+{
+	wattr_dump_free(progress_of(callback)->records);
+	return 0;
+}
+
+static const struct nla_policy policy[WATTR_ATTR_FLAGS + 1] = {
+	[WATTR_ATTR_FLAGS] = NLA_POLICY_MASK(NLA_U32, WATTR_DUMP_FLAGS),
+};
+
+static const struct genl_ops operations[] = {
+	{
+		.cmd = WATTR_CMD_DUMP,
+		.start = dump_start,
+		.dumpit = dump_next,
+		.done = dump_done,
+	},
+};
+
+/* There is no module alias for it, so that no user can cause the module to load. */
+static struct genl_family family __ro_after_init = {
+	.name = WATTR_GENL_NAME,
+	.version = WATTR_GENL_VERSION,
+	.maxattr = WATTR_ATTR_FLAGS,
+	.policy = policy,
+	.netnsok = true,
+	.parallel_ops = true,
+	.module = THIS_MODULE,
+	.ops = operations,
+	.n_ops = ARRAY_SIZE(operations),
+};
+
+int wattr_netlink_init(void)
+{
+	return genl_register_family(&family);
+}
+
+void wattr_netlink_exit(void)
+{
+	genl_unregister_family(&family);
+}

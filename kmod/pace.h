@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Safe points: where a thread sleeps for its budgets. */
+#ifndef WATTR_PACE_H
+#define WATTR_PACE_H
+
+#include "uapi/wattr.h"
+
+int wattr_pace(struct wattr_pace *request);
+void wattr_pace_wake_all(void);
+
+#endif

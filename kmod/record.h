@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the module knows about one thread. */
+#ifndef WATTR_RECORD_H
+#define WATTR_RECORD_H
+
+#include <linux/llist.h>
+#include <linux/seqlock.h>
+
+#include "table.h"
+
+/* Any of these takes a switch off the fast path. */
+#define WATTR_DEFERRING BIT(0)
+#define WATTR_MID_SLICE BIT(1) /* settled at least once since it was switched in */
+#define WATTR_UNSYNCED BIT(2)  /* first seen in this slice, so charged_ns means nothing yet */
+#define WATTR_NAPPING BIT(3)   /* asleep for a budget, or about to be */
+
+/*
+ * Unless noted, a field is written only by the CPU that the thread is running
+ * on, with interrupts off.  Others may peek, and get a moment's truth.
+ */
+struct wattr_thread {
+	/* Not a reference, and NULL once retired. */
+	struct task_struct *task;
+	struct hlist_node node;
+
+	/* Never NULL: a thread that writes no stamps has one that stays empty. */
+	struct wattr_journal *journal;
+	u32 tail;
+	u32 flags;
+	struct wattr_key own;
+	struct wattr_key base;
+
+	u64 charged_ns; /* how much of se.sum_exec_runtime has been charged; may run ahead */
+	u64 delay_ns;	/* the same for sched_info.run_delay */
+	u64 since;	/* the stamp of the switch-in, or of the last settling after it */
+	u64 left_at;	/* the stamp of the last switch-out */
+	bool slept;	/* which was not a preemption */
+	bool owned;	/* own.who.uid is set */
+
+	/* A base tag that anyone may order, under the threads' lock. */
+	seqcount_t order_count;
+	unsigned int order_taken;
+	struct wattr_key order;
+
+	/* While WATTR_MID_SLICE: the key at switch-in, and se.sum_exec_runtime as last seen. */
+	struct wattr_key first;
+	u64 runtime_ns;
+
+	u64 held_cpu_ns;
+	u64 held_wait_ns;
+	u64 napped_ns;
+
+	struct wattr_journal *page; /* pinned, or NULL */
+	struct wattr_owner *owner;  /* whose limit it counts against; constant */
+	struct llist_node idle;	    /* in the pool, or waiting to be freed */
+	struct list_head all;
+	struct rcu_head rcu;
+};
+
+extern struct wattr_journal wattr_no_journal;
+
+static inline struct wattr_key wattr_thread_key(const struct wattr_thread *thread)
+{
+	return data_race(thread->own.tag ? thread->own : thread->base);
+}
+
+#endif

@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/vmalloc.h>
+
+#include "compat.h"
+#include "status.h"
+
+struct wattr_status *wattr_status __read_mostly;
+struct wattr_stats wattr_stats;
+
+void wattr_status_evicted(u64 tag)
+{
+	u32 *count = &wattr_status->evicted[tag % WATTR_EVICTION_BUCKETS];
+
+	WRITE_ONCE(*count, *count + 1);
+	/* Every tag change reads this cache line, so write it only once. */
+	if (!wattr_status->has_evicted)
+		WRITE_ONCE(wattr_status->has_evicted, 1);
+}
+
+int wattr_status_map(struct vm_area_struct *vma)
+{
+	if (vma->vm_flags & (VM_WRITE | VM_EXEC))
+		return -EPERM;
+	vm_flags_clear(vma, VM_MAYWRITE | VM_MAYEXEC);
+	return remap_vmalloc_range(vma, wattr_status, vma->vm_pgoff);
+}
+
+int wattr_status_init(void)
+{
+	wattr_status = vmalloc_user(sizeof(*wattr_status));
+	if (!wattr_status)
+		return -ENOMEM;
+	wattr_status->abi_version = WATTR_ABI_VERSION;
+	return 0;
+}
+
+void wattr_status_exit(void)
+{
+	vfree(wattr_status);
+}
