@@ -10,8 +10,6 @@
 
 #include "device.h"
 
-#define RETRY_MS 1000
-
 static struct wattr_status absent;
 const volatile struct wattr_status *wattr_status = &absent;
 
@@ -19,7 +17,7 @@ static atomic_int shared_fd = -1;
 static _Atomic dev_t device_number;
 static atomic_llong retry_at_ms;
 
-static long long coarse_ms(void)
+long long wattr_coarse_ms(void)
 {
 	struct timespec now;
 
@@ -92,7 +90,7 @@ static int connect_device(void)
 	if (err) {
 		if (fd >= 0)
 			close(fd);
-		retry_at_ms = coarse_ms() + RETRY_MS;
+		retry_at_ms = wattr_coarse_ms() + WATTR_RETRY_MS;
 		return err;
 	}
 	retry_at_ms = 0;
@@ -122,7 +120,7 @@ bool wattr_device_worth_trying(void)
 {
 	long long at = atomic_load_explicit(&retry_at_ms, memory_order_relaxed);
 
-	return !at || coarse_ms() >= at;
+	return !at || wattr_coarse_ms() >= at;
 }
 
 void *wattr_page_new(void)

@@ -6,6 +6,8 @@
 #include <linux/wattr.h>
 #include <stdbool.h>
 
+#define WATTR_RETRY_MS 1000
+
 /* All zeros until the first connection, and then the module's for good. */
 extern const volatile struct wattr_status *wattr_status __attribute__((visibility("hidden")));
 
@@ -17,6 +19,9 @@ int wattr_device_call(unsigned long request, void *argument);
 
 /* False for a second after a failure to connect, so that hot paths try rarely. */
 bool wattr_device_worth_trying(void);
+
+/* A cheap clock that reads no stamp. */
+long long wattr_coarse_ms(void);
 
 /* A zeroed page that the module can pin and a child does not inherit, or NULL. */
 void *wattr_page_new(void);

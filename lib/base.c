@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: MIT
+/* Base tags, and the meters that go with them. */
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "names.h"
+#include "self.h"
+
+/* The module keeps a meter with an open file, which a child shares with its parent. */
+struct wattr_meter {
+	int fd;
+};
+
+int wattr_set_base(wattr_tag_t tag)
+{
+	union wattr_self *self = wattr_self_page();
+	struct wattr_base request = {};
+
+	if (!self)
+		return -ENOMEM;
+	self->base = tag;
+	self->lease_until = 0;
+	return wattr_names_call(WATTR_IOC_SET_BASE, &request, &request.path, tag);
+}
+
+int wattr_process_set_base(pid_t pid, wattr_tag_t tag)
+{
+	struct wattr_base request = { .pid = pid };
+
+	if (pid <= 0)
+		return -ESRCH;
+	return wattr_names_call(WATTR_IOC_SET_BASE, &request, &request.path, tag);
+}
+
+int wattr_meter_new(struct wattr_meter **out)
+{
+	int fd = wattr_device_open();
+	struct wattr_meter *meter;
+
+	if (fd < 0)
+		return fd;
+	meter = malloc(sizeof(*meter));
+	if (!meter) {
+		close(fd);
+		return -ENOMEM;
+	}
+	meter->fd = fd;
+	*out = meter;
+	return 0;
+}
+
+int wattr_meter_start(struct wattr_meter *meter, wattr_tag_t tag)
+{
+	struct wattr_base request = { .path.root = tag, .flags = WATTR_BASE_METER };
+	/* This names the tag for the caller's uid, so the number is enough below. */
+	int err = wattr_set_base(tag);
+
+	if (err)
+		return err;
+	return ioctl(meter->fd, WATTR_IOC_SET_BASE, &request) ? -errno : 0;
+}
+
+int wattr_meter_read(struct wattr_meter *meter, uint64_t *cpu_ns, uint64_t *runqueue_ns,
+		     uint64_t *blocked_ns)
+{
+	struct wattr_times times;
+
+	if (ioctl(meter->fd, WATTR_IOC_READ_METER, &times))
+		return -errno;
+	*cpu_ns = times.cpu_ns;
+	*runqueue_ns = times.runqueue_ns;
+	*blocked_ns = times.blocked_ns;
+	return 0;
+}
+
+void wattr_meter_free(struct wattr_meter *meter)
+{
+	if (meter)
+		close(meter->fd);
+	free(meter);
+}

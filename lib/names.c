@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "names.h"
+#include "self.h"
+
+#define LOCK_TRIES 100
+
+struct wattr_memo *_Atomic wattr_memo_buckets[WATTR_NAMES];
+
+static const uint32_t never, always = 1;
+const volatile uint32_t *volatile wattr_names_in_doubt = &never;
+
+/* Never held across malloc() or a system call. */
+static pthread_mutex_t names_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct wattr_memo names[WATTR_NAMES];
+static unsigned int hand;
+
+static void lock(void)
+{
+	pthread_mutex_lock(&names_lock);
+}
+
+static void unlock(void)
+{
+	pthread_mutex_unlock(&names_lock);
+}
+
+/* A signal handler may have interrupted the holder, so it must be able to give up. */
+static bool lock_unless_stuck(void)
+{
+	int tries;
+
+	for (tries = 0; tries < LOCK_TRIES; tries++) {
+		if (!pthread_mutex_trylock(&names_lock))
+			return true;
+		sched_yield();
+	}
+	return false;
+}
+
+__attribute__((constructor)) static void guard_fork(void)
+{
+	pthread_atfork(lock, unlock, unlock);
+}
+
+static size_t label_bytes(const struct wattr_label *label)
+{
+	return sizeof(*label) + WATTR_ALIGN(label->key_bytes + label->value_bytes);
+}
+
+static struct wattr_label *label_new(wattr_tag_t tag, const char *key, const char *value)
+{
+	struct wattr_label header = { tag, strlen(key), strlen(value) };
+	int saved_errno = errno;
+	struct wattr_label *label = calloc(1, label_bytes(&header));
+
+	errno = saved_errno;
+	if (label) {
+		*label = header;
+		memcpy(mempcpy(label + 1, key, header.key_bytes), value, header.value_bytes);
+	}
+	return label;
+}
+
+/* Takes the oldest entry that has no children and has not been used lately. */
+static struct wattr_memo *take_entry(void)
+{
+	struct wattr_memo *_Atomic *link, *name;
+
+	do
+		name = &names[hand++ % WATTR_NAMES];
+	while (atomic_exchange_explicit(&name->used, false, memory_order_relaxed) ||
+	       name->children);
+	if (!name->label)
+		return name;
+
+	link = &wattr_memo_buckets[name->tag % WATTR_NAMES];
+	while (*link != name)
+		link = &(*link)->next;
+	*link = name->next;
+	if (name->parent)
+		name->parent->children--;
+	return name;
+}
+
+/* Takes *label, and leaves in its place one to free. */
+static int insert(wattr_tag_t parent_tag, struct wattr_label **label)
+{
+	struct wattr_memo *_Atomic *bucket = &wattr_memo_buckets[(*label)->tag % WATTR_NAMES];
+	struct wattr_memo *parent = wattr_names_find(parent_tag), *name;
+	struct wattr_label *new_label = *label;
+
+	if (wattr_names_find(new_label->tag))
+		return 0;
+	if (parent) {
+		if (parent->depth == WATTR_MAX_DEPTH)
+			return -ENAMETOOLONG;
+		parent->children++;
+		parent->used = true;
+	}
+
+	name = take_entry();
+	*label = name->label;
+	name->label = new_label;
+	name->parent = parent;
+	name->root = parent ? parent->root : parent_tag;
+	name->depth = (parent ? parent->depth : !!parent_tag) + 1;
+	name->path_bytes = (parent ? parent->path_bytes : 0) + label_bytes(new_label);
+	name->receipt = 0;
+	name->tag = new_label->tag;
+	name->next = *bucket;
+	*bucket = name;
+	return 0;
+}
+
+int wattr_names_add(wattr_tag_t parent, wattr_tag_t tag, const char *key, const char *value)
+{
+	struct wattr_label *label = label_new(tag, key, value);
+	int err;
+
+	if (!label)
+		return -ENOMEM;
+	lock();
+	err = insert(parent, &label);
+	unlock();
+	free(label);
+	return err;
+}
+
+/* Drops the lock.  The buffer is only as large as the path, for the sake of small stacks. */
+static int call_with_labels(unsigned long request, void *argument, struct wattr_path *path,
+			    const struct wattr_memo *name)
+{
+	uint64_t labels[name->path_bytes / sizeof(uint64_t)];
+	char *end = (char *)labels + name->path_bytes;
+	int result;
+
+	*path = (struct wattr_path){ name->root, (uintptr_t)labels, name->path_bytes };
+	for (; name; name = name->parent) {
+		end -= label_bytes(name->label);
+		memcpy(end, name->label, label_bytes(name->label));
+	}
+	unlock();
+	result = wattr_device_call(request, argument);
+	path->labels = 0;
+	return result;
+}
+
+int wattr_names_call(unsigned long request, void *argument, struct wattr_path *path,
+		     wattr_tag_t tag)
+{
+	const struct wattr_memo *name;
+
+	if (!lock_unless_stuck())
+		return -EAGAIN;
+	name = wattr_names_find(tag);
+	if (name)
+		return call_with_labels(request, argument, path, name);
+	unlock();
+	*path = (struct wattr_path){ .root = tag };
+	return wattr_device_call(request, argument);
+}
+
+static void doubt_for_good(void)
+{
+	if (wattr_names_in_doubt != &always)
+		__atomic_store_n(&wattr_names_in_doubt, &always, __ATOMIC_RELAXED);
+}
+
+void wattr_names_ensure_for(wattr_tag_t tag, uint32_t uid)
+{
+	struct wattr_memo *name = wattr_names_find(tag);
+	/* Read first: an eviction during the call must leave the receipt stale. */
+	uint64_t receipt = wattr_memo_receipt(tag, uid);
+	struct wattr_path path;
+	int err;
+
+	if (!name || name->receipt == receipt)
+		return;
+	err = wattr_names_call(WATTR_IOC_NAME, &path, &path, tag);
+	/* Asking again at each use would not help while the module is at a limit. */
+	if (err == -EAGAIN || err == -ENOMEM)
+		doubt_for_good();
+	else if (name->tag == tag)
+		name->receipt = receipt;
+}
+
+void wattr_names_ensure(wattr_tag_t tag)
+{
+	union wattr_self *self = wattr_self_page();
+
+	if (self && wattr_self_ready(self))
+		wattr_names_ensure_for(tag, self->uid);
+	else
+		doubt_for_good();
+}
+
+void wattr_names_expect_owner(uint32_t uid)
+{
+	static _Atomic uint32_t only_uid = WATTR_UID_ANY;
+	const volatile uint32_t *unset = &never;
+	uint32_t first = WATTR_UID_ANY;
+
+	if (!atomic_compare_exchange_strong(&only_uid, &first, uid) && first != uid)
+		doubt_for_good();
+	__atomic_compare_exchange_n(&wattr_names_in_doubt, &unset, &wattr_status->has_evicted,
+				    false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+}

@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The labels of the tags that this process made lately, kept so that a tag can
+ * be named again once the module has evicted it.
+ *
+ * Look-ups take no lock.  An entry is reused but never freed, so the worst that
+ * a race can do is to cause or to put off one naming.
+ */
+#ifndef WATTR_LIB_NAMES_H
+#define WATTR_LIB_NAMES_H
+
+#include <stdatomic.h>
+
+#include <wattr/tag.h>
+
+#include "device.h"
+
+#define WATTR_NAMES 65536
+
+#define wattr_peek(field) atomic_load_explicit(&(field), memory_order_relaxed)
+
+struct wattr_memo {
+	_Atomic wattr_tag_t tag;
+	struct wattr_memo *_Atomic next;
+	_Atomic uint64_t receipt; /* of the last naming, or 0 */
+	atomic_bool used;	  /* since it was last considered for reuse */
+
+	/* Under the lock. */
+	uint8_t depth;
+	uint16_t path_bytes;
+	uint32_t children;
+	wattr_tag_t root;	   /* as in struct wattr_path */
+	struct wattr_memo *parent; /* NULL at the top of what is known */
+	struct wattr_label *label;
+};
+
+#pragma GCC visibility push(hidden)
+extern struct wattr_memo *_Atomic wattr_memo_buckets[WATTR_NAMES];
+
+/* Points to 0 for as long as the module is sure to know every name. */
+extern const volatile uint32_t *volatile wattr_names_in_doubt;
+#pragma GCC visibility pop
+
+static inline struct wattr_memo *wattr_names_find(wattr_tag_t tag)
+{
+	struct wattr_memo *name = wattr_peek(wattr_memo_buckets[tag % WATTR_NAMES]);
+
+	while (name && wattr_peek(name->tag) != tag)
+		name = wattr_peek(name->next);
+	return name;
+}
+
+/* Changes if the tag may have been evicted, or is now used by another owner. */
+static inline uint64_t wattr_memo_receipt(wattr_tag_t tag, uint32_t uid)
+{
+	return (uint64_t)(uid + 1) << 32 | wattr_status->evicted[tag % WATTR_EVICTION_BUCKETS];
+}
+
+static inline bool wattr_memo_is_stale(const struct wattr_memo *name, uint32_t uid)
+{
+	return name && wattr_peek(name->receipt) != wattr_memo_receipt(wattr_peek(name->tag), uid);
+}
+
+/* Remembers a label.  Returns 0, -ENAMETOOLONG for one level too many, or -ENOMEM. */
+int wattr_names_add(wattr_tag_t parent, wattr_tag_t tag, const char *key, const char *value);
+
+/* The rest is async-signal-safe, and leaves errno alone. */
+
+/* Makes an ioctl, after filling in the path within its argument. */
+int wattr_names_call(unsigned long request, void *argument, struct wattr_path *path,
+		     wattr_tag_t tag);
+
+/* Names a tag, unless the module is known to have it. */
+void wattr_names_ensure_for(wattr_tag_t tag, uint32_t uid);
+void wattr_names_ensure(wattr_tag_t tag);
+
+/* A thread of this owner may use any name from now on. */
+void wattr_names_expect_owner(uint32_t uid);
+
+#endif

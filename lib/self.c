@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "names.h"
+#include "self.h"
+
+_Static_assert(sizeof(union wattr_self) == WATTR_JOURNAL_BYTES, "the state must fit the page");
+
+static union wattr_self no_page = { .busy = 1 };
+__thread union wattr_self *wattr_self = &no_page;
+
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+/* The module's pin keeps the last entries readable until the thread is gone. */
+static void free_page(void *page)
+{
+	wattr_self = &no_page;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	munmap(page, sizeof(no_page));
+}
+
+/* Made early: glibc sets the first few keys without allocating, as a signal handler must. */
+__attribute__((constructor(101))) static void make_exit_key(void)
+{
+	has_exit_key = !pthread_key_create(&exit_key, free_page);
+}
+
+union wattr_self *wattr_self_page(void)
+{
+	union wattr_self *self = wattr_self, *page;
+
+	if (likely(self != &no_page))
+		return self;
+	page = wattr_page_new();
+	if (!page)
+		return NULL;
+	/* A signal handler may have been faster. */
+	if (!__atomic_compare_exchange_n(&wattr_self, &self, page, false, __ATOMIC_SEQ_CST,
+					 __ATOMIC_SEQ_CST)) {
+		munmap(page, sizeof(*page));
+		return self;
+	}
+	if (has_exit_key)
+		pthread_setspecific(exit_key, page);
+	return page;
+}
+
+static bool may_read_stamps(void)
+{
+	int saved_errno = errno, mode = PR_TSC_ENABLE;
+
+	/* This fails where reading them cannot be forbidden. */
+	prctl(PR_GET_TSC, &mode, 0, 0, 0);
+	errno = saved_errno;
+	return mode == PR_TSC_ENABLE;
+}
+
+/* The module forgets a thread while it is switched off, and may have been loaded late. */
+static void restore_tags(union wattr_self *self)
+{
+	struct wattr_base base = {};
+	wattr_tag_t tag = self->tag;
+
+	if (self->base)
+		wattr_names_call(WATTR_IOC_SET_BASE, &base, &base.path, self->base);
+	if (tag) {
+		wattr_names_ensure_for(tag, self->uid);
+		wattr_device_call(WATTR_IOC_SET_TAG, &tag);
+	}
+}
+
+static int attach(union wattr_self *self)
+{
+	struct wattr_attach request = {
+		.journal = (uintptr_t)self,
+		.flags = may_read_stamps() ? 0 : WATTR_ATTACH_NO_STAMPS,
+	};
+	bool known = self->journal.attached;
+	int err = wattr_device_call(WATTR_IOC_ATTACH, &request);
+
+	self->by_ioctl = err == -ENOMEM || err == -EFAULT || err == -EINVAL;
+	if (err && !self->by_ioctl)
+		return err;
+
+	self->lease_until = 0;
+	self->has_stamps = !err && !(request.flags & WATTR_ATTACH_NO_STAMPS);
+	self->uid = err ? geteuid() : request.uid;
+	wattr_names_expect_owner(self->uid);
+	if (!known)
+		restore_tags(self);
+	return 0;
+}
+
+bool wattr_self_try_attach(union wattr_self *self)
+{
+	int err;
+
+	if (wattr_status->abi_version ? !wattr_status->enabled : !wattr_device_worth_trying())
+		return false;
+	if (self->retry_at_ms && wattr_coarse_ms() < self->retry_at_ms)
+		return self->by_ioctl;
+
+	err = attach(self);
+	if (self->by_ioctl || (err && err != -ESHUTDOWN && wattr_status->abi_version))
+		self->retry_at_ms = wattr_coarse_ms() + WATTR_RETRY_MS;
+	return !err;
+}
+
+int wattr_attach(void)
+{
+	union wattr_self *self = wattr_self_page();
+
+	return self ? attach(self) : -ENOMEM;
+}

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: MIT */
+/* The calling thread's page: its journal, and the library's own state behind it. */
+#ifndef WATTR_LIB_SELF_H
+#define WATTR_LIB_SELF_H
+
+#include <stddef.h>
+
+#include <wattr/tag.h>
+
+#include "device.h"
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+
+/* A fork wipes it, so all zeros must mean: untagged, and not attached. */
+union wattr_self {
+	volatile struct wattr_journal journal;
+	struct {
+		char shared[offsetof(struct wattr_journal, user)];
+		/* Signal handlers see these two. */
+		volatile wattr_tag_t tag;
+		volatile uint32_t busy;
+
+		uint32_t uid;
+		bool has_stamps;
+		bool by_ioctl; /* the module would not take the page, but takes tags */
+		long long retry_at_ms;
+		wattr_tag_t base;
+
+		/* No need to pace under this tag until then, in stamps or else coarse ms. */
+		volatile wattr_tag_t lease_tag;
+		volatile uint64_t lease_until;
+		uint64_t lease_units;
+	};
+};
+
+/* Until the thread has a page, one that is always busy and is never written. */
+extern __thread union wattr_self *wattr_self
+	__attribute__((visibility("hidden"), tls_model("initial-exec")));
+
+/* The thread's own page, made if need be; NULL without memory. */
+union wattr_self *wattr_self_page(void);
+
+/* Attaches, if that is worth trying.  True if the module will take the thread's calls. */
+bool wattr_self_try_attach(union wattr_self *self);
+
+static inline bool wattr_self_ready(union wattr_self *self)
+{
+	return likely(self->journal.attached) || wattr_self_try_attach(self);
+}
+
+static inline uint64_t wattr_stamp(void)
+{
+#if defined(__x86_64__)
+	return __builtin_ia32_rdtsc();
+#elif defined(__aarch64__)
+	uint64_t stamp;
+
+	__asm__ volatile("mrs %0, cntvct_el0" : "=r"(stamp));
+	return stamp;
+#else
+	return 0; /* the module offers no stamps there */
+#endif
+}
+
+#endif

@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: MIT
+/* From labels to tags. */
+#include <endian.h>
+#include <errno.h>
+#include <string.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "names.h"
+#include "self.h"
+
+static bool key_is_valid(const char *key)
+{
+	static const char *const reserved[] = { "uid", "host", "tag", "other" };
+	size_t i;
+
+	if (!*key || (*key >= '0' && *key <= '9') ||
+	    key[strspn(key, "abcdefghijklmnopqrstuvwxyz0123456789_")])
+		return false;
+	for (i = 0; i < sizeof(reserved) / sizeof(reserved[0]); i++)
+		if (!strcmp(key, reserved[i]))
+			return false;
+	return true;
+}
+
+/* Returns 0 for a label that is too long. */
+static inline wattr_tag_t hash(wattr_tag_t parent, const char *key, const char *value)
+{
+	char text[sizeof(parent) + WATTR_MAX_KEY_BYTES + 1 + WATTR_MAX_VALUE_BYTES + 1];
+	uint64_t little_parent = htole64(parent);
+	char *end = mempcpy(text, &little_parent, sizeof(parent));
+
+	if (strnlen(key, WATTR_MAX_KEY_BYTES + 1) > WATTR_MAX_KEY_BYTES ||
+	    strnlen(value, WATTR_MAX_VALUE_BYTES + 1) > WATTR_MAX_VALUE_BYTES)
+		return 0;
+	end = stpcpy(stpcpy(end, key) + 1, value);
+	return XXH3_64bits(text, end - text) ?: 1;
+}
+
+int wattr_tag_hash(wattr_tag_t parent, const char *key, const char *value, wattr_tag_t *out)
+{
+	wattr_tag_t tag;
+
+	if (!key || !value)
+		return -EINVAL;
+	tag = hash(parent, key, value);
+	if (!tag)
+		return -ENAMETOOLONG;
+	if (!key_is_valid(key))
+		return -EINVAL;
+	*out = tag;
+	return 0;
+}
+
+static wattr_tag_t refuse(wattr_tag_t parent)
+{
+	if (wattr_device_worth_trying())
+		wattr_device_call(WATTR_IOC_REFUSE_LABEL, NULL);
+	return parent;
+}
+
+wattr_tag_t wattr_tag_child(wattr_tag_t parent, const char *key, const char *value)
+{
+	wattr_tag_t tag = key && value ? hash(parent, key, value) : 0;
+	struct wattr_memo *name = wattr_names_find(tag);
+	const union wattr_self *self = wattr_self;
+
+	/* A label that is remembered was checked when it was new. */
+	if (likely(name)) {
+		if (!wattr_peek(name->used))
+			name->used = true;
+		if (likely(self->journal.attached && !wattr_memo_is_stale(name, self->uid)))
+			return tag;
+	} else if (!tag || !key_is_valid(key) ||
+		   wattr_names_add(parent, tag, key, value) == -ENAMETOOLONG) {
+		return refuse(parent);
+	}
+	wattr_names_ensure(tag);
+	return tag;
+}
