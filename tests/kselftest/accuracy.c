@@ -1,0 +1,305 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Charged time against the threads' own clocks.  For one CPU that counts instructions. */
+#include <sched.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+
+#include "support/suite.h"
+
+static int raw_fd;
+
+static wattr_tag_t set_by_ioctl(wattr_tag_t tag)
+{
+	MUST(!ioctl(raw_fd, WATTR_IOC_SET_TAG, &tag));
+	return 0;
+}
+
+/* Changes tags about every 10 us, with unequal shares, beside a hog. */
+static void check_rapid_changes(struct __test_metadata *_metadata, wattr_tag_t (*set)(wattr_tag_t))
+{
+	int64_t due[3] = {}, start, last, total = 0;
+	wattr_tag_t first = fresh_tag();
+	pid_t hog = start_hog();
+	int i;
+
+	set(0);
+	start = thread_cpu_ns();
+	last = start;
+	for (i = 0; i < 9000; i++) {
+		int64_t now;
+
+		set(first + i % 3);
+		spin((7 + i % 3 * 2) * US);
+		now = thread_cpu_ns();
+		due[i % 3] += now - last;
+		last = now;
+	}
+	set(0);
+	kill_child(hog);
+
+	for (i = 0; i < 3; i++) {
+		EXPECT_NEAR(cpu_of(first + i), due[i], 1);
+		EXPECT_EQ(count_of(first + i, WATTR_SETS), 3000);
+		total += cpu_of(first + i);
+	}
+	EXPECT_NEAR(total, last - start, 0.1);
+}
+
+TEST_F(module, the_journal_divides_time_among_rapid_tags)
+{
+	check_rapid_changes(_metadata, wattr_set);
+}
+
+TEST_F(module, the_plain_ioctl_does_too)
+{
+	raw_fd = device_open();
+	check_rapid_changes(_metadata, set_by_ioctl);
+}
+
+TEST_F(module, so_does_a_host_without_stamps)
+{
+	module_reload("stamps=0");
+	EXPECT_EQ(host_now().flags & WATTR_HOST_STAMPS, 0);
+	check_rapid_changes(_metadata, wattr_set);
+}
+
+TEST_F(module, workers_that_exit_before_the_snapshot_still_count)
+{
+	wattr_tag_t tag = fresh_tag();
+	pid_t workers[4];
+	int i;
+
+	for (i = 0; i < 4; i++) {
+		workers[i] = fork_child();
+		if (!workers[i]) {
+			burn_as(tag, 200 * MS);
+			_exit(0);
+		}
+	}
+	burn_as(tag, 20 * MS);
+	for (i = 0; i < 4; i++)
+		reap(workers[i]);
+	EXPECT_NEAR(cpu_of(tag), 820 * MS, 0.1);
+}
+
+static void *burn_half_a_second(void *tag)
+{
+	burn_as(*(wattr_tag_t *)tag, 500 * MS);
+	return NULL;
+}
+
+TEST_F(module, two_threads_on_one_cpu_wait_for_each_other)
+{
+	wattr_tag_t tags[2] = { fresh_tag(), fresh_tag() };
+	pthread_t threads[2];
+	int i;
+
+	for (i = 0; i < 2; i++)
+		ASSERT_EQ(pthread_create(&threads[i], NULL, burn_half_a_second, &tags[i]), 0);
+	for (i = 0; i < 2; i++)
+		pthread_join(threads[i], NULL);
+	for (i = 0; i < 2; i++) {
+		EXPECT_NEAR(cpu_of(tags[i]), 500 * MS, 0.1);
+		EXPECT_NEAR(count_of(tags[i], WATTR_RUNQUEUE_NS), 500 * MS, 5);
+		EXPECT_LT(count_of(tags[i], WATTR_BLOCKED_NS), MS);
+	}
+}
+
+TEST_F(module, wait_goes_to_the_tag_that_waited)
+{
+	wattr_tag_t waiter = fresh_tag(), next = fresh_tag();
+	pid_t rival;
+
+	run_fifo(1);
+	wattr_set(0);
+	rival = fork_child();
+	if (!rival) {
+		spin(50 * MS);
+		_exit(0);
+	}
+	wattr_set(waiter);
+	sched_yield();
+	wattr_set(next);
+	spin(5 * MS);
+	wattr_set(0);
+	reap(rival);
+
+	EXPECT_BETWEEN(count_of(waiter, WATTR_RUNQUEUE_NS), 50 * MS, 60 * MS);
+	EXPECT_GE(count_of(waiter, WATTR_SWITCHES), 1);
+	EXPECT_LT(count_of(next, WATTR_RUNQUEUE_NS), MS);
+}
+
+TEST_F(module, cpu_wait_and_sleep_make_up_the_wall_clock)
+{
+	wattr_tag_t tag = fresh_tag();
+	pid_t hog = start_hog();
+	int64_t start, wall;
+	int i;
+
+	wattr_set(0);
+	start = wall_ns();
+	wattr_set(tag);
+	for (i = 0; i < 50; i++) {
+		spin(2 * MS);
+		rest(3 * MS);
+	}
+	wattr_set(0);
+	wall = wall_ns() - start;
+	kill_child(hog);
+
+	EXPECT_NEAR(count_of(tag, WATTR_BLOCKED_NS), 150 * MS, 3);
+	EXPECT_NEAR(cpu_of(tag) + count_of(tag, WATTR_RUNQUEUE_NS) +
+			    count_of(tag, WATTR_BLOCKED_NS),
+		    wall, 1);
+	EXPECT_GE(count_of(tag, WATTR_SWITCHES), 50);
+}
+
+/* The kernel's clock starts at the wake-up, which is well before the switch. */
+TEST_F(module, short_slices_lose_nothing)
+{
+	wattr_tag_t tag = fresh_tag();
+	int64_t start, due;
+	int i;
+
+	wattr_set(0);
+	start = thread_cpu_ns();
+	wattr_set(tag);
+	for (i = 0; i < 2000; i++) {
+		rest(20 * US);
+		wattr_set(tag);
+	}
+	due = thread_cpu_ns() - start;
+	wattr_set(0);
+	EXPECT_NEAR(cpu_of(tag), due, 0.1);
+}
+
+TEST_F(module, time_before_the_first_tag_is_not_charged)
+{
+	wattr_tag_t tag = fresh_tag();
+	int i;
+
+	raw_fd = device_open();
+	run_fifo(1);
+	/* At several distances from the last tick. */
+	for (i = 1; i <= 4; i++)
+		IN_CHILD(spin(i * 900 * US), set_by_ioctl(tag), spin(MS), set_by_ioctl(0));
+	EXPECT_NEAR(cpu_of(tag), 4 * MS, 2);
+}
+
+TEST_F(module, tearing_a_process_down_is_charged_to_its_last_tag)
+{
+	wattr_tag_t tag = fresh_tag();
+	int64_t *alive_ns = shared_memory(sizeof(*alive_ns)), whole_ns;
+
+	whole_ns = IN_CHILD({
+		void *memory = mmap(NULL, 32 << 20, PROT_READ | PROT_WRITE,
+				    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+		madvise(memory, 32 << 20, MADV_NOHUGEPAGE);
+		MUST(!madvise(memory, 32 << 20, MADV_POPULATE_WRITE));
+		wattr_set(0);
+		*alive_ns = thread_cpu_ns();
+		wattr_set(tag);
+	});
+	EXPECT_GT(whole_ns - *alive_ns, MS);
+	EXPECT_NEAR(cpu_of(tag), whole_ns - *alive_ns, 5);
+}
+
+#define COROUTINES 1000
+static ucontext_t scheduler, coroutines[COROUTINES];
+static wattr_tag_t first_coroutine;
+
+static void coroutine(int number)
+{
+	wattr_set(first_coroutine + number);
+	spin(20 * US);
+	wattr_set(0);
+	swapcontext(&coroutines[number], &scheduler);
+}
+
+TEST_F(module, parked_coroutines_gain_nothing)
+{
+	static char stacks[COROUTINES][16384];
+	wattr_tag_t burner = fresh_tag();
+	struct dump before, after;
+	int i;
+
+	first_coroutine = fresh_tag();
+	for (i = 0; i < COROUTINES; i++) {
+		getcontext(&coroutines[i]);
+		coroutines[i].uc_stack =
+			(stack_t){ .ss_sp = stacks[i], .ss_size = sizeof(stacks[i]) };
+		makecontext(&coroutines[i], (void (*)(void))coroutine, 1, i);
+		swapcontext(&scheduler, &coroutines[i]);
+	}
+	before = dump_take(WATTR_DUMP_ROWS);
+	burn_as(burner, 200 * MS);
+	after = dump_take(WATTR_DUMP_ROWS);
+
+	EXPECT_NEAR(dump_own(after, burner, WATTR_CPU_NS), 200 * MS, 0.1);
+	for (i = 0; i < COROUTINES; i++) {
+		int64_t cpu_ns = dump_own(before, first_coroutine + i, WATTR_CPU_NS);
+
+		ASSERT_GT(cpu_ns, 0);
+		ASSERT_EQ(dump_own(after, first_coroutine + i, WATTR_CPU_NS), cpu_ns);
+	}
+}
+
+TEST_F(module, tagged_untagged_and_idle_time_make_up_the_machine)
+{
+	struct wattr_host_record before = host_now(), after;
+	int64_t start = wall_ns(), tagged = burn_as(fresh_tag(), 300 * MS);
+	int64_t untagged = burn(2 * SECOND);
+
+	rest(400 * MS);
+	after = host_now();
+	EXPECT_NEAR(after.capacity_ns - before.capacity_ns, wall_ns() - start, 0.5);
+	EXPECT_NEAR(after.tagged_ns - before.tagged_ns, tagged, 0.1);
+	EXPECT_NEAR(after.untagged_ns - before.untagged_ns, untagged, 3);
+	EXPECT_NEAR(after.idle_ns - before.idle_ns, 400 * MS, 10);
+	EXPECT_EQ(after.capacity_ns, after.tagged_ns + after.hidden_ns + after.held_ns +
+					     after.overflow_ns + after.idle_ns + after.untagged_ns);
+}
+
+/* The thread switches too often to fill its journal, and no worker gets to run. */
+static void check_realtime_flood(struct __test_metadata *_metadata)
+{
+	struct wattr_host_record before = host_now(), after;
+	wattr_tag_t first = fresh_tag();
+	int64_t start, due;
+	pid_t partner;
+	int i;
+
+	run_fifo(50);
+	partner = fork_child();
+	while (!partner)
+		sched_yield();
+	wattr_set(0);
+	start = thread_cpu_ns();
+	for (i = 0; i < 12000; i++) {
+		wattr_set(first + i);
+		if (i % 50 == 0)
+			sched_yield();
+	}
+	due = thread_cpu_ns() - start;
+	wattr_set(0);
+	kill_child(partner);
+
+	after = host_now();
+	EXPECT_EQ(after.overflow_ns, before.overflow_ns);
+	EXPECT_NEAR(after.tagged_ns - before.tagged_ns, due, 0.1);
+}
+
+TEST_F(module, a_realtime_thread_makes_room_by_itself)
+{
+	module_reload("");
+	check_realtime_flood(_metadata);
+}
+
+TEST_F(module, colliding_tags_lose_nothing)
+{
+	module_reload("collide=1");
+	check_realtime_flood(_metadata);
+}
+
+TEST_HARNESS_MAIN

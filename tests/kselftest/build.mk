@@ -1,0 +1,15 @@
+# SPDX-License-Identifier: GPL-2.0-only
+
+KSELFTEST_SUPPORT := $(B)/lib/libkselftest.a
+$(call archive,$(KSELFTEST_SUPPORT),$(wildcard tests/kselftest/support/*.c))
+
+# $(call kselftests,NAMES): declares the programs, and expands to their paths.
+kselftests = $(foreach name,$(1),$(B)/tests/$(name) \
+	$(eval $(call objects,tests/kselftest/$(name).c): $(KSELFTEST_HARNESS)) \
+	$(eval $(call objects,tests/kselftest/$(name).c): FILE_CFLAGS += -Wno-missing-prototypes) \
+	$(call program,$(B)/tests/$(name),tests/kselftest/$(name).c,libnl-genl-3.0, \
+		$(KSELFTEST_SUPPORT) $(LIBWATTR)))
+
+KSELFTESTS_ICOUNT := $(call kselftests,accuracy)
+KSELFTESTS_SMP := $(call kselftests,)
+KSELFTESTS_DEBUG := $(call kselftests,)
