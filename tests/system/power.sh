@@ -15,10 +15,10 @@ make_meter() {
 	put sys/class/hwmon/hwmon0/power1_average "$1"
 }
 
-# configure [INTERVAL]: ./conf from standard input, which starts in [sampling].
+# configure INTERVAL: ./conf from standard input, which starts in [sampling].
 configure() {
 	{
-		printf '[sampling]\nsysfs = sys\ninterval = %s\n' "${1:-20ms}"
+		printf '[sampling]\nsysfs = sys\ninterval = %s\n' "$1"
 		cat
 	} >conf
 }

@@ -14,6 +14,9 @@
 
 #define FEWEST_CHOICES 6
 
+/* From whichever OpenMP library XGBoost was built with, if any. */
+extern void omp_set_num_threads(int threads) __attribute__((weak));
+
 struct forest {
 	char *text;
 	size_t columns, count;
@@ -40,6 +43,9 @@ static BoosterHandle new_booster(const DMatrixHandle *matrix)
 {
 	BoosterHandle booster;
 
+	/* Loading a model heeds no "nthread", and would leave a thread for each CPU behind. */
+	if (omp_set_num_threads)
+		omp_set_num_threads(1);
 	must(XGBSetGlobalConfig("{\"verbosity\": 0}"));
 	must(XGBoosterCreate(matrix, matrix ? 1 : 0, &booster));
 	must(XGBoosterSetParam(booster, "nthread", "1"));

@@ -32,7 +32,7 @@ struct mqtt {
 	int port, wake_fd;
 	pthread_t thread;
 	atomic_bool stopping, connected;
-	_Atomic uint64_t messages, dropped_ticks;
+	atomic_uint_least64_t messages, dropped_ticks;
 
 	struct mosquitto *client;
 	uint64_t delivered, sent; /* the first tick that the broker has not taken, or been sent */

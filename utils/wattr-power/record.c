@@ -40,7 +40,7 @@ static const struct config_key keys[] = { { "config", CONFIG_STRING, AT(config) 
 					  { "duration", CONFIG_DURATION, AT(duration_ns), 1e7 },
 					  { "samples", CONFIG_UINT, AT(samples), 1 },
 					  { "interval", CONFIG_DURATION, AT(interval_ns),
-					    INTERVAL_LIMITS },
+					    MIN_INTERVAL_NS, MAX_INTERVAL_NS },
 					  { "parts", CONFIG_BOOL, AT(parts) },
 					  {} };
 

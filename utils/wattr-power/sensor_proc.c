@@ -111,7 +111,7 @@ static char *open_file(struct proc_file *file, const char *procfs, const char *n
 static void add_cpus(struct sensor *sensor)
 {
 	for (const char *line = sensor->proc->text; *line; line = next_line(line)) {
-		size_t length = strcspn(line, " \n");
+		size_t length = strcspn(line, "\n ");
 
 		if (length > 3 && !strncmp(line, "cpu", 3))
 			sensor_add_probe(sensor, xstrndup(line, length), -1)->key =

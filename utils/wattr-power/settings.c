@@ -26,8 +26,9 @@ static const char *const operations[] = { "sum", "mean", "minimum", "maximum", N
 static const char *const payloads[] = { "json", "dcdb", NULL };
 
 static const struct config_key sampling_keys[] = {
-	{ "interval", CONFIG_DURATION, AT(interval_ns), INTERVAL_LIMITS },
-	{ "energy_interval", CONFIG_DURATION, AT(energy_interval_ns), INTERVAL_LIMITS },
+	{ "interval", CONFIG_DURATION, AT(interval_ns), MIN_INTERVAL_NS, MAX_INTERVAL_NS },
+	{ "energy_interval", CONFIG_DURATION, AT(energy_interval_ns), MIN_INTERVAL_NS,
+	  MAX_INTERVAL_NS },
 	{ "history", CONFIG_DURATION, AT(history_ns), 1e9, NS_PER_DAY },
 	{ "meters", CONFIG_LIST, AT(meters) },
 	{ "sysfs", CONFIG_STRING, AT(sysfs) },

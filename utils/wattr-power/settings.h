@@ -9,6 +9,8 @@
 #define SETTINGS_PATH "/etc/wattr/wattr-power.conf"
 #define POWER_SENSOR "power"
 #define TIME_HEADING "time"
+#define MIN_INTERVAL_NS 1e7
+#define MAX_INTERVAL_NS 3e11 /* in much longer, RAPL can wrap twice */
 #define UNSET UINT64_MAX
 
 enum source {
@@ -101,7 +103,5 @@ void settings_check_reference(const struct settings *settings, const struct head
 /* Dies with the place of a section, and then the message. */
 _Noreturn void settings_die(const struct settings *settings, const struct heading *heading,
 			    const char *cause);
-
-#define INTERVAL_LIMITS 1e7, 3e11 /* RAPL can wrap twice in much over five minutes */
 
 #endif

@@ -26,7 +26,7 @@ train() {
 expect_same() {
 	cat >variant.csv
 	[ -e clean.json ] || train clean.csv >clean.json
-	train variant.csv "$@" | cmp - clean.json || fail "line ${BASH_LINENO[0]}: another result"
+	train variant.csv | cmp - clean.json || fail "line ${BASH_LINENO[0]}: another result"
 }
 
 expect_refused() {

@@ -43,7 +43,7 @@ test_sensors_and_aggregators_are_sampled_together() {
 	printf 'fan1: 900 rpm\nfan2: 1200 rpm\n' >fans
 	put sys/zone0/temp 41000
 	put sys/zone1/temp 52500
-	configure <<-'END'
+	configure 20ms <<-'END'
 		procfs = proc
 		[sensor user]
 		stat = user
@@ -82,7 +82,7 @@ test_deltas_are_exact_beyond_the_reach_of_a_double() {
 	local value
 
 	echo 18000000000000000000 >count
-	configure <<<$'[sensor count]\nfile = count\nmode = delta'
+	configure 20ms <<<$'[sensor count]\nfile = count\nmode = delta'
 	wattr-power record --config conf >out.csv &
 	for value in 18000000000000000003 5 6; do
 		wait_for 60 has_lines out.csv $(($(wc -l <out.csv) + 3))
@@ -104,7 +104,7 @@ test_a_mistake_in_the_configuration_is_named_with_its_line() {
 		"[sensor a]\nfile = lo*d\n[regressor r]\ninputs = a|'a' has parts, such as 'a.load'" \
 		'[regressor r]\nestimate_file = e|estimate_file needs ahead = 0' \
 		'[mqtt]\nhost = 127.0.0.1\nprefix = a/+|MQTT prefix'; do
-		printf '%b\n' "${case%|*}" | configure
+		printf '%b\n' "${case%|*}" | configure 20ms
 		expect_error 1 "${case#*|}" timeout 60 wattr-power run --config conf --listen 127.0.0.1:0
 	done
 }
@@ -123,7 +123,7 @@ test_the_shipped_configuration_runs_without_a_meter() {
 
 test_it_trains_predicts_and_loads_its_model_again() {
 	make_machine
-	configure <<<"energy_interval = 20ms$REGRESSOR"
+	configure 20ms <<<"energy_interval = 20ms$REGRESSOR"
 	start_daemon
 	wait_for 60 holds /v1/regressors '.regressors[0].live.tested_on > 2'
 	expect_has "$(cat log)" 'guess: trained a model: error 0.00 %, next = last 0.00 %'
@@ -137,6 +137,7 @@ test_it_trains_predicts_and_loads_its_model_again() {
 	make_meter 300000000
 	start_daemon
 	expect_has "$(cat log)" 'guess: loaded a model'
+	expect_eq "$(awk '/^Threads/ { print $2 }' "/proc/$daemon/status")" 2
 	wait_for 60 holds '/v1/readings?sensor=guess&last=1' '.readings | map(.value | round) == [300]'
 	stop_daemon
 
@@ -151,7 +152,7 @@ estimate_covers_time() {
 
 test_a_model_from_a_recording_estimates_where_there_is_no_meter() {
 	make_machine
-	configure <<<$'[sensor load]\nfile = load'
+	configure 20ms <<<$'[sensor load]\nfile = load'
 	wattr-power record --config conf --samples 3 | sed -n '1p; $p' >start.csv
 	# The rest of the recording is made up, so that the machine's load cannot change its step.
 	awk -F, -v OFS=, 'NR == 1 { print; next }
@@ -167,7 +168,7 @@ test_a_model_from_a_recording_estimates_where_there_is_no_meter() {
 
 test_energy_is_published_once_a_second_and_local_sensors_never() {
 	make_machine
-	configure <<<$'[sensor load]\nfile = load\nlocal = yes\n[aggregator total]\ninputs = load'
+	configure 20ms <<<$'[sensor load]\nfile = load\nlocal = yes\n[aggregator total]\ninputs = load'
 	start_daemon
 	wait_for 60 holds '/v1/readings?sensor=power' '.readings | length >= 2'
 	holds '/v1/readings?sensor=power' \
@@ -183,7 +184,7 @@ test_energy_is_published_once_a_second_and_local_sensors_never() {
 
 test_retraining_needs_the_token() {
 	make_machine
-	configure <<<"$REGRESSOR"
+	configure 20ms <<<"$REGRESSOR"
 	start_daemon
 	expect_eq "$(status /v1/retrain -X POST -H 'Authorization: Bearer ')" 403
 	wait_for 60 grep -q 'trained a model' log
@@ -206,7 +207,7 @@ test_retraining_needs_the_token() {
 test_a_certificate_gives_https() {
 	make_machine
 	make_certificate
-	configure <<<$'[http]\ncertificate_file = certificate.pem\nkey_file = key.pem'
+	configure 20ms <<<$'[http]\ncertificate_file = certificate.pem\nkey_file = key.pem'
 	start_daemon
 	expect_has "$url" https://127.0.0.1:
 	expect_has "$(get /metrics --cacert certificate.pem)" wattr_power_ticks_total
@@ -223,7 +224,7 @@ subscribe() {
 configure_mqtt() {
 	make_machine
 	pick_port
-	configure <<-END
+	configure 20ms <<-END
 		[sensor load]
 		file = load
 		[sensor secret]

@@ -23,15 +23,15 @@ check() {
 	need
 	for ahead in 0 1; do
 		wattr-power train "$WATTR_RECORDINGS/$1" --time "$2" --target "$3" --inputs "$4" \
-			--ahead $ahead --format json >$ahead
-		jq -c '{ahead, error, persistence_error}' $ahead
+			--ahead $ahead --format json >$ahead.json
+		jq -c '{ahead, error, persistence_error}' $ahead.json
 	done
-	expect_near "$(jq '100 * .persistence_error' 1)" "$5" 0.5
-	expect_eq "$(jq "100 * .error <= $6" 1) $(jq "100 * .error <= $7" 0)" 'true true'
+	expect_near "$(jq '100 * .persistence_error' 1.json)" "$5" 0.5
+	expect_eq "$(jq "100 * .error <= $6" 1.json) $(jq "100 * .error <= $7" 0.json)" 'true true'
 }
 
 expect_better_than_last() {
-	expect_eq "$(jq '.error < .persistence_error' 1)" true
+	expect_eq "$(jq '.error < .persistence_error' 1.json)" true
 }
 
 test_xeon_rapl() {
