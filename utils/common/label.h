@@ -14,6 +14,19 @@ char *label_number(char buffer[LABEL_SHORT_BYTES], wattr_tag_t tag);
 int label_parse_number(const char *text, wattr_tag_t *tag);
 
 /*
+ * Reads a tag as label_path() writes it, and calls @name, if given, for each label.
+ * A mistake ends the program with a message.
+ */
+wattr_tag_t label_parse(const char *text,
+			wattr_tag_t (*name)(wattr_tag_t, const char *, const char *));
+
+/* Reads a user's name or number, likewise. */
+uid_t label_parse_owner(const char *text);
+
+/* A user's name, or else number; "-" for WATTR_UID_ANY.  It lasts until the next call. */
+const char *label_owner(uid_t uid);
+
+/*
  * "tenant=acme,user=bob" as a command takes it, "0x2a", or "0x2a,user=bob".  It
  * is users' text still.  The caller frees it.
  */
@@ -24,5 +37,14 @@ char *label_row(const struct wattr_snapshot *snapshot, const struct wattr_row *r
 
 /* Three or four digits and a unit: "1.20 s", "35.1 MiB", "12.4 kJ".  Returns @buffer. */
 char *label_quantity(char buffer[LABEL_SHORT_BYTES], uint64_t value, enum wattr_unit unit);
+
+/* "12.5" for an eighth, or "-" if @whole is 0.  Returns @buffer. */
+char *label_percent(char buffer[LABEL_SHORT_BYTES], uint64_t part, uint64_t whole);
+
+/* What @row is in place of a label: "(other)", "(rest)", or NULL for an ordinary row. */
+const char *label_remainder(const struct wattr_row *row);
+
+/* "rows evicted: 3, labels refused: 1" and the like, or NULL.  The caller frees it. */
+char *label_losses(const struct wattr_snapshot *snapshot);
 
 #endif

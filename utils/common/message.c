@@ -16,7 +16,7 @@
 
 #define MESSAGE_BYTES 2048
 
-static const char *program_name;
+static const char *program_name, *help_command;
 
 static const char *program(void)
 {
@@ -61,7 +61,7 @@ void die_usage(const char *format, ...)
 	va_start(arguments, format);
 	message_print(format, arguments);
 	va_end(arguments);
-	fprintf(stderr, "Try '%s --help'.\n", program());
+	fprintf(stderr, "Try '%s --help'.\n", help_command ? help_command : program());
 	exit(EXIT_USAGE);
 }
 
@@ -106,4 +106,9 @@ void message_init(const char *name)
 {
 	program_name = name;
 	atexit(close_stdout);
+}
+
+void message_set_help(const char *command)
+{
+	help_command = command;
 }

@@ -17,6 +17,9 @@
  */
 void message_init(const char *program);
 
+/* Makes die_usage() point to a subcommand's help, such as "wattrctl top". */
+void message_set_help(const char *command);
+
 void message(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* Exits with status 1. */

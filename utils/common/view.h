@@ -84,6 +84,12 @@ enum {
 	{ "format", required_argument, NULL, VIEW_FORMAT }
 /* clang-format on */
 
+/* Appends the words of a comma-separated list, which is the value of @option. */
+void view_split(char ***words, size_t *count, const char *list, const char *option);
+
+/* Reads the name of a format up to @last. */
+enum view_format view_parse_format(const char *name, enum view_format last);
+
 /* Returns false if @option is not one of VIEW_OPTIONS. */
 bool view_option(struct view *view, int option, const char *argument);
 
@@ -98,13 +104,21 @@ void view_free(struct view *view);
 /* The view's --by and --where.  The caller frees it. */
 struct wattr_query *view_query(const struct view *view);
 
-/* Filtered, grouped, sorted and cut to --top.  The caller frees it. */
+/* The counter that --sort names, or -1 if it names a key. */
+int view_sort_counter(const struct view *view);
+
+bool view_groups_by(const struct view *view, const char *key);
+
+/* Filtered, grouped, sorted and, unless it is for a tree, cut to --top.  The caller frees it. */
 struct wattr_snapshot *view_select(const struct view *view, const struct wattr_snapshot *snapshot);
 
 /* Writes what view_select() gave, in any format but FORMAT_HTML. */
 void view_write(const struct view *view, const struct wattr_snapshot *selected, FILE *out);
 
-/* Both of those, after a warning for each key that no row has. */
+/* Warns of each key that the view names and no label has, with a suggestion. */
+void view_check_keys(const struct view *view, const struct wattr_snapshot *snapshot);
+
+/* All three of those; for a series, the warnings are the command's to ask for. */
 void view_print(const struct view *view, const struct wattr_snapshot *snapshot, FILE *out);
 
 #endif

@@ -8,5 +8,6 @@
 #define WATTRCTL_COMMAND_H
 
 int command_snapshot(int argc, char **argv);
+int command_watch(int argc, char **argv);
 
 #endif

@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "column.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "alloc.h"
+#include "label.h"
+#include "timestamp.h"
+
+/* All but the counters, which the library lists. */
+static const struct column columns[] = {
+	{ "cpu%", COLUMN_PERCENT, WATTR_CPU_NS, "CPU time, in percent of one CPU" },
+	{ "wait%", COLUMN_PERCENT, WATTR_RUNQUEUE_NS, "waiting time, likewise" },
+	{ "total", COLUMN_COUNTER, WATTR_CPU_NS, "in a tree: CPU time, children included" },
+	{ "own", COLUMN_OWN, WATTR_CPU_NS, "in a tree: CPU time without the children's" },
+	{ "labels", COLUMN_LABELS, 0, "the whole path" },
+	{ "host", COLUMN_HOST, 0, "the host's name" },
+	{ "uid", COLUMN_UID, 0, "the owner's number" },
+	{ "owner", COLUMN_OWNER, 0, "the owner's name" },
+	{ "tag", COLUMN_TAG, 0, "the tag's number" },
+	{ "birth", COLUMN_BIRTH, 0, "the row's serial number, in CSV" },
+	{ "other", COLUMN_OTHER, 0, "true for the time of evicted children" },
+	{ "rest", COLUMN_REST, 0, "true for the sum of what --top left out" },
+	{ "from", COLUMN_FROM, 0, "the start of the span" },
+	{ "to", COLUMN_TO, 0, "the end of the span" },
+};
+
+static struct column builtin(const char *name)
+{
+	int counter = wattr_counter_find(name);
+
+	if (counter >= 0)
+		return (struct column){ wattr_counter_describe(counter)->name, COLUMN_COUNTER,
+					counter };
+	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
+		if (!strcasecmp(name, columns[i].name))
+			return columns[i];
+	return (struct column){ name, COLUMN_KEY };
+}
+
+struct column column_find(const struct view *view, const char *name)
+{
+	struct column column = builtin(name);
+
+	if (column.kind != COLUMN_HOST && column.kind != COLUMN_UID && column.kind != COLUMN_TAG &&
+	    view_groups_by(view, name))
+		return (struct column){ name, COLUMN_KEY };
+	return column;
+}
+
+struct list {
+	struct column *at;
+	size_t count;
+};
+
+static void add(struct list *list, struct column column)
+{
+	*XAPPEND(list->at, list->count) = column;
+}
+
+static void add_keys(struct list *list, const struct view *view)
+{
+	for (size_t i = 0; i < view->nr_by; i++)
+		add(list, column_find(view, view->by[i]));
+	if (!view->nr_by || view_groups_by(view, "tag"))
+		add(list, builtin("labels"));
+}
+
+static void add_chosen(struct list *list, const struct view *view)
+{
+	for (size_t i = 0; i < view->nr_columns; i++)
+		add(list, column_find(view, view->columns[i]));
+}
+
+bool column_in_use(const struct wattr_snapshot *snapshot, unsigned int counter)
+{
+	return counter <= WATTR_BLOCKED_NS ||
+	       (counter >= WATTR_UNITS && wattr_snapshot_total(snapshot, counter));
+}
+
+/* Labels come last, where their length pushes nothing off the screen. */
+static void add_for_table(struct list *list, const struct view *view,
+			  const struct wattr_snapshot *selected)
+{
+	add(list, builtin(view->tree ? "total" : "cpu"));
+	if (view->tree)
+		add(list, builtin("own"));
+	add(list, builtin("cpu%"));
+	for (int i = WATTR_CPU_NS + 1; wattr_counter_describe(i); i++)
+		if (column_in_use(selected, i) || i == view_sort_counter(view))
+			add(list, builtin(wattr_counter_describe(i)->name));
+	add_chosen(list, view);
+
+	if (view->tree) {
+		add(list, builtin("labels"));
+		return;
+	}
+	/* Other hosts have other users. */
+	if (!view->nr_by && !wattr_snapshot_host(selected))
+		add(list, builtin("host"));
+	if (!view->nr_by)
+		add(list, builtin(wattr_snapshot_host(selected) ? "owner" : "uid"));
+	add_keys(list, view);
+}
+
+static void add_for_csv(struct list *list, const struct view *view,
+			const struct wattr_snapshot *selected)
+{
+	static const char *const identity[] = { "host", "uid", "tag", "birth" };
+
+	if (view->repeated) {
+		add(list, builtin("from"));
+		add(list, builtin("to"));
+	}
+	for (size_t i = 0; !view->nr_by && i < ARRAY_SIZE(identity); i++)
+		add(list, builtin(identity[i]));
+	add_keys(list, view);
+	add(list, builtin("other"));
+	if (view->top)
+		add(list, builtin("rest"));
+	for (int i = 0; wattr_counter_describe(i); i++)
+		if (i < WATTR_NR_COUNTERS || column_in_use(selected, i))
+			add(list, builtin(wattr_counter_describe(i)->name));
+	add_chosen(list, view);
+}
+
+struct column *column_list(const struct view *view, const struct wattr_snapshot *selected,
+			   size_t *count)
+{
+	struct list list = {};
+
+	if (view->nr_columns && !view->more_columns)
+		add_chosen(&list, view);
+	else if (view->format == FORMAT_CSV)
+		add_for_csv(&list, view, selected);
+	else
+		add_for_table(&list, view, selected);
+	*count = list.count;
+	return list.at;
+}
+
+uint64_t column_span_ns(const struct wattr_snapshot *snapshot)
+{
+	uint64_t elapsed_ns = wattr_snapshot_figure(snapshot, WATTR_FIGURE_ELAPSED_NS);
+	uint64_t from_ns = wattr_snapshot_figure(snapshot, WATTR_FIGURE_FROM_NS);
+	uint64_t to_ns = wattr_snapshot_figure(snapshot, WATTR_FIGURE_TO_NS);
+
+	/* The wall clock may have been set, but several hosts' elapsed times are a sum. */
+	if (elapsed_ns && wattr_snapshot_host(snapshot))
+		return elapsed_ns;
+	return to_ns > from_ns ? to_ns - from_ns : 0;
+}
+
+static char *text_or_empty(const char *text)
+{
+	return xstrdup(text ? text : "");
+}
+
+static char *number_unless(uint64_t number, uint64_t none)
+{
+	return number == none ? xstrdup("") : xasprintf("%" PRIu64, number);
+}
+
+char *column_text(const struct column *column, const struct wattr_snapshot *snapshot,
+		  const struct wattr_row *row)
+{
+	uint64_t value = wattr_row_counter(row, column->counter);
+	uint64_t span_ns = column_span_ns(snapshot);
+	char buffer[TIMESTAMP_BYTES];
+
+	switch (column->kind) {
+	case COLUMN_PERCENT:
+		return xstrdup(span_ns ? label_percent(buffer, value, span_ns) : "");
+	case COLUMN_LABELS:
+		return label_path(snapshot, wattr_row_tag(row));
+	case COLUMN_KEY:
+		return text_or_empty(
+			wattr_snapshot_label(snapshot, wattr_row_tag(row), column->name));
+	case COLUMN_HOST:
+		return text_or_empty(wattr_row_host(row));
+	case COLUMN_UID:
+		return number_unless(wattr_row_uid(row), WATTR_UID_ANY);
+	case COLUMN_OWNER:
+		return xstrdup(
+			wattr_row_uid(row) == WATTR_UID_ANY ? "" : label_owner(wattr_row_uid(row)));
+	case COLUMN_TAG:
+		return xstrdup(label_number(buffer, wattr_row_tag(row)));
+	case COLUMN_BIRTH:
+		return number_unless(wattr_row_birth(row), 0);
+	case COLUMN_OTHER:
+		return xstrdup(wattr_row_flags(row) & WATTR_ROW_OTHER ? "true" : "false");
+	case COLUMN_REST:
+		return xstrdup(wattr_row_flags(row) & WATTR_ROW_REST ? "true" : "false");
+	case COLUMN_FROM:
+		return xstrdup(timestamp_format(
+			buffer, wattr_snapshot_figure(snapshot, WATTR_FIGURE_FROM_NS)));
+	case COLUMN_TO:
+		return xstrdup(timestamp_format(
+			buffer, wattr_snapshot_figure(snapshot, WATTR_FIGURE_TO_NS)));
+	default:
+		return xasprintf("%" PRIu64, value);
+	}
+}
+
+void column_suggest(struct suggestion *suggestion)
+{
+	for (int i = 0; wattr_counter_describe(i); i++) {
+		suggest_consider(suggestion, wattr_counter_describe(i)->name);
+		suggest_consider(suggestion, wattr_counter_describe(i)->key);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
+		suggest_consider(suggestion, columns[i].name);
+}
+
+void column_help(void)
+{
+	puts("\nColumns, beside the key of any label:");
+	for (int i = 0; wattr_counter_describe(i); i++)
+		printf("  %-10s %s\n", wattr_counter_describe(i)->name,
+		       wattr_counter_describe(i)->help);
+	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
+		printf("  %-10s %s\n", columns[i].name, columns[i].help);
+}

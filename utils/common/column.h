@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The columns of a view, for tables and CSV. */
+#ifndef WATTR_COMMON_COLUMN_H
+#define WATTR_COMMON_COLUMN_H
+
+#include "suggest.h"
+#include "view.h"
+
+enum column_kind {
+	/* Those up to COLUMN_LABELS can be shown in a tree. */
+	COLUMN_COUNTER,
+	COLUMN_PERCENT,
+	COLUMN_OWN,
+	COLUMN_LABELS,
+	COLUMN_KEY,
+	COLUMN_HOST,
+	COLUMN_UID,
+	COLUMN_OWNER,
+	COLUMN_TAG,
+	COLUMN_BIRTH,
+	COLUMN_OTHER,
+	COLUMN_REST,
+	COLUMN_FROM,
+	COLUMN_TO,
+};
+
+struct column {
+	const char *name;
+	enum column_kind kind;
+	unsigned int counter;
+	const char *help;
+};
+
+/* A name that is no other column's, or that the view groups by, is a label's key. */
+struct column column_find(const struct view *view, const char *name);
+
+/* Those of -o, or the format's own.  The caller frees the array. */
+struct column *column_list(const struct view *view, const struct wattr_snapshot *selected,
+			   size_t *count);
+
+/* Whether people want to see a counter: the three times always, claims once they are made. */
+bool column_in_use(const struct wattr_snapshot *snapshot, unsigned int counter);
+
+/* What 100 % of one CPU is. */
+uint64_t column_span_ns(const struct wattr_snapshot *snapshot);
+
+/* The exact value, as CSV has it; empty if there is none.  The caller frees it. */
+char *column_text(const struct column *column, const struct wattr_snapshot *snapshot,
+		  const struct wattr_row *row);
+
+void column_suggest(struct suggestion *suggestion);
+void column_help(void);
+
+#endif

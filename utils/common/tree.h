@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Rows as stacks of frames, and the tree that those stacks make. */
+#ifndef WATTR_COMMON_TREE_H
+#define WATTR_COMMON_TREE_H
+
+#include "view.h"
+
+/* The module's, and energy. */
+#define TREE_COUNTERS (WATTR_NR_COUNTERS + 1)
+
+struct tree {
+	char *frame; /* "tenant=acme", "0x2a" or "(other)"; users' text; NULL at the root */
+	struct tree *parent;
+	struct tree **children; /* in the order of --sort */
+	size_t nr_children;
+	size_t serial; /* unique, from 1 */
+	uint64_t own[TREE_COUNTERS];
+	uint64_t total[TREE_COUNTERS];
+};
+
+/*
+ * The tree of what view_select() gave.  The host and the uid are its first levels
+ * if the view groups by them.  With --tree, --top limits each node's children.
+ */
+struct tree *tree_new(const struct view *view, const struct wattr_snapshot *selected);
+
+void tree_free(struct tree *tree);
+
+#endif

@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* What a view's options may be, and what to say when they are not. */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "column.h"
+#include "message.h"
+
+void view_help(const struct view *view)
+{
+	printf("      --by KEY,...       sum rows that agree in these labels, or uid, host, tag\n"
+	       "      --where KEY=VALUE  only such rows; also KEY!=VALUE; may be repeated\n"
+	       "      --sort NAME        by a counter, largest first, or a key (default: cpu)\n"
+	       "      --top N            only the first N rows, and the rest summed in one\n"
+	       "      --tree             labels as a tree, with own and total time\n"
+	       "  -o, --output LIST      the columns; +LIST adds to the usual ones\n"
+	       "      --no-headings      only the rows\n"
+	       "      --format FORMAT    table, json, csv%s%s\n"
+	       "  -h, --help             show this help\n",
+	       view->repeated ? "" : ", folded, pprof", view->html_allowed ? ", html" : "");
+	column_help();
+}
+
+static bool is_label_key(const char *word)
+{
+	wattr_tag_t unused;
+
+	return !wattr_tag_hash(0, word, "", &unused);
+}
+
+static bool is_key(const char *word)
+{
+	return is_label_key(word) || !strcmp(word, "uid") || !strcmp(word, "host") ||
+	       !strcmp(word, "tag");
+}
+
+static _Noreturn void die_name(const char *what, const char *name)
+{
+	struct suggestion nearest = { .word = name };
+
+	column_suggest(&nearest);
+	die_usage("%s '%s'%s", what, name, suggest_hint(&nearest));
+}
+
+static void check_column(const struct view *view, const char *name)
+{
+	struct column column = column_find(view, name);
+
+	if (column.kind == COLUMN_KEY && !is_label_key(name))
+		die_name("there is no column", name);
+	if (view->tree && column.kind > COLUMN_LABELS)
+		die_usage("a tree has no column '%s'; --by picks its levels", name);
+	if (view->nr_by && column.kind == COLUMN_KEY && !view_groups_by(view, name) &&
+	    !view_groups_by(view, "tag"))
+		die_name("--by leaves no column", name);
+}
+
+void view_check(const struct view *view)
+{
+	bool by_key = view_sort_counter(view) < 0;
+
+	wattr_query_free(view_query(view));
+	if (view->tree && view->format != FORMAT_TABLE && view->format != FORMAT_JSON)
+		die_usage("--tree needs the format table or json");
+	if (view->nr_columns && view->format != FORMAT_TABLE && view->format != FORMAT_CSV)
+		die_usage("-o needs the format table or csv");
+	for (size_t i = 0; i < view->nr_columns; i++)
+		check_column(view, view->columns[i]);
+	if (by_key && !is_key(view->sort))
+		die_name("cannot sort by", view->sort);
+	if (by_key && view->nr_by && !view_groups_by(view, view->sort) &&
+	    !view_groups_by(view, "tag"))
+		die_name("--by leaves nothing to sort by called", view->sort);
+	if (view->format == FORMAT_PPROF && isatty(STDOUT_FILENO))
+		die_usage("a profile is binary; send it to a file, as in '> wattr.pb.gz'");
+}
+
+/* Labels come and go, so a script must not fail for want of one. */
+static void check_key(const struct wattr_snapshot *snapshot, const char *key, bool may_be_column)
+{
+	struct suggestion nearest = { .word = key };
+	const char *last = "";
+
+	if (!is_label_key(key))
+		return;
+	for (size_t i = 0; i < wattr_snapshot_name_count(snapshot); i++) {
+		const char *known = wattr_name_key(wattr_snapshot_name(snapshot, i));
+
+		if (!strcmp(known, key))
+			return;
+		if (strcmp(known, last))
+			suggest_consider(&nearest, known);
+		last = known;
+	}
+	if (may_be_column && !nearest.best) {
+		column_suggest(&nearest);
+		if (nearest.best)
+			die_name("there is no column or key", key);
+	}
+	suggest_consider(&nearest, "uid");
+	suggest_consider(&nearest, "host");
+	message("no label has the key '%s'%s", key, suggest_hint(&nearest));
+}
+
+void view_check_keys(const struct view *view, const struct wattr_snapshot *snapshot)
+{
+	for (size_t i = 0; i < view->nr_by; i++)
+		check_key(snapshot, view->by[i], false);
+	for (size_t i = 0; i < view->nr_where; i++)
+		if (!view_groups_by(view, view->where[i].key))
+			check_key(snapshot, view->where[i].key, false);
+	for (size_t i = 0; i < view->nr_columns; i++)
+		if (column_find(view, view->columns[i]).kind == COLUMN_KEY &&
+		    !view_groups_by(view, view->columns[i]))
+			check_key(snapshot, view->columns[i], true);
+	if (view_sort_counter(view) < 0 && !view_groups_by(view, view->sort))
+		check_key(snapshot, view->sort, true);
+}

@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "view.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "alloc.h"
+#include "label.h"
+#include "number.h"
+#include "suggest.h"
+
+static const char *const format_names[] = {
+	[FORMAT_TABLE] = "table",   [FORMAT_JSON] = "json",   [FORMAT_CSV] = "csv",
+	[FORMAT_FOLDED] = "folded", [FORMAT_PPROF] = "pprof", [FORMAT_HTML] = "html",
+};
+
+void view_split(char ***words, size_t *count, const char *list, const char *option)
+{
+	const char *at = list;
+
+	do {
+		size_t length;
+
+		at += strspn(at, " ");
+		length = strcspn(at, ",");
+		if (!length)
+			die_usage("%s has an empty name in '%s'", option, list);
+		*XAPPEND(*words, *count) = xstrndup(at, length);
+		at += length;
+	} while (*at++);
+}
+
+enum view_format view_parse_format(const char *name, enum view_format last)
+{
+	struct suggestion nearest = { .word = name };
+	char known[64], *end = known;
+
+	for (enum view_format format = FORMAT_TABLE; format <= last; format++) {
+		if (!strcasecmp(name, format_names[format]))
+			return format;
+		suggest_consider(&nearest, format_names[format]);
+		end = stpcpy(stpcpy(end, format ? ", " : ""), format_names[format]);
+	}
+	die_usage("format '%s' is not one of %s%s", name, known, suggest_hint(&nearest));
+}
+
+static void add_filter(struct view *view, const char *text)
+{
+	const char *equals = strchr(text, '=');
+	struct view_filter *filter;
+
+	if (!equals)
+		die_usage("--where takes KEY=VALUE or KEY!=VALUE, not '%s'", text);
+	filter = XAPPEND(view->where, view->nr_where);
+	filter->negated = equals > text && equals[-1] == '!';
+	filter->key = xstrndup(text, equals - text - filter->negated);
+	filter->value = xstrdup(equals + 1);
+}
+
+bool view_option(struct view *view, int option, const char *argument)
+{
+	uint64_t count;
+
+	switch (option) {
+	case VIEW_BY:
+		view_split(&view->by, &view->nr_by, argument, "--by");
+		return true;
+	case VIEW_WHERE:
+		add_filter(view, argument);
+		return true;
+	case VIEW_SORT:
+		free(view->sort);
+		view->sort = xstrdup(argument);
+		return true;
+	case VIEW_TOP:
+		if (number_parse_u64(argument, &count) || !count)
+			die_usage("--top takes a number from 1, not '%s'", argument);
+		view->top = count;
+		return true;
+	case VIEW_TREE:
+		view->tree = true;
+		return true;
+	case 'o':
+		view->more_columns |= *argument == '+' && !view->nr_columns;
+		view_split(&view->columns, &view->nr_columns, argument + (*argument == '+'), "-o");
+		return true;
+	case VIEW_NO_HEADINGS:
+		view->no_headings = true;
+		return true;
+	case VIEW_FORMAT:
+		view->format = view_parse_format(argument, view->repeated     ? FORMAT_CSV :
+							   view->html_allowed ? FORMAT_HTML :
+										FORMAT_PPROF);
+		return true;
+	default:
+		return false;
+	}
+}
+
+void view_free(struct view *view)
+{
+	for (size_t i = 0; i < view->nr_by; i++)
+		free(view->by[i]);
+	for (size_t i = 0; i < view->nr_columns; i++)
+		free(view->columns[i]);
+	for (size_t i = 0; i < view->nr_where; i++) {
+		free(view->where[i].key);
+		free(view->where[i].value);
+	}
+	free(view->by);
+	free(view->columns);
+	free(view->where);
+	free(view->sort);
+}
+
+/* With the keys known to be good, memory is all that can be missing. */
+static void check(int err)
+{
+	if (err)
+		die("cannot select rows: %s", strerror(-err));
+}
+
+static void check_key(int err, const char *option, const char *key)
+{
+	if (err == -EINVAL)
+		die_usage("%s: '%s' is not a key; use uid, host, tag, or a label's, in lower case",
+			  option, key);
+	if (err == -EEXIST)
+		die_usage("%s has '%s' twice", option, key);
+	if (err == -E2BIG)
+		die_usage("%s takes at most %d keys", option, WATTR_MAX_DEPTH);
+	check(err);
+}
+
+static void add_condition(struct wattr_query *query, const struct view_filter *filter)
+{
+	const char *value = filter->value;
+	char number[LABEL_SHORT_BYTES];
+	wattr_tag_t tag;
+
+	if (!strcmp(filter->key, "uid"))
+		value = label_number(number, label_parse_owner(value));
+	else if (!strcmp(filter->key, "tag") && label_parse_number(value, &tag))
+		value = label_number(number, label_parse(value, NULL));
+	check_key(
+		wattr_query_where(query, filter->key, value, filter->negated ? WATTR_WHERE_NOT : 0),
+		"--where", filter->key);
+}
+
+struct wattr_query *view_query(const struct view *view)
+{
+	struct wattr_query *query;
+
+	check(wattr_query_new(&query));
+	for (size_t i = 0; i < view->nr_by; i++)
+		check_key(wattr_query_by(query, view->by[i]), "--by", view->by[i]);
+	for (size_t i = 0; i < view->nr_where; i++)
+		add_condition(query, &view->where[i]);
+	return query;
+}
+
+bool view_groups_by(const struct view *view, const char *key)
+{
+	for (size_t i = 0; i < view->nr_by; i++)
+		if (!strcmp(view->by[i], key))
+			return true;
+	return false;
+}
+
+int view_sort_counter(const struct view *view)
+{
+	char name[WATTR_MAX_KEY_BYTES];
+	int counter;
+
+	if (!view->sort || !strcasecmp(view->sort, "total"))
+		return WATTR_CPU_NS;
+	if (view_groups_by(view, view->sort))
+		return -1;
+	/* A percentage sorts as its counter does. */
+	snprintf(name, sizeof(name), "%.*s", (int)strcspn(view->sort, "%"), view->sort);
+	counter = wattr_counter_find(name);
+	return counter < 0 ? -1 : counter;
+}
+
+struct wattr_snapshot *view_select(const struct view *view, const struct wattr_snapshot *snapshot)
+{
+	struct wattr_query *query = view_query(view);
+	int counter = view_sort_counter(view);
+	struct wattr_snapshot *selected;
+
+	/* Only JSON and CSV show births, which is all that tells such rows apart. */
+	if (!view->nr_by && view->format != FORMAT_JSON && view->format != FORMAT_CSV) {
+		check(wattr_query_by(query, "host"));
+		check(wattr_query_by(query, "uid"));
+		check(wattr_query_by(query, "tag"));
+	}
+	check(wattr_snapshot_rollup(snapshot, query, &selected));
+	wattr_query_free(query);
+
+	if (counter < 0)
+		wattr_snapshot_sort_by_key(selected, view->sort);
+	else
+		wattr_snapshot_sort(selected, counter);
+	if (view->top && !view->tree)
+		wattr_snapshot_keep_top(selected, view->top);
+	return selected;
+}

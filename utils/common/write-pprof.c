@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Each node of the tree is a function, a location, and a sample of its own counters. */
+#include <stdlib.h>
+#include <string.h>
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include "alloc.h"
+#include "column.h"
+#include "text.h"
+#include "tree.h"
+#include "writer.h"
+
+#include "pprof.pb-c.c"
+
+#define GZIP_WINDOW_BITS (MAX_WBITS + 16)
+
+struct frame {
+	Pprof__Function function; /* first, so that the profile's pointer frees all */
+	Pprof__Location location;
+	Pprof__Line line;
+	Pprof__Sample sample;
+	int64_t values[TREE_COUNTERS];
+	uint64_t stack[];
+};
+
+struct builder {
+	Pprof__Profile profile;
+	Pprof__ValueType types[TREE_COUNTERS];
+	int counters[TREE_COUNTERS];
+};
+
+/* Takes @text over. */
+static int64_t add_string(Pprof__Profile *profile, char *text)
+{
+	*XAPPEND(profile->strings, profile->n_strings) = text;
+	return profile->n_strings - 1;
+}
+
+static void add_type(struct builder *builder, int counter, bool is_default)
+{
+	static const char *const units[] = {
+		[WATTR_UNIT_COUNT] = "count",
+		[WATTR_UNIT_NS] = "nanoseconds",
+		[WATTR_UNIT_BYTES] = "bytes",
+		[WATTR_UNIT_UJ] = "microjoules",
+	};
+	const struct wattr_quantity *quantity = wattr_counter_describe(counter);
+	Pprof__Profile *profile = &builder->profile;
+	Pprof__ValueType *type = &builder->types[profile->n_sample_types];
+
+	pprof__value_type__init(type);
+	type->type = add_string(profile, xstrdup(quantity->name));
+	type->unit = add_string(profile, xstrdup(units[quantity->unit]));
+	if (is_default)
+		profile->default_sample_type = type->type;
+	builder->counters[profile->n_sample_types] = counter;
+	*XAPPEND(profile->sample_types, profile->n_sample_types) = type;
+}
+
+static void add_sample(struct builder *builder, struct frame *frame, const struct tree *node)
+{
+	Pprof__Profile *profile = &builder->profile;
+	Pprof__Sample *sample = &frame->sample;
+	bool any = false;
+
+	pprof__sample__init(sample);
+	sample->values = frame->values;
+	sample->n_values = profile->n_sample_types;
+	for (size_t i = 0; i < sample->n_values; i++) {
+		uint64_t value = node->own[builder->counters[i]];
+
+		frame->values[i] = value > INT64_MAX ? INT64_MAX : value;
+		any |= value != 0;
+	}
+	sample->location_ids = frame->stack;
+	for (; node->parent; node = node->parent)
+		frame->stack[sample->n_location_ids++] = node->serial;
+	if (any)
+		*XAPPEND(profile->samples, profile->n_samples) = sample;
+}
+
+static void add_children(struct builder *builder, const struct tree *parent, size_t depth)
+{
+	Pprof__Profile *profile = &builder->profile;
+
+	for (size_t i = 0; i < parent->nr_children; i++) {
+		const struct tree *node = parent->children[i];
+		struct frame *frame = xcalloc(1, sizeof(*frame) + depth * sizeof(*frame->stack));
+
+		pprof__function__init(&frame->function);
+		pprof__location__init(&frame->location);
+		pprof__line__init(&frame->line);
+		frame->function.id = node->serial;
+		frame->function.name = add_string(profile, text_terminal(node->frame));
+		frame->line.function_id = node->serial;
+		frame->location.id = node->serial;
+		frame->location.line = &frame->line;
+		*XAPPEND(profile->functions, profile->n_functions) = &frame->function;
+		*XAPPEND(profile->locations, profile->n_locations) = &frame->location;
+		add_sample(builder, frame, node);
+		add_children(builder, node, depth + 1);
+	}
+}
+
+static void write_gzip(const uint8_t *data, size_t size, FILE *out)
+{
+	z_stream stream = { .next_in = data, .avail_in = size };
+	uint8_t buffer[BUFSIZ];
+	int status = deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
+				  MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY);
+
+	while (status == Z_OK) {
+		stream.next_out = buffer;
+		stream.avail_out = sizeof(buffer);
+		status = deflate(&stream, Z_FINISH);
+		fwrite(buffer, 1, sizeof(buffer) - stream.avail_out, out);
+	}
+	if (status != Z_STREAM_END)
+		die("cannot compress the profile: %s", zError(status));
+	deflateEnd(&stream);
+}
+
+static void free_profile(Pprof__Profile *profile)
+{
+	for (size_t i = 0; i < profile->n_strings; i++)
+		free(profile->strings[i]);
+	for (size_t i = 0; i < profile->n_functions; i++)
+		free(profile->functions[i]);
+	free(profile->strings);
+	free(profile->functions);
+	free(profile->locations);
+	free(profile->samples);
+	free(profile->sample_types);
+}
+
+void write_pprof(const struct view *view, const struct wattr_snapshot *selected, FILE *out)
+{
+	struct builder builder = { PPROF__PROFILE__INIT };
+	struct tree *tree = tree_new(view, selected);
+	Pprof__Profile *profile = &builder.profile;
+	int sorted = view_sort_counter(view);
+	uint8_t *packed;
+
+	add_string(profile, xstrdup(""));
+	for (int i = 0; i < TREE_COUNTERS; i++)
+		if (column_in_use(selected, i) || i == sorted)
+			add_type(&builder, i, i == WATTR_CPU_NS || i == sorted);
+	profile->time_ns = wattr_snapshot_figure(selected, WATTR_FIGURE_FROM_NS);
+	profile->duration_ns = column_span_ns(selected);
+	add_children(&builder, tree, 1);
+	tree_free(tree);
+
+	packed = xcalloc(pprof__profile__get_packed_size(profile), 1);
+	write_gzip(packed, pprof__profile__pack(profile, packed), out);
+	free(packed);
+	free_profile(profile);
+}

@@ -1,0 +1,19 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+BUILD_DEPS += libncurses-dev libprotobuf-c-dev libsmartcols-dev protobuf-c-compiler zlib1g-dev
+TEST_DEPS += bash-completion golang-go jq python3 tmux
+
+WRITER_PKGS := libprotobuf-c smartcols zlib
+WATTRCTL_PKGS := $(WRITER_PKGS) ncursesw
+
+all: $(B)/bin/wattrctl
+
+$(call program,$(B)/bin/wattrctl,$(wildcard utils/wattrctl/*.c),$(WATTRCTL_PKGS), \
+	$(LIBCOMMON) $(LIBWATTR))
+$(call installs,755,$(B)/bin/wattrctl,$(BINDIR)/wattrctl)
+
+$(call objects,utils/common/write-pprof.c): $(B)/include/pprof.pb-c.c
+$(B)/include/pprof.pb-c.c: utils/common/pprof.proto
+	$(call say,PROTOC,$<)
+	@mkdir -p $(@D)
+	$(Q)protoc-c -I$(<D) --c_out=$(@D) $<

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <locale.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "alloc.h"
+#include "command.h"
+#include "suggest.h"
+
+static const struct command {
+	const char *name;
+	int (*run)(int argc, char **argv);
+	const char *summary;
+} commands[] = {
+	{ "snapshot", command_snapshot, "show who used the CPU" },
+	{ "watch", command_watch, "print what changed, at intervals" },
+};
+
+static void help(void)
+{
+	puts("Usage: wattrctl COMMAND [OPTION...]\n"
+	     "\n"
+	     "Shows which query, tenant or request used this host's CPU.\n"
+	     "\n"
+	     "Commands:");
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		printf("  %-10s %s\n", commands[i].name, commands[i].summary);
+	puts("\n"
+	     "Options:\n"
+	     "  -h, --help     show this help; after a command, that command's\n"
+	     "  -V, --version  show the version\n"
+	     "\n"
+	     "A TAG is its labels, coarse to fine (tenant=acme,user=bob), or a number (0x2a).\n"
+	     "See wattrctl(1).");
+}
+
+static int run_command(int argc, char **argv)
+{
+	struct suggestion nearest = { .word = argv[0] };
+	static char name[32];
+
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		if (!strcmp(argv[0], commands[i].name)) {
+			snprintf(name, sizeof(name), "wattrctl %s", argv[0]);
+			message_set_help(name);
+			return commands[i].run(argc, argv);
+		}
+		suggest_consider(&nearest, commands[i].name);
+	}
+	if (*argv[0] == '-')
+		die_usage("option '%s' is unknown, or belongs after a command", argv[0]);
+	die_usage("unknown command '%s'%s", argv[0], suggest_hint(&nearest));
+}
+
+int main(int argc, char **argv)
+{
+	message_init("wattrctl");
+	/* Only the width of characters: numbers are the same everywhere. */
+	setlocale(LC_CTYPE, "");
+
+	if (argc < 2)
+		die_usage("a command is needed, such as 'top' or 'snapshot'");
+	if (!strcmp(argv[1], "help") && argc > 2)
+		return run_command(2, (char *[]){ argv[2], "--help", NULL });
+	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help"))
+		help();
+	else if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "-V"))
+		puts("wattrctl " WATTR_VERSION);
+	else
+		return run_command(argc - 1, argv + 1);
+	return 0;
+}
