@@ -132,19 +132,42 @@ int wattr_names_add(wattr_tag_t parent, wattr_tag_t tag, const char *key, const 
 	return err;
 }
 
+static void copy_path(void *labels, const struct wattr_memo *name)
+{
+	char *end = (char *)labels + name->path_bytes;
+
+	for (; name; name = name->parent) {
+		end -= label_bytes(name->label);
+		memcpy(end, name->label, label_bytes(name->label));
+	}
+}
+
+size_t wattr_names_copy(wattr_tag_t tag, void *labels, wattr_tag_t *root)
+{
+	const struct wattr_memo *name;
+	size_t bytes = 0;
+
+	*root = tag;
+	lock();
+	name = wattr_names_find(tag);
+	if (name) {
+		copy_path(labels, name);
+		bytes = name->path_bytes;
+		*root = name->root;
+	}
+	unlock();
+	return bytes;
+}
+
 /* Drops the lock.  The buffer is only as large as the path, for the sake of small stacks. */
 static int call_with_labels(unsigned long request, void *argument, struct wattr_path *path,
 			    const struct wattr_memo *name)
 {
 	uint64_t labels[name->path_bytes / sizeof(uint64_t)];
-	char *end = (char *)labels + name->path_bytes;
 	int result;
 
 	*path = (struct wattr_path){ name->root, (uintptr_t)labels, name->path_bytes };
-	for (; name; name = name->parent) {
-		end -= label_bytes(name->label);
-		memcpy(end, name->label, label_bytes(name->label));
-	}
+	copy_path(labels, name);
 	unlock();
 	result = wattr_device_call(request, argument);
 	path->labels = 0;

@@ -64,6 +64,9 @@ static inline bool wattr_memo_is_stale(const struct wattr_memo *name, uint32_t u
 /* Remembers a label.  Returns 0, -ENAMETOOLONG for one level too many, or -ENOMEM. */
 int wattr_names_add(wattr_tag_t parent, wattr_tag_t tag, const char *key, const char *value);
 
+/* Fills in up to WATTR_MAX_PATH_BYTES and a root, as in struct wattr_path.  Returns the size. */
+size_t wattr_names_copy(wattr_tag_t tag, void *labels, wattr_tag_t *root);
+
 /* The rest is async-signal-safe, and leaves errno alone. */
 
 /* Makes an ioctl, after filling in the path within its argument. */

@@ -11,6 +11,7 @@
 
 #include <wattr/snapshot.h>
 
+#include <wattr/account.h>
 #include <wattr/budget.h>
 
 #endif

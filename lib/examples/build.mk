@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: MIT
+
+include $(wildcard lib/examples/*/build.mk)

@@ -1,0 +1,13 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+set -eu
+bench=$BUILD/tests/bench-account
+
+system_calls() {
+	strace "$bench" 0 "$1" 2>&1 >/dev/null | grep -vc '^clock_gettime'
+}
+
+printf '%-28s%15s %15s %7s\n' 'a pair, 64 KiB, depth 4' reserve+release malloc+free ratio
+printf '%-28s%s\n' 'instructions' "$("$bench" 1 20000)"
+echo "System calls in 140,000 more pairs: $(($(system_calls 20001) - $(system_calls 1)))"
+echo 'Target: a ratio of at most 2, and no system call.'
