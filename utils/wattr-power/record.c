@@ -24,7 +24,7 @@ static const char usage[] =
 	"  --duration DURATION  stop after this long\n"
 	"  --samples N          stop after this many rows\n"
 	"  --interval DURATION  in place of the configured one\n"
-	"  --parts              add a column for each CPU or file of a sensor\n";
+	"  --parts              keep the column of each CPU or file beside its aggregate\n";
 
 struct request {
 	char *config, *output;
@@ -50,7 +50,7 @@ static void write_row(const struct sampler *sampler, bool parts, bool header)
 
 	fputs(header ? TIME_HEADING : timestamp_format(time, sampler->time_ns), stdout);
 	for (size_t i = 0; i < sampler->count; i++) {
-		if (sampler->channels[i].part && !parts)
+		if (sampler->channels[i].part && sampler->channels[i].aggregated && !parts)
 			continue;
 		putchar(',');
 		if (header)
@@ -61,17 +61,9 @@ static void write_row(const struct sampler *sampler, bool parts, bool header)
 	putchar('\n');
 }
 
-static bool only_parts(const struct sampler *sampler)
-{
-	for (size_t i = 0; i < sampler->count; i++)
-		if (!sampler->channels[i].part)
-			return false;
-	return true;
-}
-
 static void record(struct sampler *sampler, struct ticker *ticker, const struct request *request)
 {
-	bool parts = request->parts || only_parts(sampler);
+	bool parts = request->parts;
 
 	write_row(sampler, parts, true);
 	/* Each row is flushed, so that a crash costs one at most. */

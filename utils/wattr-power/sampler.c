@@ -110,6 +110,7 @@ static void add_aggregator(struct sampler *sampler, const struct aggregator_sett
 		if (!selects(&own->inputs, &sampler->channels[i]))
 			continue;
 		*XAPPEND(aggregator.inputs, aggregator.count) = i;
+		sampler->channels[i].aggregated = true;
 		if (sampler->channels[i].secret)
 			output.secret = SECRET_MEAN;
 	}

@@ -12,7 +12,7 @@ struct channel {
 	char *name; /* the sensor's, then ".PART" if it has parts */
 	const char *sensor, *part;
 	const char *kind; /* "sensor", "meter", "aggregator" or "prediction" */
-	bool local;
+	bool local, aggregated;
 	enum {
 		SECRET_NONE,
 		SECRET_MEAN,   /* gives a meter away: published as a mean over energy_interval */

@@ -74,6 +74,7 @@ test_sensors_and_aggregators_are_sampled_together() {
 	expect_eq "$(sed 1d out.csv | cut -d, -f2- | uniq -c | xargs)" '2 1,8,3072,11,0,1200,41,52.5,22.04,22.04,9,4.5,1,8'
 	expect_has "$(cat err)" 'skipping absent: cannot open sys/nothing'
 	expect_has "$(cat err)" 'skipping unknown: libpfm4 says of NO_SUCH_EVENT'
+	expect_has "$(wattr-power record --config conf --samples 1 2>err)" time,active,pages,faults,fan,zone.zone0,
 	expect_error 1 'out.csv exists' wattr-power record --config conf --output out.csv
 	expect_error 1 'No space left' bash -c 'wattr-power record --config conf >/dev/full'
 }
