@@ -17,3 +17,7 @@ $(B)/include/pprof.pb-c.c: utils/common/pprof.proto
 	$(call say,PROTOC,$<)
 	@mkdir -p $(@D)
 	$(Q)protoc-c -I$(<D) --c_out=$(@D) $<
+
+$(call program,$(B)/tests/workload,tests/system/workload.c,,$(LIBCOMMON) $(LIBWATTR))
+TEST_PROGRAMS += $(B)/tests/workload
+BENCH_PROGRAMS += $(B)/tests/workload

@@ -7,7 +7,15 @@
 #ifndef WATTRCTL_COMMAND_H
 #define WATTRCTL_COMMAND_H
 
+int command_budget(int argc, char **argv);
+int command_doctor(int argc, char **argv);
+int command_limits(int argc, char **argv);
+int command_on_off(int argc, char **argv);
+int command_run(int argc, char **argv);
 int command_snapshot(int argc, char **argv);
+int command_tag(int argc, char **argv);
+int command_threads(int argc, char **argv);
+int command_top(int argc, char **argv);
 int command_watch(int argc, char **argv);
 
 #endif

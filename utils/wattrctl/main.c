@@ -12,8 +12,17 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
+	{ "top", command_top, "show live who uses the CPU" },
 	{ "snapshot", command_snapshot, "show who used the CPU" },
 	{ "watch", command_watch, "print what changed, at intervals" },
+	{ "threads", command_threads, "list the threads that carry a tag" },
+	{ "run", command_run, "run a program under a tag" },
+	{ "tag", command_tag, "tag a running process" },
+	{ "budget", command_budget, "set, clear and list budgets" },
+	{ "limits", command_limits, "show or change the module's limits" },
+	{ "on", command_on_off, "start accounting" },
+	{ "off", command_on_off, "stop accounting and throttling" },
+	{ "doctor", command_doctor, "check that everything works" },
 };
 
 static void help(void)

@@ -2,6 +2,8 @@
 #include "module.h"
 
 #include <errno.h>
+#include <getopt.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -80,6 +82,26 @@ void module_refuse_arguments(int argc, char **argv)
 {
 	if (optind < argc)
 		die_usage("unexpected argument '%s'", argv[optind]);
+}
+
+bool module_wants_help(int argc, char **argv)
+{
+	static const struct option options[] = { { "help", no_argument, NULL, 'h' }, {} };
+	int option = getopt_long(argc, argv, ":h", options, NULL);
+
+	if (option == 'h')
+		return true;
+	if (option != -1)
+		die_option(option, argv, options);
+	module_refuse_arguments(argc, argv);
+	return false;
+}
+
+bool module_may_use_colour(void)
+{
+	const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
+
+	return !(refusal && *refusal) && terminal && strcmp(terminal, "dumb");
 }
 
 bool module_has_flag(const struct wattr_snapshot *snapshot, unsigned int host_flag)

@@ -21,6 +21,12 @@ unsigned int module_parse_via(const char *text);
 int64_t module_parse_interval(const char *text);
 void module_refuse_arguments(int argc, char **argv);
 
+/* For a command that has no other option, and no argument. */
+bool module_wants_help(int argc, char **argv);
+
+/* False under NO_COLOR, or on a terminal that has none. */
+bool module_may_use_colour(void);
+
 bool module_has_flag(const struct wattr_snapshot *snapshot, unsigned int host_flag);
 
 /* Says so, since counters that stand still would look like an idle host. */

@@ -1,0 +1,281 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "alloc.h"
+#include "command.h"
+#include "duration.h"
+#include "label.h"
+#include "module.h"
+#include "timestamp.h"
+
+#define BURN_NS NS_PER_SECOND
+#define TURN_NS (2 * NS_PER_MS)
+#define MAX_ERROR_PERCENT 1.0
+/* A hypervisor that stalls us between the clock and the tag spoils one try. */
+#define TRIES 3
+
+enum verdict {
+	GOOD,
+	NOTE,
+	WRONG,
+};
+
+static bool anything_wrong;
+
+static PRINTF_LIKE(3, 4) void report(enum verdict verdict, const char *subject, const char *format,
+				     ...)
+{
+	static const char *const words[] = { "ok", "note", "FAIL" };
+	static const char *const colours[] = { "\033[32m", "\033[33m", "\033[1;31m" };
+	bool colour = isatty(STDOUT_FILENO) && module_may_use_colour();
+	va_list arguments;
+
+	printf("%s%-5s%s %-9s ", colour ? colours[verdict] : "", words[verdict],
+	       colour ? "\033[0m" : "", subject);
+	va_start(arguments, format);
+	vprintf(format, arguments);
+	va_end(arguments);
+	putchar('\n');
+	fflush(stdout);
+	anything_wrong |= verdict == WRONG;
+}
+
+static void remedy(const char *text)
+{
+	printf("%16s%s\n", "", text);
+}
+
+static bool check_device(void)
+{
+	struct wattr_snapshot *snapshot;
+	int err = wattr_snapshot_take(0, &snapshot);
+	struct stat node;
+
+	if (!err) {
+		wattr_snapshot_free(snapshot);
+		err = stat(WATTR_DEVICE_PATH, &node) ? -errno : 0;
+	}
+	if (err) {
+		report(WRONG, "device", "%s", module_explain(err));
+		return false;
+	}
+	if (node.st_mode & S_IROTH) {
+		report(GOOD, "device", WATTR_DEVICE_PATH " is open to every user");
+	} else {
+		report(NOTE, "device", WATTR_DEVICE_PATH " has mode %04o, so some users cannot tag",
+		       node.st_mode & ACCESSPERMS);
+		remedy("if a server is one of them, run 'sudo chmod a+rw " WATTR_DEVICE_PATH "'");
+	}
+	return true;
+}
+
+/* Returns the host's figures by whichever channel works, or NULL. */
+static struct wattr_snapshot *check_module(unsigned int *via)
+{
+	struct wattr_snapshot *host;
+	int netlink_err = wattr_snapshot_take(WATTR_VIA_NETLINK, &host);
+	int err = netlink_err ? wattr_snapshot_take(0, &host) : 0;
+	uint64_t version;
+
+	if (err) {
+		report(WRONG, "module", "%s", module_explain(err));
+		return NULL;
+	}
+	*via = netlink_err ? 0 : WATTR_VIA_NETLINK;
+	if (module_has_flag(host, WATTR_HOST_ENABLED))
+		report(GOOD, "module", "loaded and switched on");
+	else
+		report(WRONG, "module", "%s", module_explain(-ESHUTDOWN));
+
+	version = wattr_snapshot_figure(host, WATTR_FIGURE_ABI_VERSION);
+	report(version < WATTR_ABI_VERSION ? WRONG : GOOD, "abi",
+	       "the module has version %" PRIu64 ", and wattrctl %d", version, WATTR_ABI_VERSION);
+	if (version < WATTR_ABI_VERSION)
+		remedy("stop what uses the module, and load the one that came with wattrctl");
+
+	if (netlink_err) {
+		report(NOTE, "netlink", "the family does not answer here");
+		remedy("run wattrd in the host's network namespace");
+	} else {
+		report(GOOD, "netlink", "the family answers");
+	}
+	return host;
+}
+
+static void check_journal(const struct wattr_snapshot *host)
+{
+	if (module_has_flag(host, WATTR_HOST_STAMPS)) {
+		report(GOOD, "journal", "usable: a tag change makes no system call");
+		return;
+	}
+	report(NOTE, "journal",
+	       "not usable: times are exact, but each tag change is a system call");
+	remedy("the kernel distrusts the CPU's counter; see 'dmesg | grep -i -e tsc -e clocksource'");
+}
+
+/* Takes turns between two tags, and gives what the thread's clock says of each. */
+static void burn(const wattr_tag_t tags[2], int64_t expected_ns[2])
+{
+	int64_t last_ns = timestamp_now(CLOCK_THREAD_CPUTIME_ID);
+
+	for (int turn = 0; expected_ns[0] + expected_ns[1] < BURN_NS; turn ^= 1) {
+		int64_t now_ns;
+
+		wattr_set(tags[turn]);
+		do
+			now_ns = timestamp_now(CLOCK_THREAD_CPUTIME_ID);
+		while (now_ns - last_ns < TURN_NS << turn);
+		expected_ns[turn] += now_ns - last_ns;
+		last_ns = now_ns;
+	}
+	wattr_set(0);
+}
+
+static double error_percent(const struct wattr_snapshot *diff, wattr_tag_t tag, int64_t expected_ns)
+{
+	int64_t charged_ns = 0;
+
+	for (size_t i = 0; i < wattr_snapshot_row_count(diff); i++) {
+		const struct wattr_row *row = wattr_snapshot_row(diff, i);
+
+		if (wattr_row_tag(row) == tag)
+			charged_ns += wattr_row_counter(row, WATTR_CPU_NS);
+	}
+	return 100.0 * llabs(charged_ns - expected_ns) / expected_ns;
+}
+
+static double measure_error_percent(void)
+{
+	wattr_tag_t job = wattr_tag_child(0, "job", "wattrctl-doctor"), tags[2];
+	struct wattr_snapshot *before, *after, *diff;
+	int64_t expected_ns[2] = {};
+	double worst;
+
+	before = module_take(WATTR_DUMP_ROWS);
+	for (int i = 0; i < 2; i++) {
+		char part[LABEL_SHORT_BYTES];
+
+		snprintf(part, sizeof(part), "%d.%d", getpid(), i);
+		tags[i] = wattr_tag_child(job, "part", part);
+	}
+	burn(tags, expected_ns);
+	after = module_take(WATTR_DUMP_ROWS);
+	diff = module_diff(before, after);
+	worst = fmax(error_percent(diff, tags[0], expected_ns[0]),
+		     error_percent(diff, tags[1], expected_ns[1]));
+	wattr_snapshot_free(diff);
+	wattr_snapshot_free(after);
+	wattr_snapshot_free(before);
+	return worst;
+}
+
+static void check_accuracy(void)
+{
+	double error = INFINITY;
+	int err = wattr_attach();
+
+	if (err) {
+		report(WRONG, "accuracy", "cannot tag a thread: %s", module_explain(err));
+		return;
+	}
+	for (int try = 0; try < TRIES && error > MAX_ERROR_PERCENT; try++)
+		error = measure_error_percent();
+	report(error > MAX_ERROR_PERCENT ? WRONG : GOOD, "accuracy",
+	       "two tags differ from the thread's clock by %.3f %% over one second", error);
+	if (error > MAX_ERROR_PERCENT)
+		remedy("if no limit is being hit, this is a bug: report it with 'uname -a' and this output");
+}
+
+static bool check_rows(const struct wattr_snapshot *host, enum wattr_figure use,
+		       enum wattr_figure figure)
+{
+	uint64_t used = wattr_snapshot_figure(host, use),
+		 limit = wattr_snapshot_figure(host, figure);
+	const char *name = wattr_figure_describe(figure)->key;
+	bool evicted = wattr_snapshot_figure(host, WATTR_FIGURE_EVICTIONS);
+	char text[128];
+
+	/* Eviction frees rows in batches, so a table that is full is seldom at its limit. */
+	if (used < limit - limit / 8)
+		return false;
+	report(evicted ? WRONG : NOTE, "limits", "%" PRIu64 " rows are in use, and %s is %" PRIu64,
+	       used, name, limit);
+	snprintf(text, sizeof(text), "for more detail, run 'sudo wattrctl limits %s=%" PRIu64 "'",
+		 name, 2 * limit);
+	remedy(text);
+	return true;
+}
+
+static void check_limits(const struct wattr_snapshot *before, const struct wattr_snapshot *after)
+{
+	static const struct {
+		enum wattr_figure figure;
+		const char *remedy;
+	} losses[] = {
+		{ WATTR_FIGURE_EVICTIONS,
+		  "totals stay exact; find the flood with 'wattrctl snapshot --tree --top 3', or raise 'wattrctl limits'" },
+		{ WATTR_FIGURE_REFUSED_LABELS,
+		  "an application gave a bad key, a value past 256 bytes or a 17th level; its time stays with the parent" },
+		{ WATTR_FIGURE_REFUSED_THREADS,
+		  "raise max_owner_threads with 'sudo wattrctl limits'" },
+		{ WATTR_FIGURE_MISSED_FORKS,
+		  "free some memory, or raise max_owner_threads with 'sudo wattrctl limits'" },
+		{ WATTR_FIGURE_OVERFLOW_NS,
+		  "a CPU met more tags than its table holds; use fewer distinct tags" },
+	};
+	bool any = check_rows(after, WATTR_FIGURE_ROWS, WATTR_FIGURE_MAX_ROWS);
+
+	any |= check_rows(after, WATTR_FIGURE_OWNER_ROWS, WATTR_FIGURE_MAX_OWNER_ROWS);
+	for (size_t i = 0; i < ARRAY_SIZE(losses); i++) {
+		const struct wattr_quantity *quantity = wattr_figure_describe(losses[i].figure);
+		uint64_t total = wattr_snapshot_figure(after, losses[i].figure);
+		bool rising = total > wattr_snapshot_figure(before, losses[i].figure);
+		char text[LABEL_SHORT_BYTES];
+
+		if (!total)
+			continue;
+		report(rising ? WRONG : NOTE, "limits", "%s: %s, %s", quantity->name,
+		       label_quantity(text, total, quantity->unit),
+		       rising ? "and rising" : "but none just now");
+		remedy(losses[i].remedy);
+		any = true;
+	}
+	if (!any)
+		report(GOOD, "limits", "none has been hit");
+}
+
+int command_doctor(int argc, char **argv)
+{
+	struct wattr_snapshot *before, *after;
+	unsigned int via;
+	bool can_tag;
+
+	if (module_wants_help(argc, argv)) {
+		puts("Usage: wattrctl doctor\n"
+		     "\n"
+		     "Checks the module, the device, the limits and, by using one CPU for a second,\n"
+		     "the accuracy.  Exits with status 1 if a line says FAIL.\n"
+		     "\n"
+		     "  -h, --help             show this help");
+		return EXIT_SUCCESS;
+	}
+	before = check_module(&via);
+	if (!before)
+		return EXIT_FAILURE;
+	can_tag = check_device() && module_has_flag(before, WATTR_HOST_ENABLED);
+	check_journal(before);
+	if (can_tag)
+		check_accuracy();
+	after = module_take(via);
+	check_limits(before, after);
+	wattr_snapshot_free(after);
+	wattr_snapshot_free(before);
+	return anything_wrong ? EXIT_FAILURE : EXIT_SUCCESS;
+}

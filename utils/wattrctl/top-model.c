@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdlib.h>
+#include <string.h>
+
+#include "alloc.h"
+#include "column.h"
+#include "label.h"
+#include "module.h"
+#include "top.h"
+
+/* An old interval is kept, to draw its history under a new grouping, up to this size. */
+#define MAX_KEPT_ITEMS 20000
+#define MAX_POINTS 2000
+
+struct top_point {
+	uint64_t identity;
+	double cpus;
+};
+
+/* Tags are hashes or small numbers, and a clash would only draw a wrong graph. */
+static uint64_t identity(const struct wattr_row *row)
+{
+	uint64_t rest = (uint64_t)wattr_row_uid(row) << 3 | wattr_row_flags(row) << 1 | 1;
+
+	return wattr_row_tag(row) ^ rest * 0x9e3779b97f4a7c15;
+}
+
+static int compare_points(const void *left, const void *right)
+{
+	const struct top_point *a = left, *b = right;
+
+	return (a->identity > b->identity) - (a->identity < b->identity);
+}
+
+static double cpus_of(const struct wattr_snapshot *selected, const struct wattr_row *row)
+{
+	return wattr_row_counter(row, WATTR_CPU_NS) / (column_span_ns(selected) + 1.0);
+}
+
+static void plot(struct top_past *past, const struct wattr_snapshot *selected)
+{
+	size_t count = wattr_snapshot_row_count(selected);
+
+	past->nr_points = count < MAX_POINTS ? count : MAX_POINTS;
+	past->points = xreallocarray(past->points, past->nr_points, sizeof(*past->points));
+	for (size_t i = 0; i < past->nr_points; i++) {
+		const struct wattr_row *row = wattr_snapshot_row(selected, i);
+
+		past->points[i] = (struct top_point){ identity(row), cpus_of(selected, row) };
+	}
+	qsort(past->points, past->nr_points, sizeof(*past->points), compare_points);
+}
+
+double top_history(const struct top *top, const struct wattr_row *row, size_t age)
+{
+	const struct top_past *past = &top->past[age];
+	struct top_point wanted = { identity(row) };
+	const struct top_point *point;
+
+	if (!age)
+		return cpus_of(top->selected, row);
+	if (!past->points)
+		return -1;
+	point = bsearch(&wanted, past->points, past->nr_points, sizeof(wanted), compare_points);
+	return point ? point->cpus : -1;
+}
+
+static bool matches(const struct top *top, const struct wattr_row *row)
+{
+	char *text;
+	bool found;
+
+	if (!*top->search)
+		return true;
+	text = label_row(top->selected, row);
+	found = strcasestr(text, top->search);
+	free(text);
+	return found;
+}
+
+static void select_rows(struct top *top)
+{
+	size_t count;
+
+	wattr_snapshot_free(top->selected);
+	top->selected = view_select(&top->view, top->past[0].diff);
+	plot(&top->past[0], top->selected);
+
+	count = wattr_snapshot_row_count(top->selected);
+	top->rows = xreallocarray(top->rows, count, sizeof(*top->rows));
+	top->nr_rows = 0;
+	for (size_t i = 0; i < count; i++) {
+		const struct wattr_row *row = wattr_snapshot_row(top->selected, i);
+
+		if (!matches(top, row))
+			continue;
+		/* The cursor follows its row, so that Enter opens what was chosen. */
+		if (identity(row) == top->cursor_identity)
+			top->cursor = top->nr_rows;
+		top->rows[top->nr_rows++] = row;
+	}
+	if (top->cursor >= top->nr_rows)
+		top->cursor = top->nr_rows ? top->nr_rows - 1 : 0;
+}
+
+static void forget_points(struct top_past *past)
+{
+	free(past->points);
+	past->points = NULL;
+}
+
+void top_refresh(struct top *top)
+{
+	top->cursor = 0;
+	if (!top->past[0].diff)
+		return;
+	select_rows(top);
+	for (size_t age = 1; age < TOP_HISTORY; age++) {
+		struct top_past *past = &top->past[age];
+		struct wattr_snapshot *selected;
+
+		forget_points(past);
+		if (!past->diff)
+			continue;
+		selected = view_select(&top->view, past->diff);
+		plot(past, selected);
+		wattr_snapshot_free(selected);
+	}
+}
+
+static void push_interval(struct top *top, struct wattr_snapshot *diff)
+{
+	struct top_past *newest = &top->past[0], *oldest = &top->past[TOP_HISTORY - 1];
+
+	if (newest->diff &&
+	    wattr_snapshot_row_count(newest->diff) + wattr_snapshot_name_count(newest->diff) >
+		    MAX_KEPT_ITEMS) {
+		wattr_snapshot_free(newest->diff);
+		newest->diff = NULL;
+	}
+	wattr_snapshot_free(oldest->diff);
+	forget_points(oldest);
+	memmove(newest + 1, newest, (TOP_HISTORY - 1) * sizeof(*newest));
+	*newest = (struct top_past){ diff };
+}
+
+void top_sample(struct top *top)
+{
+	struct wattr_snapshot *now;
+	int err = wattr_snapshot_take(WATTR_DUMP_ROWS | top->via, &now);
+
+	top->trouble = err ? module_explain(err) : NULL;
+	if (err)
+		return;
+	push_interval(top, module_diff(top->last, now));
+	wattr_snapshot_free(top->last);
+	top->last = now;
+	select_rows(top);
+}
+
+void top_move(struct top *top, long rows)
+{
+	long cursor = (long)top->cursor + rows;
+
+	if (cursor >= (long)top->nr_rows)
+		cursor = (long)top->nr_rows - 1;
+	top->cursor = cursor < 0 ? 0 : cursor;
+	top->cursor_identity = top->cursor ? identity(top->rows[top->cursor]) : 0;
+}
+
+void top_free(struct top *top)
+{
+	for (size_t age = 0; age < TOP_HISTORY; age++) {
+		wattr_snapshot_free(top->past[age].diff);
+		forget_points(&top->past[age]);
+	}
+	for (size_t i = 0; i < top->nr_levels; i++)
+		free(top->levels[i].by);
+	free(top->levels);
+	free(top->rows);
+	wattr_snapshot_free(top->selected);
+	wattr_snapshot_free(top->last);
+	view_free(&top->view);
+}

@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What top shows, apart from how it is drawn. */
+#ifndef WATTRCTL_TOP_H
+#define WATTRCTL_TOP_H
+
+#include "view.h"
+
+#define TOP_HISTORY 12
+#define TOP_TEXT_BYTES 256
+
+/* One interval. */
+struct top_past {
+	struct wattr_snapshot *diff; /* NULL once it is old, if it is large */
+	struct top_point *points;    /* of the present view's first rows, by identity */
+	size_t nr_points;
+};
+
+/* The view as it was before a step down. */
+struct top_level {
+	char *by;
+	size_t nr_where;
+	uint64_t cursor_identity;
+};
+
+struct top {
+	struct view view;
+	unsigned int via;
+	int64_t interval_ns;
+	bool paused;
+	char search[TOP_TEXT_BYTES];
+	char notice[TOP_TEXT_BYTES]; /* until the next key */
+	const char *trouble;	     /* why there is no new interval, or NULL */
+
+	struct wattr_snapshot *last;
+	struct top_past past[TOP_HISTORY]; /* the newest first */
+	struct top_level *levels;
+	size_t nr_levels;
+
+	struct wattr_snapshot *selected; /* NULL before the first interval */
+	const struct wattr_row **rows;	 /* those of it that match the search */
+	size_t nr_rows;
+	size_t cursor;
+	uint64_t cursor_identity; /* 0 while the cursor stays on the first row */
+	size_t scroll;
+
+	const char *prompt; /* not NULL while a line is being typed */
+	char input[TOP_TEXT_BYTES];
+	bool helping;
+};
+
+/* top-model.c */
+
+/* Ends an interval. */
+void top_sample(struct top *top);
+
+/* After a change of the view or the search. */
+void top_refresh(struct top *top);
+
+void top_move(struct top *top, long rows);
+
+/* CPUs that a row used @age intervals ago, or a negative number if that is not known. */
+double top_history(const struct top *top, const struct wattr_row *row, size_t age);
+
+void top_free(struct top *top);
+
+/* top-keys.c: grouping and drilling */
+
+/* "tenant,query", or "".  The caller frees it. */
+char *top_keys(const struct top *top);
+
+/* Groups by a list of keys, or by none; or leaves a notice. */
+void top_group(struct top *top, const char *list);
+
+void top_group_by_next_key(struct top *top);
+void top_drill_down(struct top *top);
+void top_drill_up(struct top *top);
+
+/* top-rows.c */
+
+/* Draws the headings at line @y, and up to @page rows below them. */
+void top_rows_draw(struct top *top, int y, size_t page);
+
+void top_rows_sort_by_next(struct top *top);
+
+/* top-screen.c */
+
+void top_screen_open(void);
+void top_screen_draw(struct top *top);
+
+/* How many rows fit. */
+int top_screen_page(void);
+
+#endif
