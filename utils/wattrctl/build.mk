@@ -21,3 +21,7 @@ $(B)/include/pprof.pb-c.c: utils/common/pprof.proto
 $(call program,$(B)/tests/workload,tests/system/workload.c,,$(LIBCOMMON) $(LIBWATTR))
 TEST_PROGRAMS += $(B)/tests/workload
 BENCH_PROGRAMS += $(B)/tests/workload
+
+$(call unit_test,snapshot-parse,,,$(LIBWATTR))
+$(call unit_test,snapshot-diff,,,$(LIBWATTR))
+$(call unit_test,view,,$(WRITER_PKGS),$(LIBCOMMON) $(LIBWATTR))
