@@ -31,6 +31,16 @@ static char *resolve(const char *address, struct addrinfo **found)
 	return error ? xasprintf("cannot listen on '%s': %s", address, gai_strerror(error)) : NULL;
 }
 
+char *listener_check(const char *address)
+{
+	struct addrinfo *found = NULL;
+	char *error = resolve(address, &found);
+
+	if (found)
+		freeaddrinfo(found);
+	return error;
+}
+
 static void describe(struct listener *listener)
 {
 	struct sockaddr_storage bound = { 0 };

@@ -14,4 +14,7 @@ struct listener {
 /* See http_options for @address.  Returns NULL, or the cause, which the caller frees. */
 char *listener_open(struct listener *listener, const char *address);
 
+/* The same answer as far as it depends on @address alone, for checking a configuration. */
+char *listener_check(const char *address);
+
 #endif

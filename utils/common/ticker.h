@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A steady beat, until SIGINT, SIGTERM or SIGHUP. */
-#ifndef WATTR_POWER_TICKER_H
-#define WATTR_POWER_TICKER_H
+#ifndef WATTR_COMMON_TICKER_H
+#define WATTR_COMMON_TICKER_H
 
 #include <signal.h>
 #include <stdbool.h>
