@@ -1,0 +1,264 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The recorder and the report, on made-up clocks. */
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "../../utils/history/recorder.h"
+#include "../../utils/history/report.h"
+#include "unit.h"
+
+#define MINUTE 60
+#define HOUR 3600
+#define DAY 86400
+
+static const int64_t midnight = 1798156800;
+static char directory[] = "/dev/shm/wattr-history.XXXXXX";
+static struct recorder_options options = RECORDER_DEFAULTS;
+static struct recorder *recorder;
+static int tags = 5, value_bytes = 8;
+
+static void reopen(void)
+{
+	char *error;
+
+	recorder_close(recorder);
+	recorder = recorder_open(&options, &error);
+	ck_assert_pstr_eq(error, NULL);
+}
+
+static void set_up(void)
+{
+	ck_assert_ptr_nonnull(mkdtemp(directory));
+	options.path = xasprintf("%s/history.db", directory);
+	reopen();
+}
+
+static void tear_down(void)
+{
+	recorder_close(recorder);
+	unlink(options.path);
+	free(options.path);
+	/* Fails if a log is left beside the file. */
+	ck_assert_int_eq(rmdir(directory), 0);
+}
+
+/* Tag N uses N ns each second, and holds as many bytes as seconds have passed since midnight. */
+static char *try_interval(int64_t at, int64_t seconds)
+{
+	struct span span = span_new("db1");
+	char *error;
+
+	span_widen(&span, (midnight + at) * NS_PER_SECOND,
+		   (midnight + at + seconds) * NS_PER_SECOND);
+	span_add_figure(&span, WATTR_FIGURE_ELAPSED_NS, seconds * NS_PER_SECOND);
+	for (int n = 1; n <= tags; n++) {
+		uint64_t counters[WATTR_NR_COUNTERS] = { n * seconds };
+		char value[WATTR_MAX_VALUE_BYTES + 1];
+		wattr_tag_t tag;
+
+		counters[WATTR_MEMORY_BYTES] = llabs(at + seconds);
+		snprintf(value, sizeof(value), "%0*d", value_bytes, n);
+		wattr_tag_hash(0, "query", value, &tag);
+		wattr_snapshot_add_name(span.snapshot, tag, 0, "query", value);
+		wattr_snapshot_add_row(span.snapshot, NULL, 0, tag, 0, 0, counters,
+				       WATTR_NR_COUNTERS);
+	}
+	error = recorder_add(recorder, &span, NULL);
+	span_free(&span);
+	return error;
+}
+
+static void record(int64_t from, int64_t to, int64_t seconds)
+{
+	for (; from < to; from += seconds)
+		ck_assert_pstr_eq(try_interval(from, seconds), NULL);
+}
+
+static struct report report_of(int64_t from, int64_t to)
+{
+	struct range range = { (midnight + from) * NS_PER_SECOND, (midnight + to) * NS_PER_SECOND };
+	struct report report;
+
+	report_open(&report, options.path, range, 0, SIZE_MAX);
+	ck_assert_pstr_eq(report_close(&report), NULL);
+	return report;
+}
+
+/* How many seconds of the tags' work a span holds. */
+static int64_t seconds_in(const struct span *span)
+{
+	uint64_t cpu_ns = wattr_snapshot_total(span->snapshot, WATTR_CPU_NS);
+	int64_t seconds =
+		wattr_snapshot_figure(span->snapshot, WATTR_FIGURE_ELAPSED_NS) / NS_PER_SECOND;
+
+	ck_assert_uint_eq(cpu_ns, seconds * tags * (tags + 1) / 2);
+	return seconds;
+}
+
+static int64_t seconds_between(int64_t from, int64_t to)
+{
+	struct report report = report_of(from, to);
+	int64_t seconds = seconds_in(&report.sum);
+
+	report_free(&report);
+	return seconds;
+}
+
+static int64_t seconds_in_tier(enum tier tier, int64_t end)
+{
+	struct database database;
+	struct step *steps;
+	struct span sum;
+	int64_t seconds;
+	size_t count;
+
+	database_open(&database, options.path, false);
+	steps = database_steps(&database, tier, 0, end * NS_PER_SECOND, &count);
+	sum = plan_sum(&database, steps, count, "db1", SIZE_MAX);
+	ck_assert_pstr_eq(database_close(&database), NULL);
+	seconds = seconds_in(&sum);
+	span_free(&sum);
+	free(steps);
+	return seconds;
+}
+
+START_TEST(totals_are_the_same_in_every_tier_through_cuts_and_restarts)
+{
+	options.rows = 3;
+	for (int64_t at = 0; at < HOUR + 5 * MINUTE; at += 650) {
+		record(at, at + 650, 10);
+		reopen();
+	}
+	for (int tier = 0; tier < NR_TIERS; tier++)
+		ck_assert_int_eq(seconds_in_tier(tier, HOUR), HOUR);
+}
+END_TEST
+
+START_TEST(each_tier_keeps_its_time)
+{
+	record(0, 29 * DAY, HOUR);
+	record(29 * DAY, 32 * DAY, 10 * MINUTE);
+	ck_assert_int_eq(seconds_in_tier(TIER_INTERVALS, 99 * DAY), 2 * HOUR);
+	ck_assert_int_eq(seconds_in_tier(TIER_MINUTES, 99 * DAY), 2 * DAY - 10 * MINUTE);
+	ck_assert_int_eq(seconds_in_tier(TIER_HOURS, 99 * DAY), 30 * DAY - HOUR);
+	ck_assert_int_eq(seconds_between(-DAY, 99 * DAY), 30 * DAY);
+}
+END_TEST
+
+START_TEST(any_range_is_answered_by_the_finest_steps_left_and_neighbours_add_up)
+{
+	uint64_t random = 1;
+
+	options.keep_ns[TIER_INTERVALS] = 10 * NS_PER_MINUTE;
+	options.keep_ns[TIER_MINUTES] = 90 * NS_PER_MINUTE;
+	record(0, 3 * HOUR, 20);
+	ck_assert_int_eq(seconds_between(3 * HOUR - 100, 3 * HOUR - 40), 60);
+	ck_assert_int_eq(seconds_between(2 * HOUR + 50, 2 * HOUR + 190), 120);
+	ck_assert_int_eq(seconds_between(10 * MINUTE, 11 * MINUTE), HOUR);
+	for (int i = 0; i < 50; i++) {
+		int64_t cut = HOUR + unit_random(&random) % (2 * HOUR - MINUTE);
+
+		ck_assert_int_eq(seconds_between(0, cut) + seconds_between(cut, DAY), 3 * HOUR);
+	}
+}
+END_TEST
+
+START_TEST(memory_is_the_level_at_the_end)
+{
+	record(0, 2 * HOUR, 30);
+	for (int64_t end = HOUR; end <= 2 * HOUR; end += 15 * MINUTE) {
+		struct report report = report_of(0, end);
+
+		ck_assert_uint_eq(wattr_snapshot_total(report.sum.snapshot, WATTR_MEMORY_BYTES),
+				  tags * end);
+		report_free(&report);
+	}
+}
+END_TEST
+
+START_TEST(a_gap_stays_exact_when_only_hours_are_left)
+{
+	struct report report;
+
+	options.keep_ns[TIER_INTERVALS] = options.keep_ns[TIER_MINUTES] = NS_PER_MINUTE;
+	record(0, 610, 10);
+	record(650, 710, 10);
+	record(710, 710 + 3 * HOUR, 10 * MINUTE);
+	report = report_of(0, HOUR);
+	ck_assert_uint_eq(report.plan.nr_steps, 2);
+	ck_assert_uint_eq(report.plan.nr_gaps, 1);
+	ck_assert_int_eq(report.plan.gaps[0].from_ns, (midnight + 610) * NS_PER_SECOND);
+	ck_assert_int_eq(report.plan.gaps[0].to_ns, (midnight + 650) * NS_PER_SECOND);
+	report_free(&report);
+}
+END_TEST
+
+START_TEST(a_clock_that_jumps_loses_nothing)
+{
+	static const int64_t jumps[] = { 400 * DAY, -400 * DAY, -10 * MINUTE, -25 };
+	int64_t jump = jumps[_i];
+
+	record(0, HOUR, 30);
+	record(HOUR + jump, 2 * HOUR + jump, 30);
+	record(2 * HOUR, 3 * HOUR, 30);
+	ck_assert_int_eq(seconds_between(-999 * DAY, 999 * DAY), 3 * HOUR);
+	ck_assert_int_eq(seconds_between(0, 30 * MINUTE), 30 * MINUTE);
+}
+END_TEST
+
+START_TEST(at_the_size_limit_detail_goes_and_totals_stay)
+{
+	struct stat status;
+
+	tags = 100;
+	value_bytes = 256;
+	options.max_megabytes = 10;
+	record(0, 6 * HOUR, MINUTE);
+	ck_assert_int_eq(stat(options.path, &status), 0);
+	ck_assert_int_le(status.st_size, 2200000);
+	ck_assert_int_eq(seconds_between(0, DAY), 6 * HOUR);
+	ck_assert_int_eq(seconds_between(6 * HOUR - 5 * MINUTE, DAY), 5 * MINUTE);
+}
+END_TEST
+
+START_TEST(intervals_wait_for_a_full_disk)
+{
+	struct rlimit limit, none;
+	int failures = 0;
+
+	record(0, 5 * MINUTE, 10);
+	signal(SIGXFSZ, SIG_IGN);
+	getrlimit(RLIMIT_FSIZE, &none);
+	limit = (struct rlimit){ 1, none.rlim_max };
+	/* Check writes to a file at each assertion. */
+	setrlimit(RLIMIT_FSIZE, &limit);
+	for (int64_t at = 5 * MINUTE; at < 10 * MINUTE; at += 10) {
+		char *error = try_interval(at, 10);
+
+		failures += error != NULL;
+		free(error);
+	}
+	setrlimit(RLIMIT_FSIZE, &none);
+	ck_assert_int_eq(failures, 30);
+	ck_assert_int_eq(seconds_between(0, DAY), 5 * MINUTE);
+	record(10 * MINUTE, 11 * MINUTE, 10);
+	ck_assert_int_eq(seconds_between(0, DAY), 11 * MINUTE);
+	ck_assert_int_eq(seconds_in_tier(TIER_MINUTES, DAY), 10 * MINUTE);
+}
+END_TEST
+
+void unit_add_tests(TCase *tests)
+{
+	tcase_add_checked_fixture(tests, set_up, tear_down);
+	tcase_add_test(tests, totals_are_the_same_in_every_tier_through_cuts_and_restarts);
+	tcase_add_test(tests, each_tier_keeps_its_time);
+	tcase_add_test(tests, any_range_is_answered_by_the_finest_steps_left_and_neighbours_add_up);
+	tcase_add_test(tests, memory_is_the_level_at_the_end);
+	tcase_add_test(tests, a_gap_stays_exact_when_only_hours_are_left);
+	tcase_add_loop_test(tests, a_clock_that_jumps_loses_nothing, 0, 4);
+	tcase_add_test(tests, at_the_size_limit_detail_goes_and_totals_stay);
+	tcase_add_test(tests, intervals_wait_for_a_full_disk);
+}

@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The history's file.  Documentation/history.rst has the schema.
+ *
+ * The first failure is kept in @error, and from then on every call does nothing,
+ * so a caller runs a series of statements and looks once.
+ */
+#ifndef WATTR_HISTORY_DATABASE_H
+#define WATTR_HISTORY_DATABASE_H
+
+#include <sqlite3.h>
+
+#include "alloc.h"
+#include "span.h"
+
+#define HISTORY_PATH "/var/lib/wattr/history.db"
+
+enum tier {
+	TIER_INTERVALS,
+	TIER_MINUTES,
+	TIER_HOURS,
+	NR_TIERS
+};
+
+struct database {
+	sqlite3 *sqlite;
+	const char *path;
+	char *error;	/* "PATH: cause" */
+	bool transient; /* it may pass, as a full disk does */
+};
+
+/*
+ * @begin_ns and @end_ns are on the history's own clock, which counts recorded
+ * time and never jumps.  @from_ns and @to_ns are what the wall clock said.
+ */
+struct step {
+	int64_t id, begin_ns, end_ns, from_ns, to_ns;
+};
+
+/* A reader sees the file as it is now until it closes it.  A writer creates the schema. */
+void database_open(struct database *database, const char *path, bool writer);
+
+/* Abandons any transaction.  Returns @error, which the caller frees. */
+char *database_close(struct database *database);
+
+void database_fail(struct database *database, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Integers for the parameters ?1, ?2 and so on. */
+#define ARGUMENTS(...) (int64_t[]){ __VA_ARGS__ }, ARRAY_SIZE(((int64_t[]){ __VA_ARGS__ }))
+
+/* Returns NULL after a failure, which SQLite's calls and database_next() all accept. */
+sqlite3_stmt *database_prepare(struct database *database, const char *sql, const int64_t *arguments,
+			       size_t count);
+
+/* Moves to the next row; or finalizes the statement, and returns false. */
+bool database_next(struct database *database, sqlite3_stmt *statement);
+
+/* Runs one statement, and returns the integer that it gives, or 0. */
+int64_t database_run(struct database *database, const char *sql, const int64_t *arguments,
+		     size_t count);
+
+/* A value of the table "facts", which the caller frees, or NULL. */
+char *database_fact(struct database *database, const char *name);
+void database_set_fact(struct database *database, const char *name, const char *value);
+
+/* The steps of @tier that begin from @begin_ns to before @end_ns, in order.  The caller frees them. */
+struct step *database_steps(struct database *database, enum tier tier, int64_t begin_ns,
+			    int64_t end_ns, size_t *count);
+
+/* Where a tier begins and ends.  An empty one begins at INT64_MAX and ends at 0. */
+int64_t database_tier_begin(struct database *database, enum tier tier);
+int64_t database_tier_end(struct database *database, enum tier tier);
+
+/* Adds a step to @span.  Returns 0, an error of step_decode(), or -EIO with @error set. */
+int database_add_step(struct database *database, const struct step *step, enum span_parts parts,
+		      struct span *span);
+
+#endif

@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "document.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "alloc.h"
+#include "json-input.h"
+#include "writer.h"
+
+static bool decode_hex(const char *hex, char value[WATTR_MAX_VALUE_BYTES + 1])
+{
+	size_t length = 0;
+
+	for (; isxdigit((unsigned char)hex[0]) && isxdigit((unsigned char)hex[1]) &&
+	       length < WATTR_MAX_VALUE_BYTES;
+	     hex += 2)
+		value[length++] = strtol((char[]){ hex[0], hex[1], '\0' }, NULL, 16);
+	value[length] = '\0';
+	return !*hex;
+}
+
+static void read_name(struct input *input, struct json_object *name, void *context)
+{
+	struct document *document = context;
+	wattr_tag_t tag = input_tag(input, name, "tag", REQUIRED);
+	wattr_tag_t parent = input_tag(input, name, "parent", OPTIONAL);
+	const char *key = input_text(input, name, "key", REQUIRED);
+	const char *value = input_text(input, name, "value", REQUIRED);
+	const char *hex = input_text(input, name, "value_hex", OPTIONAL);
+	char bytes[WATTR_MAX_VALUE_BYTES + 1];
+
+	if (hex && !decode_hex(hex, bytes))
+		input_fail(input, "\"value_hex\" must be up to %d pairs of hexadecimal digits",
+			   WATTR_MAX_VALUE_BYTES);
+	if (!input->error && span_check(wattr_snapshot_add_name(document->span.snapshot, tag,
+								parent, key, hex ? bytes : value)))
+		document->false_names++;
+}
+
+/* A file that lost its names, say to jq, still has most paths in its rows' labels. */
+static void read_labels(struct wattr_snapshot *snapshot, struct json_object *labels,
+			wattr_tag_t row_tag)
+{
+	for (int verified = 0; verified <= 1; verified++) {
+		wattr_tag_t tag = 0;
+		struct json_object_iter label;
+
+		json_object_object_foreachC(labels, label)
+		{
+			const char *value = json_object_get_string(label.val) ?: "";
+			wattr_tag_t parent = tag;
+
+			if (wattr_tag_hash(parent, label.key, value, &tag))
+				return;
+			if (verified)
+				span_check(wattr_snapshot_add_name(snapshot, tag, parent, label.key,
+								   value));
+		}
+		if (tag != row_tag)
+			return;
+	}
+}
+
+static void read_row(struct input *input, struct json_object *row, void *context)
+{
+	struct wattr_snapshot *snapshot = ((struct document *)context)->span.snapshot;
+	struct json_object *labels = input_member(input, row, "labels", json_type_object, OPTIONAL);
+	const char *host = input_text(input, row, "host", OPTIONAL);
+	wattr_tag_t tag = input_tag(input, row, "tag", REQUIRED);
+	uint64_t uid = json_object_object_get(row, "uid") ?
+			       input_number(input, row, "uid", REQUIRED) :
+			       WATTR_UID_ANY;
+	unsigned int flags = (input_flag(input, row, "other") ? WATTR_ROW_OTHER : 0) |
+			     (input_flag(input, row, "rest") ? WATTR_ROW_REST : 0);
+	const struct wattr_quantity *counter;
+	uint64_t counters[WATTR_MAX_COUNTERS];
+	size_t count = 0;
+
+	for (; (counter = wattr_counter_describe(count)); count++)
+		counters[count] = input_number(input, row, counter->key,
+					       count == WATTR_CPU_NS ? REQUIRED : OPTIONAL);
+	if (uid > WATTR_UID_ANY)
+		input_fail(input, "\"uid\" overflows 32 bits");
+	if (input->error)
+		return;
+	if (labels && !wattr_snapshot_find_name(snapshot, tag))
+		read_labels(snapshot, labels, tag);
+	if (span_check(wattr_snapshot_add_row(snapshot, host, uid, tag, 0, flags, counters, count)))
+		input_fail(input, "with this row, a counter's sum overflows 64 bits");
+}
+
+static struct range read_range(struct input *input, struct json_object *object)
+{
+	struct range range;
+
+	range.from_ns = input_time(input, object, "from");
+	range.to_ns = input_time(input, object, "to");
+	if (range.to_ns < range.from_ns)
+		input_fail(input, "\"to\" is before \"from\"");
+	return range;
+}
+
+static void read_source(struct input *input, struct json_object *source, void *context)
+{
+	struct document *document = context;
+	const char *host = input_text(input, source, "host", REQUIRED);
+
+	*XAPPEND(document->sources, document->nr_sources) =
+		(struct source){ xstrdup(host ?: ""), read_range(input, source) };
+}
+
+static void read_gap(struct input *input, struct json_object *gap, void *context)
+{
+	struct document *document = context;
+
+	*XAPPEND(document->gaps, document->nr_gaps) = read_range(input, gap);
+}
+
+static void read_figures(struct input *input, struct json_object *top, struct span *span)
+{
+	struct json_object *energy = input_member(input, top, "energy", json_type_object, OPTIONAL);
+	struct range range = read_range(input, top);
+
+	span_widen(span, range.from_ns, range.to_ns);
+	for (int i = WATTR_FIGURE_ELAPSED_NS; i <= WATTR_FIGURE_MISSED_FORKS; i++)
+		span_add_figure(span, i,
+				input_number(input, top, wattr_figure_describe(i)->key, OPTIONAL));
+	for (int i = 0; energy && i < NR_ENERGY_FIGURES; i++)
+		span->energy[i] = input_number(input, energy, span_energy_keys[i], OPTIONAL);
+}
+
+static bool has_lost_tags(struct json_object *by)
+{
+	for (size_t i = 0; by && i < json_object_array_length(by); i++)
+		if (!strcmp(json_object_get_string(json_object_array_get_idx(by, i)) ?: "", "tag"))
+			return false;
+	return by;
+}
+
+/* The version comes first, since a newer one may differ in everything else. */
+static void check_version(struct input *input, struct json_object *top)
+{
+	struct json_object *version = json_object_object_get(top, "version");
+	bool numbered = json_object_is_type(version, json_type_int);
+
+	if (numbered && json_object_get_int64(version) > SNAPSHOT_JSON_VERSION)
+		input_fail(input, "the file has version %s, which is newer than %d; upgrade wattr",
+			   json_object_to_json_string(version), SNAPSHOT_JSON_VERSION);
+	else if (!numbered || json_object_get_int64(version) < 1)
+		input_fail(input,
+			   "this is not a wattr snapshot: \"version\" is not a number from 1");
+	else if (!json_object_object_get(top, "rows"))
+		input_fail(input, "this is not a wattr snapshot: it has no \"rows\"");
+}
+
+static void read_document(struct input *input, struct json_object *top, struct document *document)
+{
+	check_version(input, top);
+	document->path = input->path;
+	document->span = span_new(input_text(input, top, "host", OPTIONAL));
+	document->lost_tags =
+		has_lost_tags(input_member(input, top, "by", json_type_array, OPTIONAL));
+	read_figures(input, top, &document->span);
+	input_each(input, top, "sources", OPTIONAL, read_source, document);
+	if (!document->nr_sources)
+		read_source(input, top, document);
+	input_each(input, top, "gaps", OPTIONAL, read_gap, document);
+	input_each(input, top, "names", OPTIONAL, read_name, document);
+	input_each(input, top, "rows", REQUIRED, read_row, document);
+}
+
+char *document_read(const char *path, struct document **documents, size_t *count)
+{
+	struct json_object *top;
+	struct input input;
+
+	input_open(&input, path);
+	while ((top = input_next(&input))) {
+		read_document(&input, top, XAPPEND(*documents, *count));
+		json_object_put(top);
+	}
+	return input_close(&input);
+}
+
+void document_free(struct document *document)
+{
+	for (size_t i = 0; i < document->nr_sources; i++)
+		free(document->sources[i].host);
+	free(document->sources);
+	free(document->gaps);
+	span_free(&document->span);
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Reading the JSON that wattrctl's snapshot, report and merge write. */
+#ifndef WATTR_HISTORY_DOCUMENT_H
+#define WATTR_HISTORY_DOCUMENT_H
+
+#include "range.h"
+#include "span.h"
+
+/* A host, and a time for which a document speaks of it. */
+struct source {
+	char *host;
+	struct range range;
+};
+
+struct document {
+	const char *path;
+	struct span span;
+	struct source *sources; /* several if it is a merge */
+	size_t nr_sources;
+	struct range *gaps;
+	size_t nr_gaps;
+	bool lost_tags;	    /* it was grouped, and not by tag */
+	size_t false_names; /* left out, since their tag is not their hash */
+};
+
+/*
+ * Appends the documents of a file, or of standard input for "-": a series has
+ * several.  Returns NULL, or "PATH: cause", which the caller frees.
+ */
+char *document_read(const char *path, struct document **documents, size_t *count);
+
+void document_free(struct document *document);
+
+#endif

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * JSON with its types and ranges checked, which json-c leaves undone.  The first
+ * failure is kept, and after it the calls give zeros and NULL.
+ */
+#ifndef WATTR_HISTORY_JSON_INPUT_H
+#define WATTR_HISTORY_JSON_INPUT_H
+
+#include <json.h>
+#include <stdbool.h>
+#include <wattr.h>
+
+#include "message.h"
+
+struct input {
+	const char *path;
+	char *text;
+	size_t size, done;
+	const char *array; /* with @index, where the reader is, for messages; or NULL */
+	size_t index;
+	char *error; /* "PATH: cause" */
+};
+
+enum presence {
+	OPTIONAL, /* it may be null, too */
+	REQUIRED
+};
+
+/* "-" is standard input. */
+void input_open(struct input *input, const char *path);
+
+/* Returns @error, which the caller frees. */
+char *input_close(struct input *input);
+
+void input_fail(struct input *input, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* The next value of the file, for json_object_put(); or NULL. */
+struct json_object *input_next(struct input *input);
+
+struct json_object *input_member(struct input *input, struct json_object *object, const char *key,
+				 enum json_type type, enum presence presence);
+const char *input_text(struct input *input, struct json_object *object, const char *key,
+		       enum presence presence);
+uint64_t input_number(struct input *input, struct json_object *object, const char *key,
+		      enum presence presence);
+wattr_tag_t input_tag(struct input *input, struct json_object *object, const char *key,
+		      enum presence presence);
+int64_t input_time(struct input *input, struct json_object *object, const char *key);
+bool input_flag(struct input *input, struct json_object *object, const char *key);
+
+/* Calls @read for each element of an array of objects. */
+void input_each(struct input *input, struct json_object *object, const char *key,
+		enum presence presence,
+		void (*read)(struct input *input, struct json_object *element, void *context),
+		void *context);
+
+#endif

@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "merger.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "alloc.h"
+#include "lookup.h"
+#include "timestamp.h"
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+struct claim {
+	const struct source *source;
+	struct document *document;
+};
+
+static int compare_sources(const struct source *a, const struct source *b)
+{
+	return strcmp(a->host, b->host)				   ?:
+		       COMPARE(a->range.from_ns, b->range.from_ns) ?:
+		       COMPARE(a->range.to_ns, b->range.to_ns);
+}
+
+static int compare_documents(const void *left, const void *right)
+{
+	const struct document *a = left, *b = right;
+	int result = COMPARE(a->nr_sources, b->nr_sources);
+
+	for (size_t i = 0; !result && i < a->nr_sources; i++)
+		result = compare_sources(&a->sources[i], &b->sources[i]);
+	return result;
+}
+
+static int compare_claims(const void *left, const void *right)
+{
+	return compare_sources(((const struct claim *)left)->source,
+			       ((const struct claim *)right)->source);
+}
+
+/* The same for the same rows, in any order. */
+static uint64_t digest_rows(const struct wattr_snapshot *snapshot)
+{
+	const struct wattr_row *row;
+	uint64_t digest = 0;
+
+	for (size_t i = 0; (row = wattr_snapshot_row(snapshot, i)); i++) {
+		const char *host = wattr_row_host(row) ?: "";
+		uint64_t parts[4 + WATTR_MAX_COUNTERS] = { wattr_lookup_digest(host, strlen(host)),
+							   wattr_row_tag(row), wattr_row_uid(row),
+							   wattr_row_flags(row) };
+
+		for (int counter = 0; counter < WATTR_MAX_COUNTERS; counter++)
+			parts[4 + counter] = wattr_row_counter(row, counter);
+		digest += wattr_lookup_digest(parts, sizeof(parts));
+	}
+	return digest;
+}
+
+static void drop_copies(struct document *documents, size_t count)
+{
+	qsort(documents, count, sizeof(*documents), compare_documents);
+	for (size_t i = count - 1; i > 0; i--) {
+		struct document *copy = &documents[i];
+
+		if (compare_documents(copy, copy - 1) ||
+		    digest_rows(copy->span.snapshot) != digest_rows(copy[-1].span.snapshot))
+			continue;
+		while (copy->nr_sources)
+			free(copy->sources[--copy->nr_sources].host);
+		copy->nr_gaps = 0;
+	}
+}
+
+static char *check_overlap(const struct claim *earlier, const struct claim *later)
+{
+	struct range a = earlier->source->range, b = later->source->range;
+	char from[TIMESTAMP_BYTES], to[TIMESTAMP_BYTES];
+
+	if (b.from_ns >= a.to_ns && b.to_ns != a.to_ns)
+		return NULL;
+	return xasprintf("%s and %s overlap: both cover host '%s' from %s to %s; leave one out",
+			 earlier->document->path, later->document->path, later->source->host,
+			 timestamp_format(from, b.from_ns),
+			 timestamp_format(to, a.to_ns < b.to_ns ? a.to_ns : b.to_ns));
+}
+
+/* Refuses overlaps, and marks each document that a later one of its host follows. */
+static char *check_claims(struct document *documents, size_t count, bool *superseded)
+{
+	struct claim *claims = NULL;
+	size_t nr_claims = 0;
+	char *error = NULL;
+
+	for (size_t i = 0; i < count; i++)
+		for (size_t s = 0; s < documents[i].nr_sources; s++)
+			*XAPPEND(claims, nr_claims) =
+				(struct claim){ &documents[i].sources[s], &documents[i] };
+	if (claims)
+		qsort(claims, nr_claims, sizeof(*claims), compare_claims);
+	for (size_t i = 1; !error && i < nr_claims; i++) {
+		if (strcmp(claims[i - 1].source->host, claims[i].source->host))
+			continue;
+		error = check_overlap(&claims[i - 1], &claims[i]);
+		if (claims[i - 1].document != claims[i].document)
+			superseded[claims[i - 1].document - documents] = true;
+	}
+	free(claims);
+	return error;
+}
+
+static int add_document(struct span *sum, const struct document *document, bool superseded)
+{
+	const struct wattr_snapshot *from = document->span.snapshot;
+	uint64_t cpus = wattr_snapshot_figure(sum->snapshot, WATTR_FIGURE_CPUS);
+	int err = span_add(sum, from, superseded ? SPAN_COUNTERS : SPAN_ALL);
+
+	/* Levels add up across hosts, and not over time. */
+	if (!superseded)
+		cpus += wattr_snapshot_figure(from, WATTR_FIGURE_CPUS);
+	wattr_snapshot_set_figure(sum->snapshot, WATTR_FIGURE_CPUS, cpus);
+	for (int i = 0; i < NR_ENERGY_FIGURES; i++)
+		if (__builtin_add_overflow(sum->energy[i], document->span.energy[i],
+					   &sum->energy[i]))
+			err = -EOVERFLOW;
+	return err;
+}
+
+char *merger_sum(struct document *documents, size_t count, struct span *sum)
+{
+	bool *superseded = xcalloc(count, sizeof(*superseded));
+	char *error;
+
+	*sum = span_new(NULL);
+	drop_copies(documents, count);
+	error = check_claims(documents, count, superseded);
+	for (size_t i = 0; !error && i < count; i++) {
+		const struct wattr_snapshot *from = documents[i].span.snapshot;
+		const struct wattr_name *name;
+
+		for (size_t n = 0; (name = wattr_snapshot_name(from, n)); n++)
+			span_copy_path(sum, from, wattr_name_tag(name));
+		if (documents[i].nr_sources && add_document(sum, &documents[i], superseded[i]))
+			error = xasprintf("%s: with this file, a sum overflows 64 bits",
+					  documents[i].path);
+	}
+	free(superseded);
+	return error;
+}

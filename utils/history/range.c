@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "range.h"
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "alloc.h"
+#include "duration.h"
+#include "timestamp.h"
+
+#define UNIX_TIME_DIGITS 9
+
+/* A time of day, on the day that is @days after that of @near_ns. */
+static int on_day(const char *time_of_day, int64_t near_ns, int days, int64_t *ns)
+{
+	time_t seconds = near_ns / NS_PER_SECOND;
+	char date[16], *text;
+	struct tm day;
+	int err;
+
+	localtime_r(&seconds, &day);
+	day.tm_mday += days;
+	timegm(&day);
+	strftime(date, sizeof(date), "%F", &day);
+	text = xasprintf("%s%s", date, time_of_day);
+	err = timestamp_parse(text, TIMESTAMP_LOCAL, ns);
+	free(text);
+	return err;
+}
+
+/* The first time that the clock shows @text after @after_ns; or, if that is 0, the latest. */
+static int parse_time_of_day(const char *text, int64_t now_ns, int64_t after_ns, int64_t *ns)
+{
+	char *spaced = xasprintf(" %s", text);
+	int err = on_day(spaced, after_ns ?: now_ns, 0, ns);
+
+	if (!err && (after_ns ? *ns <= after_ns : *ns > now_ns))
+		err = on_day(spaced, after_ns ?: now_ns, after_ns ? 1 : -1, ns);
+	free(spaced);
+	return err;
+}
+
+static int parse_time(const char *text, int64_t now_ns, int64_t after_ns, int64_t *ns)
+{
+	size_t digits = strspn(text, "0123456789");
+	int64_t ago_ns = 0;
+
+	if (!strcmp(text, "now") ||
+	    (digits < UNIX_TIME_DIGITS && !duration_parse(text + (*text == '-'), &ago_ns))) {
+		*ns = now_ns - ago_ns;
+		return 0;
+	}
+	if (!strncmp(text, "today", strlen("today")))
+		return on_day(text + strlen("today"), now_ns, 0, ns);
+	if (!strncmp(text, "yesterday", strlen("yesterday")))
+		return on_day(text + strlen("yesterday"), now_ns, -1, ns);
+	if (digits <= 2 && text[digits] == ':')
+		return parse_time_of_day(text, now_ns, after_ns, ns);
+	return timestamp_parse(text, TIMESTAMP_LOCAL, ns);
+}
+
+static char *parse_end(const char *text, int64_t now_ns, int64_t after_ns, int64_t *ns)
+{
+	int err = parse_time(text, now_ns, after_ns, ns);
+
+	if (err == -ENOTUNIQ)
+		return xasprintf("in '%s' either number could be the month; write YYYY-MM-DD",
+				 text);
+	if (err)
+		return xasprintf("'%s' is not a time such as 2h, 03:10 or '2026-12-25 03:10'",
+				 text);
+	if (*ns < 0)
+		*ns = 0;
+	return NULL;
+}
+
+char *range_parse(const char *since, const char *until, int64_t now_ns, struct range *range)
+{
+	char *error = NULL;
+
+	*range = (struct range){ 0, INT64_MAX };
+	if (strcmp(since, "all"))
+		error = parse_end(since, now_ns, 0, &range->from_ns);
+	if (!error && until)
+		error = parse_end(until, now_ns, range->from_ns, &range->to_ns);
+	if (!error && range->to_ns <= range->from_ns)
+		error = xasprintf("the range is empty: '%s' is not before '%s'", since, until);
+	return error;
+}

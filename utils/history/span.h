@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What happened in a stretch of time: a snapshot, and the energy that is in no row. */
+#ifndef WATTR_HISTORY_SPAN_H
+#define WATTR_HISTORY_SPAN_H
+
+#include <stdbool.h>
+#include <stdio.h>
+#include <wattr.h>
+
+/* Measured and estimated together equal idle, untagged and the rows together.  Only append. */
+enum span_energy {
+	ENERGY_MEASURED_UJ,
+	ENERGY_ESTIMATED_UJ,
+	ENERGY_IDLE_UJ,
+	ENERGY_UNTAGGED_UJ,
+	ENERGY_COVERED_NS,
+	NR_ENERGY_FIGURES
+};
+
+extern const char *const span_energy_keys[NR_ENERGY_FIGURES];
+
+struct span {
+	struct wattr_snapshot *snapshot;
+	uint64_t energy[NR_ENERGY_FIGURES];
+};
+
+/* Over time, counters add up, while a level is what it was at the end. */
+enum span_parts {
+	SPAN_COUNTERS = 1,
+	SPAN_LEVELS = 2,
+	SPAN_ALL = SPAN_COUNTERS | SPAN_LEVELS,
+};
+
+/* Ends the program if @err is -ENOMEM, and otherwise returns it. */
+int span_check(int err);
+
+struct span span_new(const char *host);
+void span_free(struct span *span);
+
+int64_t span_from_ns(const struct span *span);
+int64_t span_to_ns(const struct span *span);
+
+/* Adds the figure of a later span of the same host.  Returns 0 or -EOVERFLOW. */
+int span_add_figure(struct span *span, unsigned int figure, uint64_t value);
+
+/* Makes the span reach at least from @from_ns to @to_ns. */
+void span_widen(struct span *span, int64_t from_ns, int64_t to_ns);
+
+/* Adds @parts of a row's counters to the row of @uid, @tag and @flags.  Returns 0 or -EOVERFLOW. */
+int span_add_row(struct span *span, const struct wattr_row *row, enum span_parts parts, uid_t uid,
+		 wattr_tag_t tag, unsigned int flags);
+
+/* Gives @tag, and the tags above it, the names that they have in @from. */
+void span_copy_path(struct span *span, const struct wattr_snapshot *from, wattr_tag_t tag);
+
+/* Adds the figures, the rows and the rows' names.  Returns 0 or -EOVERFLOW. */
+int span_add(struct span *span, const struct wattr_snapshot *from, enum span_parts parts);
+
+/*
+ * A copy with the @rows dearest rows; it sorts @span.  The rest go to the "other"
+ * rows of their ancestors, as fine as a quarter as many rows allow, so the totals
+ * of coarse labels stay exact.  Up to @rows names stay without a row, since
+ * another host may know only the number.
+ */
+struct span span_cut(const struct span *span, size_t rows);
+
+/* Keeps a growing sum from holding more than about @rows rows. */
+void span_limit(struct span *span, size_t rows);
+
+/* "measured", "estimated", "mixed", or NULL without energy. */
+const char *span_energy_source(const struct span *span);
+
+/* A sentence on the energy; or on its absence, for @reason if not NULL.  The caller frees it. */
+char *span_energy_text(const struct span *span, const char *reason);
+
+/* The same as a member of a JSON object, with a comma before it. */
+void span_energy_write_json(FILE *out, const struct span *span, const char *reason);
+
+#endif
