@@ -4,12 +4,12 @@ BUILD_DEPS += libncurses-dev libprotobuf-c-dev libsmartcols-dev protobuf-c-compi
 TEST_DEPS += bash-completion golang-go jq python3 tmux
 
 WRITER_PKGS := libprotobuf-c smartcols zlib
-WATTRCTL_PKGS := $(WRITER_PKGS) ncursesw
+WATTRCTL_PKGS := $(WRITER_PKGS) json-c ncursesw sqlite3
 
 all: $(B)/bin/wattrctl
 
 $(call program,$(B)/bin/wattrctl,$(wildcard utils/wattrctl/*.c),$(WATTRCTL_PKGS), \
-	$(LIBCOMMON) $(LIBWATTR))
+	$(LIBHISTORY) $(LIBCOMMON) $(LIBWATTR))
 $(call installs,755,$(B)/bin/wattrctl,$(BINDIR)/wattrctl)
 
 $(call objects,utils/common/write-pprof.c): $(B)/include/pprof.pb-c.c

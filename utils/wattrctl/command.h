@@ -10,7 +10,9 @@
 int command_budget(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 int command_limits(int argc, char **argv);
+int command_merge(int argc, char **argv);
 int command_on_off(int argc, char **argv);
+int command_report(int argc, char **argv);
 int command_run(int argc, char **argv);
 int command_snapshot(int argc, char **argv);
 int command_tag(int argc, char **argv);

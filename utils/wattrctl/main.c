@@ -15,6 +15,8 @@ static const struct command {
 	{ "top", command_top, "show live who uses the CPU" },
 	{ "snapshot", command_snapshot, "show who used the CPU" },
 	{ "watch", command_watch, "print what changed, at intervals" },
+	{ "report", command_report, "show a range of time from wattrd's history" },
+	{ "merge", command_merge, "join the snapshots or reports of many hosts" },
 	{ "threads", command_threads, "list the threads that carry a tag" },
 	{ "run", command_run, "run a program under a tag" },
 	{ "tag", command_tag, "tag a running process" },

@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdlib.h>
+
+#include "../history/merger.h"
+#include "command.h"
+#include "html.h"
+#include "text.h"
+#include "timestamp.h"
+
+struct merge {
+	struct document *documents;
+	size_t count;
+	struct span sum;
+};
+
+static void help(const struct view *view)
+{
+	puts("Usage: wattrctl merge FILE... [OPTION...]\n"
+	     "\n"
+	     "Joins the JSON of snapshot, watch, report or merge by tag, whatever the uid, with\n"
+	     "labels from whichever host has them.  '-' is standard input.  The default is\n"
+	     "--by tag; --by host,tag keeps the hosts apart.\n");
+	view_help(view);
+	exit(EXIT_SUCCESS);
+}
+
+static void parse(struct view *view, int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "help", no_argument, NULL, 'h' },
+		VIEW_OPTIONS,
+		{},
+	};
+	int option;
+
+	while ((option = getopt_long(argc, argv, ":h" VIEW_SHORT_OPTIONS, options, NULL)) != -1) {
+		if (option == 'h')
+			help(view);
+		if (!view_option(view, option, optarg))
+			die_option(option, argv, options);
+	}
+	if (optind == argc)
+		die_usage("a file is needed; make one with 'wattrctl report --format json'");
+	if (!view->nr_by && !view->tree)
+		view_option(view, VIEW_BY, "tag");
+	view_check(view);
+}
+
+static bool has_bare_tags(const struct wattr_snapshot *snapshot)
+{
+	const struct wattr_row *row;
+
+	for (size_t i = 0; (row = wattr_snapshot_row(snapshot, i)); i++)
+		if (wattr_row_tag(row) && !wattr_snapshot_find_name(snapshot, wattr_row_tag(row)))
+			return true;
+	return false;
+}
+
+static void warn(const struct merge *merge)
+{
+	bool unlabelled = has_bare_tags(merge->sum.snapshot);
+
+	for (size_t i = 0; i < merge->count; i++) {
+		const struct document *document = &merge->documents[i];
+
+		if (document->false_names)
+			message("%s: names left out, since their tag is not their hash: %zu",
+				document->path, document->false_names);
+		if (!document->nr_sources)
+			message("%s: this is a copy of another, and counts once", document->path);
+		else if (document->lost_tags && unlabelled)
+			message("%s: this was grouped with --by, so it cannot label other hosts' tags",
+				document->path);
+		if (document->nr_gaps)
+			message("%s: gaps in which nothing was recorded: %zu", document->path,
+				document->nr_gaps);
+	}
+}
+
+/* The sources let a later merge refuse an overlap. */
+static void write_members(FILE *out, void *context)
+{
+	const struct merge *merge = context;
+	char from[TIMESTAMP_BYTES], to[TIMESTAMP_BYTES];
+	const char *before = "";
+
+	fputs(", \"sources\": [", out);
+	for (size_t i = 0; i < merge->count; i++) {
+		for (size_t s = 0; s < merge->documents[i].nr_sources; s++, before = ", ") {
+			const struct source *source = &merge->documents[i].sources[s];
+
+			fprintf(out, "%s{\"host\": ", before);
+			text_write_json(out, source->host);
+			fprintf(out, ", \"from\": \"%s\", \"to\": \"%s\"}",
+				timestamp_format(from, source->range.from_ns),
+				timestamp_format(to, source->range.to_ns));
+		}
+	}
+	putc(']', out);
+	if (span_energy_source(&merge->sum))
+		span_energy_write_json(out, &merge->sum, NULL);
+}
+
+static void print(struct view *view, struct merge *merge)
+{
+	char *text = NULL;
+
+	if (view->format == FORMAT_HTML) {
+		text = html_make(view, &merge->sum, NULL);
+	} else {
+		view->json_members = write_members;
+		view->context = merge;
+		view_print(view, merge->sum.snapshot, stdout);
+	}
+	if (view->format == FORMAT_TABLE && !view->no_headings && span_energy_source(&merge->sum))
+		text = span_energy_text(&merge->sum, NULL);
+	if (text)
+		puts(text);
+	free(text);
+}
+
+int command_merge(int argc, char **argv)
+{
+	struct view view = { .html_allowed = true };
+	struct merge merge = {};
+	char *error = NULL;
+
+	parse(&view, argc, argv);
+	for (int i = optind; i < argc && !error; i++)
+		error = document_read(argv[i], &merge.documents, &merge.count);
+	if (!error)
+		error = merger_sum(merge.documents, merge.count, &merge.sum);
+	if (error)
+		die("%s", error);
+	warn(&merge);
+	print(&view, &merge);
+
+	for (size_t i = 0; i < merge.count; i++)
+		document_free(&merge.documents[i]);
+	free(merge.documents);
+	span_free(&merge.sum);
+	view_free(&view);
+	return EXIT_SUCCESS;
+}
