@@ -1,0 +1,26 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+WATTRD_SOURCES := $(wildcard utils/wattrd/*.c)
+WATTRD_PKGS := inih libmicrohttpd sqlite3
+
+all: $(B)/bin/wattrd
+$(call program,$(B)/bin/wattrd,$(WATTRD_SOURCES),$(WATTRD_PKGS),$(HISTORY_LIBS))
+$(call installs,755,$(B)/bin/wattrd,$(BINDIR)/wattrd)
+$(call manual,wattrd.8)
+
+# Made anew each time, since "make install" may have another PREFIX than "make" had.
+.PHONY: $(B)/wattrd.service
+$(B)/wattrd.service: utils/wattrd/wattrd.service.in
+	@mkdir -p $(@D) && rm -f $@
+	$(Q)sed 's|@BINDIR@|$(BINDIR)|' $< >$@
+$(call installs,644,$(B)/wattrd.service,$(UNITDIR)/wattrd.service)
+$(call installs,644,utils/wattrd/wattrd.sysusers,$(PREFIX)/lib/sysusers.d/wattrd.conf)
+$(foreach file,wattrd.conf prometheus/rules.yml prometheus/alerts.yml prometheus/join.yml, \
+	$(call installs,644,utils/wattrd/$(file),$(DATADIR)/wattr/$(file)))
+
+# The same daemon, on a module that a text file plays.
+$(call program,$(B)/tests/wattrd-scripted,$(WATTRD_SOURCES) tests/system/scripted-module.c, \
+	$(WATTRD_PKGS),$(HISTORY_LIBS))
+TEST_PROGRAMS += $(B)/tests/wattrd-scripted
+TEST_DEPS += curl prometheus systemd
+BENCH_DEPS += curl

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Reads the machine's energy, and charges it to the rows that used the CPU meanwhile. */
+#ifndef WATTRD_CHARGER_H
+#define WATTRD_CHARGER_H
+
+#include "estimate.h"
+#include "meters.h"
+#include "settings.h"
+#include "trouble.h"
+
+struct charger {
+	const struct settings *settings;
+	struct meters *meters; /* NULL if switched off */
+	struct estimate_reader estimate;
+	struct energy_idle idle;
+	struct span unpaid; /* the intervals that the next reading will cover */
+	int64_t tried_ns, read_ns;
+	bool estimated;		  /* the last reading was */
+	struct trouble no_energy; /* why the last try gave none */
+};
+
+/* Only this needs privilege. */
+void charger_open(struct charger *charger, const struct settings *settings);
+void charger_close(struct charger *charger);
+
+/* If a reading is due and can be had, adds its shares to @interval. */
+void charger_charge(struct charger *charger, struct span *interval);
+
+#endif

@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <libgen.h>
+#include <linux/capability.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "charger.h"
+#include "privilege.h"
+#include "sampler.h"
+#include "server.h"
+#include "ticker.h"
+#include "timestamp.h"
+
+#define OWN_USER "wattrd"
+
+struct daemon {
+	struct settings settings;
+	struct sampler sampler;
+	struct charger charger;
+	struct recorder *recorder; /* NULL without a history */
+	struct trouble history;
+	struct server server;
+};
+
+/* As systemd's StateDirectory= would.  A failure shows when the file is opened. */
+static void make_state_directory(const char *user)
+{
+	const struct passwd *owner = user ? getpwnam(user) : NULL;
+	char path[] = HISTORY_PATH, *directory = dirname(path);
+
+	if (!mkdir(directory, 0750) && owner && chown(directory, owner->pw_uid, owner->pw_gid))
+		die("cannot give %s to %s: %m", directory, user);
+}
+
+static void drop_privilege(const struct settings *settings)
+{
+	const char *user = settings->user;
+	char *error;
+
+	if (!user && !geteuid() && getpwnam(OWN_USER))
+		user = OWN_USER;
+	if (settings->keep_history && !strcmp(settings->history.path, HISTORY_PATH))
+		make_state_directory(user);
+	error = privilege_drop(user, 1ULL << CAP_PERFMON);
+	if (error)
+		die("%s", error);
+	if (!user && !geteuid())
+		message("there is no user " OWN_USER ", so staying root, with only CAP_PERFMON");
+}
+
+static void open_history(struct daemon *daemon)
+{
+	const struct passwd *user;
+	char *error;
+
+	daemon->recorder = recorder_open(&daemon->settings.history, &error);
+	if (daemon->recorder)
+		return;
+	user = getpwuid(geteuid());
+	die("cannot keep the history, as user %s: %s; --history names another file",
+	    user ? user->pw_name : "unknown", error);
+}
+
+static void run_interval(struct daemon *daemon, bool first)
+{
+	struct span interval = sampler_next(&daemon->sampler);
+	struct health health = {};
+
+	if (!first)
+		charger_charge(&daemon->charger, &interval);
+	health.no_energy = daemon->charger.no_energy.cause;
+	health.energy_estimated = daemon->charger.estimated;
+	if (daemon->recorder && span_to_ns(&interval)) {
+		char *error = recorder_add(daemon->recorder, &interval, health.no_energy);
+
+		trouble_set(&daemon->history, error, "cannot write the history, and will try again",
+			    "the history is being written again");
+		free(error);
+	}
+	health.latest = daemon->sampler.module.cause ? NULL : daemon->sampler.latest;
+	health.history_failed = daemon->history.cause;
+	health.history_bytes = daemon->recorder ? recorder_bytes(daemon->recorder) : 0;
+	metrics_update(daemon->server.metrics, &interval, &health);
+	span_free(&interval);
+}
+
+/* On the wall clock's multiples, so that intervals fill minutes, and hosts agree. */
+static bool wait_for_interval(struct ticker *ticker)
+{
+	int64_t left_ns = ticker->interval_ns - timestamp_now(CLOCK_REALTIME) % ticker->interval_ns;
+
+	ticker->next_ns = timestamp_now(CLOCK_MONOTONIC) + left_ns;
+	return ticker_wait(ticker);
+}
+
+int main(int argc, char **argv)
+{
+	static struct daemon daemon;
+	const struct settings *settings = &daemon.settings;
+	struct ticker ticker;
+	bool go_on, failed;
+
+	message_init("wattrd");
+	settings_load(&daemon.settings, argc, argv);
+	ticker_start(&ticker, settings->interval_ns);
+	/* Neither a limit on files nor the end of a log's reader is a reason to stop. */
+	signal(SIGXFSZ, SIG_IGN);
+	signal(SIGPIPE, SIG_IGN);
+
+	charger_open(&daemon.charger, settings);
+	drop_privilege(settings);
+	if (settings->keep_history)
+		open_history(&daemon);
+	daemon.sampler.host = settings->host;
+	daemon.server = (struct server){ settings, metrics_new(settings) };
+	run_interval(&daemon, true);
+	if (settings->serve)
+		server_start(&daemon.server);
+
+	do {
+		go_on = wait_for_interval(&ticker);
+		run_interval(&daemon, false);
+	} while (go_on);
+
+	failed = daemon.history.cause;
+	if (failed)
+		message("stopping, and the latest intervals are not in the history");
+	http_stop(daemon.server.http);
+	metrics_free(daemon.server.metrics);
+	recorder_close(daemon.recorder);
+	free(daemon.history.cause);
+	sampler_free(&daemon.sampler);
+	charger_close(&daemon.charger);
+	settings_free(&daemon.settings);
+	return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "metrics.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "exposition.h"
+#include "prom.h"
+#include "series.h"
+#include "timestamp.h"
+#include "window.h"
+
+#define NR_FIGURES (WATTR_FIGURE_MAX_OWNER_THREADS + 1)
+
+enum energy_part {
+	PART_IDLE,
+	PART_UNTAGGED,
+	PART_TAGGED,
+	NR_PARTS
+};
+
+struct metrics {
+	const struct settings *settings;
+	pthread_mutex_t lock;
+	struct series_table *series;
+	struct window *window; /* NULL without top_tags */
+	wide_t figures[NR_FIGURES];
+	wide_t energy_uj[2][NR_PARTS]; /* measured, and estimated */
+	bool has_energy[2];
+	bool up, history_failed, energy_estimated;
+	uint64_t history_failures, history_bytes;
+	char *no_energy;
+	int64_t updated_ns;
+};
+
+struct metrics *metrics_new(const struct settings *settings)
+{
+	struct metrics *metrics = xcalloc(1, sizeof(*metrics));
+
+	metrics->settings = settings;
+	pthread_mutex_init(&metrics->lock, NULL);
+	metrics->series = series_new(settings);
+	if (settings->top_tags)
+		metrics->window = window_new(settings);
+	return metrics;
+}
+
+void metrics_free(struct metrics *metrics)
+{
+	if (metrics->window)
+		window_free(metrics->window);
+	series_free(metrics->series);
+	pthread_mutex_destroy(&metrics->lock);
+	free(metrics->no_energy);
+	free(metrics);
+}
+
+static void add_energy(struct metrics *metrics, const uint64_t *energy)
+{
+	uint64_t total_uj = energy[ENERGY_MEASURED_UJ] + energy[ENERGY_ESTIMATED_UJ];
+	bool estimated = energy[ENERGY_ESTIMATED_UJ];
+	wide_t *parts = metrics->energy_uj[estimated];
+
+	metrics->has_energy[estimated] |= total_uj != 0;
+	parts[PART_IDLE] += energy[ENERGY_IDLE_UJ];
+	parts[PART_UNTAGGED] += energy[ENERGY_UNTAGGED_UJ];
+	parts[PART_TAGGED] += total_uj - energy[ENERGY_IDLE_UJ] - energy[ENERGY_UNTAGGED_UJ];
+}
+
+void metrics_update(struct metrics *metrics, const struct span *interval,
+		    const struct health *health)
+{
+	int64_t now_ns = timestamp_now(CLOCK_MONOTONIC);
+
+	pthread_mutex_lock(&metrics->lock);
+	series_add(metrics->series, interval, now_ns);
+	if (metrics->window)
+		window_add(metrics->window, interval, health->latest, now_ns);
+	for (int i = 0; i < NR_FIGURES; i++)
+		if (!wattr_figure_describe(i)->is_level)
+			metrics->figures[i] += wattr_snapshot_figure(interval->snapshot, i);
+		else if (health->latest)
+			metrics->figures[i] = wattr_snapshot_figure(health->latest, i);
+	add_energy(metrics, interval->energy);
+
+	metrics->up = health->latest;
+	metrics->history_failed = health->history_failed;
+	metrics->history_failures += health->history_failed && span_to_ns(interval);
+	metrics->history_bytes = health->history_bytes;
+	metrics->energy_estimated = health->energy_estimated;
+	free(metrics->no_energy);
+	metrics->no_energy = health->no_energy ? xstrdup(health->no_energy) : NULL;
+	metrics->updated_ns = timestamp_now(CLOCK_REALTIME);
+	pthread_mutex_unlock(&metrics->lock);
+}
+
+static void write_figures(const struct metrics *metrics, FILE *out, int first, int last)
+{
+	char name[METRIC_BYTES];
+
+	for (int i = first; i <= last; i++) {
+		const struct wattr_quantity *figure = wattr_figure_describe(i);
+
+		prom_family(out, exposition_name(name, "", figure),
+			    figure->is_level ? "gauge" : "counter", figure->help);
+		exposition_sample(out, name, "", "", metrics->figures[i], figure->unit);
+	}
+}
+
+static void write_host(const struct metrics *metrics, FILE *out)
+{
+	prom_family(out, "wattr_host_cpu_seconds_total", "counter", "what all CPUs' time went to");
+	for (int i = WATTR_FIGURE_TAGGED_NS; i <= WATTR_FIGURE_UNTAGGED_NS; i++) {
+		char labels[METRIC_BYTES];
+
+		/* Held time is on its way to a tag, and would be counted twice. */
+		if (i == WATTR_FIGURE_HELD_NS)
+			continue;
+		snprintf(labels, sizeof(labels), ",state=\"%s\"", wattr_figure_describe(i)->name);
+		exposition_sample(out, "wattr_host_cpu_seconds_total", labels, "",
+				  metrics->figures[i], WATTR_UNIT_NS);
+	}
+	write_figures(metrics, out, WATTR_FIGURE_EVICTIONS, WATTR_FIGURE_MISSED_FORKS);
+	if (!metrics->up)
+		return;
+	prom_single(out, "wattr_enabled", "gauge", "0 while accounting is switched off",
+		    !!(metrics->figures[WATTR_FIGURE_FLAGS] & WATTR_HOST_ENABLED));
+	write_figures(metrics, out, WATTR_FIGURE_CPUS, WATTR_FIGURE_CPUS);
+	write_figures(metrics, out, WATTR_FIGURE_ROWS, WATTR_FIGURE_MAX_OWNER_THREADS);
+}
+
+static void write_energy(const struct metrics *metrics, FILE *out)
+{
+	static const char *const parts[] = { ",part=\"idle\"", ",part=\"untagged\"",
+					     ",part=\"tagged\"" };
+	const char *source = metrics->energy_estimated ? "estimated" : "measured";
+	struct prom_label labels[] = { { "energy_source", metrics->no_energy ? "none" : source },
+				       { "reason", metrics->no_energy } };
+
+	prom_family(out, "wattr_energy_info", "gauge", "where energy comes from, or why none does");
+	prom_sample(out, "wattr_energy_info", labels, ARRAY_SIZE(labels), 1);
+	if (metrics->has_energy[0] || metrics->has_energy[1])
+		prom_family(out, "wattr_host_energy_joules_total", "counter",
+			    "the machine's energy, in parts that add up to the meter");
+	for (int estimated = 0; estimated < 2; estimated++)
+		for (int part = 0; metrics->has_energy[estimated] && part < NR_PARTS; part++)
+			exposition_sample(out, "wattr_host_energy_joules_total", parts[part],
+					  series_energy_labels[estimated],
+					  metrics->energy_uj[estimated][part], WATTR_UNIT_UJ);
+}
+
+static void write_daemon(const struct metrics *metrics, FILE *out)
+{
+	prom_family(out, "wattr_build_info", "gauge", "the version of wattrd");
+	prom_sample(out, "wattr_build_info", &(struct prom_label){ "version", WATTR_VERSION }, 1,
+		    1);
+	prom_single(out, "wattr_up", "gauge", "whether the module answered last time", metrics->up);
+	prom_single(out, "wattr_last_interval_timestamp_seconds", "gauge",
+		    "when these figures were last brought up to date",
+		    (double)metrics->updated_ns / NS_PER_SECOND);
+	if (!metrics->settings->keep_history)
+		return;
+	prom_single(out, "wattr_history_up", "gauge", "whether the last interval was stored",
+		    !metrics->history_failed);
+	prom_single(out, "wattr_history_failures_total", "counter", "writes that failed",
+		    metrics->history_failures);
+	prom_single(out, "wattr_history_bytes", "gauge", "the space in use in the history's file",
+		    metrics->history_bytes);
+}
+
+void metrics_write(struct metrics *metrics, FILE *out)
+{
+	pthread_mutex_lock(&metrics->lock);
+	write_daemon(metrics, out);
+	write_host(metrics, out);
+	write_energy(metrics, out);
+	series_write(metrics->series, out);
+	if (metrics->window)
+		window_write(metrics->window, out);
+	pthread_mutex_unlock(&metrics->lock);
+}

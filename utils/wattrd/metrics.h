@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* All of /metrics.  One thread may update it while another writes it out. */
+#ifndef WATTRD_METRICS_H
+#define WATTRD_METRICS_H
+
+#include "settings.h"
+
+struct metrics;
+
+/* The state of the daemon's parts, after an interval. */
+struct health {
+	const struct wattr_snapshot *latest; /* NULL unless the module answered */
+	bool history_failed;
+	uint64_t history_bytes;
+	const char *no_energy; /* NULL, or why */
+	bool energy_estimated;
+};
+
+struct metrics *metrics_new(const struct settings *settings);
+void metrics_free(struct metrics *metrics);
+
+void metrics_update(struct metrics *metrics, const struct span *interval,
+		    const struct health *health);
+void metrics_write(struct metrics *metrics, FILE *out);
+
+#endif

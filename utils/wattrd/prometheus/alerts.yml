@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Examples.  The first two need rules.yml.
+groups:
+  - name: wattr-alerts
+    rules:
+      - alert: WattrTenantDominatesHost
+        expr: instance_tenant:wattr_cpu:ratio_rate5m{tenant!=""} > 0.5
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.tenant }} uses {{ $value | humanizePercentage }} of the CPUs of {{ $labels.instance }}"
+
+      - alert: WattrTenantStarved
+        expr: |
+          tenant:wattr_runqueue_seconds:rate5m{tenant!=""} > 0.1
+            and
+          tenant:wattr_runqueue_seconds:rate5m > tenant:wattr_cpu_seconds:rate5m
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.tenant }} waits longer for a CPU than it runs"
+
+      - alert: WattrNotAccounting
+        expr: wattr_up == 0 or wattr_enabled == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The wattr module on {{ $labels.instance }} is not loaded, or is switched off"
+
+      - alert: WattrHistoryFailing
+        expr: wattr_history_up == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "wattrd on {{ $labels.instance }} cannot write its history; its log says why"
+
+      - alert: WattrLosingDetail
+        expr: |
+          sum by (instance) (rate(wattr_cpu_seconds_total{other="true"}[10m]))
+            / sum by (instance) (rate(wattr_cpu_seconds_total[10m])) > 0.1
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: "Over a tenth of tagged time on {{ $labels.instance }} is only 'other'; raise max_series or the module's limits"

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sampler.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "duration.h"
+
+#define CLOCK_JUMP_NS (100 * NS_PER_MS)
+
+/* After a jump of the clock, only the end and the length of the interval are known. */
+static void settle_times(struct span *interval)
+{
+	int64_t elapsed_ns = wattr_snapshot_figure(interval->snapshot, WATTR_FIGURE_ELAPSED_NS);
+	int64_t to_ns = span_to_ns(interval), wall_ns = to_ns - span_from_ns(interval);
+
+	if (wall_ns <= 0 || llabs(wall_ns - elapsed_ns) > CLOCK_JUMP_NS)
+		wattr_snapshot_set_figure(interval->snapshot, WATTR_FIGURE_FROM_NS,
+					  to_ns > elapsed_ns ? to_ns - elapsed_ns : 0);
+}
+
+/* A gateway may name a tag that only other hosts spend time on. */
+static void copy_new_names(struct span *interval, const struct wattr_snapshot *before,
+			   const struct wattr_snapshot *after)
+{
+	const struct wattr_name *name;
+
+	for (size_t i = 0; (name = wattr_snapshot_name(after, i)); i++)
+		if (!before || !wattr_snapshot_find_name(before, wattr_name_tag(name)))
+			span_copy_path(interval, after, wattr_name_tag(name));
+}
+
+static int fill(struct span *interval, const struct sampler *sampler,
+		const struct wattr_snapshot *now)
+{
+	struct wattr_snapshot *diff = NULL;
+	int err = 0;
+
+	/* What was counted before the first look belongs to no interval, unless the load does. */
+	if (!sampler->latest && !sampler->saw_no_module)
+		return 0;
+	if (sampler->latest)
+		err = wattr_snapshot_diff(sampler->latest, now, &diff);
+	if (!err)
+		err = span_add(interval, diff ?: now, SPAN_ALL);
+	wattr_snapshot_free(diff);
+	copy_new_names(interval, sampler->latest, now);
+	settle_times(interval);
+	return err;
+}
+
+struct span sampler_next(struct sampler *sampler)
+{
+	struct wattr_snapshot *now = NULL;
+	int err = wattr_snapshot_take(WATTR_DUMP_ROWS | WATTR_VIA_NETLINK, &now);
+	struct span interval = span_new(sampler->host ?: now ? wattr_snapshot_host(now) : NULL);
+
+	if (!err) {
+		err = fill(&interval, sampler, now);
+		wattr_snapshot_free(sampler->latest);
+		sampler->latest = now;
+		trouble_set(&sampler->privilege,
+			    wattr_snapshot_figure(now, WATTR_FIGURE_FLAGS) & WATTR_HOST_SEES_ALL ?
+				    NULL :
+				    "wattrd lacks CAP_PERFMON",
+			    "only this user's tags are seen", "all users' tags are seen");
+	}
+	if (err) {
+		span_free(&interval);
+		interval = span_new(NULL);
+	}
+	sampler->saw_no_module |= err == -ENOENT;
+	trouble_set(&sampler->module,
+		    err == -ENOENT ? "the wattr module is not loaded; run 'sudo modprobe wattr'" :
+		    err		   ? strerror(-err) :
+				     NULL,
+		    "waiting for a snapshot", "the module answers now");
+	return interval;
+}
+
+void sampler_free(struct sampler *sampler)
+{
+	wattr_snapshot_free(sampler->latest);
+	free(sampler->module.cause);
+	free(sampler->privilege.cause);
+}

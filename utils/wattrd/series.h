@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * A bounded set of counters, one for each group.  They are sums of intervals, so
+ * nothing that the module forgets can make one fall.
+ */
+#ifndef WATTRD_SERIES_H
+#define WATTRD_SERIES_H
+
+#include "settings.h"
+
+struct series_table;
+
+struct series_table *series_new(const struct settings *settings);
+void series_free(struct series_table *table);
+
+/* @now_ns is on CLOCK_MONOTONIC. */
+void series_add(struct series_table *table, const struct span *interval, int64_t now_ns);
+
+void series_write(const struct series_table *table, FILE *out);
+
+/* The label of measured energy, and of estimated. */
+extern const char *const series_energy_labels[2];
+
+#endif

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The routes: /metrics, and the live page at /. */
+#ifndef WATTRD_SERVER_H
+#define WATTRD_SERVER_H
+
+#include "http.h"
+#include "metrics.h"
+
+struct server {
+	const struct settings *settings;
+	struct metrics *metrics;
+	struct http_server *http; /* for http_stop() */
+};
+
+/* A failure ends the program. */
+void server_start(struct server *server);
+
+#endif

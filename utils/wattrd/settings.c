@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "settings.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "estimate.h"
+#include "listener.h"
+
+#define DEFAULT_LISTEN "127.0.0.1:9470"
+#define DEFAULT_BY "tenant,database"
+#define LONGEST_KEEP_NS (3660.0 * NS_PER_DAY)
+
+#define AT(field) offsetof(struct settings, field)
+
+char *settings_group(struct wattr_query *query, const struct config_list *keys)
+{
+	for (size_t i = 0; i < keys->count; i++) {
+		int err = wattr_query_by(query, keys->items[i]);
+
+		if (err == -E2BIG)
+			return xasprintf("there can be at most %d keys", WATTR_MAX_DEPTH);
+		if (err == -EEXIST)
+			return xasprintf("'%s' is there twice", keys->items[i]);
+		if (err)
+			return xasprintf(
+				"'%s' is not a key; use uid, host, tag, or a label's, in lower case",
+				keys->items[i]);
+	}
+	return NULL;
+}
+
+/* Unlike other lists, it replaces what was there. */
+static char *parse_keys(const char *value, void *field)
+{
+	struct wattr_query *query;
+	char *error;
+
+	config_list_free(field);
+	config_list_add(field, value);
+	span_check(wattr_query_new(&query));
+	error = settings_group(query, field);
+	wattr_query_free(query);
+	return error;
+}
+
+static char *parse_text(const char *value, void *field)
+{
+	free(*(char **)field);
+	*(char **)field = xstrdup(value);
+	return *value ? NULL : xstrdup("the value is missing");
+}
+
+static char *parse_address(const char *value, void *field)
+{
+	return parse_text(value, field) ?: listener_check(value);
+}
+
+static const struct config_key daemon_keys[] = {
+	/* RAPL's counters can wrap in ten minutes. */
+	{ "interval", CONFIG_DURATION, AT(interval_ns), 10 * NS_PER_MS, 5 * NS_PER_MINUTE },
+	{ "host", CONFIG_CUSTOM, AT(host), .parse = parse_text },
+	{ "user", CONFIG_CUSTOM, AT(user), .parse = parse_text },
+	{},
+};
+
+static const struct config_key history_keys[] = {
+	{ "enabled", CONFIG_BOOL, AT(keep_history) },
+	{ "file", CONFIG_CUSTOM, AT(history.path), .parse = parse_text },
+	{ "rows", CONFIG_UINT, AT(history.rows), 1, 100000 },
+	{ "max_megabytes", CONFIG_UINT, AT(history.max_megabytes), 10, 1e6 },
+	{ "keep_intervals", CONFIG_DURATION, AT(history.keep_ns[TIER_INTERVALS]), NS_PER_SECOND,
+	  LONGEST_KEEP_NS },
+	{ "keep_minutes", CONFIG_DURATION, AT(history.keep_ns[TIER_MINUTES]), NS_PER_SECOND,
+	  LONGEST_KEEP_NS },
+	{ "keep_hours", CONFIG_DURATION, AT(history.keep_ns[TIER_HOURS]), NS_PER_SECOND,
+	  LONGEST_KEEP_NS },
+	{},
+};
+
+static const struct config_key http_keys[] = {
+	{ "enabled", CONFIG_BOOL, AT(serve) },
+	{ "listen", CONFIG_CUSTOM, AT(listen), .parse = parse_address },
+	{ "max_connections", CONFIG_UINT, AT(max_connections), 1, 900 },
+	{ "page", CONFIG_BOOL, AT(serve_page) },
+	{ "certificate_file", CONFIG_CUSTOM, AT(certificate_file), .parse = parse_text },
+	{ "key_file", CONFIG_CUSTOM, AT(key_file), .parse = parse_text },
+	{ "token_file", CONFIG_CUSTOM, AT(token_file), .parse = parse_text },
+	{},
+};
+
+static const struct config_key metrics_keys[] = {
+	{ "by", CONFIG_CUSTOM, AT(by), .parse = parse_keys },
+	{ "max_series", CONFIG_UINT, AT(max_series), 1, 100000 },
+	{ "series_idle", CONFIG_DURATION, AT(series_idle_ns), NS_PER_SECOND },
+	{ "top_tags", CONFIG_UINT, AT(top_tags), 0, 100000 },
+	{ "tag_window", CONFIG_DURATION, AT(tag_window_ns), NS_PER_SECOND, NS_PER_DAY },
+	{ "max_tag_labels", CONFIG_UINT, AT(max_tag_labels), 0, 1e6 },
+	{},
+};
+
+static const struct config_key energy_keys[] = {
+	{ "enabled", CONFIG_BOOL, AT(charge_energy) },
+	{ "idle_watts", CONFIG_DOUBLE, AT(idle_watts), 0, 1e6 },
+	{ "min_interval", CONFIG_DURATION, AT(energy_interval_ns), 0, 5 * NS_PER_MINUTE },
+	{ "meters", CONFIG_LIST, AT(meters) },
+	{ "sysfs", CONFIG_CUSTOM, AT(sysfs), .parse = parse_text },
+	{ "estimate_file", CONFIG_CUSTOM, AT(estimate_file), .parse = parse_text },
+	{},
+};
+
+static const struct config_section sections[] = {
+	{ "daemon", daemon_keys },   { "history", history_keys }, { "http", http_keys },
+	{ "metrics", metrics_keys }, { "energy", energy_keys },	  {},
+};
+
+/* The first options each stand for the key at the same place in this table. */
+static const struct {
+	const struct config_key *keys;
+	const char *name;
+} option_keys[] = {
+	{ http_keys, "listen" }, { history_keys, "file" },     { daemon_keys, "interval" },
+	{ metrics_keys, "by" },	 { metrics_keys, "top_tags" }, { daemon_keys, "host" },
+	{ daemon_keys, "user" },
+};
+
+static const struct option options[] = {
+	{ "listen", required_argument, NULL, 'k' },   { "history", required_argument, NULL, 'k' },
+	{ "interval", required_argument, NULL, 'k' }, { "by", required_argument, NULL, 'k' },
+	{ "top-tags", required_argument, NULL, 'k' }, { "host", required_argument, NULL, 'k' },
+	{ "user", required_argument, NULL, 'k' },     { "config", required_argument, NULL, 'c' },
+	{ "check", no_argument, NULL, 't' },	      { "help", no_argument, NULL, 'h' },
+	{ "version", no_argument, NULL, 'V' },	      {},
+};
+
+static const char help[] =
+	"Usage: wattrd [OPTION...]\n"
+	"\n"
+	"Keeps a history of who used the CPU, and serves /metrics and a live page.\n"
+	"\n"
+	"      --listen ADDRESS:PORT  default " DEFAULT_LISTEN "\n"
+	"      --history FILE         default " HISTORY_PATH "\n"
+	"      --interval TIME        between snapshots; default 10s\n"
+	"      --by KEY,...           the labels of the series; default " DEFAULT_BY "\n"
+	"      --top-tags N           also export the N dearest tags by number, and tags'\n"
+	"                             labels, for a join across hosts\n"
+	"      --host NAME            this host's name in reports\n"
+	"      --user USER            whom root becomes; default wattrd, if it exists\n"
+	"  -c, --config FILE          default " SETTINGS_PATH ", if it exists\n"
+	"      --check                check the settings, and exit\n"
+	"  -h, --help                 show this help\n"
+	"  -V, --version              show the version\n"
+	"\n"
+	"Options override the file.  See wattrd(8).\n";
+
+static void set_defaults(struct settings *settings)
+{
+	*settings = (struct settings){
+		.interval_ns = 10 * NS_PER_SECOND,
+		.keep_history = true,
+		.history = RECORDER_DEFAULTS,
+		.serve = true,
+		.serve_page = true,
+		.listen = xstrdup(DEFAULT_LISTEN),
+		.max_connections = 64,
+		.max_series = 1000,
+		.series_idle_ns = NS_PER_HOUR,
+		.tag_window_ns = 5 * NS_PER_MINUTE,
+		.max_tag_labels = 10000,
+		.charge_energy = true,
+		.sysfs = xstrdup("/sys"),
+		.estimate_file = xstrdup(ESTIMATE_PATH),
+		.idle_watts = -1,
+		.energy_interval_ns = NS_PER_SECOND,
+	};
+	settings->history.path = xstrdup(HISTORY_PATH);
+	config_list_add(&settings->by, DEFAULT_BY);
+}
+
+static void read_file(struct settings *settings, const char *path)
+{
+	int64_t *keep_ns = settings->history.keep_ns;
+	char *error = config_read(path, sections, settings);
+
+	if (error)
+		die("%s", error);
+	/* A finer step is found through the coarser one that covers it. */
+	for (int tier = NR_TIERS - 1; tier > 0; tier--)
+		if (keep_ns[tier - 1] > keep_ns[tier])
+			keep_ns[tier - 1] = keep_ns[tier];
+}
+
+void settings_load(struct settings *settings, int argc, char **argv)
+{
+	const char *path = NULL, *values[ARRAY_SIZE(option_keys)] = {};
+	bool only_check = false;
+	int option, index;
+
+	while ((option = getopt_long(argc, argv, ":c:hV", options, &index)) != -1) {
+		if (option == 'h' || option == 'V') {
+			fputs(option == 'h' ? help : "wattrd " WATTR_VERSION "\n", stdout);
+			exit(EXIT_SUCCESS);
+		}
+		if (option == 'k')
+			values[index] = optarg;
+		else if (option == 'c')
+			path = optarg;
+		else if (option == 't')
+			only_check = true;
+		else
+			die_option(option, argv, options);
+	}
+	if (optind < argc)
+		die_usage("unexpected argument '%s'", argv[optind]);
+
+	set_defaults(settings);
+	if (path || !access(SETTINGS_PATH, F_OK) || errno != ENOENT)
+		read_file(settings, path ?: SETTINGS_PATH);
+	for (size_t i = 0; i < ARRAY_SIZE(values); i++) {
+		char *error = values[i] ? config_set(option_keys[i].keys, option_keys[i].name,
+						     values[i], settings) :
+					  NULL;
+
+		if (error)
+			die_usage("--%s%s", options[i].name, error + strlen(option_keys[i].name));
+	}
+	if (only_check)
+		exit(EXIT_SUCCESS);
+}
+
+void settings_free(struct settings *settings)
+{
+	char *texts[] = { settings->host,
+			  settings->user,
+			  settings->history.path,
+			  settings->listen,
+			  settings->key_file,
+			  settings->token_file,
+			  settings->certificate_file,
+			  settings->sysfs,
+			  settings->estimate_file };
+
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+		free(texts[i]);
+	config_list_free(&settings->by);
+	config_list_free(&settings->meters);
+}

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The defaults, then the configuration file, then the options. */
+#ifndef WATTRD_SETTINGS_H
+#define WATTRD_SETTINGS_H
+
+#include <stdbool.h>
+
+#include "../history/recorder.h"
+#include "config.h"
+
+#define SETTINGS_PATH "/etc/wattr/wattrd.conf"
+
+struct settings {
+	int64_t interval_ns;
+	char *host, *user; /* NULL unless set */
+
+	bool keep_history;
+	struct recorder_options history;
+
+	bool serve, serve_page;
+	char *listen, *certificate_file, *key_file, *token_file;
+	uint64_t max_connections;
+
+	struct config_list by;
+	uint64_t max_series, top_tags, max_tag_labels;
+	int64_t series_idle_ns, tag_window_ns;
+
+	bool charge_energy;
+	char *sysfs, *estimate_file;
+	struct config_list meters;
+	double idle_watts; /* negative unless set */
+	int64_t energy_interval_ns;
+};
+
+/* A mistake ends the program with a message, and so do --help and --check. */
+void settings_load(struct settings *settings, int argc, char **argv);
+void settings_free(struct settings *settings);
+
+/* Makes @query group by @keys.  Returns NULL, or the cause, which the caller frees. */
+char *settings_group(struct wattr_query *query, const struct config_list *keys);
+
+#endif
