@@ -25,7 +25,7 @@ $(B)/wattr-power.service: utils/wattr-power/wattr-power.service.in
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 $(call installs,644,$(B)/wattr-power.service,$(UNITDIR)/wattr-power.service)
 
-TEST_DEPS += curl jq mosquitto mosquitto-clients openssl python3
+TEST_DEPS += curl jq mosquitto mosquitto-clients openssl prometheus python3
 BENCH_DEPS += curl jq linux-perf mosquitto python3
 TEST_PROGRAMS += $(B)/tests/energy-split
 $(call program,$(B)/tests/energy-split,tests/system/energy-split.c,,$(LIBCOMMON))

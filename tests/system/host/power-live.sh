@@ -132,7 +132,7 @@ test_it_trains_predicts_and_loads_its_model_again() {
 	holds /v1/regressors '.regressors[0].model | .trained_on + .tested_on == 20 and (.importances | length) == 2'
 	expect_eq "$(metric 'wattr_power_sensor{sensor="load"}')" 7
 	expect_eq "$(metric 'wattr_power_error_ratio{regressor="guess",samples="held_out",predictor="persistence"}')" 0
-	if command -v promtool >/dev/null; then get /metrics | promtool check metrics; fi
+	get /metrics | promtool check metrics
 	stop_daemon
 
 	make_meter 300000000
