@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+/* A cell holds a fiber's tag, and lasts as long as the fiber. */
+#ifndef WATTR_RUBY_CELL_H
+#define WATTR_RUBY_CELL_H
+
+#include <ruby.h>
+#include <wattr.h>
+
+#define CELL_CACHE_BITS 13
+
+struct cell {
+	VALUE fiber;
+	wattr_tag_t tag;
+};
+
+/* Looking up an instance variable takes five times as long as the rest of a switch's work. */
+struct cell_cache_entry {
+	_Atomic VALUE fiber;
+	struct cell *cell;
+};
+
+extern struct cell_cache_entry cell_cache[1 << CELL_CACHE_BITS]
+	__attribute__((visibility("hidden")));
+
+static inline struct cell_cache_entry *cell_cache_entry(VALUE fiber)
+{
+	return &cell_cache[(fiber * UINT64_C(0x9e3779b97f4a7c15)) >> (64 - CELL_CACHE_BITS)];
+}
+
+void cell_init(void);
+
+/* Raises for a frozen fiber. */
+wattr_tag_t *cell_add(VALUE fiber, wattr_tag_t tag);
+
+wattr_tag_t *cell_look_up(VALUE fiber);
+
+/* NULL if it has none. */
+static inline wattr_tag_t *cell_find(VALUE fiber)
+{
+	const struct cell_cache_entry *entry = cell_cache_entry(fiber);
+
+	/* A new fiber can take a dead one's address before that one's cell is swept. */
+	if (!RB_FL_TEST_RAW(fiber, RUBY_FL_EXIVAR))
+		return NULL;
+	return entry->fiber == fiber ? &entry->cell->tag : cell_look_up(fiber);
+}
+
+#endif

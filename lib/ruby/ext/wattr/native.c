@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: MIT
+#include <ruby.h>
+#include <ruby/encoding.h>
+#include <linux/wattr.h>
+
+#include "native.h"
+
+static VALUE text_of(VALUE object)
+{
+	return RB_SYMBOL_P(object) ? rb_sym2str(object) : rb_obj_as_string(object);
+}
+
+/* Values come from requests, so an odd one is mended, and does not raise. */
+static void copy_value(char value[WATTR_MAX_VALUE_BYTES + 1], VALUE object)
+{
+	VALUE text = rb_str_export_to_enc(text_of(object), rb_utf8_encoding());
+	const char *start = RSTRING_PTR(text);
+	long bytes = RSTRING_LEN(text);
+
+	if (bytes > WATTR_MAX_VALUE_BYTES)
+		bytes = rb_enc_left_char_head(start, start + WATTR_MAX_VALUE_BYTES, start + bytes,
+					      rb_utf8_encoding()) -
+			start;
+	for (long i = 0; i < bytes; i++)
+		value[i] = start[i] ?: '?';
+	value[bytes] = '\0';
+	RB_GC_GUARD(text);
+}
+
+static int add_label(VALUE key_object, VALUE value_object, VALUE address)
+{
+	wattr_tag_t *tag = (wattr_tag_t *)address, parent = *tag, unused;
+	char value[WATTR_MAX_VALUE_BYTES + 1];
+	VALUE key = text_of(key_object);
+
+	if (!NIL_P(value_object)) {
+		copy_value(value, value_object);
+		*tag = wattr_tag_child(parent, StringValueCStr(key), value);
+	}
+	if (*tag == parent && wattr_tag_hash(0, StringValueCStr(key), "", &unused))
+		rb_raise(rb_eArgError,
+			 "bad label key %+" PRIsVALUE ": use at most 64 of a-z, 0-9 and _, "
+			 "with no digit first, and not uid, host, tag or other",
+			 key_object);
+	return ST_CONTINUE;
+}
+
+/* Wattr.tag(labels = {}) */
+static VALUE make_tag(int argc, VALUE *argv, VALUE module)
+{
+	wattr_tag_t tag = wattr_get();
+
+	if (rb_check_arity(argc, 0, 1))
+		rb_hash_foreach(rb_convert_type(argv[0], T_HASH, "Hash", "to_hash"), add_label,
+				(VALUE)&tag);
+	return ULL2NUM(tag);
+}
+
+static VALUE is_available(VALUE module)
+{
+	return wattr_attach() ? Qfalse : Qtrue;
+}
+
+static VALUE pace_delay(VALUE module)
+{
+	int64_t ns = wattr_pace_delay();
+
+	return DBL2NUM(ns > 0 ? ns / 1e9 : 0);
+}
+
+RUBY_FUNC_EXPORTED void Init_native(void);
+
+void Init_native(void)
+{
+	VALUE module = rb_define_module("Wattr");
+
+	/* Or Thread.new and Fiber.new, which call in here, would raise in other Ractors. */
+	rb_ext_ractor_safe(true);
+	rb_define_singleton_method(module, "tag", make_tag, -1);
+	rb_define_singleton_method(module, "available?", is_available, 0);
+	rb_define_singleton_method(module, "pace_delay", pace_delay, 0);
+	fiber_init(module);
+	usage_init(module);
+}

@@ -1,0 +1,75 @@
+# SPDX-License-Identifier: MIT
+# frozen_string_literal: true
+
+require "wattr/native"
+require "wattr/version"
+
+# Charges CPU time to labels.  The tag belongs to the fiber.
+module Wattr
+  autoload :Rack, "wattr/rack"
+
+  # A budget that is lifted is noticed this soon.
+  LONGEST_NAP = 0.1
+  private_constant :LONGEST_NAP
+
+  class << self
+    # Runs the block with +labels+ added to the fiber's own, and returns its value.
+    def with(labels, &block)
+      raise ArgumentError, "Wattr.with needs a block" unless block_given?
+
+      with_tag(tag(labels), &block)
+    end
+
+    # The totals since the module was loaded, as hashes, with the most CPU time first.
+    def usage(by: :tag, where: {})
+      conditions = where.flat_map do |key, values|
+        (values.is_a?(Array) ? values : [values]).flat_map { |value| [key.to_s, value.to_s] }
+      end
+      keys = Array(by).map(&:to_s)
+      raise ArgumentError, "by: needs a key" if keys.empty?
+
+      found = rows(keys, conditions)
+      where.value?([]) ? [] : found
+    end
+
+    # Sleeps while a budget over the fiber's tag is in debt.  Under a fiber
+    # scheduler, other fibers run meanwhile.
+    def pace
+      # Waking costs a little CPU time, so the last of a debt is left for the next call.
+      while (seconds = pace_delay) > LONGEST_NAP
+        sleep(LONGEST_NAP)
+      end
+      sleep(seconds) if seconds.positive?
+      nil
+    end
+  end
+
+  # Ruby reuses native threads, so the tag must also be gone when the block ends.
+  module ThreadInheritance
+    def self.wrap(block, arguments)
+      tag = Wattr.tag
+      return block if tag.zero? || !block
+
+      proc { Wattr.with_tag(tag) { block.call(*arguments) } }
+    end
+
+    ruby2_keywords def initialize(*arguments, &block)
+      super(*arguments, &ThreadInheritance.wrap(block, arguments))
+    end
+
+    # These two do not call initialize.
+    module ClassMethods
+      ruby2_keywords def start(*arguments, &block)
+        super(*arguments, &ThreadInheritance.wrap(block, arguments))
+      end
+
+      ruby2_keywords def fork(*arguments, &block)
+        super(*arguments, &ThreadInheritance.wrap(block, arguments))
+      end
+    end
+  end
+
+  Thread.prepend(ThreadInheritance)
+  Thread.singleton_class.prepend(ThreadInheritance::ClassMethods)
+  private_constant :FiberInheritance, :ThreadInheritance
+end

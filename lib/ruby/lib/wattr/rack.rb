@@ -1,0 +1,46 @@
+# SPDX-License-Identifier: MIT
+# frozen_string_literal: true
+
+require "wattr"
+
+module Wattr
+  # Tags each request, and the streaming of its body.
+  #
+  #   use(Wattr::Rack, app: "shop") { |env| { tenant: env["SERVER_NAME"] } }
+  class Rack
+    # With no block, the label is the method.  A path would make a row for each id in it.
+    def initialize(app, labels = {}, &block)
+      @app = app
+      @labels = labels
+      @block = block || proc { |env| { method: env["REQUEST_METHOD"] } }
+    end
+
+    def call(env)
+      tag = Wattr.tag(@labels.merge(@block.call(env) || {}))
+      response = Wattr.with_tag(tag) { @app.call(env) }
+      status, headers, body = response
+      body.instance_of?(Array) ? response : [status, headers, Body.new(body, tag)]
+    end
+
+    # A server chooses how to send a body by the methods it has, so this adds none.
+    class Body
+      def initialize(body, tag)
+        @body = body
+        @tag = tag
+      end
+
+      private
+
+      def respond_to_missing?(name, _include_private)
+        @body.respond_to?(name)
+      end
+
+      ruby2_keywords def method_missing(name, *arguments, &block)
+        return super unless @body.respond_to?(name)
+
+        Wattr.with_tag(@tag) { @body.public_send(name, *arguments, &block) }
+      end
+    end
+    private_constant :Body
+  end
+end

@@ -1,0 +1,4 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-or-later
+exec ruby --disable-gems -I "$BUILD/ruby" -I "$BUILD/tests/ruby" \
+	"$(dirname "$0")/../ruby/switch.rb" instructions 20000 1

@@ -1,0 +1,56 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck disable=SC2016
+# shellcheck source=../tap.sh
+. "$(dirname "$0")/../tap.sh"
+export RUBYLIB=$BUILD/ruby RUBYOPT='--disable-gems -rwattr'
+
+CLOCK='def clock = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID)
+	def burn(seconds) = (stop = clock + seconds; nil while clock < stop)'
+
+test_parked_fibers_gain_nothing_from_a_burn() {
+	ruby "$TOP/tests/system/ruby/parked.rb" | tee figures
+	read -r clock tags own parked main fibers <figures
+	expect_near "$tags" "$clock" 1
+	# Their own readings leave out the switches.
+	expect_near "$parked" "$own" 3
+	expect_near "$main" 300000000 1
+	expect_eq "$fibers" 1000
+}
+
+test_threads_enumerators_and_forked_workers_are_charged() {
+	ruby -e "$CLOCK"'
+		Wattr.with(run: $$) do
+			Wattr.with(job: "thread") { Thread.new { burn(0.06) } }.join
+			Wattr.with(job: "next") { Enumerator.new { _1 << burn(0.04) }.next }
+			Process.wait(Wattr.with(job: "fork") { fork { burn(0.1); exit! } })
+		end
+		Wattr.usage(by: :job, where: { run: $$, job: %w[fork next thread] }).each do |row|
+			print row[:labels][:job], " ", row[:cpu_ns] / 10_000_000, " "
+		end' >figures
+	expect_eq "$(<figures)" 'fork 10 thread 6 next 4 '
+}
+
+test_a_switch_makes_no_system_call_until_the_journal_is_full() {
+	strace -o trace ruby -e 'fiber = Fiber.new { Wattr.with(a: 1) { loop { Fiber.yield } } }
+		fiber.resume
+		File.exist?("/start")
+		1000.times { fiber.resume }
+		File.exist?("/stop")'
+	# Each time that 128 entries are full: a check of the descriptor, and an ioctl.
+	(($(sed -n '\|/start|,\|/stop|p' trace | wc -l) <= 2 + 2 * 2000 / 128))
+}
+
+test_pace_sleeps_for_the_fibers_budget() {
+	wattrctl budget set job=paced --cpus 0.2
+	trap 'wattrctl budget clear job=paced' EXIT
+	expect_near "$(ruby -e "$CLOCK"'
+		Wattr.with(job: "paced") do
+			now = -> { Process.clock_gettime(Process::CLOCK_MONOTONIC) }
+			start, cpu = now.call, clock
+			400.times { burn(0.001); Wattr.pace }
+			p (clock - cpu) / (now.call - start)
+		end')" 0.2 10
+}
+
+tap_main "$@"
