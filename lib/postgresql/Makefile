@@ -1,0 +1,22 @@
+# SPDX-License-Identifier: MIT
+#
+# By itself, this builds against an installed libwattr.  The top Makefile passes its own.
+
+PG_CONFIG ?= pg_config
+WATTR_CFLAGS ?= $(shell pkg-config --cflags wattr)
+WATTR_LIBS ?= $(shell pkg-config --libs wattr)
+
+MODULE_big = wattr
+OBJS = labels.o limit.o main.o pace.o process.o session.o settings.o shared.o statement.o view.o
+EXTENSION = wattr
+DATA = wattr--1.0.sql
+PG_CPPFLAGS = $(WATTR_CFLAGS)
+SHLIB_LINK = $(WATTR_LIBS)
+
+# The JIT has nothing to inline here.
+override with_llvm = no
+
+PGXS := $(shell $(PG_CONFIG) --pgxs)
+include $(PGXS)
+
+$(OBJS): extension.h

@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: MIT
+#include "extension.h"
+
+#include <catalog/pg_authid.h>
+#include <commands/dbcommands.h>
+#include <funcapi.h>
+#include <mb/pg_wchar.h>
+#include <miscadmin.h>
+#include <unistd.h>
+#include <utils/acl.h>
+#include <utils/builtins.h>
+
+enum column {
+	COLUMN_USERID,
+	COLUMN_DBID,
+	COLUMN_TOPLEVEL,
+	COLUMN_QUERYID,
+	COLUMN_ACTIVITY,
+	COLUMN_TENANT,
+	COLUMN_APPLICATION,
+	COLUMN_EVICTED,
+	COLUMN_TIMES,
+	NR_COLUMNS = COLUMN_TIMES + 4
+};
+
+static const unsigned int time_counters[NR_COLUMNS - COLUMN_TIMES] = {
+	WATTR_CPU_NS,
+	WATTR_RUNQUEUE_NS,
+	WATTR_BLOCKED_NS,
+	WATTR_THROTTLED_NS,
+};
+
+struct tuple {
+	Datum values[NR_COLUMNS];
+	bool nulls[NR_COLUMNS];
+};
+
+static int select_cluster(struct wattr_query *query)
+{
+	static const char *const keys[] = { "user", "database", "tenant", "application", "query" };
+	char uid[16];
+	int err;
+
+	snprintf(uid, sizeof(uid), "%u", geteuid());
+	err = wattr_query_where(query, "uid", uid, 0) ?:
+		      wattr_query_where(query, "cluster", labels_cluster_name(), 0);
+	for (size_t i = 0; !err && i < lengthof(keys); i++)
+		err = wattr_query_by(query, keys[i]);
+	return err;
+}
+
+static struct wattr_snapshot *take_groups(void)
+{
+	struct wattr_snapshot *all = NULL, *groups = NULL;
+	struct wattr_query *query = NULL;
+	int err = wattr_snapshot_take(WATTR_DUMP_ROWS, &all);
+
+	err = err ?: wattr_query_new(&query);
+	err = err ?: select_cluster(query);
+	err = err ?: wattr_snapshot_rollup(all, query, &groups);
+	wattr_query_free(query);
+	wattr_snapshot_free(all);
+	if (err)
+		process_complain(ERROR, err);
+	return groups;
+}
+
+static void put(struct tuple *tuple, enum column column, Datum value, bool is_known)
+{
+	tuple->values[column] = value;
+	tuple->nulls[column] = !is_known;
+}
+
+/* A label may come from a database with another encoding. */
+static void put_text(struct tuple *tuple, enum column column, const char *label)
+{
+	int length, good = 0;
+	char *copy;
+
+	if (!label)
+		return;
+	copy = pstrdup(label);
+	length = strlen(copy);
+	while ((good += pg_encoding_verifymbstr(GetDatabaseEncoding(), copy + good,
+						length - good)) < length)
+		copy[good] = '?';
+	put(tuple, column, CStringGetTextDatum(copy), true);
+}
+
+static void put_query(struct tuple *tuple, const char *label)
+{
+	char *end;
+	int64 id = strtoi64(label ?: "", &end, 10);
+
+	if (id && !*end)
+		put(tuple, COLUMN_QUERYID, Int64GetDatum(id), true);
+	else
+		put_text(tuple, COLUMN_ACTIVITY, label);
+}
+
+static void put_group(ReturnSetInfo *result, const struct wattr_snapshot *groups,
+		      const struct wattr_row *row, bool sees_all)
+{
+	wattr_tag_t tag = wattr_row_tag(row);
+	const char *role_name = wattr_snapshot_label(groups, tag, "user");
+	const char *database_name = wattr_snapshot_label(groups, tag, "database");
+	Oid role = role_name ? get_role_oid(role_name, true) : InvalidOid;
+	Oid database = database_name ? get_database_oid(database_name, true) : InvalidOid;
+	struct tuple tuple = { .nulls = { [0 ... NR_COLUMNS - 1] = true } };
+
+	put(&tuple, COLUMN_USERID, ObjectIdGetDatum(role), role);
+	put(&tuple, COLUMN_DBID, ObjectIdGetDatum(database), database);
+	put(&tuple, COLUMN_TOPLEVEL, BoolGetDatum(true), true);
+	put(&tuple, COLUMN_EVICTED, BoolGetDatum(wattr_row_flags(row) & WATTR_ROW_OTHER), true);
+	for (size_t i = 0; i < lengthof(time_counters); i++)
+		put(&tuple, COLUMN_TIMES + i,
+		    Float8GetDatum(wattr_row_counter(row, time_counters[i]) / 1e6), true);
+
+	/* As in pg_stat_statements: anyone sees the figures, but not what another role ran. */
+	if (sees_all || role == GetUserId()) {
+		put_query(&tuple, wattr_snapshot_label(groups, tag, "query"));
+		put_text(&tuple, COLUMN_TENANT, wattr_snapshot_label(groups, tag, "tenant"));
+		put_text(&tuple, COLUMN_APPLICATION,
+			 wattr_snapshot_label(groups, tag, "application"));
+	}
+	tuplestore_putvalues(result->setResult, result->setDesc, tuple.values, tuple.nulls);
+}
+
+static void free_groups(void *groups)
+{
+	wattr_snapshot_free(groups);
+}
+
+PG_FUNCTION_INFO_V1(wattr_statements_1_0);
+
+Datum wattr_statements_1_0(FunctionCallInfo fcinfo)
+{
+	bool sees_all = has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS);
+	MemoryContextCallback *cleanup = palloc(sizeof(*cleanup));
+	ReturnSetInfo *result = (ReturnSetInfo *)fcinfo->resultinfo;
+	struct wattr_snapshot *groups;
+
+	if (!shared)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("wattr is not loaded"),
+			errhint("Add it to shared_preload_libraries, and restart the server."));
+	InitMaterializedSRF(fcinfo, 0);
+	if (result->setDesc->natts != NR_COLUMNS)
+		elog(ERROR, "wattr_statements() is declared with the wrong columns");
+
+	/* The snapshot goes with this call's memory, after an error too. */
+	groups = take_groups();
+	*cleanup = (MemoryContextCallback){ .func = free_groups, .arg = groups };
+	MemoryContextRegisterResetCallback(CurrentMemoryContext, cleanup);
+
+	for (size_t i = 0; i < wattr_snapshot_row_count(groups); i++) {
+		CHECK_FOR_INTERRUPTS();
+		put_group(result, groups, wattr_snapshot_row(groups, i), sees_all);
+	}
+	return 0;
+}

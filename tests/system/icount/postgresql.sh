@@ -1,0 +1,86 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck source=../tap.sh
+. "$(dirname "$0")/../tap.sh"
+# shellcheck source=../postgresql/guest.sh
+. "$TOP/tests/system/postgresql/guest.sh"
+
+test_alternating_statements_in_the_simple_protocol() {
+	alternate simple
+}
+
+test_alternating_statements_prepared_in_a_transaction_block() {
+	alternate prepared 'BEGIN;' 'COMMIT;'
+}
+
+test_a_failure_keeps_its_statement_and_nested_ones_get_no_row() {
+	local statement='SELECT 1 / burn(1000)'
+
+	measure expect_error 1 'division by zero' sql bob "$statement"
+	expect_share "bob $(query_id "$statement")"
+}
+
+test_parallel_workers_carry_their_leaders_tag() {
+	local statement="$LONG AND i <= 10"
+
+	measure sql bob "$PARALLEL" 'SET parallel_leader_participation = off' "$statement"
+	expect_share "bob $(query_id "$statement")"
+}
+
+test_labels_follow_the_session_and_hold_no_text() {
+	sql admin 'ALTER ROLE bob SET wattr.track_application = on'
+	PGAPPNAME=shop psql -Xq -U bob -c 'SET ROLE app' -c "SET wattr.tenant = 'a,b'" \
+		-c "$SHORT WHERE 'secret' <> ''" -c 'secret' -c 'SHOW ALL' -c 'SELECT' &>/dev/null
+	sql admin 'ALTER ROLE bob RESET ALL'
+	wattrctl snapshot --format json --where "cluster=$CLUSTER" >all
+	expect_eq "$(jq -r '[.rows[].labels | select(.tenant) | del(.query) | to_entries[] |
+		"\(.key)=\(.value)"][:5] | join(" ")' all)" \
+		"cluster=$CLUSTER user=app database=postgres tenant=a,b application=shop"
+	expect_eq "$(jq -c '[.rows[].labels | select(.tenant).query | select(test("^[^0-9]+$"))] |
+		sort' all)" '["SHOW","idle","unparsed"]'
+	[[ $(<all) != *secret* ]]
+}
+
+test_the_view_joins_to_pg_stat_statements_and_hides_other_roles() {
+	local mine="FROM wattr_statements WHERE userid = 'alice'::regrole AND cpu_ms > 0"
+
+	sql alice "SET wattr.tenant = 'acme'" 'PREPARE p AS SELECT max(i) FROM tiny' 'EXECUTE p'
+	expect_eq "$(sql alice "SELECT query, calls, tenant FROM wattr_statements
+		JOIN pg_stat_statements USING (userid, dbid, toplevel, queryid)
+		WHERE query LIKE 'PREPARE%' AND cpu_ms > 0")" \
+		'PREPARE p AS SELECT max(i) FROM tiny|1|acme'
+	expect_eq "$(sql bob "SELECT count(*) > 0, count(queryid), count(activity), count(tenant)
+		$mine")" 't|0|0|0'
+	expect_eq "$(sql admin 'SET ROLE pg_read_all_stats' "SELECT max(tenant) $mine")" acme
+}
+
+test_limit_of_a_role_is_shared_until_it_is_reset() {
+	reset_at_exit
+	expect_error 1 'permission denied' sql maint 'ALTER ROLE maint SET wattr.cpu_limit = 1'
+	sql admin 'ALTER ROLE maint SET wattr.cpu_limit = 0.25'
+	sql maint "$PARALLEL" "$LONG" &>/dev/null &
+	sql maint 'SET ROLE app' "$LONG" &>/dev/null &
+	wait_for 2 is_running maint 2
+	sleep 1
+	expect_rate 0.25 sleep 3
+	sql admin 'ALTER ROLE maint RESET wattr.cpu_limit'
+	expect_rate 1 sleep 0.3
+}
+
+test_limit_never_sleeps_under_a_lock_and_yields_to_a_cancel() {
+	local name start
+
+	for name in when_free under_lock when_critical; do
+		sql admin "CREATE FUNCTION sleeps_$name() RETURNS int LANGUAGE C AS 'probe'"
+	done
+	expect_eq "$(sql admin 'SET wattr.cpu_limit = 0.25' \
+		'SELECT sleeps_when_free() > 3, sleeps_under_lock(), sleeps_when_critical()')" 't|0|0'
+
+	# Deep in debt, and timed by the server.
+	start=$(psql -XAtq -c 'SET wattr.cpu_limit = 0.01' -c 'SET statement_timeout = 1000' \
+		-c '\timing' -c "$LONG" 2>/dev/null | sed -n 's/^Time: \([0-9]*\).*/\1/p') || true
+	expect_near "$start" 1000 3
+}
+
+guest_start
+tap_main "$@"

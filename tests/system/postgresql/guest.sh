@@ -1,0 +1,163 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=bash
+#
+# The server in a guest, where it has a cgroup whose figures are the truth.
+
+# shellcheck source=server.sh
+. "$TOP/tests/system/postgresql/server.sh"
+
+PARALLEL='SET max_parallel_workers_per_gather = 2'
+SHORT='SELECT sum(i) FROM tiny'
+LONG='SELECT count(*) FROM pgbench_accounts, tiny WHERE aid + i = 0'
+
+guest_start() {
+	[ -n "${WATTR_VM-}" ] || fail 'this suite installs files, and must run in a guest'
+	CGROUP=/sys/fs/cgroup/$CLUSTER
+	mkdir "$CGROUP"
+	server_create
+	cp "$BUILD/tests/postgresql/probe.so" "$SERVER"
+	cp "$TOP"/lib/postgresql/wattr{.control,--*.sql} /usr/share/postgresql/15/extension
+	ln -sf "$SERVER/wattr.so" /usr/lib/postgresql/15/lib
+	server_start "$@"
+	sql admin 'CREATE EXTENSION wattr'
+}
+
+cgroup_us() {
+	local _ us
+
+	read -r _ us <"$CGROUP/cpu.stat"
+	echo "$us"
+}
+
+# mark FILE: the cgroup's microseconds, then "USER QUERY MICROSECONDS" for each row.
+mark() {
+	echo 1 >"$CGROUP/cgroup.freeze"
+	wait_for 5 grep -q 'frozen 1' "$CGROUP/cgroup.events"
+	cgroup_us >"$1"
+	wattrctl snapshot --format json --where "cluster=$CLUSTER" --by user,query >"$1.json"
+	echo 0 >"$CGROUP/cgroup.freeze"
+	jq -r '.rows[] | [.labels.user // "-", .labels.query // "-", .cpu_ns / 1000] | @tsv' \
+		"$1.json" >>"$1"
+}
+
+# measure COMMAND...: leaves the change in the file "used", whose rows must add up.
+measure() {
+	mark before
+	"$@"
+	mark after
+	awk -F '\t' '{ sign = FILENAME == "after" ? 1 : -1 }
+		FNR == 1 { total += sign * $1; next }
+		{ used[$1 " " $2] += sign * $3 }
+		END {
+			print total
+			for (row in used) if (used[row]) printf "%s\t%d\n", row, used[row]
+		}' before after >used
+	expect_near "$(used '.*')" "$(total)" 1
+}
+
+total() {
+	head -n 1 used
+}
+
+# used PATTERN: microseconds in the rows whose "USER QUERY" matches.
+used() {
+	awk -F '\t' -v row="^($1)\$" 'NR > 1 && $1 ~ row { sum += $2 } END { print sum + 0 }' used
+}
+
+# expect_share PATTERN [PERCENT]
+expect_share() {
+	awk -v part="$(used "$1")" -v all="$(total)" -v rows="$(used '.*')" -v least="${2-95}" \
+		'BEGIN {
+			printf "%.0f ms: rows %.2f %%, right %.1f %%\n", all / 1000, 100 * rows / all,
+				100 * part / all
+			exit 100 * part < least * all
+		}' || fail "too little under '$1' in: $(cat used)"
+}
+
+# query_id STATEMENT: PostgreSQL's own word for it.
+query_id() {
+	sql admin "EXPLAIN VERBOSE $1" | sed -n 's/^Query Identifier: //p'
+}
+
+# bench ROLE PROTOCOL TRANSACTIONS [OPTION...]: runs the file "script".
+bench() {
+	pgbench -n -U "$1" -M "$2" -t "$3" -f script "${@:4}" >bench.log 2>&1 || fail "$(<bench.log)"
+}
+
+# repeat COUNT LINE...
+repeat() {
+	local i
+
+	for ((i = 0; i < $1; i++)); do
+		printf '%s\n' "${@:2}"
+	done
+}
+
+# run_script PROTOCOL: ten times on one connection, and until its backend has gone.
+run_script() {
+	bench alice "$1" 10
+	sleep 0.02
+}
+
+# alternate PROTOCOL [FIRST_LINE LAST_LINE]: each statement costs what it does alone.
+alternate() {
+	local cheap='SELECT abalance FROM pgbench_accounts WHERE aid = 7;' dear statement start
+	local costs=()
+
+	# It is dear before its id is known, while it runs, and while its result is sent.
+	dear="SELECT repeat('x', 4000) FROM pgbench_accounts WHERE aid IN ($(seq -s , -40 2));"
+	# The first warms the server up, and the last is the cost of all but the statement.
+	for statement in "$cheap" "$cheap" "$dear" '\set nothing 0'; do
+		{ echo "${2-}" && repeat 40 "$statement" && echo "${3-}"; } >script
+		start=$(cgroup_us)
+		run_script "$1"
+		costs+=($(($(cgroup_us) - start)))
+	done
+
+	{ echo "${2-}" && repeat 40 "$cheap" "$dear" && echo "${3-}"; } >script
+	measure run_script "$1"
+	set -- "$(used "alice $(query_id "$cheap")")" $((costs[1] - costs[3])) \
+		"$(used "alice $(query_id "$dear")")" $((costs[2] - costs[3]))
+	echo "cheap: $1 us, alone $2; dear: $3 us, alone $4"
+	expect_near "$1" "$2" 5
+	expect_near "$3" "$4" 5
+}
+
+now_us() {
+	echo "${EPOCHREALTIME/./}"
+}
+
+# rate COMMAND...: the CPUs that the server uses meanwhile.
+rate() {
+	local cpu start
+
+	cpu=$(cgroup_us) start=$(now_us)
+	"$@" >/dev/null
+	awk -v cpu=$(($(cgroup_us) - cpu)) -v wall=$(($(now_us) - start)) \
+		'BEGIN { printf "%.3f\n", cpu / wall }'
+}
+
+# expect_rate CPUS COMMAND...
+expect_rate() {
+	local actual
+
+	actual=$(rate "${@:2}")
+	echo "$actual CPUs, for $1"
+	expect_near "$actual" "$1" 10
+}
+
+is_running() {
+	[ "$(sql admin "SELECT count(*) FROM pg_stat_activity
+		WHERE usename = '$1' AND state = 'active' AND leader_pid IS NULL")" = "$2" ]
+}
+
+end_sessions() {
+	sql admin "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity
+		WHERE usename <> 'admin' AND leader_pid IS NULL" >/dev/null
+	wait
+}
+
+# For a test that leaves work running, or a limit on.
+reset_at_exit() {
+	trap 'end_sessions; sql admin "ALTER ROLE maint RESET ALL"' EXIT
+}
