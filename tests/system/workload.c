@@ -71,6 +71,13 @@ static void step_sleep(const char *word)
 	usleep(duration(word) / NS_PER_US);
 }
 
+/* Wakes up this often, until it is killed. */
+static void step_nap(const char *word)
+{
+	for (;;)
+		step_sleep(word);
+}
+
 /* Works until it is killed, with a safe point that spends some units each millisecond. */
 static void step_pace(const char *word)
 {
@@ -178,7 +185,7 @@ static void run_steps(char **words)
 		{ "burn", step_burn },	 { "sleep", step_sleep },     { "pace", step_pace },
 		{ "flood", step_flood }, { "hold", step_hold },	      { "name", step_name },
 		{ "touch", step_touch }, { "await", step_await },     { "forks", step_forks },
-		{ "wait4", step_wait4 }, { "threads", step_threads },
+		{ "wait4", step_wait4 }, { "threads", step_threads }, { "nap", step_nap },
 	};
 
 	for (; words[0]; words += 2) {

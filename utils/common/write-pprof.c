@@ -96,6 +96,7 @@ static void add_children(struct builder *builder, const struct tree *parent, siz
 		frame->function.name = add_string(profile, text_terminal(node->frame));
 		frame->line.function_id = node->serial;
 		frame->location.id = node->serial;
+		frame->location.mapping_id = profile->mapping->id;
 		frame->location.line = &frame->line;
 		*XAPPEND(profile->functions, profile->n_functions) = &frame->function;
 		*XAPPEND(profile->locations, profile->n_locations) = &frame->location;
@@ -138,12 +139,17 @@ static void free_profile(Pprof__Profile *profile)
 void write_pprof(const struct view *view, const struct wattr_snapshot *selected, FILE *out)
 {
 	struct builder builder = { PPROF__PROFILE__INIT };
+	Pprof__Mapping mapping = PPROF__MAPPING__INIT;
 	struct tree *tree = tree_new(view, selected);
 	Pprof__Profile *profile = &builder.profile;
 	int sorted = view_sort_counter(view);
 	uint8_t *packed;
 
 	add_string(profile, xstrdup(""));
+	mapping.id = 1;
+	mapping.file_name = add_string(profile, xstrdup("wattr"));
+	mapping.has_functions = true;
+	profile->mapping = &mapping;
 	for (int i = 0; i < TREE_COUNTERS; i++)
 		if (column_in_use(selected, i) || i == sorted)
 			add_type(&builder, i, i == WATTR_CPU_NS || i == sorted);

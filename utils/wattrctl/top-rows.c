@@ -129,10 +129,21 @@ static const char *next_label(const char *path)
 	return NULL;
 }
 
+/* A group with no label is all that lacks the keys, which may well have other labels. */
+static char *describe(const struct top *top, const struct wattr_row *row)
+{
+	if (wattr_row_tag(row) || wattr_row_flags(row) || !top->view.nr_by)
+		return label_row(top->selected, row);
+	for (size_t i = 0; i < top->view.nr_by; i++)
+		if (column_find(&top->view, top->view.by[i]).kind == COLUMN_KEY)
+			return xasprintf("(no %s)", top->view.by[i]);
+	return xstrdup("(any)");
+}
+
 /* The finest label says the most, so a path that is too long loses its start. */
 static void draw_labels(const struct top *top, const struct wattr_row *row, int y, int x)
 {
-	char *path = label_row(top->selected, row);
+	char *path = describe(top, row);
 	const char *from = path;
 
 	while (next_label(from) && x + (from > path) + top_text_width(from) > COLS)

@@ -146,6 +146,8 @@ static void obey(struct top *top, int key)
 	case 'p':
 	case ' ':
 		top->paused = !top->paused;
+		if (!top->paused)
+			top->due_ns = timestamp_now(CLOCK_MONOTONIC);
 		break;
 	case '?':
 	case 'h':
@@ -194,17 +196,17 @@ static void loop(struct top *top)
 {
 	int64_t first_ns =
 		top->interval_ns < FIRST_INTERVAL_NS ? top->interval_ns : FIRST_INTERVAL_NS;
-	int64_t due_ns = timestamp_now(CLOCK_MONOTONIC) + first_ns;
 
+	top->due_ns = timestamp_now(CLOCK_MONOTONIC) + first_ns;
 	do {
 		if (!read_keys(top))
 			break;
-		if (!top->paused && timestamp_now(CLOCK_MONOTONIC) >= due_ns) {
+		if (!top->paused && timestamp_now(CLOCK_MONOTONIC) >= top->due_ns) {
 			top_sample(top);
-			due_ns = module_next_tick(due_ns, top->interval_ns);
+			top->due_ns = module_next_tick(top->due_ns, top->interval_ns);
 		}
 		top_screen_draw(top);
-	} while (wait_for_keys(top->paused ? INT64_MAX : due_ns));
+	} while (wait_for_keys(top->paused ? INT64_MAX : top->due_ns));
 }
 
 int command_top(int argc, char **argv)

@@ -26,6 +26,7 @@ struct top {
 	struct view view;
 	unsigned int via;
 	int64_t interval_ns;
+	int64_t due_ns; /* the end of this interval, on CLOCK_MONOTONIC */
 	bool paused;
 	char search[TOP_TEXT_BYTES];
 	char notice[TOP_TEXT_BYTES]; /* until the next key */

@@ -1,0 +1,61 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# wattrctl top, in tmux.
+# shellcheck source=tests/system/wattrctl.sh
+. "$(dirname "$0")/../wattrctl.sh"
+
+start_tenants() {
+	started workload set "case=$1,tenant=acme,query=report" hold 3145728 touch ready burn 600s
+	started workload set "case=$1,tenant=日本語,query=\\x1b[2J長い長い長い問い合わせ" \
+		touch ready nap 20ms
+}
+
+test_the_keys_group_drill_filter_sort_and_pause() {
+	local before
+
+	start_tenants keys
+	open_terminal 110 12 'wattrctl top --interval 500ms --where case=keys'
+	see '3.00 MiB +[▁▂▃▄▅▆▇█]+ root +case=keys,tenant=acme,query=report.*query=\\x1b\[2J長い'
+	expect_eq "$(sed -n 2p <<<"$SCREEN" | grep -oE '[0-9.]+%' | awk '{ sum += $1 } END { print sum }')" 100
+
+	press p
+	see PAUSED
+	before=$SCREEN
+	sleep 1
+	see PAUSED
+	expect_eq "$SCREEN" "$before"
+
+	press Tab
+	see $'by tenant,.* tenant=acme\n.* tenant=日本語\n'
+	press Enter
+	see $'tenant=acme > by query,.* query=report\n\n'
+	press Left Down Enter
+	see 'tenant=日本語 > by query,.*問い合わせ'
+	press Left g 'tenant,Bad' Enter
+	see 'not a list of distinct keys'
+	press g Enter s s
+	see 'all tags, sorted by blocked.*問い合わせ.*acme'
+	press / 日本x BSpace Enter p
+	see $'1 row\n.*holding \'日本\''
+	quit_terminal
+}
+
+test_it_survives_any_size_of_terminal() {
+	start_tenants sizes
+	open_terminal 80 24 'NO_COLOR=1 wattrctl top --interval 500ms --where case=sizes'
+	see 'HISTORY.*query=report'
+	# Bold, underline and reverse remain; no colour is set.
+	[[ ! $(terminal capture-pane -pe) =~ $'\e'\[([0-9]+\;)*3[0-7]m ]]
+
+	terminal resize-window -x 28 -y 8
+	see $'CPU% LABELS\n[ 0-9.]+ …query=report\n[ 0-9.]+ …query=\\\\x1b\\[2J長い長…\n'
+	terminal resize-window -x 1 -y 1
+	press End Enter '?' x Left
+	terminal resize-window -x 200 -y 30
+	see 'BLOCK%.*OWNER.*case=sizes,tenant=acme,query=report'
+	quit_terminal
+	expect_error 1 "use 'wattrctl watch'" wattrctl top
+}
+
+tap_main "$@"

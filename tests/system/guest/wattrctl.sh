@@ -1,0 +1,127 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# wattrctl's readers against the module.
+# shellcheck source=tests/system/wattrctl.sh
+. "$(dirname "$0")/../wattrctl.sh"
+
+test_both_channels_give_the_same_rows_and_a_user_only_their_own() {
+	local rows
+
+	workload set case=channels,who=root flood 300
+	"${AS_USER[@]}" workload set case=channels,who=user burn 1ms
+	rows=$(csv snapshot --where case=channels --via dev)
+	expect_eq "$(csv snapshot --where case=channels --via netlink)" "$rows"
+	expect_eq "$(wc -l <<<"$rows")" 302
+	for via in dev netlink; do
+		expect_eq "$("${AS_USER[@]}" wattrctl snapshot --via $via --where case=channels \
+			--no-headings -o uid,who)" '1234  user'
+	done
+}
+
+test_hostile_labels_stay_text() {
+	workload set 'case=hostile,q==1+1\,"x"\x0a\x1b[2J\xff日本' burn 1ms
+	expect_eq "$(wattrctl snapshot --where case=hostile --no-headings -o q)" \
+		'=1+1,"x"\x0a\x1b[2J\xff日本'
+	expect_eq "$(csv snapshot --where case=hostile -o q)" $'"\'=1+1,""x""\\x0a\\x1b[2J\\xff日本"'
+	expect_eq "$(wattrctl snapshot --where case=hostile --format json | jq -j '.rows[].labels.q')" \
+		$'=1+1,"x"\n\e[2J\\xff日本'
+}
+
+test_watch_prints_each_interval_and_outlasts_a_reload() {
+	local watcher
+
+	workload set case=watch,when=before burn 1ms
+	wattrctl watch --interval 200ms --format json --where case=watch >lines 2>errors &
+	watcher=$!
+	wait_for 60 test -s lines
+	rmmod wattr
+	wait_for 60 grep -q 'waiting for it' errors
+	insmod "$WATTR_KO"
+	workload set case=watch,when=after set case=watch,when=after
+	wait_for 60 grep -q after lines
+	kill "$watcher"
+	expect_eq "$(head -n "$(wc -l <lines)" lines |
+		jq -sc '[(map(.load_id) | unique | length), (map(.rows[].labels.when) | unique)]')" \
+		'[2,["after"]]'
+	expect_eq "$(wattrctl watch -i 10ms -c 3 --format csv -o cpu --where tag=1)" cpu_ns
+}
+
+test_threads_shows_who_carries_a_tag() {
+	local sleeper
+
+	started workload name $'sleepy\e' set case=threads,query=slow touch ready sleep 600s
+	sleeper=$!
+	started workload defer case=threads,query=busy touch ready burn 600s
+	expect_eq "$(csv threads case=threads -o pid,name,state,how,labels)" \
+		"$!,workload,R,deferred,\"case=threads,query=busy\"
+$sleeper,sleepy\\x1b,S,set,\"case=threads,query=slow\""
+	expect_eq "$(wattrctl threads case=threads,query=slow --format json --via netlink |
+		jq -c '.threads[] | [.tid, .labels.query, .off_cpu_ns > 1e7]')" "[$sleeper,\"slow\",true]"
+	expect_eq "$("${AS_USER[@]}" wattrctl threads case=threads --no-headings)" ''
+}
+
+test_tag_reaches_a_running_process_and_clear_undoes_it() {
+	local pid
+
+	started "${AS_USER[@]}" workload threads 2 touch ready await go burn 50ms touch burnt sleep 600s
+	pid=$!
+	expect_error 1 "process $$ is not yours" "${AS_USER[@]}" wattrctl tag --pid $$ case=tag
+	expect_error 1 'there is no process' wattrctl tag --pid 4000000 case=tag
+	"${AS_USER[@]}" wattrctl tag --pid $pid case=tag
+	touch go
+	wait_for 60 test -e burnt
+	expect_eq "$(csv threads case=tag -o pid,how,owner | sort -u)" "$pid,base,1234"
+	wattrctl tag --pid $pid --clear
+	expect_eq "$(csv threads case=tag)" ''
+	(($(csv snapshot --where case=tag -o cpu) >= 50000000))
+}
+
+test_limits_change_while_running_and_evictions_show() {
+	keep_parameters
+	expect_error 1 'use sudo' "${AS_USER[@]}" wattrctl limits max_rows=100
+	expect_error 2 'from 16' wattrctl limits max_owner_threads=99 max_rows=1
+	wattrctl limits max_children=0,20 max_owner_rows=5000
+	expect_eq "$(csv limits -o name,depth,limit)" "max_rows,,${PARAMETERS[max_rows]}
+max_owner_rows,,5000
+max_owner_threads,,${PARAMETERS[max_owner_threads]}
+max_children,2,20"
+	workload set case=limits flood 100 key Bad
+	[[ $(wattrctl snapshot --where case=limits) =~ \
+		case=limits\ \(other\).*'rows evicted: '[1-9].*'labels refused: '[1-9] ]]
+	# The parent is set three times, and each child once.
+	expect_eq "$(csv snapshot --where case=limits --by case -o sets)" 103
+}
+
+test_off_stops_accounting_and_the_doctor_knows() {
+	keep_parameters
+	wattrctl off
+	workload set case=off burn 1ms
+	expect_has "$(wattrctl doctor || echo "status $?")" "FAIL  module    accounting is switched off"
+	expect_error 0 "run 'sudo wattrctl on'" wattrctl snapshot
+	wattrctl on
+	workload set case=on burn 1ms
+	expect_eq "$(csv snapshot --where case=off --where case=on -o case)" on
+}
+
+test_the_doctor_passes_a_sound_host_and_fails_a_closed_device() {
+	local mode
+
+	wattrctl doctor >report || fail "$(<report)"
+	expect_has "$(<report)" 'ok    accuracy'
+	mode=$(stat -c %a /dev/wattr)
+	chmod 600 /dev/wattr
+	"${AS_USER[@]}" wattrctl doctor >report || echo "status $?" >>report
+	chmod "$mode" /dev/wattr
+	[[ $(<report) =~ 'FAIL  device    no permission'.*'status 1' ]]
+}
+
+test_the_doctor_names_a_limit_that_is_being_hit() {
+	keep_parameters
+	wattrctl limits max_owner_rows=64
+	started "${AS_USER[@]}" workload set case=doctor flood 100 touch ready flood 100000000
+	"${AS_USER[@]}" wattrctl doctor >report || echo "status $?" >>report
+	[[ $(<report) =~ 'FAIL  limits    rows evicted: '[^$'\n']*'and rising'.*'wattrctl limits'.*'status 1' ]]
+}
+
+tap_main "$@"
