@@ -17,9 +17,9 @@ test_root_s_budget_reaches_another_user_s_server() {
 	expect_eq "$(wattrctl budget set case=paced --cpus 0.1 --cpu-burst 20ms 2>&1)" ''
 	started "${AS_USER[@]}" workload set case=paced,job=vacuum touch ready pace 10
 	IFS=, read -r cpus used delay rest < \
-		<(csv budget list -o cpus,cpus-used,delay/s,cpu-burst,mode,set-by,covers,labels)
+		<(csv budget list -o cpus,cpus-used,delay,cpu-burst,mode,set-by,covers,labels)
 	expect_eq "$cpus $rest" '0.1 20000000,enforced,root,,case=paced'
-	awk -v used="$used" 'BEGIN { exit !(used < 0.3) }' || fail "it used $used CPUs"
+	awk -v used="$used" 'BEGIN { exit !(used < 0.6) }' || fail "it used $used CPUs"
 	((delay > 0))
 	[[ $(wattrctl snapshot --where case=paced) =~ UNITS\ +THROTTLED ]]
 

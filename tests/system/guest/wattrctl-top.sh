@@ -11,6 +11,16 @@ start_tenants() {
 		touch ready nap 20ms
 }
 
+# On a loaded machine, an interval can pass in which one of them never ran.
+pause_on_both_tenants() {
+	press p
+	see PAUSED
+	[[ $SCREEN =~ acme.*問い合わせ ]] && return
+	press p
+	sleep 1
+	return 1
+}
+
 test_the_keys_group_drill_filter_sort_and_pause() {
 	local before
 
@@ -19,8 +29,7 @@ test_the_keys_group_drill_filter_sort_and_pause() {
 	see '3.00 MiB +[▁▂▃▄▅▆▇█]+ root +case=keys,tenant=acme,query=report.*query=\\x1b\[2J長い'
 	expect_eq "$(sed -n 2p <<<"$SCREEN" | grep -oE '[0-9.]+%' | awk '{ sum += $1 } END { print sum }')" 100
 
-	press p
-	see PAUSED
+	wait_for 60 pause_on_both_tenants
 	before=$SCREEN
 	sleep 1
 	see PAUSED

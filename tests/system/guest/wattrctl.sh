@@ -35,7 +35,8 @@ test_watch_prints_each_interval_and_outlasts_a_reload() {
 	wattrctl watch --interval 200ms --format json --where case=watch >lines 2>errors &
 	watcher=$!
 	wait_for 60 test -s lines
-	rmmod wattr
+	# It is busy for the moment of each snapshot.
+	wait_for 60 rmmod wattr 2>/dev/null
 	wait_for 60 grep -q 'waiting for it' errors
 	insmod "$WATTR_KO"
 	workload set case=watch,when=after set case=watch,when=after
