@@ -1,0 +1,138 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+. "$(dirname "$0")/../tap.sh"
+. "$(dirname "$0")/../wattrd.sh"
+WATTRD=wattrd-scripted
+
+# merged FILTER ARGUMENT...
+merged() {
+	wattrctl merge --format json "${@:2}" 2>remarks | jq -rc "$1" || fail "$(cat remarks)"
+}
+
+# document HOST FROM_MINUTE TO_MINUTE CPU_NS [MORE_OF_THE_ROW]
+document() {
+	printf '{"version": 1, "host": "%s", "from": "2026-12-25T03:%s:00Z", "to": "2026-12-25T03:%s:00Z",\n' "$1" "$2" "$3"
+	printf ' "rows": [{"uid": 5, "tag": "0x2a", "labels": {}, "cpu_ns": %s%s}], "names": []}\n' "$4" "${5:+, $5}"
+}
+
+# record HOST LINE...: history.db of a host that did this.
+record() {
+	rm -f history.db
+	load_module 1
+	INTERVAL=5m start --host "$1"
+	module "${@:2}"
+	stop
+}
+
+test_a_cheap_query_at_the_gateway_labels_its_time_elsewhere() {
+	local n rows=() tag order
+
+	for n in {1..200}; do rows+=("row 105 tenant=acme,query=q$n 2000000 0"); done
+	record gateway "${rows[@]}" 'row 105 tenant=acme,query=scan\xff 1000000 0'
+	tag=$(report '.rows[-1].tag')
+	report . --top 100 >gateway.json
+	record storage "row 33 $tag 900000000 0"
+	report . >storage.json
+	for order in 'gateway.json storage.json' 'storage.json gateway.json'; do
+		# shellcheck disable=SC2086
+		expect_eq "$(merged '[(.rows[0] | .labels, .cpu_ns), ([.rows[].cpu_ns] | add)]' $order)" \
+			'[{"tenant":"acme","query":"scan\\xff"},900000000,1301000000]'
+	done
+	expect_eq "$(merged '[.rows[] | [.host, .cpu_ns]]' ./*.json --by host --where tenant=acme)" \
+		'[["storage",900000000],["gateway",200000000]]'
+}
+
+test_a_tag_is_joined_whatever_its_owner() {
+	document a 00 10 7 >a.json
+	document b 05 15 8 | jq '.rows[0].uid = 6' >b.json
+	expect_eq "$(merged '[.from, .to, .rows[].cpu_ns]' a.json - <b.json)" \
+		'["2026-12-25T03:00:00.000Z","2026-12-25T03:15:00.000Z",15]'
+}
+
+test_a_file_given_twice_counts_once() {
+	document a 00 10 7 >a.json
+	jq -S . a.json >copy.json
+	expect_eq "$(merged '.rows[].cpu_ns' a.json copy.json a.json)" 7
+}
+
+test_overlapping_ranges_of_one_host_are_refused() {
+	document a 00 10 7 >early.json
+	document a 09 20 7 >late.json
+	document a 00 10 8 >same.json
+	document b 00 10 8 >b.json
+	expect_error 1 "early.json and late.json overlap: both cover host 'a' from 2026-12-25T03:09:00.000Z to 2026-12-25T03:10:00.000Z" \
+		wattrctl merge late.json b.json early.json
+	expect_error 1 overlap wattrctl merge early.json same.json
+	wattrctl merge early.json b.json --format json >both.json
+	expect_error 1 'both.json and late.json overlap' wattrctl merge both.json late.json
+}
+
+test_a_series_adds_up_and_memory_is_each_hosts_latest() {
+	{
+		document a 10 20 2 '"memory_bytes": 50'
+		document a 00 10 1 '"memory_bytes": 700'
+	} >a.json
+	document b 00 05 4 '"memory_bytes": 3' >b.json
+	wattrctl merge a.json --by host,tag --format json >first.json
+	expect_eq "$(merged '[.rows[] | [.host, .cpu_ns, .memory_bytes]]' first.json b.json --by host)" \
+		'[["b",4,3],["a",3,50]]'
+}
+
+test_energy_adds_up_and_keeps_its_mark() {
+	document a 00 10 1 '"energy_uj": 5' | jq '.energy = {measured_uj: 9, idle_uj: 4}' >a.json
+	document b 00 10 1 '"energy_uj": 2' | jq '.energy = {estimated_uj: 3, idle_uj: 1}' >b.json
+	expect_eq "$(merged '[.rows[].energy_uj, .energy.source, .energy.idle_uj]' a.json b.json)" '[7,"mixed",5]'
+}
+
+test_labels_survive_without_names_and_false_ones_are_left_out() {
+	record a 'row 0 tenant=acme,query=q7 5 0'
+	report 'del(.names)' >bare.json
+	report '.names[].value = "forged" | .rows[].labels.query = "forged"' >forged.json
+	expect_eq "$(merged '.rows[].labels' bare.json)" '{"tenant":"acme","query":"q7"}'
+	expect_eq "$(merged '.rows[].labels' forged.json)" '{}'
+	expect_error 0 'forged.json: names left out' wattrctl merge forged.json
+}
+
+test_a_bad_file_is_named_with_the_cause() {
+	local file cause
+
+	document a 00 10 7 >good.json
+	head -c 120 good.json >cut.json
+	: >empty.json
+	echo tag,cpu_ns >table.json
+	echo '{"name": "x", "version": "1.0"}' >foreign.json
+	echo '{"version": 2}' >newer.json
+	iconv -t UTF-16 good.json >wide.json
+	sed 's/"rows"/rows/' good.json >broken.json
+	sed 's/0x2a/0x10000000000000000/' good.json >tag.json
+	sed 's/: 5/: 4294967296/' good.json >uid.json
+	jq 'del(.rows[0].cpu_ns)' good.json >missing.json
+	document b 00 10 18446744073709551616 >huge.json
+	document b 00 10 18446744073709551615 >sum.json
+	document b 00 10 -1 >negative.json
+	document b 00 10 1e30 >float.json
+	document b 10 00 1 >backwards.json
+	while read -r file cause; do
+		expect_error 1 "$file: $cause" wattrctl merge good.json "$file"
+	done <<-'EOF'
+		absent.json No such file
+		cut.json the file is truncated
+		empty.json the file is empty
+		table.json line 1: this is not a wattr snapshot
+		foreign.json this is not a wattr snapshot
+		newer.json the file has version 2, which is newer than 1
+		wide.json the file holds a zero byte
+		broken.json line 2: not valid JSON
+		tag.json rows[0]: "tag": '0x10000000000000000' overflows 64 bits
+		uid.json rows[0]: "uid" overflows 32 bits
+		missing.json rows[0]: "cpu_ns" is missing
+		huge.json line 2: the number 18446744073709551616 overflows 64 bits
+		sum.json with this file, a sum overflows 64 bits
+		negative.json rows[0]: "cpu_ns" is negative
+		float.json rows[0]: "cpu_ns" must be a whole number of 64 bits
+		backwards.json "to" is before "from"
+	EOF
+	expect_has "$(wattrctl merge sum.json --format csv)" 18446744073709551615
+}
+
+tap_main "$@"
