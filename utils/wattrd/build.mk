@@ -24,3 +24,6 @@ $(call program,$(B)/tests/wattrd-scripted,$(WATTRD_SOURCES) tests/system/scripte
 TEST_PROGRAMS += $(B)/tests/wattrd-scripted
 TEST_DEPS += curl prometheus systemd
 BENCH_DEPS += curl
+
+$(call program,$(B)/tests/wattrd-load,tests/bench/wattrd-load.c,,$(LIBCOMMON) $(LIBWATTR))
+BENCH_PROGRAMS += $(B)/tests/wattrd-load

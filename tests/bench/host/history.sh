@@ -1,0 +1,45 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# A top-20 report over a full history, beside a plain table with a row for each tag and hour.
+set -eu
+. "$(dirname "$0")/../../system/tap.sh"
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+now=$((EPOCHSECONDS / 3600 * 3600))
+
+# show NAME FILE COMMAND...: the best of three.
+show() {
+	local seconds kilobytes
+
+	read -r seconds kilobytes < <(for _ in 1 2 3; do
+		/usr/bin/time -o /dev/fd/3 -f '%e %M' "${@:3}" 3>&1 >answer 2>remarks || cat remarks >&2
+	done | sort -n)
+	printf '%-46s %8d %9s %10d\n' "$1" $(($(stat -c %s "$2") / 1000000)) "$seconds" \
+		$((kilobytes * 1024 / 1000000))
+}
+
+# bench NAME ROWS KIND TAGS.  Time that has aged is recorded in the steps that it would be in.
+bench() {
+	rm -f history.db
+	history-fill history.db "${@:2}" $((now - 720 * 3600)) 3600 672 $((now - 48 * 3600)) 60 2760 \
+		$((now - 7200)) 10 720
+	show "$1" history.db wattrctl report --history history.db --since all --top 20
+}
+
+printf '%-46s %8s %9s %10s\n' '30 days, all three tiers' 'file MB' 'report s' 'report MB'
+bench '1,000 tags' 1000 varied 1000
+show '  the same as a page' history.db wattrctl report --history history.db --since all --format html
+bench '1,000 tags, all new in each step' 1000 churning 1000
+bench '10,000 tags' 1000 varied 10000
+bench '10,000 tags, rows = 10000' 10000 varied 10000
+
+sqlite3 plain.db 'CREATE TABLE hours (hour, tag, cpu, wait, blocked, switches, sets, energy,
+	PRIMARY KEY (hour, tag)) WITHOUT ROWID' 'INSERT INTO hours SELECT hour.value,
+	tag.value * 9007199254740993, 2.5e12 / tag.value >> 0, 2e11 / tag.value >> 0,
+	2.5e12 / tag.value >> 0, 3e7 / tag.value >> 0, 6e6 / tag.value >> 0, 2.5e10 / tag.value >> 0
+	FROM generate_series(1, 720) AS hour, generate_series(1, 1000) AS tag'
+show '1,000 tags in plain SQL: hours only, no labels' plain.db sqlite3 plain.db 'SELECT tag, sum(cpu),
+	sum(wait), sum(blocked), sum(switches), sum(sets), sum(energy) FROM hours GROUP BY tag
+	ORDER BY 2 DESC LIMIT 20'
+echo 'Target: under 512 MB and 1 s with 1,000 tags'

@@ -1,0 +1,65 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# What wattrd costs each 10 s interval, in the kernel too, beside a log of JSON lines.
+set -eu
+. "$(dirname "$0")/../../system/tap.sh"
+. "$(dirname "$0")/../../system/wattrd.sh"
+INTERVAL=10s
+INTERVALS=9
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+# In a guest: forgets other benchmarks' rows, and has a minute and an hour end during the run.
+afresh() {
+	rm -f history.db
+	[ "${WATTR_VM-}" ] || return 0
+	rmmod wattr
+	insmod "$WATTR_KO"
+	chmod 666 /dev/wattr
+	date -s "@$(((EPOCHSECONDS / 3600 + 2) * 3600 - 20))" >/dev/null
+}
+
+# measure NAME TAGS PID
+measure() {
+	local mean most
+
+	read -r mean most < <(wattrd-load "$2" $INTERVALS "$3")
+	printf '%-34s %6s %8s %8s %9.1f\n' "$1" "$2" "$mean" "$most" \
+		"$(awk '/^VmHWM/ { print $2 * 1024 / 1e6 }' "/proc/$3/status")"
+}
+
+scrape_for_ever() {
+	while sleep 10; do scrape >metrics; done
+}
+
+# run NAME TAGS [OPTION...]
+run() {
+	local scraper
+
+	afresh
+	start "${@:3}"
+	scrape >metrics
+	scrape_for_ever 2>/dev/null &
+	scraper=$!
+	measure "$1" "$2" "$daemon"
+	kill "$scraper"
+	stop
+}
+
+mkdir -p sys/class/hwmon/hwmon0
+echo power_meter >sys/class/hwmon/hwmon0/name
+echo 200000000 >sys/class/hwmon/hwmon0/power1_average
+printf '[energy]\nsysfs = sys\nidle_watts = 60\n' >wattrd.conf
+
+echo "Millions of instructions an interval (outside a guest: ms), with energy and one scrape"
+printf '%-34s %6s %8s %8s %9s\n' '' tags mean most 'peak MB'
+run wattrd 1000
+run 'wattrd --top-tags 100' 1000 --top-tags 100
+run wattrd 10000
+afresh
+wattrctl watch --via netlink --format json >lines &
+watcher=$!
+measure 'wattrctl watch --format json >FILE' 1000 $watcher
+kill $watcher
+echo 'Target: wattrd under 20 million and 25 MB with 1,000 tags'

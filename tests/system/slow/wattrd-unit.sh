@@ -1,0 +1,52 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The shipped unit, under a real systemd in a guest.
+. "$(dirname "$0")/../tap.sh"
+. "$(dirname "$0")/../wattrd.sh"
+[ "${WATTR_VM-}" ] || exec "$TOP/tests/vm/run" -- "$(realpath "$0")" "$@"
+ZONE=/srv/meters/class/powercap/intel-rapl:0
+
+install_files() {
+	mkdir -p /opt/wattr/{bin,lib} /etc/wattr /opt/units $ZONE
+	cp "$BUILD/bin/wattrd" /opt/wattr/bin
+	cp -a "$BUILD"/lib/libwattr.so* /opt/wattr/lib
+	systemd-sysusers "$TOP/utils/wattrd/wattrd.sysusers" 2>sysusers.log
+	sed 's|@BINDIR@|/opt/wattr/bin|; s|^\[Unit\]|&\nDefaultDependencies=no|
+		s|^\[Service\]|&\nStandardOutput=file:/opt/log|' \
+		"$TOP/utils/wattrd/wattrd.service.in" >/opt/units/wattrd.service
+	printf '[daemon]\ninterval = 1s\n[energy]\nsysfs = /srv/meters\n' >/etc/wattr/wattrd.conf
+	echo package-0 >$ZONE/name
+	echo 262143328850 >$ZONE/max_energy_range_uj
+	echo 1000000 >$ZONE/energy_uj
+	chmod 400 $ZONE/energy_uj
+}
+
+test_it_runs_as_its_own_user_with_only_perfmon() {
+	local pid
+
+	install_files
+	container=other SYSTEMD_UNIT_PATH=/opt/units unshare --pid --kill-child --mount-proc \
+		/lib/systemd/systemd --system --unit=wattrd.service --log-target=null >systemd.log 2>&1 &
+	# shellcheck disable=SC2064
+	trap "kill -9 $!" EXIT
+	wait_for 120 grep -qs listening /opt/log
+	url=http://127.0.0.1:9470
+	pid=$(head -n 1 /sys/fs/cgroup/system.slice/wattrd.service/cgroup.procs)
+	expect_eq "$(awk '/^(Uid|CapEff|CapPrm|CapAmb|Seccomp):/ { print $2 }' "/proc/$pid/status" | xargs)" \
+		"$(id -u wattrd) 0000004000000000 0000004000000000 0000000000000000 2"
+
+	workload set tenant=acme burn 100ms
+	echo 8000000 1<>$ZONE/energy_uj
+	settle
+	scrape >metrics
+	expect_near "$(value 'wattr_cpu_seconds_total{tenant="acme"}' metrics)" 0.15 50
+	expect_eq "$(sum wattr_host_energy_joules_total metrics)" 7000000
+	expect_has "$(curl -sSf "$url/")" tenant=acme
+	expect_has "$(setpriv --reuid nobody --regid wattrd --clear-groups wattrctl report)" tenant=acme
+	expect_error 1 'join the group wattrd' setpriv --reuid nobody --regid nogroup --clear-groups wattrctl report
+	kill "$pid"
+	wait_for 60 test ! -e "/proc/$pid"
+	expect_has "$(setpriv --reuid nobody --regid wattrd --clear-groups wattrctl report)" tenant=acme
+}
+
+tap_main "$@"
