@@ -15,11 +15,13 @@ static bool key_is_valid(const char *key)
 	static const char *const reserved[] = { "uid", "host", "tag", "other" };
 	size_t i;
 
-	if (!*key || (*key >= '0' && *key <= '9') ||
-	    key[strspn(key, "abcdefghijklmnopqrstuvwxyz0123456789_")])
-		return false;
+	/* Not strspn(), which would spend most of a hash's time on its table. */
+	for (i = 0; key[i] || !i; i++)
+		if ((key[i] < 'a' || key[i] > 'z') && key[i] != '_' &&
+		    (!i || key[i] < '0' || key[i] > '9'))
+			return false;
 	for (i = 0; i < sizeof(reserved) / sizeof(reserved[0]); i++)
-		if (!strcmp(key, reserved[i]))
+		if (*key == *reserved[i] && !strcmp(key, reserved[i]))
 			return false;
 	return true;
 }
