@@ -114,7 +114,7 @@ static void prepare_to_write(struct database *database)
 	/* With a log, a long report never holds up an interval. */
 	database_run(database, "PRAGMA journal_mode = WAL", NULL, 0);
 	database_run(database, "PRAGMA synchronous = NORMAL", NULL, 0);
-	database_run(database, "PRAGMA wal_autocheckpoint = 256", NULL, 0);
+	database_run(database, "PRAGMA wal_autocheckpoint = 64", NULL, 0);
 	database_run(database, "PRAGMA journal_size_limit = 2000000", NULL, 0);
 	/* Debian's default would write each expired step once more, as zeros. */
 	database_run(database, "PRAGMA secure_delete = OFF", NULL, 0);

@@ -57,9 +57,14 @@ static void insert(struct database *database, enum tier tier, struct step step,
 
 static struct step_data encode_top(const struct span *span, size_t rows)
 {
-	struct span cut = span_cut(span, rows);
-	struct step_data data = step_encode(&cut);
+	struct step_data data;
+	struct span cut;
 
+	if (wattr_snapshot_row_count(span->snapshot) <= rows &&
+	    wattr_snapshot_name_count(span->snapshot) <= 2 * rows)
+		return step_encode(span);
+	cut = span_cut(span, rows);
+	data = step_encode(&cut);
 	span_free(&cut);
 	return data;
 }
@@ -82,7 +87,8 @@ static void close_step(struct recorder *recorder, enum tier tier)
 			     span_to_ns(&open->sum) };
 	struct step_data data;
 
-	add_to_open_step(recorder, open, SPAN_LEVELS);
+	if (open->sum.lacks_levels)
+		add_to_open_step(recorder, open, SPAN_LEVELS);
 	data = encode_top(&open->sum, recorder->options->rows);
 	insert(&recorder->database, tier, step, data);
 	free(data.bytes);

@@ -182,6 +182,7 @@ struct span span_cut(const struct span *span, size_t rows)
 	const struct wattr_row *row;
 
 	memcpy(cut.energy, span->energy, sizeof(cut.energy));
+	cut.lacks_levels = span->lacks_levels;
 	add_figures(&cut, span->snapshot);
 	if (wattr_snapshot_row_count(span->snapshot) > rows)
 		wattr_snapshot_sort(span->snapshot, WATTR_CPU_NS);

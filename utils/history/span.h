@@ -22,6 +22,7 @@ extern const char *const span_energy_keys[NR_ENERGY_FIGURES];
 struct span {
 	struct wattr_snapshot *snapshot;
 	uint64_t energy[NR_ENERGY_FIGURES];
+	bool lacks_levels; /* the last step decoded into it had some, and they were not wanted */
 };
 
 /* Over time, counters add up, while a level is what it was at the end. */

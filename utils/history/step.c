@@ -32,7 +32,7 @@ struct encoder {
 
 struct decoder {
 	const unsigned char *at, *end;
-	bool damaged;
+	bool damaged, skipped;
 	struct span *span;
 	wattr_tag_t *tags;
 	size_t nr_tags;
@@ -240,6 +240,8 @@ static int get_row(struct decoder *decoder, uint64_t flags)
 
 		if (slot < NR_SLOTS && decoder->counters[slot] >= 0)
 			counters[decoder->counters[slot]] = value;
+		else
+			decoder->skipped = true;
 	}
 	return span_check(wattr_snapshot_add_row(decoder->span->snapshot, NULL, uid, tag, 0, flags,
 						 counters, NR_SLOTS));
@@ -279,5 +281,6 @@ int step_decode(const void *bytes, size_t size, enum span_parts parts, struct sp
 			err = get_row(&decoder, record - RECORD_ROW);
 	}
 	free(decoder.tags);
+	span->lacks_levels = decoder.skipped && parts == SPAN_COUNTERS;
 	return decoder.damaged ? -EBADMSG : err;
 }

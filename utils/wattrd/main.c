@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <libgen.h>
 #include <linux/capability.h>
+#include <malloc.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +16,7 @@
 #include "timestamp.h"
 
 #define OWN_USER "wattrd"
+#define KEPT_HEAP_BYTES (4 << 20)
 
 struct daemon {
 	struct settings settings;
@@ -109,6 +111,9 @@ int main(int argc, char **argv)
 	/* Neither a limit on files nor the end of a log's reader is a reason to stop. */
 	signal(SIGXFSZ, SIG_IGN);
 	signal(SIGPIPE, SIG_IGN);
+	/* Or each interval would fault in again what the last one freed. */
+	mallopt(M_MMAP_THRESHOLD, KEPT_HEAP_BYTES / 4);
+	mallopt(M_TRIM_THRESHOLD, KEPT_HEAP_BYTES);
 
 	charger_open(&daemon.charger, settings);
 	drop_privilege(settings);

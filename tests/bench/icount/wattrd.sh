@@ -5,19 +5,18 @@ set -eu
 . "$(dirname "$0")/../../system/tap.sh"
 . "$(dirname "$0")/../../system/wattrd.sh"
 INTERVAL=10s
-INTERVALS=9
+INTERVALS=10
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 
-# In a guest: forgets other benchmarks' rows, and has a minute and an hour end during the run.
+# In a guest: forgets other benchmarks' rows.
 afresh() {
 	rm -f history.db
 	[ "${WATTR_VM-}" ] || return 0
 	rmmod wattr
 	insmod "$WATTR_KO"
 	chmod 666 /dev/wattr
-	date -s "@$(((EPOCHSECONDS / 3600 + 2) * 3600 - 20))" >/dev/null
 }
 
 # measure NAME TAGS PID
@@ -40,9 +39,13 @@ run() {
 	afresh
 	start "${@:3}"
 	scrape >metrics
+	# The dearest interval is the one that completes a minute and an hour.
+	[ ! "${WATTR_VM-}" ] || date -s "@$(((EPOCHSECONDS / 3600 + 2) * 3600 - 22))" >/dev/null
 	scrape_for_ever 2>/dev/null &
 	scraper=$!
 	measure "$1" "$2" "$daemon"
+	[ ! "${WATTR_VM-}" ] ||
+		expect_eq "$(sqlite3 history.db 'SELECT count(*) FROM steps WHERE tier = 2 AND length(data) > 20000')" 1
 	kill "$scraper"
 	stop
 }

@@ -3,7 +3,7 @@
 # wattrd on the real module.  The rest of its behaviour is in host/wattrd.sh.
 . "$(dirname "$0")/../tap.sh"
 . "$(dirname "$0")/../wattrd.sh"
-INTERVAL=200ms
+INTERVAL=500ms
 CPU=wattr_cpu_seconds_total
 PARAMETERS=/sys/module/wattr/parameters
 
