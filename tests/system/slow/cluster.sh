@@ -9,8 +9,9 @@ QUERY=tenant=acme,query=scan
 work_as_gateway() {
 	local n steps=()
 
-	for n in {1..200}; do steps+=(set "tenant=acme,query=q$n" burn 10ms); done
-	workload set tenant=acme,query=q1 set "$QUERY" burn 1ms "${steps[@]}"
+	# Far dearer, since an emulated guest is charged for its host's delays too.
+	for n in {1..200}; do steps+=(set "tenant=acme,query=q$n" burn 100ms); done
+	workload set tenant=acme,query=q1 burn 1ms set "$QUERY" burn 1ms "${steps[@]}"
 	wattrctl snapshot --format json >"$share/all"
 	jq -r '.names[] | select(.value == "scan").tag' "$share/all" >"$share/tag.new"
 	mv "$share/tag.new" "$share/tag"
@@ -28,7 +29,8 @@ in_guest() {
 	set -eu
 	cd "$(mktemp -d)"
 	hostname "$1"
-	INTERVAL=1s start --top-tags 100
+	printf '[metrics]\ntag_window = 1h\n' >wattrd.conf
+	INTERVAL=2s start --top-tags 100
 	"work_as_$1"
 	settle
 	wattrctl snapshot --top 100 --format json >"$share/$1.snapshot"
@@ -92,7 +94,8 @@ test_merge_and_promql_both_put_the_time_under_the_querys_labels() {
 	done
 
 	start_prometheus
-	wait_for 120 has_joined
+	(wait_for 40 has_joined) ||
+		fail "$(tail prometheus.log; curl -sS --noproxy '*' "http://$address/api/v1/targets")"
 	expect_eq "$(ask 'tag:wattr_tag_cpu_seconds:sum{query="scan"}' '.[0] | [.metric.tenant, (.value[1] | tonumber * 1e9 | round)]')" \
 		"[\"acme\",$(jq '.rows[0].cpu_ns' share/storage.snapshot)]"
 	expect_eq "$(ask 'count by (instance) (wattr_tag_cpu_seconds)' '[.[].value[1]] | sort')" '["1","101"]'
