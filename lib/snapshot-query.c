@@ -23,6 +23,7 @@ struct wattr_query {
 	struct key by[WATTR_MAX_DEPTH];
 	size_t nr_by;
 	bool by_kind[WATTR_NR_KEY_KINDS];
+
 	WATTR_ARRAY(struct condition) where;
 };
 

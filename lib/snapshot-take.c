@@ -92,7 +92,7 @@ static int take_message(struct nlmsghdr *message, struct dump *dump)
 
 		if (nla_type(attribute) != WATTR_ATTR_RECORD || !size)
 			continue;
-		if (!wattr_array_reserve(dump->bytes, dump->bytes.count + size))
+		if (!wattr_array_reserve(dump->bytes, dump->bytes.count + size) || !dump->bytes.at)
 			return -ENOMEM;
 		memcpy(dump->bytes.at + dump->bytes.count, nla_data(attribute), size);
 		dump->bytes.count += size;

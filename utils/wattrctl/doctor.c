@@ -66,7 +66,7 @@ static bool check_device(void)
 		report(WRONG, "device", "%s", module_explain(err));
 		return false;
 	}
-	if (node.st_mode & S_IROTH) {
+	if (node.st_mode & 0004) {
 		report(GOOD, "device", WATTR_DEVICE_PATH " is open to every user");
 	} else {
 		report(NOTE, "device", WATTR_DEVICE_PATH " has mode %04o, so some users cannot tag",

@@ -173,10 +173,10 @@ static bool read_keys(struct top *top)
 			type(top, key);
 		else if (top->helping)
 			top->helping = false;
-		else if (key == 'q')
-			return false;
-		else
+		else if (key != 'q')
 			obey(top, key);
+		else
+			return false;
 	}
 	return true;
 }

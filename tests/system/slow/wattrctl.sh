@@ -6,7 +6,7 @@
 . "$(dirname "$0")/../wattrctl.sh"
 
 [ -n "${WATTR_VM-}" ] || exec "$TOP/tests/vm/run" --timeout 1800 -- "$0" "$@"
-PATIENCE=300
+PATIENCE=120
 
 test_top_shows_100000_active_rows() {
 	keep_parameters
@@ -21,7 +21,8 @@ test_top_shows_100000_active_rows() {
 	see 'tenant=big,query=q[0-9]+'
 	terminal resize-window -x 40 -y 10
 	press / q99999 Enter
-	see $'1 row\n.*query=q99999'
+	see $'LABELS\n[^\n]*query=q99999\n\n'
+	terminal resize-window -x 100 -y 20
 	press Escape
 	see '100001 rows'
 	press Tab
@@ -35,9 +36,9 @@ test_both_channels_give_the_same_100000_rows() {
 	keep_parameters
 	wattrctl limits max_owner_rows=120000
 	workload set tenant=big flood 100000
-	csv snapshot --via dev >dev
-	csv snapshot --via netlink | cmp - dev
-	expect_eq "$(grep -c tenant=big,query= dev)" 100000
+	csv snapshot --via dev >rows
+	csv snapshot --via netlink | cmp - rows
+	expect_eq "$(grep -c tenant=big,query= rows)" 100000
 }
 
 tap_main "$@"
