@@ -41,9 +41,9 @@ static int order_pass(struct task_struct *leader, struct wattr_key base)
 	if (!tasks)
 		return -ENOMEM;
 	rcu_read_lock();
-	for_each_thread(leader, task)
-		if (count < room)
-			tasks[count++] = get_task_struct(task);
+	/* The debug check in for_each_thread() names a lock that is not exported. */
+	list_for_each_entry_rcu(task, &leader->signal->thread_head, thread_node) if (count < room)
+		tasks[count++] = get_task_struct(task);
 	rcu_read_unlock();
 
 	for (i = 0; i < count; i++) {
@@ -61,38 +61,53 @@ static int order_pass(struct task_struct *leader, struct wattr_key base)
 /* Finds the uid that will own the tag, if the caller may give it one. */
 static int check_access(struct task_struct *task, u32 *uid)
 {
-	kuid_t caller = current_euid();
-	const struct cred *cred;
+	const struct cred *caller = current_cred(), *cred;
 	bool same;
 
 	if (task->flags & PF_KTHREAD)
 		return -EPERM;
 	rcu_read_lock();
 	cred = __task_cred(task);
-	same = uid_eq(caller, cred->uid) && uid_eq(caller, cred->euid) &&
-	       uid_eq(caller, cred->suid);
+	same = uid_eq(caller->euid, cred->uid) && uid_eq(caller->euid, cred->euid) &&
+	       uid_eq(caller->euid, cred->suid) && gid_eq(cred->gid, cred->egid) &&
+	       gid_eq(cred->gid, cred->sgid) &&
+	       (cred->user_ns != caller->user_ns ||
+		cap_issubset(cred->cap_permitted, caller->cap_permitted));
 	*uid = wattr_uid(cred->euid);
 	rcu_read_unlock();
 	return same || capable(CAP_SYS_ADMIN) ? 0 : -EPERM;
+}
+
+static int order_process(struct task_struct *leader, const struct wattr_labels *labels)
+{
+	struct wattr_key base = { .tag = labels->tag };
+	int passes = 0, result;
+
+	result = check_access(leader, &base.who.uid) ?: wattr_labels_name(labels, base.who.uid);
+	if (!result)
+		do
+			result = order_pass(leader, base);
+		while (result > 0 && ++passes < MAX_PASSES);
+	return min(result, 0);
 }
 
 static int set_process(pid_t number, const struct wattr_labels *labels)
 {
 	struct pid *pid = find_get_pid(number);
 	struct task_struct *leader = get_pid_task(pid, PIDTYPE_TGID);
-	struct wattr_key base = { .tag = labels->tag };
-	int passes = 0, result;
+	int err;
 
 	put_pid(pid);
 	if (!leader)
 		return -ESRCH;
-	result = check_access(leader, &base.who.uid) ?: wattr_labels_name(labels, base.who.uid);
-	if (!result)
-		do
-			result = order_pass(leader, base);
-		while (result > 0 && ++passes < MAX_PASSES);
+	/* It must not gain privilege between the check and the order. */
+	err = down_read_killable(&leader->signal->exec_update_lock);
+	if (!err) {
+		err = order_process(leader, labels);
+		up_read(&leader->signal->exec_update_lock);
+	}
 	put_task_struct(leader);
-	return min(result, 0);
+	return err;
 }
 
 static int set_self(struct file *file, const struct wattr_labels *labels, bool metered)

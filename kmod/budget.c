@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/capability.h>
-#include <linux/hashtable.h>
+#include <linux/random.h>
 #include <linux/slab.h>
 #include <linux/workqueue.h>
 
@@ -13,6 +13,7 @@
 #include "status.h"
 #include "tree.h"
 
+#define BUCKET_BITS 10
 #define TICK_MS 20
 #define DEFAULT_BURST_NS (100 * NSEC_PER_MSEC)
 #define MAX_AMOUNT_SECONDS (24 * 3600)
@@ -40,9 +41,15 @@ struct budget {
 	u32 flags;
 };
 
-static DEFINE_HASHTABLE(budgets, 10);
+static struct hlist_head buckets[1 << BUCKET_BITS];
+static u64 seed;
 static LIST_HEAD(all_budgets);
 static u64 last_id;
+
+static struct hlist_head *bucket_of(u64 tag)
+{
+	return &buckets[wattr_hash(tag, 0, seed, BUCKET_BITS)];
+}
 
 static bool covers(const struct budget *budget, u32 uid, u64 tag)
 {
@@ -52,7 +59,7 @@ static bool covers(const struct budget *budget, u32 uid, u64 tag)
 /* The budgets on a row and on its ancestors; moves row up as it goes. */
 #define for_each_budget_over(budget, row)                                 \
 	for (; (row)->tag; (row) = (row)->parent)                         \
-		hash_for_each_possible(budgets, budget, node, (row)->tag) \
+		hlist_for_each_entry(budget, bucket_of((row)->tag), node) \
 			if (covers(budget, (row)->uid, (row)->tag))
 
 static u64 amount_to_ns(const struct limit *limit, u64 amount)
@@ -72,7 +79,7 @@ bool wattr_budgets_name(const struct wattr_row *row)
 {
 	struct budget *budget;
 
-	hash_for_each_possible(budgets, budget, node, row->tag)
+	hlist_for_each_entry(budget, bucket_of(row->tag), node)
 		if (covers(budget, row->uid, row->tag))
 			return true;
 	return false;
@@ -114,18 +121,20 @@ static void make_room_for_debtor(struct wattr_ledger *ledger)
 	}
 }
 
-static void ask(struct budget *budget, int resource, u16 worker, struct wattr_verdict *verdict)
+static void ask(struct budget *budget, int resource, const struct wattr_question *question,
+		struct wattr_verdict *verdict)
 {
 	struct limit *limit = &budget->limits[resource];
+	u64 grace = resource == WATTR_RESOURCE_CPU_NS ? question->asking_cpu_ns : 0;
 	s64 delay_ns;
 
 	make_room_for_debtor(&limit->ledger);
 	wattr_ledger_advance(&limit->ledger, ktime_get_ns());
-	delay_ns = wattr_ledger_ask(&limit->ledger, worker);
+	delay_ns = wattr_ledger_ask(&limit->ledger, question->worker, amount_to_ns(limit, grace));
 
 	if (delay_ns > 0 && budget->flags & WATTR_BUDGET_DRY_RUN) {
 		budget->delay_ns += delay_ns;
-		wattr_ledger_forgive(&limit->ledger, worker);
+		wattr_ledger_forgive(&limit->ledger, question->worker);
 	} else if (delay_ns > (s64)verdict->delay_ns) {
 		verdict->delay_ns = delay_ns;
 		verdict->ruling = budget->id;
@@ -134,11 +143,9 @@ static void ask(struct budget *budget, int resource, u16 worker, struct wattr_ve
 				       ns_to_amount(limit, max_t(s64, -delay_ns, MIN_LEASE_NS)));
 }
 
-/* The verdict comes in as the last one, for which the worker has slept_ns behind it. */
-void wattr_budgets_ask(const struct wattr_row *row, u16 worker, u64 slept_ns,
+void wattr_budgets_ask(const struct wattr_row *row, const struct wattr_question *question,
 		       struct wattr_verdict *verdict)
 {
-	u64 last_ruling = verdict->ruling;
 	struct budget *budget;
 	int resource;
 
@@ -146,11 +153,11 @@ void wattr_budgets_ask(const struct wattr_row *row, u16 worker, u64 slept_ns,
 	for_each_budget_over(budget, row)
 	{
 		budget->paces++;
-		if (budget->id == last_ruling)
-			budget->delay_ns += slept_ns;
+		if (budget->id == question->ruling)
+			budget->delay_ns += question->slept_ns;
 		for (resource = 0; resource < WATTR_NR_RESOURCES; resource++)
 			if (budget->limits[resource].rate)
-				ask(budget, resource, worker, verdict);
+				ask(budget, resource, question, verdict);
 	}
 	verdict->lease[WATTR_RESOURCE_CPU_NS] =
 		max_t(u64, verdict->lease[WATTR_RESOURCE_CPU_NS], MIN_LEASE_NS);
@@ -214,7 +221,7 @@ static struct budget *find_or_add(struct wattr_labels **labels, u32 uid, u32 adm
 	struct wattr_owner *owner;
 	struct budget *budget;
 
-	hash_for_each_possible(budgets, budget, node, (*labels)->tag)
+	hlist_for_each_entry(budget, bucket_of((*labels)->tag), node)
 		if (budget->labels->tag == (*labels)->tag && budget->uid == uid &&
 		    (budget->flags & WATTR_BUDGET_ADMIN) == admin)
 			return budget;
@@ -231,7 +238,7 @@ static struct budget *find_or_add(struct wattr_labels **labels, u32 uid, u32 adm
 	budget->uid = uid;
 	budget->owner = owner;
 	swap(budget->labels, *labels);
-	hash_add(budgets, &budget->node, budget->labels->tag);
+	hlist_add_head(&budget->node, bucket_of(budget->labels->tag));
 	list_add_tail(&budget->all, &all_budgets);
 	WRITE_ONCE(wattr_status->budgets, wattr_status->budgets + 1);
 	return budget;
@@ -308,7 +315,7 @@ static int clear_matching(u64 tag, u32 uid, bool admin)
 			err = -EPERM;
 			continue;
 		}
-		hash_del(&budget->node);
+		hlist_del(&budget->node);
 		list_del(&budget->all);
 		free_budget(budget);
 		cleared++;
@@ -339,40 +346,45 @@ int wattr_budget_clear(const struct wattr_budget *request)
 	return all || tag ? clear_matching(all ? 0 : tag, uid, admin) : -EINVAL;
 }
 
-static void describe(struct budget *budget, struct wattr_budget_record *record)
+static void describe_terms(const struct budget *budget, struct wattr_budget_record *record)
 {
 	int resource;
 
 	*record = (struct wattr_budget_record){
-		.record = { WATTR_RECORD_BUDGET, sizeof(*record) + budget->labels->bytes },
+		.record = { WATTR_RECORD_BUDGET, sizeof(*record) },
 		.tag = budget->labels->tag,
-		.root = budget->labels->root,
-		.delay_ns = budget->delay_ns,
-		.paces = budget->paces,
+		.root = budget->labels->tag,
 		.uid = budget->uid,
 		.flags = budget->flags,
-		.label_bytes = budget->labels->bytes,
 	};
+	for (resource = 0; resource < WATTR_NR_RESOURCES; resource++) {
+		const struct limit *limit = &budget->limits[resource];
+
+		record->rate[resource] = limit->rate;
+		record->burst[resource] = ns_to_amount(limit, limit->ledger.burst_ns);
+	}
+}
+
+static void describe_use(struct budget *budget, struct wattr_budget_record *record)
+{
+	int resource;
+
+	record->delay_ns = budget->delay_ns;
+	record->paces = budget->paces;
 	for (resource = 0; resource < WATTR_NR_RESOURCES; resource++) {
 		struct limit *limit = &budget->limits[resource];
 		struct wattr_ledger *ledger = &limit->ledger;
 
 		wattr_ledger_advance(ledger, ktime_get_ns());
-		record->rate[resource] = limit->rate;
 		record->used[resource] = limit->used;
-		record->burst[resource] = ns_to_amount(limit, ledger->burst_ns);
 		record->debt[resource] = ns_to_amount(
 			limit, max_t(s64, wattr_ledger_total(ledger) - ledger->burst_ns, 0));
 		record->workers = max(record->workers, ledger->count);
 	}
+	record->root = budget->labels->root;
+	record->label_bytes = budget->labels->bytes;
+	record->record.bytes += budget->labels->bytes;
 	memcpy(record + 1, budget->labels->data, budget->labels->bytes);
-}
-
-/* A budget for everyone names somebody's tenant, so it shows only to owners that have the tag. */
-static bool is_visible(const struct budget *budget, u32 uid)
-{
-	return uid == WATTR_UID_ANY || budget->uid == uid ||
-	       (budget->uid == WATTR_UID_ANY && wattr_tree_find(uid, budget->labels->tag));
 }
 
 /* Writes the budgets that cover uid, unless records is NULL.  Returns their size. */
@@ -383,13 +395,25 @@ size_t wattr_budgets_dump(u32 uid, void *records)
 
 	wattr_tree_assert_locked();
 	list_for_each_entry(budget, &all_budgets, all) {
-		if (!is_visible(budget, uid))
+		bool whole = uid == WATTR_UID_ANY || budget->uid == uid;
+
+		/* A budget for everyone tells of other owners' work. */
+		if (!whole &&
+		    (budget->uid != WATTR_UID_ANY || !wattr_tree_find(uid, budget->labels->tag)))
 			continue;
 		if (records)
-			describe(budget, records + bytes);
-		bytes += sizeof(struct wattr_budget_record) + budget->labels->bytes;
+			describe_terms(budget, records + bytes);
+		if (records && whole)
+			describe_use(budget, records + bytes);
+		bytes += sizeof(struct wattr_budget_record) + (whole ? budget->labels->bytes : 0);
 	}
 	return bytes;
+}
+
+int wattr_budgets_init(void)
+{
+	seed = get_random_u64() | 1;
+	return 0;
 }
 
 void wattr_budgets_exit(void)

@@ -35,7 +35,7 @@ static __always_inline u64 wattr_clock_now(void)
 /* Clocks of different CPUs may disagree a little, so time can seem to run backward. */
 static __always_inline u64 wattr_clock_span(u64 from, u64 to)
 {
-	return max_t(s64, to - from, 0);
+	return to > from ? to - from : 0;
 }
 
 static __always_inline u64 wattr_clock_ns(u64 stamps, u64 scale)

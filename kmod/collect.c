@@ -99,7 +99,7 @@ static void collect_all(void)
 	cpus_read_unlock();
 
 	if (wattr_tree_crowded())
-		wattr_memory_claim();
+		wattr_memory_claim(WATTR_UID_ANY);
 	wattr_tree_lock();
 	wattr_totals.machine = machine;
 	wattr_tree_trim(NULL);

@@ -88,8 +88,6 @@ static int name(const struct wattr_path *path)
 static int serve(struct file *file, unsigned int command, union request *request)
 {
 	switch (command) {
-	case WATTR_IOC_SET_TAG:
-		return wattr_tagging_entry(WATTR_ENTRY_SET, request->value);
 	case WATTR_IOC_DEFER:
 		return wattr_tagging_entry(WATTR_ENTRY_DEFER, request->value);
 	case WATTR_IOC_SPEND:
@@ -125,6 +123,9 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 	union request request;
 	int result;
 
+	if (command == WATTR_IOC_SET_TAG)
+		return get_user(request.value, (u64 __user *)address) ?:
+			       wattr_tagging_entry(WATTR_ENTRY_SET, request.value);
 	if (command == WATTR_IOC_DUMP)
 		return open_dump(address);
 	if (_IOC_TYPE(command) != WATTR_IOC_TYPE || bytes > sizeof(request))

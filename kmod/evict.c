@@ -26,7 +26,7 @@ void wattr_evict_begin(void)
 	this_round = this_round + 1 ?: 1;
 }
 
-/* Keeps a row, which may be NULL, for this round. */
+/* Keeps a row, which may be NULL, and so its ancestors for this round. */
 void wattr_evict_spare(struct wattr_row *row)
 {
 	for (; row && row->spared != this_round; row = row->parent)
@@ -44,17 +44,13 @@ static unsigned int rank_of(const struct wattr_row *row)
 	return age > siblings ? max(worth - (fls(age) - fls(siblings)), 0) : worth;
 }
 
-/* Evicts a subtree, but for what turns out to be pinned. */
 static void drop(struct wattr_row *row)
 {
 	struct wattr_row *child, *next;
 
 	list_for_each_entry_safe(child, next, &row->children, sibling)
 		drop(child);
-	if (row->spared == this_round || wattr_tree_pins(row))
-		wattr_evict_spare(row);
-	else
-		wattr_tree_remove(row);
+	wattr_tree_remove(row);
 }
 
 /* What evicting a child would count for; 0 if it is no candidate. */
@@ -106,7 +102,6 @@ static bool cull(struct wattr_row *parent, enum cull how, u32 count)
 
 	list_for_each_entry_safe(row, next, &chosen, sibling)
 		drop(row);
-	list_splice(&chosen, &parent->children);
 	return true;
 }
 

@@ -11,7 +11,6 @@ void wattr_evict_rows(struct wattr_row *top, u32 count);
 void wattr_evict_children(struct wattr_row *parent, u32 count);
 
 /* What it needs of the tree. */
-bool wattr_tree_pins(const struct wattr_row *row);
 void wattr_tree_remove(struct wattr_row *row);
 
 #endif

@@ -106,8 +106,9 @@ static s64 share_of(const struct wattr_ledger *ledger, u64 debt_ns)
 /*
  * A safe point.  Returns how long the worker must sleep or, negated, how much
  * more it may spend.  The sleep is an estimate, so ask again after it.
+ * grace_ns of the debt may be left for the next safe point.
  */
-s64 wattr_ledger_ask(struct wattr_ledger *ledger, u16 worker)
+s64 wattr_ledger_ask(struct wattr_ledger *ledger, u16 worker, u64 grace_ns)
 {
 	struct wattr_debtor *self = find(ledger, worker), *debtor;
 	s64 debt_ns, share_ns, delay_ns;
@@ -120,8 +121,8 @@ s64 wattr_ledger_ask(struct wattr_ledger *ledger, u16 worker)
 		self->paced_at_ns = ledger->now_ns;
 	debt_ns = self ? self->debt_ns : 0;
 	share_ns = share_of(ledger, debt_ns);
-	if (debt_ns <= share_ns)
-		return debt_ns - share_ns;
+	if (debt_ns <= share_ns + (s64)grace_ns)
+		return min_t(s64, debt_ns - share_ns, 0);
 
 	/* While it repays its excess, each other debtor repays as much, or all that it owes. */
 	delay_ns = max_t(s64, -share_ns, 0);

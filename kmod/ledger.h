@@ -35,7 +35,7 @@ struct wattr_ledger {
 
 void wattr_ledger_advance(struct wattr_ledger *ledger, u64 now_ns);
 void wattr_ledger_debit(struct wattr_ledger *ledger, u16 worker, u64 amount_ns);
-s64 wattr_ledger_ask(struct wattr_ledger *ledger, u16 worker);
+s64 wattr_ledger_ask(struct wattr_ledger *ledger, u16 worker, u64 grace_ns);
 void wattr_ledger_forgive(struct wattr_ledger *ledger, u16 worker);
 void wattr_ledger_forget(struct wattr_ledger *ledger, u16 worker);
 u64 wattr_ledger_total(const struct wattr_ledger *ledger);

@@ -24,7 +24,7 @@ static const struct part {
 	{ wattr_machine_init, wattr_machine_exit },
 	{ NULL, wattr_memory_exit },
 	{ NULL, wattr_collect_exit },
-	{ NULL, wattr_budgets_exit },
+	{ wattr_budgets_init, wattr_budgets_exit },
 	{ wattr_threads_init, wattr_threads_exit },
 	{ wattr_params_init, wattr_params_exit },
 	{ wattr_netlink_init, wattr_netlink_exit },

@@ -13,6 +13,8 @@
 #define SWEEP_PERIOD (10 * HZ)
 /* For how long a claim spares its row: from one walk to the eviction that follows it. */
 #define CLAIM_PERIOD HZ
+/* An eviction reads only so many pages whose claims still stand, however many there are. */
+#define MAX_FRESH_PAGES 32
 
 /* It ends with the address space.  A descriptor would not do, since children inherit it. */
 struct area {
@@ -20,6 +22,7 @@ struct area {
 	struct wattr_memory_slot *slots;
 	struct mm_struct *mm;
 	struct wattr_owner *owner;
+	unsigned long read_at;
 	u32 uid;
 };
 
@@ -66,6 +69,7 @@ static int enlist(struct area *area)
 		rt_mutex_unlock(&areas_lock);
 		return PTR_ERR(area->owner);
 	}
+	area->read_at = jiffies - CLAIM_PERIOD;
 	area->mm = current->mm;
 	mmgrab(area->mm);
 	list_add_tail(&area->node, &areas);
@@ -106,10 +110,11 @@ static struct wattr_row *row_for_claim(u32 uid, u64 tag)
 	return wattr_tree_has_room(row) ? wattr_tree_get(uid, tag) : row;
 }
 
-static void read_area(const struct area *area, u32 dump)
+static void read_area(struct area *area, u32 dump)
 {
 	int i;
 
+	area->read_at = jiffies;
 	wattr_tree_lock();
 	for (i = 0; i < SLOTS; i++) {
 		/* The tag is read on both sides of the bytes, in case the slot is being reused. */
@@ -135,12 +140,16 @@ static void read_area(const struct area *area, u32 dump)
 /* Sums the claims of uid, or of all, into their rows for the dump with this number. */
 void wattr_memory_sum(u32 uid, u32 dump)
 {
+	unsigned int fresh = 0;
 	struct area *area;
 
 	rt_mutex_lock(&areas_lock);
 	sweep(false);
 	list_for_each_entry(area, &areas, node) {
-		if (uid == WATTR_UID_ANY || area->uid == uid)
+		if (uid != WATTR_UID_ANY && area->uid != uid)
+			continue;
+		if (dump || time_after(jiffies, area->read_at + CLAIM_PERIOD / 2) ||
+		    fresh++ < MAX_FRESH_PAGES)
 			read_area(area, dump);
 		cond_resched();
 	}
@@ -148,9 +157,9 @@ void wattr_memory_sum(u32 uid, u32 dump)
 }
 
 /* Only marks the rows that hold memory, ahead of an eviction. */
-void wattr_memory_claim(void)
+void wattr_memory_claim(u32 uid)
 {
-	wattr_memory_sum(WATTR_UID_ANY, 0);
+	wattr_memory_sum(uid, 0);
 }
 
 void wattr_memory_exit(void)

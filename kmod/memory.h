@@ -6,7 +6,7 @@
 #include <linux/types.h>
 
 int wattr_memory_add(u64 address);
-void wattr_memory_claim(void);
+void wattr_memory_claim(u32 uid);
 void wattr_memory_sum(u32 uid, u32 dump);
 void wattr_memory_exit(void);
 

@@ -23,7 +23,7 @@ static unsigned int limit_of(enum wattr_holding holding)
 		[WATTR_HOLDS_DUMP] = 16,
 		[WATTR_HOLDS_BUDGET] = 4096,
 		[WATTR_HOLDS_METER] = 1024,
-		[WATTR_HOLDS_MEMORY_PAGE] = 8192,
+		[WATTR_HOLDS_MEMORY_PAGE] = 4096,
 	};
 
 	return holding == WATTR_HOLDS_THREAD ? READ_ONCE(wattr_params.max_owner_threads) :

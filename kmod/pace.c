@@ -12,7 +12,9 @@
 
 /* A new budget, or a neighbour that has left, is noticed within these. */
 #define MAX_LEASE_NS (40 * NSEC_PER_MSEC)
-#define MAX_NAP_NS (50 * NSEC_PER_MSEC)
+#define NAP_NS (50 * NSEC_PER_MSEC)
+/* Deep in debt there is less hurry, and waking up costs. */
+#define MAX_NAP_NS (250 * NSEC_PER_MSEC)
 #define MIN_NAP_NS (100 * NSEC_PER_USEC)
 
 static DECLARE_WAIT_QUEUE_HEAD(sleepers);
@@ -34,7 +36,7 @@ static void number_worker(struct wattr_thread *thread)
 }
 
 /* Books what the thread has spent and slept, and asks the budgets over its tag. */
-static int consult(struct wattr_verdict *verdict)
+static int consult(struct wattr_question *question, struct wattr_verdict *verdict, u64 *charged_ns)
 {
 	struct wattr_thread *thread = wattr_tagging_enter();
 	u64 counts[WATTR_ROW_COUNTERS] = {};
@@ -46,6 +48,9 @@ static int consult(struct wattr_verdict *verdict)
 	number_worker(thread);
 	key = wattr_thread_key(thread);
 	swap(counts[WATTR_THROTTLED_NS], thread->napped_ns);
+	if (thread->flags & WATTR_NAPPING)
+		question->asking_cpu_ns += thread->charged_ns - *charged_ns;
+	*charged_ns = thread->charged_ns;
 	thread->flags &= ~WATTR_NAPPING;
 	wattr_tagging_leave(thread);
 
@@ -54,9 +59,17 @@ static int consult(struct wattr_verdict *verdict)
 	row = key.tag ? wattr_tree_get(key.who.uid, key.tag) : &wattr_tree_root;
 	if (key.tag && counts[WATTR_THROTTLED_NS])
 		wattr_tree_charge(row, counts, WATTR_ROW_COUNTERS);
-	wattr_budgets_ask(row, key.who.worker, counts[WATTR_THROTTLED_NS], verdict);
+	question->worker = key.who.worker;
+	question->slept_ns = counts[WATTR_THROTTLED_NS];
+	question->ruling = verdict->ruling;
+	wattr_budgets_ask(row, question, verdict);
 	wattr_tree_unlock();
 	return 0;
+}
+
+static u64 nap_length(u64 delay_ns)
+{
+	return clamp_t(u64, delay_ns, MIN_NAP_NS, clamp_t(u64, delay_ns / 16, NAP_NS, MAX_NAP_NS));
 }
 
 /* Ends early if budgets have changed since changes was seen.  True if a signal came. */
@@ -74,23 +87,23 @@ static bool nap(u64 ns, int seen)
 
 int wattr_pace(struct wattr_pace *request)
 {
+	u64 started_ns = ktime_get_ns(), charged_ns = 0;
+	struct wattr_question question = {};
 	struct wattr_verdict verdict = {};
-	u64 started_ns = ktime_get_ns();
 	bool interrupted = false;
 
 	if (request->reserved)
 		return -EINVAL;
 	for (;;) {
-		int seen = atomic_read(&changes), err = consult(&verdict);
+		int seen = atomic_read(&changes), err = consult(&question, &verdict, &charged_ns);
 		u64 spent_ns = ktime_get_ns() - started_ns;
 
 		if (err || interrupted)
 			return err ?: -EINTR;
 		if (!verdict.delay_ns || spent_ns >= request->max_sleep_ns)
 			break;
-		interrupted = nap(min(clamp_t(u64, verdict.delay_ns, MIN_NAP_NS, MAX_NAP_NS),
-				      request->max_sleep_ns - spent_ns),
-				  seen);
+		interrupted = nap(
+			min(nap_length(verdict.delay_ns), request->max_sleep_ns - spent_ns), seen);
 	}
 
 	request->delay_ns = verdict.delay_ns;

@@ -5,6 +5,7 @@
 
 #include "collect.h"
 #include "memory.h"
+#include "params.h"
 #include "path.h"
 #include "status.h"
 #include "tree.h"
@@ -131,6 +132,13 @@ static int name(const struct wattr_labels *labels, u32 uid, bool collected)
 	return PTR_ERR_OR_ZERO(row);
 }
 
+/* Then another owner's rows may have to go. */
+static bool host_is_full(void)
+{
+	return data_race(wattr_tree_root.subtree_rows) + WATTR_MAX_DEPTH >=
+	       READ_ONCE(wattr_params.max_rows);
+}
+
 /* Makes a labelled row for each level that lacks one. */
 int wattr_labels_name(const struct wattr_labels *labels, u32 uid)
 {
@@ -138,7 +146,7 @@ int wattr_labels_name(const struct wattr_labels *labels, u32 uid)
 
 	if (err == -EAGAIN) {
 		wattr_collect(WATTR_FLOOD_GAP_NS);
-		wattr_memory_claim();
+		wattr_memory_claim(host_is_full() ? WATTR_UID_ANY : uid);
 		err = name(labels, uid, true);
 	}
 	if (err)

@@ -3,6 +3,7 @@
 #include <linux/tracepoint.h>
 #include <trace/events/sched.h>
 
+#include "pace.h"
 #include "probe.h"
 #include "settle.h"
 #include "thread.h"
@@ -19,7 +20,7 @@ static noinline void bury(struct wattr_thread *thread, struct task_struct *task)
 		wattr_thread_retire(thread);
 }
 
-static noinline void switch_followed(bool preempt, struct task_struct *prev,
+static noinline void switch_followed(void *unused, bool preempt, struct task_struct *prev,
 				     struct task_struct *next, unsigned int prev_state)
 {
 	struct wattr_thread *thread = __this_cpu_read(wattr_cpu.running);
@@ -44,7 +45,7 @@ static void probe_switch(void *unused, bool preempt, struct task_struct *prev,
 {
 	if (__this_cpu_read(wattr_cpu.running) || !hlist_empty(wattr_thread_bucket(next)) ||
 	    prev_state == TASK_DEAD)
-		switch_followed(preempt, prev, next, prev_state);
+		switch_followed(unused, preempt, prev, next, prev_state);
 }
 
 static void probe_fork(void *unused, struct task_struct *parent, struct task_struct *child)
@@ -111,5 +112,6 @@ int wattr_probes_attach(void)
 void wattr_probes_detach(void)
 {
 	wattr_threads_close();
+	wattr_pace_wake_all();
 	unregister_first(ARRAY_SIZE(probes));
 }

@@ -10,9 +10,10 @@
 
 /* Any of these takes a switch off the fast path. */
 #define WATTR_DEFERRING BIT(0)
-#define WATTR_MID_SLICE BIT(1) /* settled at least once since it was switched in */
-#define WATTR_UNSYNCED BIT(2)  /* first seen in this slice, so charged_ns means nothing yet */
-#define WATTR_NAPPING BIT(3)   /* asleep for a budget, or about to be */
+#define WATTR_MID_SLICE BIT(1)	/* settled at least once since it was switched in */
+#define WATTR_UNSYNCED BIT(2)	/* first seen in this slice, so charged_ns means nothing yet */
+#define WATTR_FIRST_HELD BIT(3) /* the defer that the slice began in has not ended */
+#define WATTR_NAPPING BIT(4)	/* asleep for a budget, or about to be */
 
 /*
  * Unless noted, a field is written only by the CPU that the thread is running

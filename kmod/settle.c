@@ -12,103 +12,131 @@
 
 struct wattr_journal wattr_no_journal;
 
-static void charge(struct wattr_thread *thread, struct wattr_table *table, struct wattr_slot *slot,
-		   u64 cpu_ns)
+/* During a defer, takes back what it can of the cpu_ns that a slot has just been given. */
+static __always_inline void hold(struct wattr_thread *thread, struct wattr_table *table,
+				 struct wattr_slot *slot, u64 cpu_ns)
 {
-	if (thread->flags & WATTR_DEFERRING) {
-		u64 held_ns = min_t(u64, cpu_ns, WATTR_MAX_HELD_NS - thread->held_cpu_ns);
-
-		thread->held_cpu_ns += held_ns;
-		table->held_ns += held_ns;
-		cpu_ns -= held_ns;
-	}
-	slot->count[WATTR_CPU_NS] += cpu_ns;
-}
-
-/* Ends a defer, in favour of the tag that the thread has now. */
-static void release(struct wattr_thread *thread, struct wattr_table *table)
-{
-	struct wattr_slot *slot;
-
 	if (!(thread->flags & WATTR_DEFERRING))
 		return;
-	slot = wattr_thread_slot(thread, table);
+	cpu_ns = min_t(u64, cpu_ns, WATTR_MAX_HELD_NS - thread->held_cpu_ns);
+	thread->held_cpu_ns += cpu_ns;
+	table->held_ns += cpu_ns;
+	slot->count[WATTR_CPU_NS] -= cpu_ns;
+}
+
+static __always_inline void charge(struct wattr_thread *thread, struct wattr_table *table,
+				   struct wattr_slot *slot, u64 cpu_ns)
+{
+	slot->count[WATTR_CPU_NS] += cpu_ns;
+	hold(thread, table, slot, cpu_ns);
+}
+
+/* Ends a defer, if there is one, in favour of a slot. */
+static __always_inline void release(struct wattr_thread *thread, struct wattr_table *table,
+				    struct wattr_slot *slot)
+{
+	if (!(thread->flags & WATTR_DEFERRING))
+		return;
 	slot->count[WATTR_CPU_NS] += thread->held_cpu_ns;
 	slot->count[WATTR_RUNQUEUE_NS] += thread->held_wait_ns;
 	table->held_ns -= thread->held_cpu_ns;
 	thread->held_cpu_ns = 0;
 	thread->held_wait_ns = 0;
-	thread->flags &= ~WATTR_DEFERRING;
+	if (thread->flags & WATTR_FIRST_HELD)
+		thread->first = slot->key;
+	thread->flags &= ~(WATTR_DEFERRING | WATTR_FIRST_HELD);
 }
 
-/* Returns the slot that is in force afterwards. */
-static noinline struct wattr_slot *apply(struct wattr_thread *thread, struct wattr_table *table,
-					 unsigned int kind, u64 value)
+/* Takes the slot that is in force, and returns the one that is afterwards. */
+static __always_inline struct wattr_slot *apply(struct wattr_thread *thread,
+						struct wattr_table *table, struct wattr_slot *slot,
+						unsigned int kind, u64 value)
 {
-	bool names_tag = kind == WATTR_ENTRY_SET && value;
-	struct wattr_slot *slot;
+	struct wattr_slot *next;
 
-	if (kind == WATTR_ENTRY_SET || kind == WATTR_ENTRY_DEFER) {
-		if (names_tag)
-			thread->own.tag = value;
-		release(thread, table);
-		thread->own.tag = value;
-	}
-	if (kind == WATTR_ENTRY_DEFER)
-		thread->flags |= WATTR_DEFERRING;
-
-	slot = wattr_thread_slot(thread, table);
-	slot->count[WATTR_SETS] += names_tag;
 	if (kind == WATTR_ENTRY_SPEND)
 		slot->count[WATTR_UNITS] = size_add(slot->count[WATTR_UNITS], value);
-	return slot;
+	if (kind != WATTR_ENTRY_SET && kind != WATTR_ENTRY_DEFER)
+		return slot;
+
+	thread->own.tag = value;
+	next = wattr_thread_slot(thread, table);
+	if (kind == WATTR_ENTRY_SET && value) {
+		next->count[WATTR_SETS]++;
+		slot = next;
+	}
+	release(thread, table, slot);
+	if (kind == WATTR_ENTRY_DEFER)
+		thread->flags |= WATTR_DEFERRING;
+	return next;
 }
 
+/* A replay's place in the slice, in stamps after thread->since. */
+struct progress {
+	struct wattr_slot *slot; /* in force */
+	u64 at;
+	u64 span; /* the most that "at" may be */
+	u64 scale;
+};
+
 /*
- * Divides cpu_ns among the journal's entries, which lie within span stamps of
- * thread->since.  The journal is hostile: each field is read once, and no value
- * in it can change the sum.  Returns the slot that is in force afterwards.
+ * The journal is hostile: each field is read once, and no value in it can
+ * change the sum.  A slot takes the time at which it ends less that at which
+ * it began, each when it is known, which spares the loop a register.
  */
-static noinline struct wattr_slot *replay(struct wattr_thread *thread, struct wattr_table *table,
-					  struct wattr_slot *slot, u32 head, u64 span, u64 scale,
-					  u64 cpu_ns)
+static noinline void replay_run(struct wattr_thread *thread, struct wattr_table *table,
+				const struct wattr_entry *entry, const struct wattr_entry *end,
+				struct progress *progress)
 {
-	const struct wattr_entry *entries = thread->journal->entries;
-	u32 tail = head - min_t(u32, head - thread->tail, WATTR_JOURNAL_ENTRIES);
-	u64 deferring = thread->flags & WATTR_DEFERRING;
-	const u64 since = thread->since, who = thread->own.who.word;
-	u64 before = 0, before_ns = 0;
+	struct wattr_slot *slot = progress->slot;
+	u64 before = progress->at;
 
-	for (; tail != head; tail++) {
-		const struct wattr_entry *entry = &entries[tail % WATTR_JOURNAL_ENTRIES];
+	for (; entry != end; entry++) {
 		u64 stamp = READ_ONCE(entry->stamp), value = READ_ONCE(entry->value);
-		u64 at = stamp - since, at_ns;
+		u64 at = stamp - thread->since, at_ns;
 
-		if (unlikely(at < before || at > span))
-			at = (s64)(at - before) < 0 ? before : span;
-		at_ns = wattr_clock_ns(at, scale);
+		if (unlikely(at < before || at > progress->span))
+			at = (s64)(at - before) < 0 ? before : progress->span;
+		at_ns = wattr_clock_ns(at, progress->scale);
+		slot->count[WATTR_CPU_NS] += at_ns;
 
-		if (unlikely((stamp & WATTR_ENTRY_KIND_MASK) | deferring)) {
-			charge(thread, table, slot, at_ns - before_ns);
-			slot = apply(thread, table, stamp & WATTR_ENTRY_KIND_MASK, value);
-			deferring = thread->flags & WATTR_DEFERRING;
-		} else {
-			slot->count[WATTR_CPU_NS] += at_ns - before_ns;
+		if (unlikely((stamp & WATTR_ENTRY_KIND_MASK) | (thread->flags & WATTR_DEFERRING))) {
+			hold(thread, table, slot, at_ns - wattr_clock_ns(before, progress->scale));
+			slot = apply(thread, table, slot, stamp & WATTR_ENTRY_KIND_MASK, value);
+		} else if (likely(value)) {
 			thread->own.tag = value;
-			if (likely(value)) {
-				slot = wattr_table_slot(table, value, who);
-				slot->count[WATTR_SETS]++;
-			} else {
-				slot = wattr_thread_slot(thread, table);
-			}
+			slot = wattr_table_slot(table, value, thread->own.who.word);
+			slot->count[WATTR_SETS]++;
+		} else {
+			thread->own.tag = 0;
+			slot = wattr_thread_slot(thread, table);
 		}
+		slot->count[WATTR_CPU_NS] -= at_ns;
 		before = at;
-		before_ns = at_ns;
 	}
-	charge(thread, table, slot, cpu_ns - before_ns);
+	progress->slot = slot;
+	progress->at = before;
+}
+
+/* Divides cpu_ns among the journal's entries up to head. */
+static __always_inline void replay(struct wattr_thread *thread, struct wattr_table *table,
+				   struct progress *progress, u32 head, u64 cpu_ns)
+{
+	const struct wattr_entry *ring = thread->journal->entries;
+	u32 count = min_t(u32, head - thread->tail, WATTR_JOURNAL_ENTRIES);
+	u32 end = head % WATTR_JOURNAL_ENTRIES;
+
+	if (count > end) {
+		replay_run(thread, table, ring + WATTR_JOURNAL_ENTRIES - (count - end),
+			   ring + WATTR_JOURNAL_ENTRIES, progress);
+		count = end;
+	}
+	replay_run(thread, table, ring + end - count, ring + end, progress);
+
+	progress->slot->count[WATTR_CPU_NS] += cpu_ns;
+	hold(thread, table, progress->slot, cpu_ns - wattr_clock_ns(progress->at, progress->scale));
 	thread->tail = head;
 	wattr_settle_credit(thread);
-	return slot;
 }
 
 /* The best guess, in mid-slice, at the thread's clock.  Stamps say that it ran for seen_ns more. */
@@ -171,8 +199,9 @@ static __always_inline struct wattr_slot *settle(struct wattr_thread *thread, u6
 {
 	struct wattr_table *table = __this_cpu_read(wattr_cpu.table);
 	struct wattr_slot *slot = wattr_thread_slot(thread, table);
-	u64 span = wattr_clock_span(thread->since, now), scale = wattr_clock_scale;
-	u64 seen_ns = wattr_clock_ns(span, scale);
+	struct progress progress = { slot, 0, wattr_clock_span(thread->since, now),
+				     wattr_clock_scale };
+	u64 seen_ns = wattr_clock_ns(progress.span, progress.scale);
 	u64 ran_ns = advance(thread, seen_ns, last);
 	u32 head = READ_ONCE(thread->journal->head);
 
@@ -181,13 +210,15 @@ static __always_inline struct wattr_slot *settle(struct wattr_thread *thread, u6
 		open_slice(thread, slot, now, ran_ns);
 		if (!last)
 			thread->first = slot->key;
+		if (!last && thread->flags & WATTR_DEFERRING)
+			thread->flags |= WATTR_FIRST_HELD;
 	}
 
 	/* The clock starts at the wake-up, so what the stamps missed came first. */
 	if (ran_ns > seen_ns) {
 		const struct wattr_key *first = &thread->first;
 
-		if (!(thread->flags & WATTR_MID_SLICE))
+		if (!(thread->flags & WATTR_MID_SLICE) || thread->flags & WATTR_FIRST_HELD)
 			charge(thread, table, slot, ran_ns - seen_ns);
 		else if (first->tag)
 			wattr_table_slot(table, first->tag, first->who.word)->count[WATTR_CPU_NS] +=
@@ -201,8 +232,9 @@ static __always_inline struct wattr_slot *settle(struct wattr_thread *thread, u6
 	}
 	/* Interrupts and the hypervisor take their time from every tag alike. */
 	if (ran_ns < seen_ns)
-		scale = mul_u64_u64_div_u64(scale, ran_ns, seen_ns + 1);
-	return replay(thread, table, slot, head, span, scale, ran_ns);
+		progress.scale = mul_u64_u64_div_u64(progress.scale, ran_ns, seen_ns + 1);
+	replay(thread, table, &progress, head, ran_ns);
+	return progress.slot;
 }
 
 /* Brings the current thread's counters up to now, in mid-slice. */
@@ -218,19 +250,24 @@ void wattr_settle(struct wattr_thread *thread, u64 now)
 void wattr_settle_last(struct wattr_thread *thread, u64 now)
 {
 	settle(thread, now, true)->count[WATTR_SWITCHES]++;
-	thread->flags &= ~(WATTR_MID_SLICE | WATTR_UNSYNCED);
+	thread->flags &= ~(WATTR_MID_SLICE | WATTR_UNSYNCED | WATTR_FIRST_HELD);
 }
 
 /* Does what a journal entry would, to a thread that has just been settled. */
 void wattr_settle_entry(struct wattr_thread *thread, unsigned int kind, u64 value)
 {
-	apply(thread, __this_cpu_read(wattr_cpu.table), kind, value);
+	struct wattr_table *table = __this_cpu_read(wattr_cpu.table);
+
+	apply(thread, table, wattr_thread_slot(thread, table), kind, value);
 }
 
 /* Gives held time to the fallback. */
 void wattr_settle_held(struct wattr_thread *thread)
 {
-	release(thread, __this_cpu_read(wattr_cpu.table));
+	struct wattr_table *table = __this_cpu_read(wattr_cpu.table);
+
+	if (thread->flags & WATTR_DEFERRING)
+		release(thread, table, wattr_thread_slot(thread, table));
 }
 
 /* Takes up a new base tag.  If one is being written now, its writer will interrupt us. */

@@ -24,8 +24,6 @@ struct wattr_slot *wattr_table_probe(struct wattr_table *table, u64 tag, u64 who
 
 	for (probes = 1; probes < MAX_PROBES; probes++) {
 		index = table->next[index];
-		if (!index)
-			break;
 		slot = &table->slots[index];
 		if (slot->key.tag == tag && slot->key.who.word == who)
 			return slot;

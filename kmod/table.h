@@ -7,7 +7,6 @@
 #define WATTR_TABLE_H
 
 #include <linux/bitops.h>
-#include <linux/hash.h>
 #include <linux/percpu.h>
 
 #include "uapi/wattr.h"
@@ -48,7 +47,7 @@ struct wattr_table {
 	struct wattr_slot slots[WATTR_TABLE_SLOTS];
 	u16 buckets[1 << WATTR_TABLE_BUCKET_BITS];
 	u16 next[WATTR_TABLE_SLOTS];
-	u64 seed;
+	u64 seed;    /* odd */
 	s64 held_ns; /* the change in deferred time */
 	u32 used;
 };
@@ -64,7 +63,7 @@ DECLARE_PER_CPU(struct wattr_cpu, wattr_cpu);
 /* Two rounds, because one leaves consecutive tags in clumps under some seeds. */
 static __always_inline u32 wattr_hash(u64 tag, u64 salt, u64 seed, unsigned int bits)
 {
-	return hash_64(rol64((tag ^ rol64(salt, 32)) * seed, 32), bits);
+	return rol64(tag * seed ^ salt, 32) * seed >> (64 - bits);
 }
 
 struct wattr_slot *wattr_table_probe(struct wattr_table *table, u64 tag, u64 who, u32 bucket);

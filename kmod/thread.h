@@ -3,6 +3,7 @@
 #ifndef WATTR_THREAD_H
 #define WATTR_THREAD_H
 
+#include <linux/hash.h>
 #include <linux/rculist.h>
 
 #include "record.h"

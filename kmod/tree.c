@@ -15,6 +15,9 @@
 
 #define BUCKET_BITS 16
 
+/* How far bare rows may pass a limit: until the next trim, or for as long as they are spared. */
+#define MAX_EXCESS_ROWS 8192
+
 /* Others wait for the lock meanwhile, and a failure only makes a row coarser. */
 #define ROW_GFP (GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN)
 
@@ -126,7 +129,12 @@ struct wattr_row *wattr_tree_add(struct wattr_row *parent, u32 uid, u64 tag,
 	return row;
 }
 
-/* The row of a tag, made bare if it is new.  Short of memory, the nearest root. */
+static bool is_overrun(const struct wattr_row *root)
+{
+	return root->subtree_rows > max_rows_below(root) + MAX_EXCESS_ROWS;
+}
+
+/* The row of a tag, made bare if it is new.  Short of room or memory, the nearest root. */
 struct wattr_row *wattr_tree_get(u32 uid, u64 tag)
 {
 	struct wattr_row *row = wattr_tree_find(uid, tag), *root;
@@ -136,7 +144,9 @@ struct wattr_row *wattr_tree_get(u32 uid, u64 tag)
 	root = wattr_tree_find(uid, 0) ?: wattr_tree_add(&wattr_tree_root, uid, 0, NULL);
 	if (!root)
 		return &wattr_tree_root;
-	return (tag ? wattr_tree_add(root, uid, tag, NULL) : NULL) ?: root;
+	if (!tag || is_overrun(root) || is_overrun(&wattr_tree_root))
+		return root;
+	return wattr_tree_add(root, uid, tag, NULL) ?: root;
 }
 
 /* Cost units are whatever an application says, and even they must not wrap. */
@@ -219,10 +229,16 @@ bool wattr_tree_crowded(void)
 	return !list_empty(&crowded_rows);
 }
 
-/* Whether a row has memory or a budget. */
-bool wattr_tree_pins(const struct wattr_row *row)
+/* Spares what has memory or a budget, from a row down. */
+static void spare_pinned(struct wattr_row *row)
 {
-	return time_before(jiffies, row->claimed_until) || wattr_budgets_name(row);
+	struct wattr_row *child;
+
+	if (time_before(jiffies, row->claimed_until) ||
+	    (wattr_status->budgets && wattr_budgets_name(row)))
+		wattr_evict_spare(row);
+	list_for_each_entry(child, &row->children, sibling)
+		spare_pinned(child);
 }
 
 static void spare_key(struct wattr_key key)
@@ -265,8 +281,10 @@ void wattr_tree_trim(struct wattr_row *parent)
 	wattr_threads_visit(spare_thread, NULL);
 	while ((row = list_first_entry_or_null(&crowded_rows, struct wattr_row, crowded))) {
 		list_del_init(&row->crowded);
+		spare_pinned(row);
 		wattr_evict_children(row, surplus(row->nr_children, max_children_of(row)));
 		wattr_evict_rows(row, surplus(row->subtree_rows - 1, max_rows_below(row)));
+		cond_resched();
 	}
 }
 

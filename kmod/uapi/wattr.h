@@ -126,7 +126,7 @@ struct wattr_path {
  * struct wattr_base - set the tag that applies while a thread's own is 0
  * @path: the tag, which is named for the thread's owner; 0 clears it
  * @pid: 0 for the calling thread, or a process, for all of its threads; the
- *	caller must be an administrator, or have its real, effective and saved uid
+ *	caller must be an administrator, or have its uid while it has no other privilege
  * @flags: WATTR_BASE_*
  */
 struct wattr_base {
@@ -438,6 +438,8 @@ struct wattr_thread_record {
  * @flags: WATTR_BUDGET_*
  * @workers: threads that have paced under it lately
  * @label_bytes: the size of the labels, as in struct wattr_path, that follow
+ *
+ * Of a budget for every uid, a caller who does not see all learns only the terms.
  */
 struct wattr_budget_record {
 	struct wattr_record record;
