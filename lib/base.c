@@ -20,6 +20,8 @@ int wattr_set_base(wattr_tag_t tag)
 
 	if (!self)
 		return -ENOMEM;
+	/* Attaching restores the base tag, which later on would undo a meter or a newer one. */
+	wattr_self_ready(self);
 	self->base = tag;
 	self->lease_until = 0;
 	return wattr_names_call(WATTR_IOC_SET_BASE, &request, &request.path, tag);

@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -73,7 +74,8 @@ static bool is_ours(int fd)
 {
 	struct stat file;
 
-	return fd >= 0 && !fstat(fd, &file) && S_ISCHR(file.st_mode) &&
+	/* The C library's fstat() goes by way of an empty path, at twice the cost. */
+	return fd >= 0 && !syscall(SYS_fstat, fd, &file) && S_ISCHR(file.st_mode) &&
 	       file.st_rdev == device_number;
 }
 

@@ -17,13 +17,13 @@ static inline bool has_room(const union wattr_self *self, uint32_t head)
 	return (int32_t)(self->journal.limit - head) > 0;
 }
 
-/* Only this thread's own CPU reads the journal, so the order of volatile stores is enough. */
 static inline void append(union wattr_self *self, uint32_t head, unsigned int kind, uint64_t value)
 {
-	volatile struct wattr_entry *entry = &self->journal.entries[head % WATTR_JOURNAL_ENTRIES];
+	struct wattr_entry *entry = &self->journal.entries[head % WATTR_JOURNAL_ENTRIES];
 
 	entry->stamp = (wattr_stamp() & ~(uint64_t)WATTR_ENTRY_KIND_MASK) | kind;
 	entry->value = value;
+	wattr_barrier();
 	self->journal.head = head + 1;
 }
 
@@ -62,6 +62,8 @@ static void deliver(union wattr_self *self, unsigned int kind, uint64_t value)
 __attribute__((noinline)) static wattr_tag_t resolve_interruption(union wattr_self *self,
 								  wattr_tag_t before)
 {
+	self->busy = 0;
+	wattr_barrier();
 	if (self->journal.attached)
 		call(WATTR_ENTRY_SET, self->tag);
 	return before;
@@ -69,10 +71,9 @@ __attribute__((noinline)) static wattr_tag_t resolve_interruption(union wattr_se
 
 static inline wattr_tag_t finish(union wattr_self *self, wattr_tag_t before)
 {
-	uint32_t busy = self->busy;
-
-	self->busy = 0;
-	return unlikely(busy != APPENDING) ? resolve_interruption(self, before) : before;
+	wattr_barrier();
+	self->busy -= APPENDING;
+	return unlikely(self->busy) ? resolve_interruption(self, before) : before;
 }
 
 static inline wattr_tag_t exchange(union wattr_self *self, unsigned int kind, uint64_t value)
@@ -128,6 +129,7 @@ __attribute__((always_inline)) static inline wattr_tag_t record(unsigned int kin
 	if (unlikely(self->busy))
 		return record_while_busy(value, kind);
 	self->busy = APPENDING;
+	wattr_barrier();
 	head = self->journal.head;
 	if (unlikely(!has_room(self, head)))
 		return record_slowly(value, kind, self);

@@ -174,19 +174,30 @@ static int call_with_labels(unsigned long request, void *argument, struct wattr_
 	return result;
 }
 
-int wattr_names_call(unsigned long request, void *argument, struct wattr_path *path,
-		     wattr_tag_t tag)
+/* Drops the lock. */
+static int call_locked(unsigned long request, void *argument, struct wattr_path *path,
+		       wattr_tag_t tag)
 {
-	const struct wattr_memo *name;
+	const struct wattr_memo *name = wattr_names_find(tag);
 
-	if (!lock_unless_stuck())
-		return -EAGAIN;
-	name = wattr_names_find(tag);
 	if (name)
 		return call_with_labels(request, argument, path, name);
 	unlock();
 	*path = (struct wattr_path){ .root = tag };
 	return wattr_device_call(request, argument);
+}
+
+int wattr_names_call(unsigned long request, void *argument, struct wattr_path *path,
+		     wattr_tag_t tag)
+{
+	lock();
+	return call_locked(request, argument, path, tag);
+}
+
+int wattr_names_try_call(unsigned long request, void *argument, struct wattr_path *path,
+			 wattr_tag_t tag)
+{
+	return lock_unless_stuck() ? call_locked(request, argument, path, tag) : -EAGAIN;
 }
 
 static void doubt_for_good(void)
@@ -205,7 +216,7 @@ void wattr_names_ensure_for(wattr_tag_t tag, uint32_t uid)
 
 	if (!name || name->receipt == receipt)
 		return;
-	err = wattr_names_call(WATTR_IOC_NAME, &path, &path, tag);
+	err = wattr_names_try_call(WATTR_IOC_NAME, &path, &path, tag);
 	/* Asking again at each use would not help while the module is at a limit. */
 	if (err == -EAGAIN || err == -ENOMEM)
 		doubt_for_good();

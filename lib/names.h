@@ -67,11 +67,15 @@ int wattr_names_add(wattr_tag_t parent, wattr_tag_t tag, const char *key, const 
 /* Fills in up to WATTR_MAX_PATH_BYTES and a root, as in struct wattr_path.  Returns the size. */
 size_t wattr_names_copy(wattr_tag_t tag, void *labels, wattr_tag_t *root);
 
-/* The rest is async-signal-safe, and leaves errno alone. */
-
 /* Makes an ioctl, after filling in the path within its argument. */
 int wattr_names_call(unsigned long request, void *argument, struct wattr_path *path,
 		     wattr_tag_t tag);
+
+/* The rest is async-signal-safe, and leaves errno alone. */
+
+/* The same, but -EAGAIN if the labels cannot be had at once. */
+int wattr_names_try_call(unsigned long request, void *argument, struct wattr_path *path,
+			 wattr_tag_t tag);
 
 /* Names a tag, unless the module is known to have it. */
 void wattr_names_ensure_for(wattr_tag_t tag, uint32_t uid);

@@ -20,7 +20,7 @@ static bool has_exit_key;
 static void free_page(void *page)
 {
 	wattr_self = &no_page;
-	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	wattr_barrier();
 	munmap(page, sizeof(no_page));
 }
 
@@ -63,11 +63,12 @@ static bool may_read_stamps(void)
 /* The module forgets a thread while it is switched off, and may have been loaded late. */
 static void restore_tags(union wattr_self *self)
 {
-	struct wattr_base base = {};
+	struct wattr_base base = { .path.root = self->base };
 	wattr_tag_t tag = self->tag;
 
-	if (self->base)
-		wattr_names_call(WATTR_IOC_SET_BASE, &base, &base.path, self->base);
+	if (self->base &&
+	    wattr_names_try_call(WATTR_IOC_SET_BASE, &base, &base.path, self->base) == -EAGAIN)
+		wattr_device_call(WATTR_IOC_SET_BASE, &base);
 	if (tag) {
 		wattr_names_ensure_for(tag, self->uid);
 		wattr_device_call(WATTR_IOC_SET_TAG, &tag);

@@ -12,14 +12,19 @@
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
+/*
+ * The module and signal handlers change the page, but only on the thread's own
+ * CPU, between two of its instructions.  So only the compiler needs a barrier.
+ */
+#define wattr_barrier() __atomic_signal_fence(__ATOMIC_SEQ_CST)
+
 /* A fork wipes it, so all zeros must mean: untagged, and not attached. */
 union wattr_self {
-	volatile struct wattr_journal journal;
+	struct wattr_journal journal;
 	struct {
 		char shared[offsetof(struct wattr_journal, user)];
-		/* Signal handlers see these two. */
-		volatile wattr_tag_t tag;
-		volatile uint32_t busy;
+		wattr_tag_t tag;
+		uint32_t busy;
 
 		uint32_t uid;
 		bool has_stamps;

@@ -29,14 +29,14 @@ static bool key_is_valid(const char *key)
 /* Returns 0 for a label that is too long. */
 static inline wattr_tag_t hash(wattr_tag_t parent, const char *key, const char *value)
 {
-	char text[sizeof(parent) + WATTR_MAX_KEY_BYTES + 1 + WATTR_MAX_VALUE_BYTES + 1];
+	char text[sizeof(parent) + WATTR_MAX_KEY_BYTES + 1 + WATTR_MAX_VALUE_BYTES];
+	size_t key_bytes = strlen(key), value_bytes = strlen(value);
 	uint64_t little_parent = htole64(parent);
 	char *end = mempcpy(text, &little_parent, sizeof(parent));
 
-	if (strnlen(key, WATTR_MAX_KEY_BYTES + 1) > WATTR_MAX_KEY_BYTES ||
-	    strnlen(value, WATTR_MAX_VALUE_BYTES + 1) > WATTR_MAX_VALUE_BYTES)
+	if (key_bytes > WATTR_MAX_KEY_BYTES || value_bytes > WATTR_MAX_VALUE_BYTES)
 		return 0;
-	end = stpcpy(stpcpy(end, key) + 1, value);
+	end = mempcpy(mempcpy(end, key, key_bytes + 1), value, value_bytes);
 	return XXH3_64bits(text, end - text) ?: 1;
 }
 
