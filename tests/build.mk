@@ -10,7 +10,7 @@ TEST_DEPS += check
 
 SUBMAKE = $(MAKE) $(if $(V),,-s) -j$(JOBS) KDIR=
 RESULTS := $(B)/results
-KSELFTESTS := $(KSELFTESTS_ICOUNT) $(KSELFTESTS_SMP) $(KSELFTESTS_DEBUG)
+KSELFTESTS := $(KSELFTESTS_ICOUNT) $(KSELFTESTS_ONCE) $(KSELFTESTS_SMP)
 
 stem = $(basename $(notdir $(1)))
 
@@ -40,7 +40,8 @@ guest = env BUILD=$(abspath $(B)) tests/vm/run --kernel $(1) $(2) \
 
 # $(call kernel_jobs,LIST,KERNEL)
 PARALLEL := --cpus 3 --append nohz_full=2
-kernel_jobs = $(call guest_job,$(1),$(2)-icount,$(KSELFTESTS_ICOUNT),$(2),--icount) \
+kernel_jobs = $(call guest_job,$(1),$(2)-icount,$(KSELFTESTS_ICOUNT) \
+	$(if $(filter $(KERNEL),$(2)),$(KSELFTESTS_ONCE)),$(2),--icount) \
 	$(call guest_job,$(1),$(2)-smp,$(KSELFTESTS_SMP),$(2),$(PARALLEL))
 
 OPTIONS_debug := --timeout 3600
@@ -68,8 +69,6 @@ $(call host_jobs,RUN,asan,$(UNIT_TESTS:%=$(B)/asan/tests/%),asan-build,$(B)/asan
 $(call host_jobs,RUN,tsan,$(TSAN_TESTS:%=$(B)/tsan/tests/%),tsan-build,$(B)/tsan,$(SANITIZED))
 else ifeq ($(MAKECMDGOALS),run-kernel)
 $(call kernel_jobs,RUN,$(KERNEL))
-$(if $(filter debug,$(KERNEL)), \
-	$(call guest_job,RUN,debug-stress,$(KSELFTESTS_DEBUG),debug,$(PARALLEL)))
 else ifeq ($(MAKECMDGOALS),run-slow)
 $(call host_jobs,RUN,slow,$(wildcard tests/system/slow/*.sh),,$(B),timeout $(or $(TIMEOUT),7200))
 endif

@@ -10,6 +10,8 @@ kselftests = $(foreach name,$(1),$(B)/tests/$(name) \
 	$(call program,$(B)/tests/$(name),tests/kselftest/$(name).c,libnl-genl-3.0, \
 		$(KSELFTEST_SUPPORT) $(LIBWATTR)))
 
-KSELFTESTS_ICOUNT := $(call kselftests,accuracy)
-KSELFTESTS_SMP := $(call kselftests,)
-KSELFTESTS_DEBUG := $(call kselftests,)
+KSELFTESTS_ICOUNT := $(call kselftests,abi accuracy base client defer isolation \
+	offswitch tree)
+# These take long, and depend little on the kernel, so CI runs them on one.
+KSELFTESTS_ONCE := $(call kselftests,budget)
+KSELFTESTS_SMP := $(call kselftests,parallel fuzz stress)

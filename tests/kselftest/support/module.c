@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -85,6 +86,24 @@ int device_call(unsigned long request, void *argument)
 	result = result < 0 ? -errno : result;
 	close(fd);
 	return result;
+}
+
+void *page_new(void)
+{
+	void *page = mmap(NULL, WATTR_JOURNAL_BYTES, PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	MUST(page != MAP_FAILED);
+	madvise(page, WATTR_JOURNAL_BYTES, MADV_NOHUGEPAGE);
+	return page;
+}
+
+volatile struct wattr_journal *journal_attach(void)
+{
+	struct wattr_journal *journal = page_new();
+
+	MUST(!device_call(WATTR_IOC_ATTACH, &(struct wattr_attach){ (uintptr_t)journal }));
+	return journal;
 }
 
 uint64_t fresh_tag(void)

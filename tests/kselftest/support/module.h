@@ -20,6 +20,11 @@ int device_open(void);
 /* One ioctl on a descriptor of its own.  Returns the result or a negative errno. */
 int device_call(unsigned long request, void *argument);
 
+/* A page that the module can pin. */
+void *page_new(void);
+/* Attaches the calling thread with a journal that the test writes itself. */
+volatile struct wattr_journal *journal_attach(void);
+
 /* A number that no other test has used. */
 uint64_t fresh_tag(void);
 

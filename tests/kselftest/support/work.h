@@ -39,15 +39,12 @@ void kill_child(pid_t child);
 pid_t start_hog(void);
 
 /* Runs the statements in a child, and waits for it. */
-#define IN_CHILD(...)                        \
-	({                                   \
-		pid_t child_ = fork_child(); \
-		if (!child_) {               \
-			__VA_ARGS__;         \
-			_exit(0);            \
-		}                            \
-		reap(child_);                \
-	})
+#define IN_CHILD(...)           \
+	reap(fork_child() ?: ({ \
+		__VA_ARGS__;    \
+		_exit(0);       \
+		0;              \
+	}))
 
 /* False if the file does not take the text. */
 bool write_file(const char *path, const char *text);

@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Switching the module off and on under running applications. */
+#include "support/suite.h"
+
+static pthread_barrier_t step;
+
+static void *tag_and_exit_while_off(void *tag)
+{
+	wattr_defer(*(wattr_tag_t *)tag);
+	burn(5 * MS);
+	pthread_barrier_wait(&step);
+	pthread_barrier_wait(&step);
+	burn(5 * MS);
+	return NULL;
+}
+
+static void *start_while_off(void *tag)
+{
+	burn_as(*(wattr_tag_t *)tag, 5 * MS);
+	pthread_barrier_wait(&step);
+	pthread_barrier_wait(&step);
+	burn(5 * MS);
+	burn_as(*(wattr_tag_t *)tag, 20 * MS);
+	return NULL;
+}
+
+TEST_F(module, threads_may_exit_and_start_while_it_is_off)
+{
+	wattr_tag_t leaver = fresh_tag(), comer = fresh_tag(), stayer = fresh_tenant();
+	pthread_t thread;
+
+	pthread_barrier_init(&step, NULL, 2);
+	burn_as(stayer, 20 * MS);
+	pthread_create(&thread, NULL, tag_and_exit_while_off, &leaver);
+	pthread_barrier_wait(&step);
+
+	ASSERT_TRUE(module_set("enabled", "0"));
+	EXPECT_EQ(host_now().flags & WATTR_HOST_ENABLED, 0);
+	EXPECT_EQ(host_now().threads, 0);
+	EXPECT_EQ(host_now().held_ns, 0);
+	EXPECT_EQ(wattr_attach(), -ESHUTDOWN);
+	EXPECT_EQ(device_call(WATTR_IOC_SET_TAG, &stayer), -ESHUTDOWN);
+	pthread_barrier_wait(&step);
+	pthread_join(thread, NULL);
+	pthread_create(&thread, NULL, start_while_off, &comer);
+	pthread_barrier_wait(&step);
+	burn_as(stayer, 20 * MS);
+	EXPECT_NEAR(cpu_of(stayer), 20 * MS, 1);
+
+	ASSERT_TRUE(module_set("enabled", "1"));
+	pthread_barrier_wait(&step);
+	pthread_join(thread, NULL);
+	burn_as(stayer, 20 * MS);
+	EXPECT_NEAR(cpu_of(stayer), 40 * MS, 1);
+	EXPECT_NEAR(cpu_of(comer), 20 * MS, 1);
+	EXPECT_BETWEEN(cpu_of(leaver), 5 * MS, 7 * MS);
+}
+
+TEST_F(module, a_thread_gets_its_own_base_tag_back)
+{
+	wattr_tag_t base = fresh_tag();
+	int64_t before_ns;
+
+	ASSERT_EQ(wattr_set_base(base), 0);
+	ASSERT_TRUE(module_set("enabled", "0"));
+	before_ns = cpu_of(base);
+	ASSERT_TRUE(module_set("enabled", "1"));
+	wattr_set(0);
+	burn(50 * MS);
+	ASSERT_EQ(wattr_set_base(0), 0);
+	EXPECT_NEAR(cpu_of(base) - before_ns, 50 * MS, 1);
+}
+
+TEST_F(module, it_can_be_loaded_switched_off)
+{
+	wattr_tag_t tag = fresh_tag();
+
+	module_reload("enabled=0");
+	burn_as(tag, 10 * MS);
+	ASSERT_TRUE(module_set("enabled", "1"));
+	burn_as(tag, 10 * MS);
+	EXPECT_NEAR(cpu_of(tag), 10 * MS, 1);
+}
+
+TEST_F(module, switching_off_frees_those_who_sleep_for_a_budget)
+{
+	struct wattr_budget_options options = WATTR_BUDGET_OPTIONS();
+	wattr_tag_t tag = fresh_tag();
+	int64_t start;
+	pid_t child;
+
+	options.units_per_second = 10;
+	ASSERT_EQ(wattr_budget_set(tag, &options), 0);
+	child = fork_child();
+	if (!child) {
+		wattr_set(tag);
+		_exit(wattr_spend(100));
+	}
+	rest(SECOND);
+	ASSERT_EQ(waitpid(child, NULL, WNOHANG), 0);
+	ASSERT_TRUE(module_set("enabled", "0"));
+	start = wall_ns();
+	reap(child);
+	EXPECT_LT(wall_ns() - start, 100 * MS);
+}
+
+TEST_HARNESS_MAIN

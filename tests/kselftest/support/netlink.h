@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Generic netlink by hand, so that a test can send what no library would. */
+#ifndef WATTR_TESTS_NETLINK_H
+#define WATTR_TESTS_NETLINK_H
+
+#include <linux/genetlink.h>
+
+#include "module.h"
+
+struct netlink_request {
+	struct nlmsghdr header;
+	struct genlmsghdr generic;
+	struct nlattr attribute;
+	uint32_t value;
+	char spare[64];
+};
+
+int netlink_open(void);
+/* A well-formed request for a dump. */
+struct netlink_request netlink_request(int fd, uint32_t flags);
+/* Sends it and reads every reply into out, which may be NULL.  Returns 0 or a negative errno. */
+int netlink_exchange(int fd, const struct netlink_request *request, struct dump *out);
+struct dump netlink_dump(uint32_t flags);
+
+#endif

@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# The unit suites of the module and of tagging.  Each other part declares its own.
+
+$(call unit_test,tag,,libnl-genl-3.0,$(LIBWATTR_STATIC))
+TSAN_TESTS += unit-tag
+
+KMOD_UNITS := evict ledger settle
+KERNEL_STUBS := $(patsubst %,$(B)/stubs/linux/%.h,bitops jump_label list llist math64 minmax \
+	overflow percpu sched sched/clock seqlock tick)
+
+$(foreach name,$(KMOD_UNITS),$(call unit_test,$(name)))
+$(KMOD_UNITS:%=$(B)/obj/tests/unit/%.o): $(KERNEL_STUBS)
+$(KMOD_UNITS:%=$(B)/obj/tests/unit/%.o): FILE_CFLAGS += -isystem $(B)/stubs -Wno-sign-compare
+
+$(KERNEL_STUBS):
+	@mkdir -p $(@D) && touch $@
