@@ -1,3 +1,15 @@
 # SPDX-License-Identifier: MIT
 
+$(foreach name,server scan,$(eval all: $(B)/bin/example-$(name)) \
+	$(call program,$(B)/bin/example-$(name),lib/examples/$(name).c,,$(LIBWATTR)))
+
+demo:
+	@$(call install_deps,$(VM_DEPS))
+	+@$(SUBMAKE) $(B)/bin/example-server $(B)/bin/wattrctl module-$(KERNEL)
+	@BUILD=$(abspath $(B)) tests/vm/run --kernel $(KERNEL) -- sh -ec \
+		'for command in example-server "wattrctl snapshot" "wattrctl snapshot --by tenant"; \
+		do printf "\n$$ %s\n" "$$command"; $$command; done'
+
+.PHONY: demo
+
 include $(wildcard lib/examples/*/build.mk)

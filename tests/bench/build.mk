@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# The benchmarks of the module itself.  Each other part declares its own.
+
+BENCH_DEPS += clang libbpf-dev
+BENCH_PROGRAMS += $(B)/tests/bench-cost $(B)/tests/bench-sharing $(B)/tests/peer.bpf.o
+
+$(call program,$(B)/tests/bench-cost,tests/bench/core/cost.c tests/bench/core/peers.c,libbpf, \
+	$(B)/lib/libkselftest.a $(LIBWATTR))
+$(call program,$(B)/tests/bench-sharing,tests/bench/core/sharing.c,, \
+	$(B)/lib/libkselftest.a $(LIBWATTR))
+
+$(B)/tests/peer.bpf.o: tests/bench/core/peer.bpf.c
+	$(call say,BPF,$@)
+	@mkdir -p $(@D)
+	$(Q)clang -target bpf -O2 -g -Wall -Werror -I/usr/include/$$($(CC) -dumpmachine) -c -o $@ $<

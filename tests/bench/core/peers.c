@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "../../kselftest/support/work.h"
+#include "peers.h"
+
+static struct bpf_object *object;
+static struct bpf_link *attachment;
+static int threads_map, own_pidfd;
+
+void ebpf_attach(const char *object_path)
+{
+	object = bpf_object__open(object_path);
+	MUST(object && !bpf_object__load(object));
+	attachment = bpf_program__attach(bpf_object__next_program(object, NULL));
+	MUST(attachment);
+	threads_map = bpf_object__find_map_fd_by_name(object, "threads");
+}
+
+void ebpf_detach(void)
+{
+	bpf_link__destroy(attachment);
+	bpf_object__close(object);
+}
+
+void ebpf_set(uint64_t tag)
+{
+	uint64_t thread[2] = { tag };
+
+	MUST(!bpf_map_update_elem(threads_map, &own_pidfd, thread, BPF_ANY));
+}
+
+void ebpf_start(void)
+{
+	own_pidfd = (int)syscall(SYS_pidfd_open, getpid(), 0);
+	ebpf_set(1);
+}
+
+/* The peers that only read a clock are spared the table that their caller would need. */
+void clock_set(uint64_t tag)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+}
+
+static volatile struct perf_event_mmap_page *perf_page;
+static volatile uint64_t perf_ns;
+
+void perf_start(void)
+{
+	struct perf_event_attr attributes = { .type = PERF_TYPE_SOFTWARE,
+					      .size = sizeof(attributes),
+					      .config = PERF_COUNT_SW_TASK_CLOCK };
+	int fd = (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, 0);
+
+	perf_page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, fd, 0);
+	MUST(perf_page != MAP_FAILED);
+}
+
+void perf_set(uint64_t tag)
+{
+	uint32_t version;
+
+	do {
+		unsigned __int128 cycles;
+
+		version = perf_page->lock;
+#ifdef __x86_64__
+		cycles = __builtin_ia32_rdtsc();
+#else
+		__asm__ volatile("mrs %0, cntvct_el0" : "=r"(tag));
+		cycles = tag;
+#endif
+		perf_ns = perf_page->time_running + perf_page->time_offset +
+			  (uint64_t)(cycles * perf_page->time_mult >> perf_page->time_shift);
+	} while (perf_page->lock != version);
+}
+
+static const char *const groups[] = { "/sys/fs/cgroup/wattr-bench-a",
+				      "/sys/fs/cgroup/wattr-bench-b" };
+static int members[2];
+
+void cgroup_start(void)
+{
+	for (int i = 0; i < 2; i++) {
+		mkdir(groups[i], 0755);
+		MUST(!chdir(groups[i]));
+		members[i] = open("cgroup.procs", O_WRONLY);
+	}
+}
+
+void cgroup_set(uint64_t tag)
+{
+	MUST(write(members[tag % 2], "0", 1) == 1);
+}
+
+void cgroup_remove(void)
+{
+	rmdir(groups[0]);
+	rmdir(groups[1]);
+}

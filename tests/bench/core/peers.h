@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Other ways to charge CPU time to a tag.  Each start prepares the calling process. */
+#ifndef WATTR_BENCH_PEERS_H
+#define WATTR_BENCH_PEERS_H
+
+#include <stdint.h>
+
+void ebpf_attach(const char *object_path);
+void ebpf_detach(void);
+void ebpf_start(void);
+void ebpf_set(uint64_t tag);
+
+void clock_set(uint64_t tag);
+
+void perf_start(void);
+void perf_set(uint64_t tag);
+
+void cgroup_start(void);
+void cgroup_set(uint64_t tag);
+void cgroup_remove(void);
+
+#endif
