@@ -75,8 +75,8 @@ static wattr_tag_t make_session_tag(void)
 wattr_tag_t labels_session(void)
 {
 	static char application[NAMEDATALEN];
+	static Oid role = InvalidOid;
 	static wattr_tag_t tag;
-	static Oid role;
 
 	/* GetUserId() would follow SECURITY DEFINER too. */
 	if (role == GetOuterUserId() && !settings.changed &&

@@ -17,7 +17,7 @@ static void read_clock(VALUE unused, const rb_trace_arg_t *event)
 
 static VALUE hook(VALUE self, VALUE reads_clock)
 {
-	void (*function)(void) = (void (*)(void))(RTEST(reads_clock) ? read_clock : do_nothing);
+	void *function = RTEST(reads_clock) ? read_clock : do_nothing;
 
 	rb_add_event_hook2((rb_event_hook_func_t)function, RUBY_EVENT_FIBER_SWITCH, Qnil,
 			   RUBY_EVENT_HOOK_FLAG_SAFE | RUBY_EVENT_HOOK_FLAG_RAW_ARG);

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 #
 # The server in a guest, where it has a cgroup whose figures are the truth.
 
@@ -36,7 +36,7 @@ mark() {
 	cgroup_us >"$1"
 	wattrctl snapshot --format json --where "cluster=$CLUSTER" --by user,query >"$1.json"
 	echo 0 >"$CGROUP/cgroup.freeze"
-	jq -r '.rows[] | [.labels.user // "-", .labels.query // "-", .cpu_ns / 1000] | @tsv' \
+	jq -r '.rows[] | [.labels.user, .labels.query, .cpu_ns / 1000] | @tsv' \
 		"$1.json" >>"$1"
 }
 

@@ -20,7 +20,7 @@ fill() {
 }
 
 load_select_only() {
-	pgbench -n -S -U alice -t 5000 >/dev/null
+	pgbench -n -S -U alice -t 12000 >/dev/null
 }
 
 load_parallel() {
@@ -104,8 +104,9 @@ logged_since() {
 test_load_autovacuum() {
 	fill neglected 150000
 	measure autovacuum neglected
-	expect_share '- autovacuum' 90
-	(($(used '- server') > 0))
+	# The rest is the writing of what it dirtied, and this test's own session.
+	expect_share ' autovacuum' 85
+	expect_share ' (autovacuum|server)'
 }
 
 test_load_tiny_parallel_queries() {
@@ -152,7 +153,7 @@ all_at_once() {
 }
 
 test_load_all_at_once() {
-	local select_only failing alone
+	local select_only failing alone right
 
 	select_only="alice $(query_id "$SELECT_ONLY")" failing="alice $(query_id "$FAILING")"
 	measure load_error
@@ -163,8 +164,9 @@ test_load_all_at_once() {
 	sql bob "$LONG" &>/dev/null &
 	measure all_at_once
 	expect_near "$(used "$failing")" "$alone" 5
-	expect_share "$select_only|$failing|(alice|bob) $(query_id "$LONG")|bob $(query_id "$BOUNDED")$(
-	)|bob $(query_id "$SHORT")|maint (VACUUM|connection|$(query_id "$SELECT_ONLY"))|- autovacuum"
+	right="$select_only|$failing|(alice|bob) $(query_id "$LONG")|bob $(query_id "$BOUNDED")"
+	right+="|bob $(query_id "$SHORT")|maint (VACUUM|connection|${select_only#* })| autovacuum"
+	expect_share "$right"
 }
 
 test_alternating_extended() {

@@ -40,8 +40,7 @@ static void hook_switches(void)
 	if (rb_ractor_local_storage_ptr(has_hook))
 		return;
 	rb_ractor_local_storage_ptr_set(has_hook, &has_hook);
-	rb_add_event_hook2((rb_event_hook_func_t)(void (*)(void))enter_fiber,
-			   RUBY_EVENT_FIBER_SWITCH, Qnil,
+	rb_add_event_hook2((void *)enter_fiber, RUBY_EVENT_FIBER_SWITCH, Qnil,
 			   RUBY_EVENT_HOOK_FLAG_SAFE | RUBY_EVENT_HOOK_FLAG_RAW_ARG);
 }
 
