@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <errno.h>
+#include <grp.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
@@ -20,6 +21,7 @@
 #define MAX_ERROR_PERCENT 1.0
 /* A hypervisor that stalls us between the clock and the tag spoils one try. */
 #define TRIES 3
+#define REMEDY_INDENT 16
 
 enum verdict {
 	GOOD,
@@ -49,7 +51,26 @@ static PRINTF_LIKE(3, 4) void report(enum verdict verdict, const char *subject, 
 
 static void remedy(const char *text)
 {
-	printf("%16s%s\n", "", text);
+	printf("%*s%s\n", REMEDY_INDENT, "", text);
+}
+
+static void describe_access(const struct stat *node)
+{
+	const struct group *group = getgrgid(node->st_gid);
+
+	if (node->st_mode & 0004) {
+		report(GOOD, "device", WATTR_DEVICE_PATH " is open to every user");
+	} else if (node->st_mode & 0040 && node->st_gid && group) {
+		report(GOOD, "device", WATTR_DEVICE_PATH " is open to the group %s",
+		       group->gr_name);
+		printf("%*sto let a server tag, run 'sudo usermod -aG %s USER' and restart it\n",
+		       REMEDY_INDENT, "", group->gr_name);
+	} else {
+		report(NOTE, "device",
+		       WATTR_DEVICE_PATH " has mode %04o, so other users cannot tag",
+		       node->st_mode & ACCESSPERMS);
+		remedy("install wattr's udev rule, and add each server's user to the group wattr");
+	}
 }
 
 static bool check_device(void)
@@ -66,13 +87,7 @@ static bool check_device(void)
 		report(WRONG, "device", "%s", module_explain(err));
 		return false;
 	}
-	if (node.st_mode & 0004) {
-		report(GOOD, "device", WATTR_DEVICE_PATH " is open to every user");
-	} else {
-		report(NOTE, "device", WATTR_DEVICE_PATH " has mode %04o, so some users cannot tag",
-		       node.st_mode & ACCESSPERMS);
-		remedy("if a server is one of them, run 'sudo chmod a+rw " WATTR_DEVICE_PATH "'");
-	}
+	describe_access(&node);
 	return true;
 }
 

@@ -23,7 +23,7 @@ const char *module_explain(int err)
 		return "the wattr module is loaded, but out of reach from here; give this container " WATTR_DEVICE_PATH;
 	case EACCES:
 		return "no permission to open " WATTR_DEVICE_PATH
-		       "; use sudo, or see 'ls -l " WATTR_DEVICE_PATH "'";
+		       "; use sudo, or run 'sudo usermod -aG wattr USER' and log in again";
 	case ESHUTDOWN:
 		return "accounting is switched off; run 'sudo wattrctl on'";
 	case EDQUOT:

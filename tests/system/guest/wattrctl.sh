@@ -106,15 +106,19 @@ test_off_stops_accounting_and_the_doctor_knows() {
 }
 
 test_the_doctor_passes_a_sound_host_and_fails_a_closed_device() {
-	local mode
+	local mode group
 
-	wattrctl doctor >report || fail "$(<report)"
-	expect_has "$(<report)" 'ok    accuracy'
-	mode=$(stat -c %a /dev/wattr)
-	chmod 600 /dev/wattr
-	"${AS_USER[@]}" wattrctl doctor >report || echo "status $?" >>report
+	read -r mode group < <(stat -c '%a %g' /dev/wattr)
+	chgrp daemon /dev/wattr
+	chmod 660 /dev/wattr
+	wattrctl doctor >sound || echo "status $?" >>sound
+	"${AS_USER[@]}" wattrctl doctor >closed || echo "status $?" >>closed
 	chmod "$mode" /dev/wattr
-	[[ $(<report) =~ 'FAIL  device    no permission'.*'status 1' ]]
+	chgrp "$group" /dev/wattr
+
+	[[ $(<sound) =~ 'ok    device'.*'group daemon'.*'ok    accuracy' && $(<sound) != *status* ]] ||
+		fail "$(<sound)"
+	[[ $(<closed) =~ 'FAIL  device    no permission'.*usermod.*'status 1' ]] || fail "$(<closed)"
 }
 
 test_the_doctor_names_a_limit_that_is_being_hit() {
