@@ -79,6 +79,7 @@ static void draw_graph(const struct top *top, const struct wattr_row *row, int y
 	static const char *const blocks[] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
 	static const char *const plain[] = { "_", ".", ",", "-", "=", "+", "*", "#" };
 	const char *const *steps = table_has_utf8() ? blocks : plain;
+	const int highest = ARRAY_SIZE(blocks) - 1;
 	double cpus[TOP_HISTORY], peak = MIN_PEAK_CPUS;
 
 	for (int age = 0; age < TOP_HISTORY; age++) {
@@ -88,7 +89,7 @@ static void draw_graph(const struct top *top, const struct wattr_row *row, int y
 	for (int age = 0; age < TOP_HISTORY; age++)
 		if (cpus[age] > 0)
 			top_text_put(y, x + TOP_HISTORY - 1 - age, "%s",
-				     steps[lround(cpus[age] / peak * (ARRAY_SIZE(blocks) - 1))]);
+				     steps[lround(cpus[age] / peak * highest)]);
 }
 
 static void draw_cell(const struct top *top, const struct top_column *column,

@@ -29,8 +29,9 @@ test_hostile_labels_stay_text() {
 }
 
 test_watch_prints_each_interval_and_outlasts_a_reload() {
-	local watcher
+	local watcher mode
 
+	mode=$(stat -c %a /dev/wattr)
 	workload set case=watch,when=before burn 1ms
 	wattrctl watch --interval 200ms --format json --where case=watch >lines 2>errors &
 	watcher=$!
@@ -39,6 +40,7 @@ test_watch_prints_each_interval_and_outlasts_a_reload() {
 	wait_for 60 rmmod wattr 2>/dev/null
 	wait_for 60 grep -q 'waiting for it' errors
 	insmod "$WATTR_KO"
+	chmod "$mode" /dev/wattr
 	workload set case=watch,when=after set case=watch,when=after
 	wait_for 60 grep -q after lines
 	kill "$watcher"
