@@ -42,8 +42,9 @@ static int order_pass(struct task_struct *leader, struct wattr_key base)
 		return -ENOMEM;
 	rcu_read_lock();
 	/* The debug check in for_each_thread() names a lock that is not exported. */
-	list_for_each_entry_rcu(task, &leader->signal->thread_head, thread_node) if (count < room)
-		tasks[count++] = get_task_struct(task);
+	list_for_each_entry_rcu(task, &leader->signal->thread_head, thread_node)
+		if (count < room)
+			tasks[count++] = get_task_struct(task);
 	rcu_read_unlock();
 
 	for (i = 0; i < count; i++) {

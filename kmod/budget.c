@@ -56,11 +56,20 @@ static bool covers(const struct budget *budget, u32 uid, u64 tag)
 	return budget->labels->tag == tag && (budget->uid == uid || budget->uid == WATTR_UID_ANY);
 }
 
-/* The budgets on a row and on its ancestors; moves row up as it goes. */
-#define for_each_budget_over(budget, row)                                 \
-	for (; (row)->tag; (row) = (row)->parent)                         \
-		hlist_for_each_entry(budget, bucket_of((row)->tag), node) \
-			if (covers(budget, (row)->uid, (row)->tag))
+/* The next budget on a row or on its ancestors, or the first after NULL.  Moves *row up. */
+static struct budget *next_over(const struct wattr_row **row, struct budget *budget)
+{
+	for (; (*row)->tag; *row = (*row)->parent, budget = NULL) {
+		struct hlist_node *node =
+			budget ? budget->node.next : bucket_of((*row)->tag)->first;
+
+		budget = hlist_entry_safe(node, struct budget, node);
+		hlist_for_each_entry_from(budget, node)
+			if (covers(budget, (*row)->uid, (*row)->tag))
+				return budget;
+	}
+	return NULL;
+}
 
 static u64 amount_to_ns(const struct limit *limit, u64 amount)
 {
@@ -99,8 +108,7 @@ void wattr_budgets_debit(const struct wattr_row *row, const struct wattr_slot *s
 	u16 worker = slot->key.who.worker;
 	struct budget *budget;
 
-	for_each_budget_over(budget, row)
-	{
+	for (budget = next_over(&row, NULL); budget; budget = next_over(&row, budget)) {
 		debit(&budget->limits[WATTR_RESOURCE_CPU_NS], worker, slot->count[WATTR_CPU_NS]);
 		debit(&budget->limits[WATTR_RESOURCE_UNITS], worker, slot->count[WATTR_UNITS]);
 	}
@@ -150,8 +158,7 @@ void wattr_budgets_ask(const struct wattr_row *row, const struct wattr_question 
 	int resource;
 
 	*verdict = (struct wattr_verdict){ .lease = { U64_MAX, U64_MAX } };
-	for_each_budget_over(budget, row)
-	{
+	for (budget = next_over(&row, NULL); budget; budget = next_over(&row, budget)) {
 		budget->paces++;
 		if (budget->id == question->ruling)
 			budget->delay_ns += question->slept_ns;

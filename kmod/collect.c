@@ -155,7 +155,7 @@ static void collect_crowded(struct work_struct *work)
 
 	/* The tagging thread has usually been faster. */
 	for_each_possible_cpu(cpu)
-		crowded |= data_race(wattr_table_crowded(per_cpu(wattr_cpu, cpu).table));
+		crowded |= wattr_table_crowded(READ_ONCE(per_cpu(wattr_cpu, cpu).table));
 	if (crowded)
 		wattr_collect(WATTR_FLOOD_GAP_NS);
 }

@@ -191,8 +191,8 @@ static void add_host(void)
 
 static void add_thread(struct wattr_thread *thread, struct task_struct *task, void *unused)
 {
-	struct wattr_key key =
-		READ_ONCE(thread->own.tag) ? data_race(thread->own) : data_race(thread->order);
+	bool is_own = READ_ONCE(thread->own.tag);
+	struct wattr_key key = wattr_key_peek(is_own ? &thread->own : &thread->order);
 	u32 flags = READ_ONCE(thread->flags);
 	struct wattr_thread_record *record;
 
@@ -208,7 +208,7 @@ static void add_thread(struct wattr_thread *thread, struct task_struct *task, vo
 	record->tid = task_pid_vnr(task);
 	record->state = task_state_to_char(task);
 	record->flags =
-		(READ_ONCE(thread->own.tag) ? 0 : WATTR_THREAD_BASE) |
+		(is_own ? 0 : WATTR_THREAD_BASE) |
 		(flags & WATTR_DEFERRING ? WATTR_THREAD_DEFERRING : 0) |
 		(flags & WATTR_NAPPING ? WATTR_THREAD_THROTTLED : 0) |
 		(READ_ONCE(thread->journal) != &wattr_no_journal ? WATTR_THREAD_JOURNAL : 0);

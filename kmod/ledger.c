@@ -10,7 +10,9 @@ static struct wattr_debtor *find(const struct wattr_ledger *ledger, u16 worker)
 {
 	struct wattr_debtor *debtor;
 
-	for_each_debtor(debtor, ledger) if (debtor->worker == worker) return debtor;
+	for_each_debtor(debtor, ledger)
+		if (debtor->worker == worker)
+			return debtor;
 	return NULL;
 }
 
@@ -24,7 +26,8 @@ static u32 count_in_debt(const struct wattr_ledger *ledger)
 	struct wattr_debtor *debtor;
 	u32 count = 0;
 
-	for_each_debtor(debtor, ledger) count += debtor->debt_ns > 0;
+	for_each_debtor(debtor, ledger)
+		count += debtor->debt_ns > 0;
 	return count;
 }
 
@@ -48,8 +51,8 @@ void wattr_ledger_advance(struct wattr_ledger *ledger, u64 now_ns)
 	while (left_ns && (count = count_in_debt(ledger))) {
 		u64 each_ns = left_ns / count + 1;
 
-		for_each_debtor(debtor, ledger) left_ns -=
-			reduce(&debtor->debt_ns, min(each_ns, left_ns));
+		for_each_debtor(debtor, ledger)
+			left_ns -= reduce(&debtor->debt_ns, min(each_ns, left_ns));
 	}
 	reduce(&ledger->common_ns, left_ns);
 
@@ -63,7 +66,8 @@ u64 wattr_ledger_total(const struct wattr_ledger *ledger)
 	u64 total_ns = ledger->common_ns;
 	struct wattr_debtor *debtor;
 
-	for_each_debtor(debtor, ledger) total_ns += debtor->debt_ns;
+	for_each_debtor(debtor, ledger)
+		total_ns += debtor->debt_ns;
 	return total_ns;
 }
 
@@ -76,8 +80,9 @@ static void cap(struct wattr_ledger *ledger)
 		u64 *largest_ns = &ledger->common_ns;
 		struct wattr_debtor *debtor;
 
-		for_each_debtor(debtor, ledger) if (debtor->debt_ns > *largest_ns) largest_ns =
-			&debtor->debt_ns;
+		for_each_debtor(debtor, ledger)
+			if (debtor->debt_ns > *largest_ns)
+				largest_ns = &debtor->debt_ns;
 		total_ns -=
 			reduce(largest_ns, total_ns - ledger->burst_ns - WATTR_LEDGER_MAX_DEBT_NS);
 	}
@@ -127,7 +132,8 @@ s64 wattr_ledger_ask(struct wattr_ledger *ledger, u16 worker, u64 grace_ns)
 	/* While it repays its excess, each other debtor repays as much, or all that it owes. */
 	delay_ns = max_t(s64, -share_ns, 0);
 	debt_ns -= max_t(s64, share_ns, 0);
-	for_each_debtor(debtor, ledger) delay_ns += min_t(s64, debtor->debt_ns, debt_ns);
+	for_each_debtor(debtor, ledger)
+		delay_ns += min_t(s64, debtor->debt_ns, debt_ns);
 	return delay_ns;
 }
 

@@ -46,7 +46,7 @@ static int consult(struct wattr_question *question, struct wattr_verdict *verdic
 	if (IS_ERR(thread))
 		return PTR_ERR(thread);
 	number_worker(thread);
-	key = wattr_thread_key(thread);
+	key = thread->own.tag ? thread->own : thread->base;
 	swap(counts[WATTR_THROTTLED_NS], thread->napped_ns);
 	if (thread->flags & WATTR_NAPPING)
 		question->asking_cpu_ns += thread->charged_ns - *charged_ns;

@@ -135,7 +135,7 @@ static int name(const struct wattr_labels *labels, u32 uid, bool collected)
 /* Then another owner's rows may have to go. */
 static bool host_is_full(void)
 {
-	return data_race(wattr_tree_root.subtree_rows) + WATTR_MAX_DEPTH >=
+	return READ_ONCE(wattr_tree_root.subtree_rows) + WATTR_MAX_DEPTH >=
 	       READ_ONCE(wattr_params.max_rows);
 }
 

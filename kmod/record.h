@@ -60,9 +60,10 @@ struct wattr_thread {
 
 extern struct wattr_journal wattr_no_journal;
 
-static inline struct wattr_key wattr_thread_key(const struct wattr_thread *thread)
+/* From another CPU the two halves may not match, which at worst names a row that is not there. */
+static inline struct wattr_key wattr_key_peek(const struct wattr_key *key)
 {
-	return data_race(thread->own.tag ? thread->own : thread->base);
+	return (struct wattr_key){ READ_ONCE(key->tag), { .word = READ_ONCE(key->who.word) } };
 }
 
 #endif

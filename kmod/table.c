@@ -11,6 +11,13 @@
 
 DEFINE_PER_CPU(struct wattr_cpu, wattr_cpu);
 
+/* Apart, so that the look-up needs no stack frame. */
+static noinline struct wattr_slot *call_for_room(struct wattr_slot *slot)
+{
+	wattr_collect_soon();
+	return slot;
+}
+
 /*
  * A key that is not among the newest few of its bucket simply gets another
  * slot, since the fold adds them up.  So collisions cost room, and never time
@@ -22,6 +29,7 @@ struct wattr_slot *wattr_table_probe(struct wattr_table *table, u64 tag, u64 who
 	struct wattr_slot *slot;
 	int probes;
 
+#pragma GCC unroll 4
 	for (probes = 1; probes < MAX_PROBES; probes++) {
 		index = table->next[index];
 		slot = &table->slots[index];
@@ -30,19 +38,15 @@ struct wattr_slot *wattr_table_probe(struct wattr_table *table, u64 tag, u64 who
 	}
 
 	index = table->used;
-	if (unlikely(index >= WATTR_TABLE_ROOMY)) {
-		if (index == WATTR_TABLE_SLOTS)
-			return &table->slots[WATTR_SLOT_OVERFLOW];
-		if (index == WATTR_TABLE_ROOMY)
-			wattr_collect_soon();
-	}
+	if (unlikely(index == WATTR_TABLE_SLOTS))
+		return &table->slots[WATTR_SLOT_OVERFLOW];
 	WRITE_ONCE(table->used, index + 1);
 	table->next[index] = first;
 	table->buckets[bucket] = index;
 	slot = &table->slots[index];
 	slot->key.tag = tag;
 	slot->key.who.word = who;
-	return slot;
+	return unlikely(index == WATTR_TABLE_ROOMY) ? call_for_room(slot) : slot;
 }
 
 /* In time proportional to what was used, since a pacing thread does this often. */

@@ -279,8 +279,7 @@ void wattr_threads_visit(void (*visit)(struct wattr_thread *thread, struct task_
 	struct wattr_thread *thread;
 
 	rcu_read_lock();
-	list_for_each_entry_rcu(thread, &all_threads, all)
-	{
+	list_for_each_entry_rcu(thread, &all_threads, all) {
 		struct task_struct *task = READ_ONCE(thread->task);
 
 		if (task)
@@ -326,8 +325,7 @@ void wattr_threads_close(void)
 	synchronize_rcu();
 	on_each_cpu(stop_running, NULL, 1);
 
-	llist_for_each_entry(thread, claimed.first, idle)
-	{
+	llist_for_each_entry(thread, claimed.first, idle) {
 		local_irq_disable();
 		wattr_settle_held(thread);
 		local_irq_enable();

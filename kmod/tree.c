@@ -249,10 +249,10 @@ static void spare_key(struct wattr_key key)
 
 static void spare_thread(struct wattr_thread *thread, struct task_struct *task, void *unused)
 {
-	spare_key(data_race(thread->own));
-	spare_key(data_race(thread->order));
-	if (data_race(thread->flags) & WATTR_MID_SLICE)
-		spare_key(data_race(thread->first));
+	spare_key(wattr_key_peek(&thread->own));
+	spare_key(wattr_key_peek(&thread->order));
+	if (READ_ONCE(thread->flags) & WATTR_MID_SLICE)
+		spare_key(wattr_key_peek(&thread->first));
 }
 
 /* How many to evict.  A sixteenth at once pays for the collection and the search. */

@@ -43,7 +43,8 @@ tidy = output=$$($(TIDY) --quiet $(1) -- -std=gnu11 -w $(ALL_CPPFLAGS) $(FILE_CF
 check_format = clang-format --dry-run -Werror --ferror-limit=1 $<
 check_style = perl $(TOOLS)/checkpatch.pl --no-tree --quiet --terse --no-summary --show-types \
 	--typedefsfile=tests/checkpatch.types \
-	$(addprefix --ignore=,$(CHECKPATCH_IGNORE) $(if $(filter kmod/%,$<),,$(USERSPACE_IGNORE))) -f $<
+	$(addprefix --ignore=,$(CHECKPATCH_IGNORE) $(if $(filter kmod/%,$<),,$(USERSPACE_IGNORE)) \
+		$(if $(filter kmod/compat.h,$<),LINUX_VERSION_CODE CONSTANT_COMPARISON)) -f $<
 check_tidy = $(call tidy,$<)
 # SC2119 and SC2120 object to optional arguments.
 check_shell = shellcheck -x -e SC2119,SC2120 -P SCRIPTDIR -f gcc $<

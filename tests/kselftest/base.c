@@ -123,8 +123,7 @@ TEST_F(module, a_running_process_can_be_tagged_and_cleared)
 	EXPECT_NEAR(cpu_of(tenant), due, 1);
 	EXPECT_EQ(dump_row(dump, tenant)->uid, ALICE);
 	EXPECT_EQ(dump_row(dump, tenant)->key_bytes, strlen("tenant"));
-	for_each_record(record, dump, WATTR_RECORD_THREAD)
-	{
+	for_each_record(record, dump, WATTR_RECORD_THREAD) {
 		EXPECT_EQ(record->pid, child);
 		EXPECT_EQ(record->tag, tenant);
 		EXPECT_EQ(record->state, 'R');

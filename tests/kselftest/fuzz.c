@@ -180,7 +180,8 @@ TEST_F(module, it_survives_noise_from_root_and_from_a_user)
 	reap(user);
 
 	dump = dump_take(WATTR_DUMP_ROWS);
-	for_each_row(row, dump) sum += row_own(row)[WATTR_CPU_NS] + row_other(row)[WATTR_CPU_NS];
+	for_each_row(row, dump)
+		sum += row_own(row)[WATTR_CPU_NS] + row_other(row)[WATTR_CPU_NS];
 	EXPECT_EQ(sum, dump.host->tagged_ns);
 	EXPECT_LT(sum, dump.host->elapsed_ns * dump.host->cpus);
 	EXPECT_GT(dump.host->evictions, 0);

@@ -52,8 +52,9 @@ static int64_t cpu_of_owner(wattr_tag_t tag, uid_t uid)
 	struct dump dump = dump_take(WATTR_DUMP_ROWS);
 	struct wattr_row_record *row;
 
-	for_each_row(row, dump) if (row->tag == tag &&
-				    row->uid == uid) return (int64_t)row_own(row)[WATTR_CPU_NS];
+	for_each_row(row, dump)
+		if (row->tag == tag && row->uid == uid)
+			return (int64_t)row_own(row)[WATTR_CPU_NS];
 	return -1;
 }
 
@@ -65,8 +66,10 @@ static void must_hold_only_bobs(struct dump dump)
 	MUST(!(dump.host->flags & WATTR_HOST_SEES_ALL) && dump.host->hidden_ns >= 10 * MS);
 	MUST(dump_next(dump, NULL, WATTR_RECORD_ROW) && dump_next(dump, NULL, WATTR_RECORD_THREAD));
 	MUST(!dump_next(dump, NULL, WATTR_RECORD_BUDGET));
-	for_each_row(row, dump) MUST(row->uid == BOB);
-	for_each_record(thread, dump, WATTR_RECORD_THREAD) MUST(thread->uid == BOB);
+	for_each_row(row, dump)
+		MUST(row->uid == BOB);
+	for_each_record(thread, dump, WATTR_RECORD_THREAD)
+		MUST(thread->uid == BOB);
 }
 
 TEST_F(rival, sees_only_his_own)

@@ -91,16 +91,15 @@ static void must_have_risen(struct dump before, struct dump after)
 	struct wattr_row_record *row, **old;
 	uint64_t last_birth = 0, sum = 0;
 
-	for_each_row(row, before) last_birth = row->birth > last_birth ? row->birth : last_birth;
+	for_each_row(row, before)
+		last_birth = row->birth > last_birth ? row->birth : last_birth;
 	old = calloc(last_birth + 1, sizeof(*old));
 	MUST(old);
-	for_each_row(row, before)
-	{
+	for_each_row(row, before) {
 		MUST(!old[row->birth]);
 		old[row->birth] = row;
 	}
-	for_each_row(row, after)
-	{
+	for_each_row(row, after) {
 		sum += row_own(row)[WATTR_CPU_NS] + row_other(row)[WATTR_CPU_NS];
 		if (row->birth <= last_birth)
 			MUST(old[row->birth] && old[row->birth]->parent_birth == row->parent_birth);

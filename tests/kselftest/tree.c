@@ -7,7 +7,8 @@ static int64_t total_cpu(struct dump dump)
 	struct wattr_row_record *row;
 	uint64_t sum = 0;
 
-	for_each_row(row, dump) sum += row_own(row)[WATTR_CPU_NS] + row_other(row)[WATTR_CPU_NS];
+	for_each_row(row, dump)
+		sum += row_own(row)[WATTR_CPU_NS] + row_other(row)[WATTR_CPU_NS];
 	return (int64_t)sum;
 }
 
@@ -222,12 +223,46 @@ TEST_F(module, each_dimension_can_be_bounded_while_running)
 	flood(numbered_child(tenant, "user", 19), 20, US);
 
 	dump = dump_take(WATTR_DUMP_ROWS);
-	for_each_row(row, dump) if (row->key_bytes && row->tag != tenant)
-		counts[row->key_bytes == strlen("query")]++;
+	for_each_row(row, dump)
+		if (row->key_bytes && row->tag != tenant)
+			counts[row->key_bytes == strlen("query")]++;
 	EXPECT_BETWEEN(counts[0], 7, 8);
 	EXPECT_BETWEEN(counts[1], 3 * 7, 4 * 8);
 	EXPECT_EQ(dump_subtree(dump, tenant, WATTR_SETS), 420);
 	EXPECT_EQ(dump_subtree(dump, numbered_child(tenant, "user", 19), WATTR_SETS), 40);
+}
+
+/* Its own work is left out: this is the time for which a reader kept it waiting. */
+TEST_F(module, a_thread_that_makes_room_does_not_wait_for_a_whole_dump)
+{
+	int64_t longest_ns = 0, dump_ns;
+	pid_t reader;
+
+	module_reload("");
+	for (wattr_tag_t tag = 1; tag <= 15000; tag++)
+		wattr_set(tag);
+	host_now();
+	dump_ns = thread_cpu_ns();
+	dump_take(WATTR_DUMP_ROWS);
+	dump_ns = thread_cpu_ns() - dump_ns;
+	reader = fork_child();
+	while (!reader)
+		close(device_call(WATTR_IOC_DUMP, &(struct wattr_dump){ WATTR_DUMP_ROWS }));
+
+	rest(50 * MS);
+	run_fifo(1);
+	for (int round = 0; round < 40; round++) {
+		int64_t off_cpu_ns = thread_cpu_ns() - wall_ns();
+
+		for (wattr_tag_t tag = 1; tag <= 2300; tag++)
+			wattr_set(tag);
+		off_cpu_ns += wall_ns() - thread_cpu_ns();
+		longest_ns = off_cpu_ns > longest_ns ? off_cpu_ns : longest_ns;
+		rest(1700 * US);
+	}
+	kill_child(reader);
+	TH_LOG("waited %lld ns; a dump takes %lld", (long long)longest_ns, (long long)dump_ns);
+	EXPECT_LT(longest_ns, dump_ns / 8);
 }
 
 #define TENANTS 4

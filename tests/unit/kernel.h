@@ -24,7 +24,6 @@ typedef long long s64;
 #define noinline __attribute__((__noinline__))
 #define likely(x) (x)
 #define unlikely(x) (x)
-#define data_race(x) (x)
 #define READ_ONCE(x) (x)
 #define WRITE_ONCE(x, value) ((x) = (value))
 #define min(a, b) ((a) < (b) ? (a) : (b))

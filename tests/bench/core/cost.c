@@ -229,15 +229,20 @@ static void bench_changes(const char *ebpf_object)
 	IN_CHILD(wattr_budget_clear(tags[0], WATTR_ANY_OWNER));
 }
 
-static long free_kib(void)
+static long used_kib(void)
 {
+	static const char *const fields[] = { "AnonPages:", "SUnreclaim:", "PageTables:" };
 	FILE *file = fopen("/proc/meminfo", "re");
-	char line[128] = "";
+	char line[128];
+	long sum = 0;
 
-	while (strncmp(line, "MemFree:", 8))
-		MUST(file && fgets(line, sizeof(line), file));
+	MUST(file);
+	while (fgets(line, sizeof(line), file))
+		for (size_t i = 0; i < sizeof(fields) / sizeof(fields[0]); i++)
+			if (!strncmp(line, fields[i], strlen(fields[i])))
+				sum += strtol(line + strlen(fields[i]), NULL, 10);
 	fclose(file);
-	return strtol(line + 8, NULL, 10);
+	return sum;
 }
 
 static pthread_barrier_t step;
@@ -266,14 +271,14 @@ static void bench_threads(double bare)
 	for (int i = 0; i < THREADS; i++)
 		MUST(!pthread_create(&thread, &small_stack, tag_and_park, NULL));
 	pthread_barrier_wait(&step);
-	before_kib = free_kib();
+	before_kib = used_kib();
 	pthread_barrier_wait(&step);
 	pthread_barrier_wait(&step);
 	rest(SECOND);
 
 	puts("With 10,000 tagged threads");
-	report("bytes of free memory that each took",
-	       (double)(before_kib - free_kib()) * 1024 / THREADS, 5 * 1024, 0);
+	report("bytes of pages and slab that each took",
+	       (double)(used_kib() - before_kib) * 1024 / THREADS, 5 * 1024, 0);
 	report("bytes of tables for each CPU", host_now().cpu_bytes, 512 * 1024, 0);
 	report("added to a switch, tagged threads", switch_cost(tagged, YIELD) - bare, 0, 0);
 	report("added to a switch, untagged threads", switch_cost(nothing, YIELD) - bare, 0, 0);

@@ -142,8 +142,9 @@ struct wattr_row_record *dump_row(struct dump dump, uint64_t tag)
 {
 	struct wattr_row_record *row, *newest = NULL;
 
-	for_each_row(row, dump) if (row->tag == tag && (!newest || row->birth > newest->birth))
-		newest = row;
+	for_each_row(row, dump)
+		if (row->tag == tag && (!newest || row->birth > newest->birth))
+			newest = row;
 	return newest;
 }
 
@@ -161,7 +162,9 @@ int64_t dump_own(struct dump dump, uint64_t tag, int counter)
 	struct wattr_row_record *row;
 	uint64_t sum = 0;
 
-	for_each_row(row, dump) if (row->tag == tag) sum += row_own(row)[counter];
+	for_each_row(row, dump)
+		if (row->tag == tag)
+			sum += row_own(row)[counter];
 	return (int64_t)sum;
 }
 
@@ -173,15 +176,15 @@ int64_t dump_subtree(struct dump dump, uint64_t tag, int counter)
 
 	if (!top)
 		return 0;
-	for_each_row(row, dump) last_birth = row->birth > last_birth ? row->birth : last_birth;
+	for_each_row(row, dump)
+		last_birth = row->birth > last_birth ? row->birth : last_birth;
 	below = calloc(last_birth + 1, sizeof(*below));
 	MUST(below);
 
 	/* Rows come in any order, so go round until no more are found. */
 	while (grew) {
 		grew = false;
-		for_each_row(row, dump)
-		{
+		for_each_row(row, dump) {
 			if (below[row->birth] || (row != top && !below[row->parent_birth]))
 				continue;
 			below[row->birth] = true;

@@ -47,9 +47,9 @@ static uint16_t family_id(int fd)
 
 	MUST(send(fd, &request, request.header.nlmsg_len, 0) > 0);
 	MUST(recv(fd, buffer, sizeof(buffer), 0) > 0 && reply->nlmsg_type == GENL_ID_CTRL);
-	for_each_attribute(attribute,
-			   reply) if (attribute->nla_type ==
-				      CTRL_ATTR_FAMILY_ID) return *(uint16_t *)(attribute + 1);
+	for_each_attribute(attribute, reply)
+		if (attribute->nla_type == CTRL_ATTR_FAMILY_ID)
+			return *(uint16_t *)(attribute + 1);
 	MUST(!"the reply has the family's id");
 	return 0;
 }
@@ -69,8 +69,7 @@ static void gather(const struct nlmsghdr *message, struct dump *out)
 
 	out->host = realloc(out->host, out->bytes + message->nlmsg_len);
 	MUST(out->host);
-	for_each_attribute(attribute, message)
-	{
+	for_each_attribute(attribute, message) {
 		MUST(attribute->nla_type == WATTR_ATTR_RECORD);
 		memcpy((char *)out->host + out->bytes, attribute + 1,
 		       attribute->nla_len - NLA_HDRLEN);
