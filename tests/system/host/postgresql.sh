@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 #
-# The extension without the module, under the sanitizers.
+# The extension without the module.
 # shellcheck source=../tap.sh
 . "$(dirname "$0")/../tap.sh"
 # shellcheck source=../postgresql/server.sh
@@ -39,8 +39,9 @@ test_bad_settings_are_refused() {
 
 [ ! -e /dev/wattr ] || exec echo '1..1
 ok 1 without_the_module # SKIP this machine has the module'
-server_create
-SERVER_ENVIRONMENT=(ASAN_OPTIONS=detect_leaks=0:detect_odr_violation=0
-	"LD_PRELOAD=$(ldd "$SERVER/wattr.so" | awk '/libasan/ { print $3 }')")
+# Debian's server hangs at its start if the sanitizers' runtime is preloaded.
+plain=$BUILD/plain
+make -s -C "$TOP" B="$plain" KDIR= SANITIZE= "$plain/postgresql/wattr.so" || exit 1
+server_create "$plain"
 server_start
 tap_main "$@"

@@ -8,16 +8,15 @@ SERVER=$(mktemp -d)
 CLUSTER=test$$
 CGROUP=
 AS_OWNER=()
-SERVER_ENVIRONMENT=()
 ((EUID)) || AS_OWNER=(setpriv --reuid nobody --regid nogroup --clear-groups)
 unset "${!PG@}"
 export PGHOST=$SERVER PGUSER=admin PGDATABASE=postgres
 
-# Copies, since the server's user may not be able to reach the build.
+# server_create [BUILD]: with copies, since the server's user may not be able to reach the build.
 server_create() {
 	mkdir -m 700 "$SERVER/data"
 	tar -C "$SERVER/data" -xf "$BUILD/tests/postgresql/data.tar"
-	cp "$BUILD/postgresql/wattr.so" "$BUILD/lib/libwattr.so.0" "$SERVER"
+	cp "${1-$BUILD}"/{postgresql/wattr.so,lib/libwattr.so.0} "$SERVER"
 	((EUID)) || chown -R nobody "$SERVER"
 	cat >"$SERVER/data/postgresql.conf" <<-END
 		cluster_name = '$CLUSTER'
@@ -45,14 +44,19 @@ server_is_ready() {
 
 # server_start [OPTION...]
 server_start() {
+	local deadline=$((SECONDS + 300))
+
 	(
 		[ -z "$CGROUP" ] || echo "$BASHPID" >"$CGROUP/cgroup.procs"
-		cd "$SERVER" && exec "${AS_OWNER[@]}" env LD_LIBRARY_PATH="$SERVER" \
-			"${SERVER_ENVIRONMENT[@]}" postgres -D data "$@"
+		cd "$SERVER" && exec "${AS_OWNER[@]}" env LD_LIBRARY_PATH="$SERVER" postgres -D data "$@"
 	) >>"$SERVER/log" 2>&1 </dev/null &
 	disown
 	until server_is_ready; do
-		kill -0 $! 2>/dev/null || { cat "$SERVER/log" >&2 && exit 1; }
+		((SECONDS < deadline)) || kill -KILL $!
+		if ! kill -0 $! 2>/dev/null; then
+			cat "$SERVER/log" >&2
+			exit 1
+		fi
 		sleep 0.2
 	done
 }

@@ -210,7 +210,9 @@ test_pace_short_statements_workers_and_sessions() {
 test_pace_spares_other_roles() {
 	limit_maint 0.1 'IN DATABASE postgres'
 	expect_rate 0.1 sql maint 'SELECT burn(3000)'
-	expect_rate 1 sql alice 'SELECT burn(3000)'
+	sql alice 'SELECT burn(300)' >/dev/null
+	expect_eq "$(sql admin "SELECT sum(throttled_ms) FILTER (WHERE userid = 'alice'::regrole),
+		sum(throttled_ms) > 10000 FROM wattr_statements")" '0|t'
 	sql admin 'BEGIN' 'ALTER ROLE maint IN DATABASE postgres RESET ALL' 'ROLLBACK'
 	expect_eq "$(budgets)" 1
 	sql admin 'ALTER ROLE maint IN DATABASE postgres RESET ALL'
@@ -256,14 +258,14 @@ test_pace_at_the_smallest_limit_still_gets_work_done() {
 # slowdown TITLE: elapsed time over CPU time, in the report of a vacuum on standard input.
 slowdown() {
 	awk -v title="$1" 'index($0, title) { found = 1 }
-		found && /system usage/ && !done++ { printf "%d\n", $11 / ($5 + $8) }'
+		found && /system usage/ && !done++ { printf "%.0f\n", $11 / ($5 + $8) }'
 }
 
 # vacuum_slowdown TABLE [SETTING]
 vacuum_slowdown() {
-	fill "$1" 100000
-	limit_maint 0.05
-	sql maint "${2-}" "VACUUM (VERBOSE, INDEX_CLEANUP OFF) $1" 2>&1 | slowdown 'finished vacuuming'
+	sql maint "CREATE TABLE $1 AS SELECT generate_series(1, 300000)"
+	sql admin 'ALTER ROLE maint SET wattr.cpu_limit = 0.05'
+	sql maint "${2-}" "VACUUM (VERBOSE, FREEZE) $1" 2>&1 | slowdown 'finished vacuuming'
 	sql admin 'ALTER ROLE maint RESET ALL'
 }
 
@@ -272,6 +274,7 @@ test_wraparound_is_never_paced() {
 	local tag=cluster=$CLUSTER,database=postgres aged='wraparound of table "postgres.public.aged"'
 	local young=(-c autovacuum_freeze_max_age=100000 -c log_autovacuum_min_duration=0) paced free
 
+	sql admin 'DROP TABLE IF EXISTS vacuumed, neglected, crowded, jostled, paced'
 	fill ordinary 40000
 	fill aged 40000
 	wattrctl budget set "$tag" --cpus 0.1
@@ -285,17 +288,18 @@ test_wraparound_is_never_paced() {
 	wait_for 120 logged_since 1 "$aged"
 	free=$(slowdown "$aged" <"$SERVER/log")
 	echo "autovacuum is slowed $paced times, and against wraparound $free"
-	((paced >= 7 && free <= 2))
+	((free >= 1 && paced >= 7 && free <= 2))
 
-	# Deferring cleanup keeps the cluster old, whatever autovacuum does.
+	# An autovacuum that crawls leaves the cluster old.
+	wattrctl budget clear "$tag"
 	server_stop
 	"${AS_OWNER[@]}" pg_resetwal -x 600000 "$SERVER/data" >/dev/null
-	server_start -c autovacuum_freeze_max_age=100000 -c vacuum_defer_cleanup_age=200000
+	server_start -c autovacuum_freeze_max_age=100000 -c autovacuum_vacuum_cost_delay=100 \
+		-c autovacuum_vacuum_cost_limit=1
 	paced=$(vacuum_slowdown manual)
 	free=$(vacuum_slowdown failsafe 'SET vacuum_failsafe_age = 0')
 	echo "VACUUM is slowed $paced times, and past the failsafe age $free"
-	((paced >= 10 && free <= 4))
-	wattrctl budget clear "$tag"
+	((free >= 1 && paced >= 10 && free <= 2))
 }
 
 OPTIONS=(-c autovacuum_naptime=1 -c autovacuum_vacuum_cost_delay=0)
