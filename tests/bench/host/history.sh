@@ -10,13 +10,13 @@ now=$((EPOCHSECONDS / 3600 * 3600))
 
 # show NAME FILE COMMAND...: the best of three.
 show() {
-	local seconds kilobytes
+	local seconds user system kilobytes
 
-	read -r seconds kilobytes < <(for _ in 1 2 3; do
-		/usr/bin/time -o /dev/fd/3 -f '%e %M' "${@:3}" 3>&1 >answer 2>remarks || cat remarks >&2
+	read -r seconds user system kilobytes < <(for _ in 1 2 3; do
+		/usr/bin/time -o /dev/fd/3 -f '%e %U %S %M' "${@:3}" 3>&1 >answer 2>remarks || cat remarks >&2
 	done | sort -n)
-	printf '%-46s %8d %9s %10d\n' "$1" $(($(stat -c %s "$2") / 1000000)) "$seconds" \
-		$((kilobytes * 1024 / 1000000))
+	printf '%-46s %8d %9s %6s %10d\n' "$1" $(($(stat -c %s "$2") / 1000000)) "$seconds" \
+		"$(awk "BEGIN { printf \"%.2f\", $user + $system }")" $((kilobytes * 1024 / 1000000))
 }
 
 # bench NAME ROWS KIND TAGS.  Time that has aged is recorded in the steps that it would be in.
@@ -27,7 +27,7 @@ bench() {
 	show "$1" history.db wattrctl report --history history.db --since all --top 20
 }
 
-printf '%-46s %8s %9s %10s\n' '30 days, all three tiers' 'file MB' 'report s' 'report MB'
+printf '%-46s %8s %9s %6s %10s\n' '30 days, all three tiers' 'file MB' 'report s' 'CPU s' 'report MB'
 bench '1,000 tags' 1000 varied 1000
 show '  the same as a page' history.db wattrctl report --history history.db --since all --format html
 bench '1,000 tags, all new in each step' 1000 churning 1000

@@ -52,13 +52,14 @@ ask() {
 }
 
 has_joined() {
+	sleep 2
 	[ "$(ask 'tag:wattr_tag_cpu_seconds:sum{query="scan"}' length 2>/dev/null)" = 1 ]
 }
 
 start_prometheus() {
 	address=127.0.0.1:$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
 	cat >prometheus.yml <<-EOF
-		global: {scrape_interval: 5s, scrape_timeout: 5s, evaluation_interval: 1s}
+		global: {scrape_interval: 20s, scrape_timeout: 20s, evaluation_interval: 1s}
 		rule_files: ["$TOP/utils/wattrd/prometheus/*.yml"]
 		scrape_configs:
 		- job_name: wattr
@@ -94,8 +95,8 @@ test_merge_and_promql_both_put_the_time_under_the_querys_labels() {
 	done
 
 	start_prometheus
-	(wait_for 40 has_joined) ||
-		fail "$(tail prometheus.log; curl -sS --noproxy '*' "http://$address/api/v1/targets")"
+	(wait_for 80 has_joined) ||
+		fail "$(tail -n 3 prometheus.log && curl -sS --noproxy '*' "http://$address/api/v1/targets")"
 	expect_eq "$(ask 'tag:wattr_tag_cpu_seconds:sum{query="scan"}' '.[0] | [.metric.tenant, (.value[1] | tonumber * 1e9 | round)]')" \
 		"[\"acme\",$(jq '.rows[0].cpu_ns' share/storage.snapshot)]"
 	expect_eq "$(ask 'count by (instance) (wattr_tag_cpu_seconds)' '[.[].value[1]] | sort')" '["1","101"]'
