@@ -19,10 +19,11 @@
 static void use_tags(long count)
 {
 	for (long n = 0; n < count; n++) {
+		uint64_t query_id = n * 0x9e3779b97f4a7c15;
 		char tenant[32], query[32];
 
 		snprintf(tenant, sizeof(tenant), "tenant%ld", n % 10);
-		snprintf(query, sizeof(query), "%lld", (long long)(n * 0x9e3779b97f4a7c15));
+		snprintf(query, sizeof(query), "%lld", (long long)query_id);
 		wattr_set(wattr_tag_child(wattr_tag_child(0, "tenant", tenant), "query", query));
 		for (volatile long spin = lrand48() % 100; spin > 0; spin--)
 			;

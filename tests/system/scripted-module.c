@@ -22,7 +22,7 @@
 struct node {
 	struct wattr_row_record record;
 	uint64_t counters[2][WATTR_NR_COUNTERS];
-	char text[WATTR_MAX_KEY_BYTES + WATTR_MAX_VALUE_BYTES];
+	char text[WATTR_ALIGN(WATTR_MAX_KEY_BYTES + WATTR_MAX_VALUE_BYTES + 1)];
 };
 
 static struct node *nodes;
@@ -50,7 +50,7 @@ static wattr_tag_t descend(wattr_tag_t tag, const char *key, const char *value)
 		strlen(key),
 		strlen(value),
 	};
-	memcpy(mempcpy(nodes[current].text, key, strlen(key)), value, strlen(value));
+	stpcpy(stpcpy(nodes[current].text, key), value);
 	return tag;
 }
 

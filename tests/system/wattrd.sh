@@ -4,6 +4,7 @@
 # What the suites of wattrd share.  WATTRD is the program: wattrd, or wattrd-scripted.
 
 # start [OPTION...]: sets $daemon and $url.  It reads ./wattrd.conf, which may be absent.
+# shellcheck disable=SC2120
 start() {
 	touch wattrd.conf
 	: >log

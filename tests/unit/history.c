@@ -15,7 +15,7 @@
 #define DAY 86400
 
 static const int64_t midnight = 1798156800;
-static char directory[] = "/dev/shm/wattr-history.XXXXXX";
+static char *directory;
 static struct recorder_options options = RECORDER_DEFAULTS;
 static struct recorder *recorder;
 static int tags = 5, value_bytes = 8;
@@ -31,6 +31,7 @@ static void reopen(void)
 
 static void set_up(void)
 {
+	directory = xstrdup("/dev/shm/wattr-history.XXXXXX");
 	ck_assert_ptr_nonnull(mkdtemp(directory));
 	options.path = xasprintf("%s/history.db", directory);
 	reopen();
@@ -43,6 +44,7 @@ static void tear_down(void)
 	free(options.path);
 	/* Fails if a log is left beside the file. */
 	ck_assert_int_eq(rmdir(directory), 0);
+	free(directory);
 }
 
 /* Tag N uses N ns each second, and holds as many bytes as seconds have passed since midnight. */

@@ -149,8 +149,9 @@ static void check_version(struct input *input, struct json_object *top)
 		input_fail(input, "the file has version %s, which is newer than %d; upgrade wattr",
 			   json_object_to_json_string(version), SNAPSHOT_JSON_VERSION);
 	else if (!numbered || json_object_get_int64(version) < 1)
-		input_fail(input,
-			   "this is not a wattr snapshot: \"version\" is not a whole number from 1");
+		input_fail(
+			input,
+			"this is not a wattr snapshot: \"version\" is not a whole number from 1");
 	else if (!json_object_object_get(top, "rows"))
 		input_fail(input, "this is not a wattr snapshot: it has no \"rows\"");
 }

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "alloc.h"
 #include "duration.h"
@@ -81,11 +82,14 @@ char *range_parse(const char *since, const char *until, int64_t now_ns, struct r
 	char *error = NULL;
 
 	*range = (struct range){ 0, INT64_MAX };
-	if (strcmp(since, "all"))
+	if (since && strcmp(since, "all"))
 		error = parse_end(since, now_ns, 0, &range->from_ns);
 	if (!error && until)
 		error = parse_end(until, now_ns, range->from_ns, &range->to_ns);
+	if (!since)
+		range->from_ns = MAX(MIN(range->to_ns, now_ns) - NS_PER_HOUR, 0);
 	if (!error && range->to_ns <= range->from_ns)
-		error = xasprintf("the range is empty: '%s' is not before '%s'", since, until);
+		error = xasprintf("the range is empty: '%s' is not before '%s'", since ?: "all",
+				  until ?: "the end");
 	return error;
 }

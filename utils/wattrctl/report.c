@@ -25,7 +25,7 @@ static void help(const struct view *view)
 	     "so long ago (2h), a local time of day (03:10, 'yesterday 23:00'), or a date.\n"
 	     "\n"
 	     "      --history FILE     default " HISTORY_PATH "\n"
-	     "      --since TIME       or 'all'; default 1h\n"
+	     "      --since TIME       or 'all'; default an hour before the end\n"
 	     "      --until TIME       default now");
 	view_help(view);
 	exit(EXIT_SUCCESS);
@@ -119,7 +119,7 @@ static void print_remarks(const struct view *view, const struct report *report)
 
 int command_report(int argc, char **argv)
 {
-	struct request request = { { .html_allowed = true }, HISTORY_PATH, "1h" };
+	struct request request = { { .html_allowed = true }, HISTORY_PATH };
 	int64_t now_ns = timestamp_now(CLOCK_REALTIME);
 	struct view *view = &request.view;
 	char *error, *caveat, *page = NULL;

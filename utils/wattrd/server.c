@@ -87,7 +87,7 @@ static char *read_question(struct http_request *request, struct question *questi
 	if (!error)
 		error = add_filters(question, page->where);
 	return error ?:
-		       range_parse(parameter(request, "since", "1h"),
+		       range_parse(parameter(request, "since", NULL),
 				   parameter(request, "until", NULL), now_ns, &question->range);
 }
 

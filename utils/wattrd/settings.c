@@ -233,18 +233,15 @@ void settings_load(struct settings *settings, int argc, char **argv)
 
 void settings_free(struct settings *settings)
 {
-	char *texts[] = { settings->host,
-			  settings->user,
-			  settings->history.path,
-			  settings->listen,
-			  settings->key_file,
-			  settings->token_file,
-			  settings->certificate_file,
-			  settings->sysfs,
-			  settings->estimate_file };
-
-	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
-		free(texts[i]);
+	free(settings->host);
+	free(settings->user);
+	free(settings->history.path);
+	free(settings->listen);
+	free(settings->certificate_file);
+	free(settings->key_file);
+	free(settings->token_file);
+	free(settings->sysfs);
+	free(settings->estimate_file);
 	config_list_free(&settings->by);
 	config_list_free(&settings->meters);
 }

@@ -19,20 +19,24 @@ show() {
 		"$(awk "BEGIN { printf \"%.2f\", $user + $system }")" $((kilobytes * 1024 / 1000000))
 }
 
-# bench NAME ROWS KIND TAGS.  Time that has aged is recorded in the steps that it would be in.
+# Time that has aged is recorded in the steps that it would be in.
+all_tiers=($((now - 720 * 3600)) 3600 672 $((now - 48 * 3600)) 60 2760 $((now - 7200)) 10 720)
+# The same report, from a history that is six times as quick to make.
+hours=($((now - 720 * 3600)) 3600 720)
+
+# bench NAME ARGUMENT_OF_HISTORY_FILL...
 bench() {
 	rm -f history.db
-	history-fill history.db "${@:2}" $((now - 720 * 3600)) 3600 672 $((now - 48 * 3600)) 60 2760 \
-		$((now - 7200)) 10 720
+	history-fill history.db "${@:2}"
 	show "$1" history.db wattrctl report --history history.db --since all --top 20
 }
 
-printf '%-46s %8s %9s %6s %10s\n' '30 days, all three tiers' 'file MB' 'report s' 'CPU s' 'report MB'
-bench '1,000 tags' 1000 varied 1000
+printf '%-46s %8s %9s %6s %10s\n' '30 days' 'file MB' 'report s' 'CPU s' 'report MB'
+bench '1,000 tags' 1000 varied 1000 "${all_tiers[@]}"
 show '  the same as a page' history.db wattrctl report --history history.db --since all --format html
-bench '1,000 tags, all new in each step' 1000 churning 1000
-bench '10,000 tags' 1000 varied 10000
-bench '10,000 tags, rows = 10000' 10000 varied 10000
+bench '1,000 tags, all new each hour; hours only' 1000 churning 1000 "${hours[@]}"
+bench '10,000 tags, rows = 10000; hours only' 10000 varied 10000 "${hours[@]}"
+bench '10,000 tags' 1000 varied 10000 "${all_tiers[@]}"
 
 sqlite3 plain.db 'CREATE TABLE hours (hour, tag, cpu, wait, blocked, switches, sets, energy,
 	PRIMARY KEY (hour, tag)) WITHOUT ROWID' 'INSERT INTO hours SELECT hour.value,

@@ -18,10 +18,12 @@ browse() {
 probe() {
 	{
 		cat "$1"
-		echo '<pre id="said"></pre><script>
+		cat <<-'EOF'
+			<pre id="said"></pre><script>
 			const all = selector => [...document.querySelectorAll(selector)];
-			const say = (...words) => byId("said").append(`said ${words.join("|")}\n`);
-			const column = n => all(`#table td:nth-child(${n})`).map(cell => cell.textContent);'
+			const say = (...words) => byId('said').append(`said ${words.join('|')}\n`);
+			const column = n => all(`#table td:nth-child(${n})`).map(cell => cell.textContent);
+		EOF
 		cat
 		echo '</script>'
 	} >probe.html
@@ -70,13 +72,13 @@ tenant=t4|tenant=t3|tenant=t2|tenant=t1|3.60 ms|2.70 ms|1.80 ms|900 µs
 tenant=t2'
 }
 
-test_labels_stay_text() {
+test_labels_stay_text_in_the_page_of_a_merge() {
 	load_module 1
 	INTERVAL=5m start --host '<i>'
 	module 'row 0 q=</script><b>x</b><!--\x1b"\xff&amp; 5 0'
 	stop
-	wattrctl report --history history.db --format html >page.html
-	expect_eq "$(probe page.html <<<'say(all("body b, body i").length, encodeURI(byId("host").textContent), encodeURI(column(1)))')" \
+	report . | wattrctl merge - --by host,q --format html >page.html
+	expect_eq "$(probe page.html <<<'say(all("body b, body i").length, encodeURI(column(2)), encodeURI(column(1)))')" \
 		'0|%3Ci%3E|q=%3C/script%3E%3Cb%3Ex%3C/b%3E%3C!--%5Cx1b%22%5Cxff&amp;amp;'
 }
 

@@ -8,7 +8,7 @@ THREE=1798167600 # 2026-12-25 03:00
 
 # 03:00 to 03:10, and 03:15 to 03:20.
 fill() {
-	history-fill history.db "${1:-1000}" plain 20 $THREE 10 60 $((THREE + 900)) 10 30
+	history-fill history.db 1000 plain 20 $THREE 10 60 $((THREE + 900)) 10 30
 }
 
 test_a_range_is_grouped_and_filtered() {

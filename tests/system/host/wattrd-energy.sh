@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Energy for each tag, from a made-up sysfs tree and a scripted module.
+# shellcheck disable=SC2016,SC2119
 . "$(dirname "$0")/../tap.sh"
 . "$(dirname "$0")/../wattrd.sh"
 WATTRD=wattrd-scripted
@@ -45,7 +46,7 @@ test_with_60_watts_idle_of_200_tags_at_3_to_1_get_105_and_35() {
 	expect_eq "$(report '.energy as $e | [$e.source, (.rows[].energy_uj, $e.idle_uj | . * 1000 / $e.covered_ns | round)]')" \
 		'["measured",105,35,60]'
 	expect_has "$(wattrctl report --history history.db)" 'Energy, measured: '
-	promtool check metrics <metrics
+	promtool check metrics <./metrics
 }
 
 test_shares_add_up_to_the_meter_across_a_wrap() {

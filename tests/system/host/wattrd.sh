@@ -129,7 +129,7 @@ test_promtool_accepts_any_label() {
 		'row 7 __name__=x,le=1,quantile=2,le=3 8 0'
 	settle
 	scrape >metrics
-	promtool check metrics <metrics
+	promtool check metrics <./metrics
 	expect_eq "$(grep -v '^#' metrics | sed 's/ [^ ]*$//' | sort | uniq -d)" ''
 	expect_eq "$(value "$CPU"'{uid="7",host="a\"b",q="a\"b\\c\nd"}' metrics)" 0.000000001
 	expect_eq "$(value "$CPU"'{uid="7",host="a\"b",X___name__="x",X_le="3"}' metrics)" 0.000000008

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 
 const order = { column: null, descending: true };
+const breakable = text => text.split(/(?<=,)/).flatMap((part, i) => i ? [make('wbr', {}), part] : part);
 
 function columnsOf(data) {
   const cpu = total(data.rows.map(row => row.values[0]));
@@ -43,7 +44,7 @@ function showTable(data) {
   const rows = data.rows.filter(row => rowName(row).toLowerCase().includes(wanted))
     .sort((a, b) => compare(value(a), value(b)) * (order.descending ? -1 : 1));
   const cell = (row, column) => column.text ?
-    make('td', { class: `text ${column.key}` }, column.value(row)) :
+    make('td', { class: `text ${column.key}` }, ...breakable(column.value(row))) :
     make('td', {}, column.show(column.value(row)));
   const body = make('tbody', {});
 
