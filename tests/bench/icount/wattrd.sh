@@ -15,7 +15,7 @@ afresh() {
 	rm -f history.db
 	[ "${WATTR_VM-}" ] || return 0
 	rmmod wattr
-	insmod "$WATTR_KO"
+	insmod "${WATTR_KO:?}"
 	chmod 666 /dev/wattr
 }
 

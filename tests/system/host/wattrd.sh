@@ -217,11 +217,14 @@ test_a_file_that_is_not_its_own_is_left_alone() {
 
 	sqlite3 other.db 'CREATE TABLE t (x)'
 	cp other.db copy.db
-	expect_error 1 'other.db: this is not a wattr history' wattrd "${options[@]}" --history other.db
+	expect_error 1 'other.db: this is not a wattr history' \
+		timeout 60 wattrd "${options[@]}" --history other.db
 	cmp other.db copy.db
-	expect_error 1 'no/h.db: No such file' wattrd "${options[@]}" --history no/h.db
+	expect_error 1 'no/h.db: No such file' \
+		timeout 60 wattrd "${options[@]}" --history no/h.db
 	start
-	expect_error 1 'another wattrd is writing' wattrd "${options[@]}" --history history.db
+	expect_error 1 'another wattrd is writing' \
+		timeout 60 wattrd "${options[@]}" --history history.db
 }
 
 test_the_rules_and_alerts_do_what_they_say() {
