@@ -179,13 +179,17 @@ TEST_F(module, it_survives_noise_from_root_and_from_a_user)
 	reap(root);
 	reap(user);
 
+	/* Once nothing spares them, the rows fit their limit again. */
+	IN_CHILD(wattr_budget_clear_all());
+	rest(1100 * MS);
+	ASSERT_TRUE(module_set("max_owner_rows", "64"));
 	dump = dump_take(WATTR_DUMP_ROWS);
 	for_each_row(row, dump)
 		sum += row_own(row)[WATTR_CPU_NS] + row_other(row)[WATTR_CPU_NS];
 	EXPECT_EQ(sum, dump.host->tagged_ns);
 	EXPECT_LT(sum, dump.host->elapsed_ns * dump.host->cpus);
 	EXPECT_GT(dump.host->evictions, 0);
-	EXPECT_LE(dump.host->owner_rows, 64 + 8);
+	EXPECT_LE(dump.host->owner_rows, 64);
 	EXPECT_EQ(dump_own(dump, tag, WATTR_UNITS), 42);
 	module_unload();
 }
