@@ -104,7 +104,7 @@ static const char *explain(int err)
 		return "Load the module with \"sudo modprobe wattr\".";
 	if (err == -EACCES)
 		return "Add the server's user to the group of " WATTR_DEVICE_PATH ".";
-	return "Run \"wattrctl status\".";
+	return "Run \"wattrctl doctor\".";
 }
 
 void process_complain(int level, int err)
