@@ -11,6 +11,7 @@
 #include "duration.h"
 #include "timestamp.h"
 
+#define DATE_DIGITS 8
 #define UNIX_TIME_DIGITS 9
 
 /* A time of day, on the day that is @days after that of @near_ns. */
@@ -48,6 +49,13 @@ static int parse_time(const char *text, int64_t now_ns, int64_t after_ns, int64_
 	size_t digits = strspn(text, "0123456789");
 	int64_t ago_ns = 0;
 
+	/* 20261225 is a date, and not so many seconds ago. */
+	if (digits == DATE_DIGITS && !text[digits]) {
+		char date[DATE_DIGITS + sizeof("T")];
+
+		snprintf(date, sizeof(date), "%.*sT", DATE_DIGITS, text);
+		return timestamp_parse(date, TIMESTAMP_LOCAL, ns);
+	}
 	if (!strcmp(text, "now") ||
 	    (digits < UNIX_TIME_DIGITS && !duration_parse(text + (*text == '-'), &ago_ns))) {
 		*ns = now_ns - ago_ns;
