@@ -182,8 +182,7 @@ char *column_text(const struct column *column, const struct wattr_snapshot *snap
 	case COLUMN_UID:
 		return number_unless(wattr_row_uid(row), WATTR_UID_ANY);
 	case COLUMN_OWNER:
-		return xstrdup(
-			wattr_row_uid(row) == WATTR_UID_ANY ? "" : label_owner(wattr_row_uid(row)));
+		return label_row_owner(snapshot, row);
 	case COLUMN_TAG:
 		return xstrdup(label_number(buffer, wattr_row_tag(row)));
 	case COLUMN_BIRTH:

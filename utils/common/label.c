@@ -155,6 +155,15 @@ const char *label_owner(uid_t uid)
 	return entry->name;
 }
 
+char *label_row_owner(const struct wattr_snapshot *snapshot, const struct wattr_row *row)
+{
+	uid_t uid = wattr_row_uid(row);
+
+	if (uid == WATTR_UID_ANY)
+		return xstrdup("");
+	return wattr_snapshot_host(snapshot) ? xstrdup(label_owner(uid)) : xasprintf("%u", uid);
+}
+
 char *label_path(const struct wattr_snapshot *snapshot, wattr_tag_t tag)
 {
 	char text[LABEL_SHORT_BYTES +

@@ -26,6 +26,9 @@ uid_t label_parse_owner(const char *text);
 /* A user's name, or else number; "-" for WATTR_UID_ANY.  It lasts until the next call. */
 const char *label_owner(uid_t uid);
 
+/* Empty without one, and a number among several hosts, which have other users.  The caller frees it. */
+char *label_row_owner(const struct wattr_snapshot *snapshot, const struct wattr_row *row);
+
 /*
  * "tenant=acme,user=bob" as a command takes it, "0x2a", or "0x2a,user=bob".  It
  * is users' text still.  The caller frees it.

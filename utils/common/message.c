@@ -65,6 +65,17 @@ void die_usage(const char *format, ...)
 	exit(EXIT_USAGE);
 }
 
+static bool refuses_value(const char *word, const struct option *options)
+{
+	if (strncmp(word, "--", 2) || !strchr(word, '='))
+		return false;
+	for (; options->name; options++)
+		if (options->has_arg == no_argument && options->val == optopt &&
+		    !strncmp(options->name, word + 2, strcspn(word + 2, "=")))
+			return true;
+	return false;
+}
+
 void die_option(int result, char *const argv[], const struct option *options)
 {
 	const char *word = argv[optind - 1];
@@ -73,7 +84,8 @@ void die_option(int result, char *const argv[], const struct option *options)
 
 	if (result == ':')
 		die_usage("option '%s' needs a value", word);
-	if (strncmp(word, "--", 2))
+	/* Within a word such as "-top", optind has not moved on, and @word is the one before. */
+	if (optopt && !refuses_value(word, options))
 		die_usage("unknown option '-%c'", optopt);
 	snprintf(name, sizeof(name), "%.*s", (int)strcspn(word + 2, "="), word + 2);
 	if (optopt)

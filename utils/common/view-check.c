@@ -40,6 +40,10 @@ static _Noreturn void die_name(const char *what, const char *name)
 	struct suggestion nearest = { .word = name };
 
 	column_suggest(&nearest);
+	/* Where a column's own name is refused, it was to sort by. */
+	if (nearest.best && !nearest.distance)
+		die_usage("cannot sort by the column '%s'; name a counter, or a key such as uid",
+			  name);
 	die_usage("%s '%s'%s", what, name, suggest_hint(&nearest));
 }
 
@@ -103,13 +107,29 @@ static void check_key(const struct wattr_snapshot *snapshot, const char *key, bo
 	message("no label has the key '%s'%s", key, suggest_hint(&nearest));
 }
 
+/* A value is taken as it stands, so a tag's path in its place would silently select nothing. */
+static void check_value(const struct wattr_snapshot *snapshot, const struct view_filter *filter)
+{
+	const char *comma = strchr(filter->value, ',');
+	const struct wattr_name *name;
+
+	if (!comma || !strchr(comma, '=') || !is_label_key(filter->key))
+		return;
+	for (size_t i = 0; (name = wattr_snapshot_name(snapshot, i)); i++)
+		if (!strcmp(wattr_name_value(name), filter->value))
+			return;
+	message("no %s is '%s'; give --where once for each label", filter->key, filter->value);
+}
+
 void view_check_keys(const struct view *view, const struct wattr_snapshot *snapshot)
 {
 	for (size_t i = 0; i < view->nr_by; i++)
 		check_key(snapshot, view->by[i], false);
-	for (size_t i = 0; i < view->nr_where; i++)
+	for (size_t i = 0; i < view->nr_where; i++) {
 		if (!view_groups_by(view, view->where[i].key))
 			check_key(snapshot, view->where[i].key, false);
+		check_value(snapshot, &view->where[i]);
+	}
 	for (size_t i = 0; i < view->nr_columns; i++)
 		if (column_find(view, view->columns[i]).kind == COLUMN_KEY &&
 		    !view_groups_by(view, view->columns[i]))

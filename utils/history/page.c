@@ -62,7 +62,7 @@ static void write_rows(FILE *out, const char *name, const struct wattr_snapshot 
 		if (!wattr_snapshot_host(snapshot) && wattr_row_host(row))
 			write_text(out, ",\"host\":", wattr_row_host(row));
 		if (wattr_row_uid(row) != WATTR_UID_ANY)
-			write_text(out, ",\"owner\":", label_owner(wattr_row_uid(row)));
+			write_owned(out, ",\"owner\":", label_row_owner(snapshot, row));
 		write_counters(out, row);
 	}
 	putc(']', out);

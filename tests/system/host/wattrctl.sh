@@ -56,6 +56,8 @@ test_mistakes_are_named_before_anything_is_done() {
 		snapshot --fromat json|did you mean '--format'?
 		snapshot --format jsno|did you mean 'json'?
 		snapshot --via mail|Try 'wattrctl snapshot --help'
+		snapshot --tree -top 5|unknown option '-t'
+		snapshot --tree=yes|'--tree' takes no value
 		snapshot extra|unexpected argument 'extra'
 		snapshot --by Tenant|'Tenant' is not a key
 		snapshot --by a,,b|empty name
@@ -96,6 +98,24 @@ test_mistakes_are_named_before_anything_is_done() {
 	expect_error 2 "did you mean 'cpu'?" wattrctl merge "$SAMPLE" --sort cpuu
 	expect_error 0 "no label has the key 'tenat'; did you mean 'tenant'?" \
 		wattrctl merge "$SAMPLE" --by tenat
+}
+
+test_a_path_given_as_one_filter_gets_a_hint() {
+	expect_error 0 'give --where once for each label' \
+		wattrctl merge "$SAMPLE" --where tenant=acme,query=report
+	expect_eq "$(wattrctl merge "$SAMPLE" --where tenant=a,b 2>&1 >/dev/null)" ''
+}
+
+test_a_column_that_cannot_sort_is_not_offered_as_its_own_remedy() {
+	export ASAN_OPTIONS=detect_leaks=0
+	expect_error 2 "cannot sort by the column 'owner'" wattrctl merge "$SAMPLE" --sort owner
+	expect_error 2 "cannot sort by the column 'own'" wattrctl merge "$SAMPLE" --by tenant --sort own
+}
+
+test_another_host_s_uid_is_not_given_a_local_name() {
+	jq '.rows[].uid = 0' "$SAMPLE" >root.json
+	expect_eq "$(csv merge root.json --by uid -o owner)" 0
+	expect_has "$(wattrctl merge root.json --by uid --format html)" '"owner":"0"'
 }
 
 test_a_tag_s_number_is_the_hash_of_its_labels() {
