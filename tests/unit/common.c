@@ -178,6 +178,32 @@ static const char *read_ini(const char *text, struct settings *settings)
 	return cause;
 }
 
+#define NBSP "\xc2\xa0"
+
+START_TEST(no_break_spaces_from_a_web_page_are_blanks)
+{
+	struct settings settings = { 0 };
+
+	ck_assert_str_eq(read_ini("[daemon]\n" NBSP "# why\nhost_name =" NBSP "db1" NBSP "\n"
+				  "interval" NBSP "= 2s\nby = a," NBSP "b," NBSP,
+				  &settings),
+			 "");
+	ck_assert_str_eq(settings.name, "db1");
+	ck_assert_int_eq(settings.interval_ns, 2 * NS_PER_SECOND);
+	ck_assert_int_eq(settings.by.count, 2);
+	ck_assert_str_eq(settings.by.items[1], "b");
+	free(settings.name);
+	config_list_free(&settings.by);
+}
+
+START_TEST(a_quoted_value_that_a_comment_cuts_short_is_refused)
+{
+	struct settings settings = { 0 };
+
+	ck_assert_str_eq(read_ini("[daemon]\nhost_name = \"a ;b\"", &settings),
+			 ":2: the quote is not closed; a ';' after a blank starts a comment");
+}
+
 START_TEST(an_untidy_ini_file_is_read)
 {
 	struct settings settings = { 0 };
@@ -229,5 +255,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, a_doubtful_time_is_refused);
 	tcase_add_test(tests, text_stays_text);
 	tcase_add_test(tests, an_untidy_ini_file_is_read);
+	tcase_add_test(tests, no_break_spaces_from_a_web_page_are_blanks);
+	tcase_add_test(tests, a_quoted_value_that_a_comment_cuts_short_is_refused);
 	tcase_add_test(tests, a_mistake_in_an_ini_file_is_named_with_its_line);
 }

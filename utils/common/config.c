@@ -10,8 +10,10 @@
 
 #include "alloc.h"
 #include "duration.h"
+#include "listener.h"
 #include "number.h"
 #include "suggest.h"
+#include "text.h"
 
 #define BLANKS " \t\r\n"
 #define LINE_BYTES 4096
@@ -43,22 +45,17 @@ static bool same_name(const char *typed, const char *name)
 	return !*typed && !*name;
 }
 
-static char *trimmed(const char *text, size_t length)
-{
-	for (; length && strchr(BLANKS, *text); length--)
-		text++;
-	while (length && strchr(BLANKS, text[length - 1]))
-		length--;
-	return xstrndup(text, length);
-}
-
 void config_list_add(struct config_list *list, const char *items)
 {
-	while (*(items += strspn(items, "," BLANKS))) {
+	while (*items) {
 		size_t length = strcspn(items, ",");
+		char *item = text_trim(items, length);
 
-		*XAPPEND(list->items, list->count) = trimmed(items, length);
-		items += length;
+		if (*item)
+			*XAPPEND(list->items, list->count) = item;
+		else
+			free(item);
+		items += length + (items[length] == ',');
 	}
 }
 
@@ -113,13 +110,20 @@ static char *parse_bool(const char *value, bool *field)
 	return cause;
 }
 
+static char *parse_string(const char *value, char **field)
+{
+	free(*field);
+	*field = xstrdup(value);
+	return *value ? NULL : xstrdup("the value is missing");
+}
+
 static char *parse_value(const struct config_key *key, const char *value, void *field)
 {
 	switch (key->type) {
 	case CONFIG_STRING:
-		free(*(char **)field);
-		*(char **)field = xstrdup(value);
-		return NULL;
+		return parse_string(value, field);
+	case CONFIG_ADDRESS:
+		return parse_string(value, field) ?: listener_check(value);
 	case CONFIG_LIST:
 		config_list_add(field, value);
 		return NULL;
@@ -170,6 +174,18 @@ char *config_set(const struct config_key *keys, const char *name, const char *va
 	return error;
 }
 
+void config_free(const struct config_key *keys, void *settings)
+{
+	for (; keys->name; keys++) {
+		void *field = (char *)settings + keys->offset;
+
+		if (keys->type == CONFIG_STRING || keys->type == CONFIG_ADDRESS)
+			free(*(char **)field);
+		else if (keys->type == CONFIG_LIST)
+			config_list_free(field);
+	}
+}
+
 static char *enter_section(struct reader *reader, const char *kind, const char *name)
 {
 	struct suggestion nearest = { .word = kind };
@@ -205,9 +221,9 @@ static char *read_heading(struct reader *reader, const char *text)
 		return xstrdup("the section's name has no closing ']'");
 	if (!strchr(";#", text[length + 1 + strspn(text + length + 1, BLANKS)]))
 		return xstrdup("text follows the section's name; give it a line of its own");
-	kind = trimmed(text, length);
+	kind = text_trim(text, length);
 	kind_length = strcspn(kind, BLANKS);
-	name = trimmed(kind + kind_length, strlen(kind + kind_length));
+	name = text_trim(kind + kind_length, strlen(kind + kind_length));
 	kind[kind_length] = '\0';
 	error = enter_section(reader, kind, name);
 	free(kind);
@@ -220,7 +236,8 @@ static char *read_line(char *buffer, int size, void *context)
 {
 	struct reader *reader = context;
 	int length = 0, byte = 0;
-	char *text = buffer;
+	const char *start;
+	char *text;
 
 	if (reader->error)
 		return NULL;
@@ -237,28 +254,30 @@ static char *read_line(char *buffer, int size, void *context)
 	if (reader->error || (byte == EOF && !length))
 		return NULL;
 	buffer[length] = '\0';
-	if (!strncmp(text, "\xef\xbb\xbf", 3))
-		text += 3;
-	text += strspn(text, BLANKS);
-	memmove(buffer, text, strlen(text) + 1);
-	text = strchr(buffer, '\r');
-	if (text && text[strspn(text, BLANKS)])
+	start = text_skip_mark(buffer);
+	text = text_trim(start, strlen(start));
+	memcpy(buffer, text, strlen(text) + 1);
+	free(text);
+	if (strchr(buffer, '\r'))
 		reader->error = xstrdup("lines end in a bare CR; save the file with LF or CRLF");
 	else if (*buffer == '[')
 		reader->error = read_heading(reader, buffer + 1);
 	return reader->error ? NULL : buffer;
 }
 
-/* Without its quotes, or a comment that starts with '#'. */
+/* Without its quotes, or a comment that starts with '#'.  NULL if a quote is left open. */
 static char *bare_value(const char *value)
 {
-	const char *end = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
+	bool quoted = *value == '"' || *value == '\'';
+	const char *end = quoted ? strchr(value + 1, *value) : NULL;
 
+	if (quoted && !end)
+		return NULL;
 	if (end && strchr("#", end[1 + strspn(end + 1, BLANKS)]))
 		return xstrndup(value + 1, end - value - 1);
 	for (end = value; *end && !(*end == '#' && end > value && isblank((unsigned char)end[-1]));)
 		end++;
-	return trimmed(value, end - value);
+	return text_trim(value, end - value);
 }
 
 static char *assign(struct reader *reader, const char *name, const char *value)
@@ -288,10 +307,16 @@ static char *assign(struct reader *reader, const char *name, const char *value)
 static int handle_key(void *context, const char *section, const char *name, const char *value)
 {
 	struct reader *reader = context;
-	char *bare = bare_value(value);
+	char *key = text_trim(name, strlen(name)), *text = text_trim(value, strlen(value));
+	char *bare = bare_value(text);
 
-	reader->error = assign(reader, name, bare);
+	/* inih cuts a comment off even inside quotes. */
+	reader->error =
+		bare ? assign(reader, key, bare) :
+		       xstrdup("the quote is not closed; a ';' after a blank starts a comment");
 	free(bare);
+	free(text);
+	free(key);
 	return 1;
 }
 

@@ -19,7 +19,8 @@
 #include <stddef.h>
 
 enum config_type {
-	CONFIG_STRING,	 /* char *: NULL or allocated, and freed when replaced */
+	CONFIG_STRING,	 /* char *: NULL or allocated, and freed when replaced; never empty */
+	CONFIG_ADDRESS,	 /* likewise, and fit for listener_open() */
 	CONFIG_LIST,	 /* struct config_list: split at commas, and added to */
 	CONFIG_BOOL,	 /* bool: yes, no, true, false, on, off, 1, 0 */
 	CONFIG_UINT,	 /* uint64_t */
@@ -59,6 +60,9 @@ char *config_read(const char *path, const struct config_section *sections, void 
 /* Sets one key, say from an option.  Returns NULL, or the cause, which the caller frees. */
 char *config_set(const struct config_key *keys, const char *name, const char *value,
 		 void *settings);
+
+/* Frees the strings and lists that @keys name. */
+void config_free(const struct config_key *keys, void *settings);
 
 void config_list_add(struct config_list *list, const char *items);
 void config_list_free(struct config_list *list);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "text.h"
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +8,8 @@
 #include "alloc.h"
 
 #define ESCAPE_BYTES 4
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 /* The length of the character at @text, or 0 if it is not valid UTF-8. */
 static size_t decode(const char *text, uint32_t *code)
@@ -31,6 +32,49 @@ static size_t decode(const char *text, uint32_t *code)
 	if (*code < smallest[length] || *code > 0x10ffff || (*code >= 0xd800 && *code <= 0xdfff))
 		return 0;
 	return length;
+}
+
+bool text_is_utf8(const char *text)
+{
+	size_t length = 1;
+	uint32_t code;
+
+	for (; *text && length; text += length)
+		length = decode(text, &code);
+	return length;
+}
+
+const char *text_skip_mark(const char *text)
+{
+	size_t length = strlen(BYTE_ORDER_MARK);
+
+	return strncmp(text, BYTE_ORDER_MARK, length) ? text : text + length;
+}
+
+/* The size of the blank that starts @text, or with @at_end that ends it; or 0. */
+static size_t blank_bytes(const char *text, size_t length, bool at_end)
+{
+	static const char *const blanks[] = { " ", "\t", "\r", "\n", NO_BREAK_SPACE };
+
+	for (size_t i = 0; i < ARRAY_SIZE(blanks); i++) {
+		size_t bytes = strlen(blanks[i]);
+
+		if (bytes <= length &&
+		    !memcmp(text + (at_end ? length - bytes : 0), blanks[i], bytes))
+			return bytes;
+	}
+	return 0;
+}
+
+char *text_trim(const char *text, size_t length)
+{
+	size_t bytes;
+
+	for (; (bytes = blank_bytes(text, length, false)); length -= bytes)
+		text += bytes;
+	while ((bytes = blank_bytes(text, length, true)))
+		length -= bytes;
+	return xstrndup(text, length);
 }
 
 static bool steers_terminal(uint32_t code)

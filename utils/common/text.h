@@ -9,7 +9,16 @@
 #define WATTR_COMMON_TEXT_H
 
 #include <stddef.h>
+#include <stdbool.h>
 #include <stdio.h>
+
+bool text_is_utf8(const char *text);
+
+/* Past the byte order mark that some editors put first, if there is one. */
+const char *text_skip_mark(const char *text);
+
+/* A copy of @length bytes, less the blanks and no-break spaces at each end.  The caller frees it. */
+char *text_trim(const char *text, size_t length);
 
 /* Valid UTF-8, as a JSON library needs it.  The caller frees the result. */
 char *text_utf8(const char *text);

@@ -101,7 +101,6 @@ static void write_row(const struct view *view, const struct wattr_snapshot *sele
 static void write_name(const struct wattr_name *name, FILE *out)
 {
 	const char *value = wattr_name_value(name);
-	char *valid = text_utf8(value);
 
 	fprintf(out, "{\"tag\": \"0x%" PRIx64 "\", \"parent\": ", wattr_name_tag(name));
 	if (wattr_name_parent(name))
@@ -112,14 +111,13 @@ static void write_name(const struct wattr_name *name, FILE *out)
 	text_write_json(out, value);
 
 	/* The escapes cannot be undone, and a reader needs the bytes to check the tag. */
-	if (strcmp(valid, value)) {
+	if (!text_is_utf8(value)) {
 		fputs(", \"value_hex\": \"", out);
 		for (; *value; value++)
 			fprintf(out, "%02x", (unsigned char)*value);
 		putc('"', out);
 	}
 	putc('}', out);
-	free(valid);
 }
 
 static void write_children(const struct tree *parent, FILE *out)

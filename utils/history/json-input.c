@@ -10,6 +10,7 @@
 #include "alloc.h"
 #include "file.h"
 #include "label.h"
+#include "text.h"
 #include "timestamp.h"
 
 #define MAX_MEGABYTES 256
@@ -56,8 +57,8 @@ void input_open(struct input *input, const char *path)
 			   "this is a database; make JSON of a history with 'wattrctl report'");
 	else if (strlen(input->text) < input->size)
 		input_fail(input, "the file holds a zero byte, so it is not JSON in UTF-8");
-	else if (!strncmp(input->text, "\xef\xbb\xbf", 3))
-		input->done = 3;
+	else
+		input->done = text_skip_mark(input->text) - input->text;
 	if (!input->error && !input->text[input->done + strspn(input->text + input->done, BLANKS)])
 		input_fail(input, "the file is empty");
 }

@@ -10,6 +10,7 @@
 
 #include "alloc.h"
 #include "file.h"
+#include "text.h"
 
 #define FORMAT "wattr-power model"
 #define FORMAT_VERSION 1
@@ -184,7 +185,7 @@ struct model *model_load(const char *path, char **error)
 		*error = xasprintf("cannot read the model %s: %m", path);
 		return NULL;
 	}
-	document = json_tokener_parse(text);
+	document = json_tokener_parse(text_skip_mark(text));
 	free(text);
 	model = xcalloc(1, sizeof(*model));
 	cause = read_document(document, model);

@@ -25,7 +25,7 @@ struct request {
 
 static const struct config_key keys[] = {
 	{ "config", CONFIG_STRING, offsetof(struct request, config) },
-	{ "listen", CONFIG_STRING, offsetof(struct request, listen) },
+	{ "listen", CONFIG_ADDRESS, offsetof(struct request, listen) },
 	{}
 };
 

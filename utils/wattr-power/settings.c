@@ -38,7 +38,7 @@ static const struct config_key sampling_keys[] = {
 };
 
 static const struct config_key http_keys[] = {
-	{ "listen", CONFIG_STRING, AT(listen) },
+	{ "listen", CONFIG_ADDRESS, AT(listen) },
 	{ "token_file", CONFIG_STRING, AT(token_file) },
 	{ "token_for_reading", CONFIG_BOOL, AT(token_for_reading) },
 	{ "certificate_file", CONFIG_STRING, AT(certificate_file) },
@@ -244,28 +244,16 @@ void settings_read(struct settings *settings, const char *path)
 		die("%s: [mqtt] needs a host", settings->path);
 }
 
-static void free_fields(const struct config_key *keys, void *object)
-{
-	for (; keys->name; keys++) {
-		void *field = (char *)object + keys->offset;
-
-		if (keys->type == CONFIG_STRING)
-			free(*(char **)field);
-		else if (keys->type == CONFIG_LIST)
-			config_list_free(field);
-	}
-}
-
 void settings_free(struct settings *settings)
 {
 	for (const struct config_section *section = sections; !section->open; section++)
-		free_fields(section->keys, settings);
+		config_free(section->keys, settings);
 	for (size_t i = 0; i < settings->sensor_count; i++)
-		free_fields(sensor_keys, &settings->sensors[i]);
+		config_free(sensor_keys, &settings->sensors[i]);
 	for (size_t i = 0; i < settings->aggregator_count; i++)
-		free_fields(aggregator_keys, &settings->aggregators[i]);
+		config_free(aggregator_keys, &settings->aggregators[i]);
 	for (size_t i = 0; i < settings->regressor_count; i++)
-		free_fields(regressor_keys, &settings->regressors[i]);
+		config_free(regressor_keys, &settings->regressors[i]);
 	config_list_free(&settings->names);
 	free(settings->sensors);
 	free(settings->aggregators);

@@ -17,7 +17,6 @@
 #define FILE_LIMIT_MB 1024
 #define HEADER_WITHIN_LINES 200
 #define ABSENT SIZE_MAX
-#define NO_BREAK_SPACE "\xc2\xa0"
 
 /* Walks through a file's rows. */
 struct cursor {
@@ -32,16 +31,8 @@ struct cursor {
 static void take_field(void *data, size_t size, void *context)
 {
 	struct cursor *cursor = context;
-	const char *text = data ? data : "";
 
-	while (size && (*text == ' ' || (size > 1 && !memcmp(text, NO_BREAK_SPACE, 2)))) {
-		size -= *text == ' ' ? 1 : 2;
-		text += *text == ' ' ? 1 : 2;
-	}
-	while (size &&
-	       (text[size - 1] == ' ' || (size > 1 && !memcmp(text + size - 2, NO_BREAK_SPACE, 2))))
-		size -= text[size - 1] == ' ' ? 1 : 2;
-	*XAPPEND(cursor->fields, cursor->count) = xstrndup(text, size);
+	*XAPPEND(cursor->fields, cursor->count) = text_trim(data ? data : "", size);
 }
 
 static void take_row(int terminator, void *context)
@@ -100,10 +91,8 @@ static bool cursor_next(struct cursor *cursor)
 /* Tools mark a header with '#', and each of several joined files may bring a byte order mark. */
 static const char *heading(const struct cursor *cursor, size_t field)
 {
-	const char *text = cursor->fields[field];
+	const char *text = text_skip_mark(cursor->fields[field]);
 
-	if (!field && !strncmp(text, "\xef\xbb\xbf", 3))
-		text += 3;
 	return field ? text : text + strspn(text, "# ");
 }
 
@@ -156,15 +145,10 @@ static size_t find_header(struct sheet *sheet, const char *text, size_t *places)
 
 static bool is_utf8(const struct cursor *cursor)
 {
-	bool valid = true;
-
-	for (size_t f = 0; valid && f < cursor->count; f++) {
-		char *text = text_utf8(cursor->fields[f]);
-
-		valid = !strcmp(text, cursor->fields[f]);
-		free(text);
-	}
-	return valid;
+	for (size_t f = 0; f < cursor->count; f++)
+		if (!text_is_utf8(cursor->fields[f]))
+			return false;
+	return true;
 }
 
 static void check_header(const struct sheet *sheet, const struct cursor *cursor,
@@ -279,7 +263,7 @@ void sheet_read(struct sheet *sheet, const char *path, const char *const *names,
 	size_t size, line, *places = xcalloc(count, sizeof(*places));
 	char *data = file_read(strcmp(path, "-") ? path : "/dev/stdin", (size_t)FILE_LIMIT_MB << 20,
 			       &size);
-	const char *text = data;
+	const char *text;
 	struct cursor cursor;
 
 	*sheet = (struct sheet){ .path = path, .names = names, .columns = count };
@@ -290,8 +274,7 @@ void sheet_read(struct sheet *sheet, const char *path, const char *const *names,
 	if (strlen(data) != size)
 		die("%s holds a zero byte, as UTF-16, workbooks and archives do; save it as CSV in UTF-8",
 		    path);
-	if (!strncmp(text, "\xef\xbb\xbf", 3))
-		text += 3;
+	text = text_skip_mark(data);
 	line = find_header(sheet, text, places);
 	if (!line)
 		die("%s has no header row", path);

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "estimate.h"
-#include "listener.h"
 
 #define DEFAULT_LISTEN "127.0.0.1:9470"
 #define DEFAULT_BY "tenant,database"
@@ -47,29 +46,17 @@ static char *parse_keys(const char *value, void *field)
 	return error;
 }
 
-static char *parse_text(const char *value, void *field)
-{
-	free(*(char **)field);
-	*(char **)field = xstrdup(value);
-	return *value ? NULL : xstrdup("the value is missing");
-}
-
-static char *parse_address(const char *value, void *field)
-{
-	return parse_text(value, field) ?: listener_check(value);
-}
-
 static const struct config_key daemon_keys[] = {
 	/* RAPL's counters can wrap in ten minutes. */
 	{ "interval", CONFIG_DURATION, AT(interval_ns), 10 * NS_PER_MS, 5 * NS_PER_MINUTE },
-	{ "host", CONFIG_CUSTOM, AT(host), .parse = parse_text },
-	{ "user", CONFIG_CUSTOM, AT(user), .parse = parse_text },
+	{ "host", CONFIG_STRING, AT(host) },
+	{ "user", CONFIG_STRING, AT(user) },
 	{},
 };
 
 static const struct config_key history_keys[] = {
 	{ "enabled", CONFIG_BOOL, AT(keep_history) },
-	{ "file", CONFIG_CUSTOM, AT(history.path), .parse = parse_text },
+	{ "file", CONFIG_STRING, AT(history.path) },
 	{ "rows", CONFIG_UINT, AT(history.rows), 1, 100000 },
 	{ "max_megabytes", CONFIG_UINT, AT(history.max_megabytes), 10, 1e6 },
 	{ "keep_intervals", CONFIG_DURATION, AT(history.keep_ns[TIER_INTERVALS]), NS_PER_SECOND,
@@ -83,12 +70,12 @@ static const struct config_key history_keys[] = {
 
 static const struct config_key http_keys[] = {
 	{ "enabled", CONFIG_BOOL, AT(serve) },
-	{ "listen", CONFIG_CUSTOM, AT(listen), .parse = parse_address },
+	{ "listen", CONFIG_ADDRESS, AT(listen) },
 	{ "max_connections", CONFIG_UINT, AT(max_connections), 1, 900 },
 	{ "page", CONFIG_BOOL, AT(serve_page) },
-	{ "certificate_file", CONFIG_CUSTOM, AT(certificate_file), .parse = parse_text },
-	{ "key_file", CONFIG_CUSTOM, AT(key_file), .parse = parse_text },
-	{ "token_file", CONFIG_CUSTOM, AT(token_file), .parse = parse_text },
+	{ "certificate_file", CONFIG_STRING, AT(certificate_file) },
+	{ "key_file", CONFIG_STRING, AT(key_file) },
+	{ "token_file", CONFIG_STRING, AT(token_file) },
 	{},
 };
 
@@ -107,8 +94,8 @@ static const struct config_key energy_keys[] = {
 	{ "idle_watts", CONFIG_DOUBLE, AT(idle_watts), 0, 1e6 },
 	{ "min_interval", CONFIG_DURATION, AT(energy_interval_ns), 0, 5 * NS_PER_MINUTE },
 	{ "meters", CONFIG_LIST, AT(meters) },
-	{ "sysfs", CONFIG_CUSTOM, AT(sysfs), .parse = parse_text },
-	{ "estimate_file", CONFIG_CUSTOM, AT(estimate_file), .parse = parse_text },
+	{ "sysfs", CONFIG_STRING, AT(sysfs) },
+	{ "estimate_file", CONFIG_STRING, AT(estimate_file) },
 	{},
 };
 
@@ -233,15 +220,7 @@ void settings_load(struct settings *settings, int argc, char **argv)
 
 void settings_free(struct settings *settings)
 {
-	free(settings->host);
-	free(settings->user);
-	free(settings->history.path);
-	free(settings->listen);
-	free(settings->certificate_file);
-	free(settings->key_file);
-	free(settings->token_file);
-	free(settings->sysfs);
-	free(settings->estimate_file);
+	for (const struct config_section *section = sections; section->name; section++)
+		config_free(section->keys, settings);
 	config_list_free(&settings->by);
-	config_list_free(&settings->meters);
 }

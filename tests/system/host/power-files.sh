@@ -82,6 +82,8 @@ test_a_saved_model_predicts_as_it_did_in_training() {
 test_a_model_of_format_1_keeps_opening() {
 	make_recording
 	wattr-power predict clean.csv --model "$SAMPLE" --format json >out
+	sed '1s/^/\xef\xbb\xbf/' "$SAMPLE" >marked.json
+	wattr-power predict clean.csv --model marked.json --format json | cmp - out
 	expect_eq "$(jq '.tested_on == 241 and .error < 0.001' out)" true
 }
 

@@ -103,6 +103,8 @@ test_a_mistake_in_the_configuration_is_named_with_its_line() {
 		'[sensor a]\nfile = load\npattern = (|conf:4: a: pattern:' \
 		"[sensor load]\nfile = load\n[regressor r]\ninputs = laod|conf:6: r: there is no sensor 'laod'; did you mean 'load'?" \
 		"[sensor a]\nfile = lo*d\n[regressor r]\ninputs = a|'a' has parts, such as 'a.load'" \
+		'[mqtt]\nhost =|conf:5: host: the value is missing' \
+		'[http]\nlisten = 127.0.0.1|conf:5: listen: cannot listen' \
 		'[regressor r]\nestimate_file = e|estimate_file needs ahead = 0' \
 		'[mqtt]\nhost = 127.0.0.1\nprefix = a/+|MQTT prefix'; do
 		printf '%b\n' "${case%|*}" | configure 20ms
