@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * INI files, read by tables into structures.  Needs the package "inih".
+ * INI files, read by tables into structures.  config_read() needs the package "inih".
  *
  *	static const struct config_key keys[] = {
  *		{ "interval", CONFIG_DURATION, offsetof(struct settings, interval_ns), .min = 1e8 },
@@ -16,6 +16,7 @@
 #ifndef WATTR_COMMON_CONFIG_H
 #define WATTR_COMMON_CONFIG_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum config_type {
@@ -60,6 +61,10 @@ char *config_read(const char *path, const struct config_section *sections, void 
 /* Sets one key, say from an option.  Returns NULL, or the cause, which the caller frees. */
 char *config_set(const struct config_key *keys, const char *name, const char *value,
 		 void *settings);
+
+/* Neither case nor '-' for '_' matters. */
+bool config_same_name(const char *typed, const char *name);
+const struct config_key *config_find_key(const struct config_key *keys, const char *name);
 
 /* Frees the strings and lists that @keys name. */
 void config_free(const struct config_key *keys, void *settings);

@@ -2,17 +2,10 @@
 #include "span.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "alloc.h"
-#include "label.h"
-#include "text.h"
-
-const char *const span_energy_keys[NR_ENERGY_FIGURES] = {
-	"measured_uj", "estimated_uj", "idle_uj", "untagged_uj", "covered_ns",
-};
 
 int span_check(int err)
 {
@@ -62,8 +55,8 @@ void span_widen(struct span *span, int64_t from_ns, int64_t to_ns)
 		wattr_snapshot_set_figure(span->snapshot, WATTR_FIGURE_TO_NS, to_ns);
 }
 
-int span_add_row(struct span *span, const struct wattr_row *row, enum span_parts parts, uid_t uid,
-		 wattr_tag_t tag, unsigned int flags)
+static int add_row(struct span *span, const struct wattr_row *row, enum span_parts parts, uid_t uid,
+		   wattr_tag_t tag, unsigned int flags)
 {
 	const struct wattr_quantity *counter;
 	uint64_t counters[WATTR_MAX_COUNTERS];
@@ -108,8 +101,8 @@ static int copy_rows(struct span *span, const struct wattr_snapshot *from, size_
 
 	for (size_t i = 0; !err && i < count && (row = wattr_snapshot_row(from, i)); i++) {
 		span_copy_path(span, from, wattr_row_tag(row));
-		err = span_add_row(span, row, parts, wattr_row_uid(row), wattr_row_tag(row),
-				   wattr_row_flags(row));
+		err = add_row(span, row, parts, wattr_row_uid(row), wattr_row_tag(row),
+			      wattr_row_flags(row));
 	}
 	return err;
 }
@@ -143,14 +136,14 @@ static struct span fold_rest(const struct wattr_snapshot *snapshot, size_t first
 	size_t deepest = 0;
 
 	for (size_t i = first; (row = wattr_snapshot_row(snapshot, i)); i++)
-		span_add_row(&rest, row, SPAN_ALL, wattr_row_uid(row),
-			     heir_of(snapshot, row, SIZE_MAX, &deepest), WATTR_ROW_OTHER);
+		add_row(&rest, row, SPAN_ALL, wattr_row_uid(row),
+			heir_of(snapshot, row, SIZE_MAX, &deepest), WATTR_ROW_OTHER);
 	for (size_t depth = deepest; depth-- && wattr_snapshot_row_count(rest.snapshot) > room;) {
 		struct span coarser = span_new(wattr_snapshot_host(snapshot));
 
 		for (size_t i = 0; (row = wattr_snapshot_row(rest.snapshot, i)); i++)
-			span_add_row(&coarser, row, SPAN_ALL, wattr_row_uid(row),
-				     heir_of(snapshot, row, depth, &deepest), WATTR_ROW_OTHER);
+			add_row(&coarser, row, SPAN_ALL, wattr_row_uid(row),
+				heir_of(snapshot, row, depth, &deepest), WATTR_ROW_OTHER);
 		span_free(&rest);
 		rest = coarser;
 	}
@@ -207,46 +200,4 @@ void span_limit(struct span *span, size_t rows)
 	cut = span_cut(span, rows / 2);
 	span_free(span);
 	*span = cut;
-}
-
-const char *span_energy_source(const struct span *span)
-{
-	if (span->energy[ENERGY_MEASURED_UJ])
-		return span->energy[ENERGY_ESTIMATED_UJ] ? "mixed" : "measured";
-	return span->energy[ENERGY_ESTIMATED_UJ] ? "estimated" : NULL;
-}
-
-char *span_energy_text(const struct span *span, const char *reason)
-{
-	const uint64_t *energy = span->energy;
-	uint64_t total_uj = energy[ENERGY_MEASURED_UJ] + energy[ENERGY_ESTIMATED_UJ];
-	uint64_t tagged_uj = total_uj - energy[ENERGY_IDLE_UJ] - energy[ENERGY_UNTAGGED_UJ];
-	const char *source = span_energy_source(span);
-	char text[5][LABEL_SHORT_BYTES];
-
-	if (!source)
-		return xasprintf("No energy was recorded%s%s.", reason ? ": " : "", reason ?: "");
-	return xasprintf("Energy, %s: %s in %s = %s tagged + %s untagged + %s idle.",
-			 strcmp(source, "mixed") ? source : "part measured and part estimated",
-			 label_quantity(text[0], total_uj, WATTR_UNIT_UJ),
-			 label_quantity(text[1], energy[ENERGY_COVERED_NS], WATTR_UNIT_NS),
-			 label_quantity(text[2], tagged_uj, WATTR_UNIT_UJ),
-			 label_quantity(text[3], energy[ENERGY_UNTAGGED_UJ], WATTR_UNIT_UJ),
-			 label_quantity(text[4], energy[ENERGY_IDLE_UJ], WATTR_UNIT_UJ));
-}
-
-void span_energy_write_json(FILE *out, const struct span *span, const char *reason)
-{
-	const char *source = span_energy_source(span);
-
-	if (!source) {
-		fputs(", \"energy\": {\"source\": null, \"reason\": ", out);
-		text_write_json(out, reason ?: "none was recorded");
-		putc('}', out);
-		return;
-	}
-	fprintf(out, ", \"energy\": {\"source\": \"%s\"", source);
-	for (int i = 0; i < NR_ENERGY_FIGURES; i++)
-		fprintf(out, ", \"%s\": %" PRIu64, span_energy_keys[i], span->energy[i]);
-	putc('}', out);
 }

@@ -47,10 +47,6 @@ int span_add_figure(struct span *span, unsigned int figure, uint64_t value);
 /* Makes the span reach at least from @from_ns to @to_ns. */
 void span_widen(struct span *span, int64_t from_ns, int64_t to_ns);
 
-/* Adds @parts of a row's counters to the row of @uid, @tag and @flags.  Returns 0 or -EOVERFLOW. */
-int span_add_row(struct span *span, const struct wattr_row *row, enum span_parts parts, uid_t uid,
-		 wattr_tag_t tag, unsigned int flags);
-
 /* Gives @tag, and the tags above it, the names that they have in @from. */
 void span_copy_path(struct span *span, const struct wattr_snapshot *from, wattr_tag_t tag);
 

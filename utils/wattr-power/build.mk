@@ -29,5 +29,5 @@ TEST_DEPS += curl jq mosquitto mosquitto-clients openssl prometheus python3
 BENCH_DEPS += curl jq linux-perf mosquitto python3
 TEST_PROGRAMS += $(B)/tests/energy-split
 $(call program,$(B)/tests/energy-split,tests/system/energy-split.c,,$(LIBCOMMON))
-$(call unit_test,window,$(addprefix utils/wattr-power/,window.c shape.c quantile.c),inih,$(LIBCOMMON))
-$(call unit_test,forest,$(addprefix utils/wattr-power/,forest.c tree.c quantile.c),xgboost,$(LIBCOMMON))
+$(call unit_test,window,$(addprefix utils/wattr-power/,window.c shape.c quantile.c),,$(LIBCOMMON))
+$(call unit_test,forest,$(addprefix utils/wattr-power/,forest.c forest-tree.c quantile.c),xgboost,$(LIBCOMMON))

@@ -8,9 +8,9 @@
 #include <xgboost/c_api.h>
 
 #include "alloc.h"
+#include "forest-tree.h"
 #include "number.h"
 #include "quantile.h"
-#include "tree.h"
 
 #define FEWEST_CHOICES 6
 

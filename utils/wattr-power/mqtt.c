@@ -14,7 +14,7 @@
 #include "alloc.h"
 #include "duration.h"
 #include "file.h"
-#include "mqtt_message.h"
+#include "mqtt-message.h"
 #include "timestamp.h"
 
 #define PLAIN_PORT 1883

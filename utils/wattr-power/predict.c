@@ -6,7 +6,7 @@
 
 #include "alloc.h"
 #include "command.h"
-#include "model_json.h"
+#include "model-json.h"
 #include "number.h"
 #include "predictor.h"
 #include "recording.h"

@@ -3,7 +3,7 @@
 #ifndef WATTR_POWER_RECORDING_H
 #define WATTR_POWER_RECORDING_H
 
-#include "column.h"
+#include "spelling.h"
 #include "window.h"
 
 struct sample {

@@ -11,7 +11,7 @@
 
 #include "alloc.h"
 #include "estimate.h"
-#include "model_json.h"
+#include "model-json.h"
 
 #define TRAINER_NICENESS 19
 

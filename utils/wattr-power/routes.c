@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "alloc.h"
-#include "model_json.h"
+#include "model-json.h"
 #include "number.h"
 #include "pipeline.h"
 #include "prom.h"

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sheet.h"
 
-#include <csv.h>
 #include <ctype.h>
 #include <errno.h>
 #include <fnmatch.h>
@@ -10,6 +9,7 @@
 #include <string.h>
 
 #include "alloc.h"
+#include "cursor.h"
 #include "file.h"
 #include "suggest.h"
 #include "text.h"
@@ -17,76 +17,6 @@
 #define FILE_LIMIT_MB 1024
 #define HEADER_WITHIN_LINES 200
 #define ABSENT SIZE_MAX
-
-/* Walks through a file's rows. */
-struct cursor {
-	struct csv_parser parser;
-	const char *at;
-	size_t next_line, line;
-	char **fields;
-	size_t count;
-	bool complete;
-};
-
-static void take_field(void *data, size_t size, void *context)
-{
-	struct cursor *cursor = context;
-
-	*XAPPEND(cursor->fields, cursor->count) = text_trim(data ? data : "", size);
-}
-
-static void take_row(int terminator, void *context)
-{
-	((struct cursor *)context)->complete = true;
-}
-
-static void cursor_start(struct cursor *cursor, const char *text, char delimiter)
-{
-	*cursor = (struct cursor){ .at = text, .next_line = 1 };
-	csv_init(&cursor->parser, 0);
-	csv_set_delim(&cursor->parser, delimiter);
-}
-
-static void cursor_clear(struct cursor *cursor)
-{
-	while (cursor->count)
-		free(cursor->fields[--cursor->count]);
-	cursor->complete = false;
-}
-
-static void cursor_end(struct cursor *cursor)
-{
-	cursor_clear(cursor);
-	free(cursor->fields);
-	csv_free(&cursor->parser);
-}
-
-/* Feeds libcsv a line at a time, since it does not count them. */
-static bool cursor_next(struct cursor *cursor)
-{
-	bool started = false;
-
-	cursor_clear(cursor);
-	while (*cursor->at && !cursor->complete) {
-		const char *text = cursor->at;
-		size_t length = strcspn(text, "\r\n");
-
-		if (!started)
-			cursor->line = cursor->next_line;
-		started |= strspn(text, " \t") < length;
-		cursor->next_line++;
-		cursor->at += length + (text[length] == '\r');
-		cursor->at += *cursor->at == '\n';
-		if (csv_parse(&cursor->parser, text, length, take_field, take_row, cursor) !=
-		    length)
-			die("out of memory");
-		csv_parse(&cursor->parser, "\n", 1, take_field, take_row, cursor);
-	}
-	if (started && !cursor->complete)
-		return false;
-	cursor->line *= started || cursor->complete;
-	return cursor->complete;
-}
 
 /* Tools mark a header with '#', and each of several joined files may bring a byte order mark. */
 static const char *heading(const struct cursor *cursor, size_t field)

@@ -7,7 +7,7 @@
 
 #include "alloc.h"
 #include "command.h"
-#include "model_json.h"
+#include "model-json.h"
 #include "recording.h"
 #include "text.h"
 

@@ -9,6 +9,8 @@
 #include "label.h"
 #include "listing.h"
 #include "module.h"
+#include "option.h"
+#include "sleep.h"
 
 #define CPU WATTR_RESOURCE_CPU_NS
 #define UNITS WATTR_RESOURCE_UNITS
@@ -104,7 +106,7 @@ static struct sample take_sample(unsigned int via, int64_t interval_ns)
 	double seconds;
 
 	if (wattr_snapshot_budget_count(before))
-		module_sleep(interval_ns);
+		sleep_for(interval_ns);
 	sample.snapshot = module_take(WATTR_DUMP_BUDGETS | via);
 	diff = module_diff(before, sample.snapshot);
 	seconds = (wattr_snapshot_figure(diff, WATTR_FIGURE_ELAPSED_NS) + 1.0) / NS_PER_SECOND;
@@ -190,7 +192,7 @@ static _Noreturn void help(const struct listing *listing)
 	      "\n"
 	      "Shows each budget's limit, current use and delay.\n"
 	      "\n"
-	      "  -i, --interval TIME    over which to measure the use (default: 1s)\n" MODULE_VIA_HELP,
+	      "  -i, --interval TIME    over which to measure the use (default: 1s)\n" OPTION_VIA_HELP,
 	      stdout);
 	listing_help(listing);
 	exit(EXIT_SUCCESS);
@@ -213,15 +215,15 @@ int budget_list(int argc, char **argv)
 
 	while ((option = getopt_long(argc, argv, ":hi:o:", options, NULL)) != -1) {
 		if (option == 'i')
-			interval_ns = module_parse_interval(optarg);
+			interval_ns = option_parse_interval(optarg);
 		else if (option == 'v')
-			via = module_parse_via(optarg);
+			via = option_parse_via(optarg);
 		else if (option == 'h')
 			help(&listing);
 		else if (!listing_option(&listing, option, optarg))
 			die_option(option, argv, options);
 	}
-	module_refuse_arguments(argc, argv);
+	option_refuse_arguments(argc, argv);
 
 	sample = take_sample(via, interval_ns);
 	listing_begin(&listing, sample.snapshot);

@@ -13,6 +13,7 @@
 #include "label.h"
 #include "module.h"
 #include "number.h"
+#include "option.h"
 #include "suggest.h"
 
 #define MIN_CPUS 1e-6
@@ -72,7 +73,7 @@ static const char *parse_tag(int argc, char **argv)
 {
 	const char *tag = optind < argc ? argv[optind++] : NULL;
 
-	module_refuse_arguments(argc, argv);
+	option_refuse_arguments(argc, argv);
 	return tag;
 }
 

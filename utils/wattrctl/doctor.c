@@ -14,6 +14,7 @@
 #include "duration.h"
 #include "label.h"
 #include "module.h"
+#include "option.h"
 #include "timestamp.h"
 
 #define BURN_NS NS_PER_SECOND
@@ -36,7 +37,7 @@ static PRINTF_LIKE(3, 4) void report(enum verdict verdict, const char *subject, 
 {
 	static const char *const words[] = { "ok", "note", "FAIL" };
 	static const char *const colours[] = { "\033[32m", "\033[33m", "\033[1;31m" };
-	bool colour = isatty(STDOUT_FILENO) && module_may_use_colour();
+	bool colour = isatty(STDOUT_FILENO) && option_may_use_colour();
 	va_list arguments;
 
 	printf("%s%-5s%s %-9s ", colour ? colours[verdict] : "", words[verdict],
@@ -272,7 +273,7 @@ int command_doctor(int argc, char **argv)
 	unsigned int via;
 	bool can_tag;
 
-	if (module_wants_help(argc, argv)) {
+	if (option_wants_help(argc, argv)) {
 		puts("Usage: wattrctl doctor\n"
 		     "\n"
 		     "Checks the module, the device, the limits and, by using one CPU for a second,\n"

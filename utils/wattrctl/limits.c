@@ -13,6 +13,7 @@
 #include "listing.h"
 #include "module.h"
 #include "number.h"
+#include "option.h"
 #include "suggest.h"
 
 #define CHILDREN "max_children"
@@ -175,7 +176,7 @@ static _Noreturn void help(const struct listing *listing)
 	      "  max_owner_rows=N       rows of one user\n"
 	      "  max_owner_threads=N    tagged threads of one user\n"
 	      "  max_children=N,...     one parent's children at each depth, from 1; 0 is no limit\n"
-	      "\n" MODULE_VIA_HELP,
+	      "\n" OPTION_VIA_HELP,
 	      stdout);
 	listing_help(listing);
 	exit(EXIT_SUCCESS);
@@ -201,7 +202,7 @@ int command_limits(int argc, char **argv)
 
 int command_on_off(int argc, char **argv)
 {
-	if (module_wants_help(argc, argv))
+	if (option_wants_help(argc, argv))
 		puts("Usage: wattrctl on\n"
 		     "       wattrctl off\n"
 		     "\n"

@@ -7,7 +7,7 @@
 
 #include "alloc.h"
 #include "label.h"
-#include "module.h"
+#include "option.h"
 #include "suggest.h"
 #include "table.h"
 #include "text.h"
@@ -54,7 +54,7 @@ unsigned int listing_parse(struct listing *listing, int argc, char **argv,
 
 	while ((option = getopt_long(argc, argv, ":ho:", options, NULL)) != -1) {
 		if (option == 'v')
-			via = module_parse_via(optarg);
+			via = option_parse_via(optarg);
 		else if (option == 'h')
 			help(listing);
 		else if (!listing_option(listing, option, optarg))

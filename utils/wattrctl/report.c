@@ -6,7 +6,7 @@
 #include "command.h"
 #include "html.h"
 #include "label.h"
-#include "module.h"
+#include "option.h"
 #include "text.h"
 #include "timestamp.h"
 
@@ -55,7 +55,7 @@ static void parse(struct request *request, int argc, char **argv)
 		else if (!view_option(&request->view, option, optarg))
 			die_option(option, argv, options);
 	}
-	module_refuse_arguments(argc, argv);
+	option_refuse_arguments(argc, argv);
 	view_check(&request->view);
 }
 

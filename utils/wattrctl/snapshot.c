@@ -8,6 +8,8 @@
 #include "message.h"
 #include "module.h"
 #include "number.h"
+#include "option.h"
+#include "sleep.h"
 #include "timestamp.h"
 #include "view.h"
 
@@ -33,7 +35,7 @@ static void help(const struct view *view)
 		     "Shows what each tag has used since the module was loaded.\n"
 		     "\n"
 		     "  -i, --interval TIME    wait, and show only what changed meanwhile");
-	fputs(MODULE_VIA_HELP, stdout);
+	fputs(OPTION_VIA_HELP, stdout);
 	view_help(view);
 	exit(EXIT_SUCCESS);
 }
@@ -60,10 +62,10 @@ static void parse(struct request *request, int argc, char **argv)
 				die_usage("--count takes a number from 1, not '%s'", optarg);
 			break;
 		case 'i':
-			request->interval_ns = module_parse_interval(optarg);
+			request->interval_ns = option_parse_interval(optarg);
 			break;
 		case 'v':
-			request->via = module_parse_via(optarg);
+			request->via = option_parse_via(optarg);
 			break;
 		case 'h':
 			help(&request->view);
@@ -73,7 +75,7 @@ static void parse(struct request *request, int argc, char **argv)
 				die_option(option, argv, options);
 		}
 	}
-	module_refuse_arguments(argc, argv);
+	option_refuse_arguments(argc, argv);
 	view_check(&request->view);
 }
 
@@ -88,7 +90,7 @@ int command_snapshot(int argc, char **argv)
 	if (request.interval_ns) {
 		struct wattr_snapshot *before = snapshot, *after;
 
-		module_sleep(request.interval_ns);
+		sleep_for(request.interval_ns);
 		after = module_take(WATTR_DUMP_ROWS | request.via);
 		snapshot = module_diff(before, after);
 		wattr_snapshot_free(before);
@@ -107,8 +109,8 @@ static struct wattr_snapshot *take_next(const struct request *request, int64_t *
 		struct wattr_snapshot *snapshot;
 		int err;
 
-		*tick_ns = module_next_tick(*tick_ns, request->interval_ns);
-		module_sleep_until(*tick_ns);
+		*tick_ns = sleep_next_tick(*tick_ns, request->interval_ns);
+		sleep_until(*tick_ns);
 		err = wattr_snapshot_take(WATTR_DUMP_ROWS | request->via, &snapshot);
 		if (!err)
 			return snapshot;

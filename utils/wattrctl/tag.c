@@ -9,6 +9,7 @@
 #include "label.h"
 #include "module.h"
 #include "number.h"
+#include "option.h"
 #include "view.h"
 
 struct request {
@@ -69,7 +70,7 @@ static void parse(struct request *request, int argc, char **argv)
 	}
 	if (optind < argc)
 		request->tag = argv[optind++];
-	module_refuse_arguments(argc, argv);
+	option_refuse_arguments(argc, argv);
 
 	if (request->number && (request->clear || request->nr_pids))
 		die_usage("--number changes no process, so it takes only a tag");

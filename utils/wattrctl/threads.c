@@ -6,6 +6,7 @@
 #include "label.h"
 #include "listing.h"
 #include "module.h"
+#include "option.h"
 
 static const struct field fields[] = {
 	{ "pid", "pid", FIELD_COUNT, true, "the process; none if it is outside this container" },
@@ -28,7 +29,7 @@ static _Noreturn void help(const struct listing *listing)
 	      "\n"
 	      "Lists the threads that carry a tag now, or only those at or below TAG.\n"
 	      "Those that ran last come first.\n"
-	      "\n" MODULE_VIA_HELP,
+	      "\n" OPTION_VIA_HELP,
 	      stdout);
 	listing_help(listing);
 	exit(EXIT_SUCCESS);
@@ -106,7 +107,7 @@ int command_threads(int argc, char **argv)
 
 	if (optind < argc)
 		subtree = label_parse(argv[optind++], NULL);
-	module_refuse_arguments(argc, argv);
+	option_refuse_arguments(argc, argv);
 
 	snapshot = module_take(WATTR_DUMP_ROWS | WATTR_DUMP_THREADS | via);
 	module_warn_if_off(snapshot);

@@ -10,6 +10,7 @@
 #include "duration.h"
 #include "label.h"
 #include "module.h"
+#include "option.h"
 #include "top-curses.h"
 #include "top-text.h"
 #include "top.h"
@@ -61,7 +62,7 @@ void top_screen_open(void)
 	keypad(stdscr, true);
 	nodelay(stdscr, true);
 	set_escdelay(50);
-	if (!module_may_use_colour() || !has_colors())
+	if (!option_may_use_colour() || !has_colors())
 		return;
 	start_color();
 	use_default_colors();

@@ -12,6 +12,8 @@
 #include "duration.h"
 #include "message.h"
 #include "module.h"
+#include "option.h"
+#include "sleep.h"
 #include "timestamp.h"
 #include "top-curses.h"
 
@@ -28,7 +30,7 @@ static _Noreturn void help(void)
 	     "\n"
 	     "Shows live which tags use the CPU.  Press ? there for the keys.\n"
 	     "\n"
-	     "  -i, --interval TIME    default 1s\n" MODULE_VIA_HELP
+	     "  -i, --interval TIME    default 1s\n" OPTION_VIA_HELP
 	     "      --by KEY,...       start grouped by these keys\n"
 	     "      --where KEY=VALUE  only such rows; also KEY!=VALUE; may be repeated\n"
 	     "      --sort NAME        by a counter or a key (default: cpu)\n"
@@ -51,15 +53,15 @@ static void parse(struct top *top, int argc, char **argv)
 
 	while ((option = getopt_long(argc, argv, ":hi:", options, NULL)) != -1) {
 		if (option == 'i')
-			top->interval_ns = module_parse_interval(optarg);
+			top->interval_ns = option_parse_interval(optarg);
 		else if (option == 'v')
-			top->via = module_parse_via(optarg);
+			top->via = option_parse_via(optarg);
 		else if (option == 'h')
 			help();
 		else if (!view_option(&top->view, option, optarg))
 			die_option(option, argv, options);
 	}
-	module_refuse_arguments(argc, argv);
+	option_refuse_arguments(argc, argv);
 	view_check(&top->view);
 }
 
@@ -203,7 +205,7 @@ static void loop(struct top *top)
 			break;
 		if (!top->paused && timestamp_now(CLOCK_MONOTONIC) >= top->due_ns) {
 			top_sample(top);
-			top->due_ns = module_next_tick(top->due_ns, top->interval_ns);
+			top->due_ns = sleep_next_tick(top->due_ns, top->interval_ns);
 		}
 		top_screen_draw(top);
 	} while (wait_for_keys(top->paused ? INT64_MAX : top->due_ns));

@@ -4,8 +4,8 @@
  * trees up, and reads three cgroup files at each call, which cost a live
  * wattr-power more than its sensors did.
  */
-#ifndef WATTR_POWER_TREE_H
-#define WATTR_POWER_TREE_H
+#ifndef WATTR_POWER_FOREST_TREE_H
+#define WATTR_POWER_FOREST_TREE_H
 
 #include <stddef.h>
 #include <stdint.h>

@@ -7,8 +7,8 @@
 #include <sys/param.h>
 
 #include "alloc.h"
-#include "column.h"
 #include "duration.h"
+#include "spelling.h"
 #include "timestamp.h"
 
 /* Spreadsheets count days from 1899-12-30. */

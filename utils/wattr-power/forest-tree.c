@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "tree.h"
+#include "forest-tree.h"
 
 #include <math.h>
 #include <stdbool.h>

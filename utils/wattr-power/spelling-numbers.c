@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "alloc.h"
-#include "column.h"
 #include "number.h"
+#include "spelling.h"
 
 #define DIGITS "0123456789"
 #define CELL_BYTES 128

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "alloc.h"
-#include "model_json.h"
+#include "model-json.h"
 #include "regressor.h"
 #include "timestamp.h"
 

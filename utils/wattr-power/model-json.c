@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "model_json.h"
+#include "model-json.h"
 
 #include <inttypes.h>
 #include <math.h>

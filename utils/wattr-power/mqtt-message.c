@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "mqtt_message.h"
+#include "mqtt-message.h"
 
 #include <ctype.h>
 #include <endian.h>

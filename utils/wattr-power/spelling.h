@@ -3,8 +3,8 @@
  * A sheet's column as numbers or as times.  How they are spelled is decided
  * from all the cells together, since "1,234" or "01/02" alone could be either.
  */
-#ifndef WATTR_POWER_COLUMN_H
-#define WATTR_POWER_COLUMN_H
+#ifndef WATTR_POWER_SPELLING_H
+#define WATTR_POWER_SPELLING_H
 
 #include <stdint.h>
 

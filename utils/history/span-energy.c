@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* A span's energy, in words and in JSON. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "alloc.h"
+#include "label.h"
+#include "span.h"
+#include "text.h"
+
+const char *const span_energy_keys[NR_ENERGY_FIGURES] = {
+	"measured_uj", "estimated_uj", "idle_uj", "untagged_uj", "covered_ns",
+};
+
+const char *span_energy_source(const struct span *span)
+{
+	if (span->energy[ENERGY_MEASURED_UJ])
+		return span->energy[ENERGY_ESTIMATED_UJ] ? "mixed" : "measured";
+	return span->energy[ENERGY_ESTIMATED_UJ] ? "estimated" : NULL;
+}
+
+char *span_energy_text(const struct span *span, const char *reason)
+{
+	const uint64_t *energy = span->energy;
+	uint64_t total_uj = energy[ENERGY_MEASURED_UJ] + energy[ENERGY_ESTIMATED_UJ];
+	uint64_t tagged_uj = total_uj - energy[ENERGY_IDLE_UJ] - energy[ENERGY_UNTAGGED_UJ];
+	const char *source = span_energy_source(span);
+	char text[5][LABEL_SHORT_BYTES];
+
+	if (!source)
+		return xasprintf("No energy was recorded%s%s.", reason ? ": " : "", reason ?: "");
+	return xasprintf("Energy, %s: %s in %s = %s tagged + %s untagged + %s idle.",
+			 strcmp(source, "mixed") ? source : "part measured and part estimated",
+			 label_quantity(text[0], total_uj, WATTR_UNIT_UJ),
+			 label_quantity(text[1], energy[ENERGY_COVERED_NS], WATTR_UNIT_NS),
+			 label_quantity(text[2], tagged_uj, WATTR_UNIT_UJ),
+			 label_quantity(text[3], energy[ENERGY_UNTAGGED_UJ], WATTR_UNIT_UJ),
+			 label_quantity(text[4], energy[ENERGY_IDLE_UJ], WATTR_UNIT_UJ));
+}
+
+void span_energy_write_json(FILE *out, const struct span *span, const char *reason)
+{
+	const char *source = span_energy_source(span);
+
+	if (!source) {
+		fputs(", \"energy\": {\"source\": null, \"reason\": ", out);
+		text_write_json(out, reason ?: "none was recorded");
+		putc('}', out);
+		return;
+	}
+	fprintf(out, ", \"energy\": {\"source\": \"%s\"", source);
+	for (int i = 0; i < NR_ENERGY_FIGURES; i++)
+		fprintf(out, ", \"%s\": %" PRIu64, span_energy_keys[i], span->energy[i]);
+	putc('}', out);
+}
