@@ -12,6 +12,7 @@ LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 DATADIR ?= $(PREFIX)/share
 MANDIR ?= $(DATADIR)/man
+UNITDIR ?= $(PREFIX)/lib/systemd/system
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 RPATH ?= -Wl,-rpath,'$$ORIGIN/../lib'
@@ -79,6 +80,17 @@ endef
 # $(call manual,wattrctl.1): from Documentation/man/wattrctl.1.rst.
 manual = $(eval all: $(B)/man/$(1)) \
 	$(call installs,644,$(B)/man/$(1),$(MANDIR)/man$(subst .,,$(suffix $(1)))/$(1))
+
+# $(call service,NAME): the systemd unit from utils/NAME/NAME.service.in.  It is made
+# anew each time, since "make install" may have another PREFIX than "make" had.
+service = $(eval $(call service_rules,$(1))) \
+	$(call installs,644,$(B)/$(1).service,$(UNITDIR)/$(1).service)
+define service_rules
+.PHONY: $(B)/$(1).service
+$(B)/$(1).service: utils/$(1)/$(1).service.in
+	@mkdir -p $$(@D) && rm -f $$@
+	$$(Q)sed 's|@BINDIR@|$$(BINDIR)|' $$< >$$@
+endef
 
 # $(call install_deps,MORE_PACKAGES): a command.  Flags are looked up when make starts,
 # so what is built with the new packages needs a make of its own.

@@ -50,3 +50,16 @@ uninstall: uninstall-libwattr
 uninstall-libwattr:
 	$(Q)rm -f $(foreach file,$(LIBWATTR_SONAME) libwattr.so pkgconfig/wattr.pc, \
 		'$(DESTDIR)$(LIBDIR)/$(file)')
+
+$(call unit_test,account,,,$(LIBWATTR))
+$(call unit_test,account_model,,,$(LIBWATTR))
+$(call unit_test,account_threads,,,$(LIBWATTR))
+TSAN_TESTS += unit-account_threads
+
+$(call program,$(B)/tests/hold-memory,tests/system/hold_memory.c,,$(LIBWATTR))
+TEST_PROGRAMS += $(B)/tests/hold-memory
+TEST_DEPS += jq
+
+$(call program,$(B)/tests/bench-account,tests/bench/account.c,,$(LIBWATTR))
+BENCH_PROGRAMS += $(B)/tests/bench-account
+BENCH_DEPS += strace

@@ -2,18 +2,8 @@
 # shellcheck shell=bash
 #
 # What the suites and the benchmark of wattr-power share.
-
-# put FILE TEXT: in place, as sysfs would change it.
-put() {
-	mkdir -p "$(dirname "$1")"
-	printf '%s\n' "$2" >"$1"
-}
-
-# make_meter MICROWATTS: an ACPI power meter under ./sys.
-make_meter() {
-	put sys/class/hwmon/hwmon0/name power_meter
-	put sys/class/hwmon/hwmon0/power1_average "$1"
-}
+# shellcheck source=tests/system/meter.sh
+. "$(dirname "${BASH_SOURCE[0]}")/meter.sh"
 
 # configure INTERVAL: ./conf from standard input, which starts in [sampling].
 configure() {

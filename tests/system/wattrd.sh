@@ -2,6 +2,8 @@
 # shellcheck shell=bash
 #
 # What the suites of wattrd share.  WATTRD is the program: wattrd, or wattrd-scripted.
+# shellcheck source=tests/system/meter.sh
+. "$(dirname "${BASH_SOURCE[0]}")/meter.sh"
 
 # start [OPTION...]: sets $daemon and $url.  It reads ./wattrd.conf, which may be absent.
 # shellcheck disable=SC2120

@@ -32,16 +32,28 @@ char *xstrndup(const char *text, size_t length)
 	return xcheck(strndup(text, length));
 }
 
+char *xvasprintf(const char *format, va_list arguments)
+{
+	char *text;
+
+	return xcheck(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
 char *xasprintf(const char *format, ...)
 {
 	va_list arguments;
 	char *text;
-	int length;
 
 	va_start(arguments, format);
-	length = vasprintf(&text, format, arguments);
+	text = xvasprintf(format, arguments);
 	va_end(arguments);
-	return xcheck(length < 0 ? NULL : text);
+	return text;
+}
+
+void xclose_memstream(FILE *stream)
+{
+	if (ferror(stream) | fclose(stream))
+		die("out of memory");
 }
 
 void *xgrow(void *array, size_t count, size_t size)

@@ -3,6 +3,7 @@
 #ifndef WATTR_COMMON_ALLOC_H
 #define WATTR_COMMON_ALLOC_H
 
+#include <stdarg.h>
 #include <stddef.h>
 #include <stdio.h>
 
@@ -20,6 +21,11 @@ void *xreallocarray(void *array, size_t count, size_t size) __attribute__((retur
 char *xstrdup(const char *text) __attribute__((returns_nonnull));
 char *xstrndup(const char *text, size_t length) __attribute__((returns_nonnull));
 char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((returns_nonnull));
+char *xvasprintf(const char *format, va_list arguments) PRINTF_LIKE(1, 0)
+	__attribute__((returns_nonnull));
+
+/* Closes a stream from open_memstream(), which only a lack of memory can have failed. */
+void xclose_memstream(FILE *stream);
 
 /* Makes room for element @count in an array that only ever grew by this call. */
 void *xgrow(void *array, size_t count, size_t size) __attribute__((returns_nonnull));

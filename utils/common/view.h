@@ -112,13 +112,10 @@ bool view_groups_by(const struct view *view, const char *key);
 /* Filtered, grouped, sorted and, unless it is for a tree, cut to --top.  The caller frees it. */
 struct wattr_snapshot *view_select(const struct view *view, const struct wattr_snapshot *snapshot);
 
-/* Writes what view_select() gave, in any format but FORMAT_HTML. */
-void view_write(const struct view *view, const struct wattr_snapshot *selected, FILE *out);
-
 /* Warns of each key that the view names and no label has, with a suggestion. */
 void view_check_keys(const struct view *view, const struct wattr_snapshot *snapshot);
 
-/* All three of those; for a series, the warnings are the command's to ask for. */
+/* Both of those, and then writes any format but FORMAT_HTML.  A series gets no warnings. */
 void view_print(const struct view *view, const struct wattr_snapshot *snapshot, FILE *out);
 
 #endif

@@ -1,24 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "writer.h"
 
-void view_write(const struct view *view, const struct wattr_snapshot *selected, FILE *out)
+void view_print(const struct view *view, const struct wattr_snapshot *snapshot, FILE *out)
 {
 	static typeof(write_table) *const writers[] = {
 		[FORMAT_TABLE] = write_table, [FORMAT_JSON] = write_json,
 		[FORMAT_CSV] = write_csv,     [FORMAT_FOLDED] = write_folded,
 		[FORMAT_PPROF] = write_pprof,
 	};
-
-	writers[view->format](view, selected, out);
-}
-
-void view_print(const struct view *view, const struct wattr_snapshot *snapshot, FILE *out)
-{
 	struct wattr_snapshot *selected;
 
 	if (!view->repeated)
 		view_check_keys(view, snapshot);
 	selected = view_select(view, snapshot);
-	view_write(view, selected, out);
+	writers[view->format](view, selected, out);
 	wattr_snapshot_free(selected);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The formats behind view_write(). */
+/* The formats behind view_print(). */
 #ifndef WATTR_COMMON_WRITER_H
 #define WATTR_COMMON_WRITER_H
 

@@ -227,8 +227,7 @@ void page_write(FILE *out, const struct page *page)
 	FILE *json = xcheck(open_memstream(&data, &size));
 
 	write_data(json, page);
-	if (ferror(json) | fclose(json))
-		xcheck(NULL);
+	xclose_memstream(json);
 	fprintf(out, "%s<style>\n%s</style>\n%s<script type=\"application/json\" id=\"data\">\n",
 		page_head, page_style, page_body);
 	/* Without a '<', no label can end the element. */

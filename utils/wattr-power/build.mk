@@ -17,13 +17,7 @@ $(call installs,755,$(B)/bin/wattr-power,$(BINDIR)/wattr-power)
 $(call installs,644,utils/wattr-power/wattr-power.conf,$(DATADIR)/wattr/wattr-power.conf)
 $(call manual,wattr-power.1)
 
-# Made anew each time, since "make install" may have another PREFIX than "make" had.
-.PHONY: $(B)/wattr-power.service
-$(B)/wattr-power.service: utils/wattr-power/wattr-power.service.in
-	@mkdir -p $(@D) && rm -f $@
-	$(Q)sed 's|@BINDIR@|$(BINDIR)|' $< >$@
-UNITDIR ?= $(PREFIX)/lib/systemd/system
-$(call installs,644,$(B)/wattr-power.service,$(UNITDIR)/wattr-power.service)
+$(call service,wattr-power)
 
 TEST_DEPS += curl jq mosquitto mosquitto-clients openssl prometheus python3
 BENCH_DEPS += curl jq linux-perf mosquitto python3

@@ -82,8 +82,7 @@ char *model_save(const struct model *model, const char *path)
 	document_set(document, "forest_xxh3", document_text(checksum(sum, forest)));
 	document_set(document, "forest", document_text(forest));
 	document_write(out, document);
-	if (ferror(out) | fclose(out))
-		die("out of memory");
+	xclose_memstream(out);
 	error = file_replace(path, text, size, 0644, FILE_SYNCED);
 	free(text);
 	return error ? xasprintf("cannot save the model as %s: %s", path, strerror(-error)) : NULL;

@@ -50,7 +50,6 @@ char *mqtt_payload(const struct mqtt_settings *settings, const struct channel *c
 		write_dcdb(out, readings, count, settings->dcdb_scale);
 	else
 		document_write(out, readings_describe(channel, readings, count));
-	if (ferror(out) | fclose(out))
-		die("out of memory");
+	xclose_memstream(out);
 	return payload;
 }

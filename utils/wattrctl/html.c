@@ -30,8 +30,7 @@ char *html_make(const struct view *view, const struct span *sum, struct report *
 	view_check_keys(view, sum->snapshot);
 	page_write(out, &(struct page){ sum, report, grouped, filtered,
 					sort < 0 ? WATTR_CPU_NS : sort, view->top, by, where });
-	if (ferror(out) | fclose(out))
-		xcheck(NULL);
+	xclose_memstream(out);
 	free(by);
 	free(where);
 	wattr_query_free(grouped);

@@ -62,14 +62,13 @@ int top_text_put(int y, int x, const char *format, ...)
 	va_list arguments;
 	wchar_t *wide;
 	char *text;
-	int length;
 
 	if (y < 0 || y >= LINES || x >= COLS)
 		return x;
 	va_start(arguments, format);
-	length = vasprintf(&text, format, arguments);
+	text = xvasprintf(format, arguments);
 	va_end(arguments);
-	wide = widen(xcheck(length < 0 ? NULL : text));
+	wide = widen(text);
 	x = put(y, x, wide);
 	free(wide);
 	free(text);

@@ -8,12 +8,7 @@ $(call program,$(B)/bin/wattrd,$(WATTRD_SOURCES),$(WATTRD_PKGS),$(HISTORY_LIBS))
 $(call installs,755,$(B)/bin/wattrd,$(BINDIR)/wattrd)
 $(call manual,wattrd.8)
 
-# Made anew each time, since "make install" may have another PREFIX than "make" had.
-.PHONY: $(B)/wattrd.service
-$(B)/wattrd.service: utils/wattrd/wattrd.service.in
-	@mkdir -p $(@D) && rm -f $@
-	$(Q)sed 's|@BINDIR@|$(BINDIR)|' $< >$@
-$(call installs,644,$(B)/wattrd.service,$(UNITDIR)/wattrd.service)
+$(call service,wattrd)
 $(call installs,644,utils/wattrd/wattrd.sysusers,$(PREFIX)/lib/sysusers.d/wattrd.conf)
 $(foreach file,wattrd.conf prometheus/rules.yml prometheus/alerts.yml prometheus/join.yml, \
 	$(call installs,644,utils/wattrd/$(file),$(DATADIR)/wattr/$(file)))

@@ -129,8 +129,7 @@ static char *all_labels(const struct config_list *keys, const struct wattr_snaps
 
 	for (size_t i = 0; (row = wattr_snapshot_row(groups, i)); i++)
 		write_labels(out, keys, groups, row);
-	if (ferror(out) | fclose(out))
-		xcheck(NULL);
+	xclose_memstream(out);
 	return texts;
 }
 

@@ -50,9 +50,7 @@ run() {
 	stop
 }
 
-mkdir -p sys/class/hwmon/hwmon0
-echo power_meter >sys/class/hwmon/hwmon0/name
-echo 200000000 >sys/class/hwmon/hwmon0/power1_average
+make_meter 200000000
 printf '[energy]\nsysfs = sys\nidle_watts = 60\n' >wattrd.conf
 
 echo "Millions of instructions an interval (outside a guest: ms), with energy and one scrape"

@@ -85,9 +85,7 @@ test_labels_stay_text_in_the_page_of_a_merge() {
 test_the_live_page_refreshes_itself_and_marks_energy() {
 	local first
 
-	mkdir -p sys/class/hwmon/hwmon0
-	echo power_meter >sys/class/hwmon/hwmon0/name
-	echo 200000000 >sys/class/hwmon/hwmon0/power1_average
+	make_meter 200000000
 	printf '[energy]\nsysfs = sys\nmin_interval = 0\n' >wattrd.conf
 	load_module 1 'row 0 tenant=acme,query=q1 0 50' 'row 0 tenant=a\,b 0 20'
 	INTERVAL=10ms start

@@ -13,12 +13,6 @@ configure() {
 	printf '%s\n' '[energy]' 'sysfs = sys' 'estimate_file = estimate' "$@" >wattrd.conf
 }
 
-make_hwmon() {
-	mkdir -p sys/class/hwmon/hwmon0
-	echo power_meter >sys/class/hwmon/hwmon0/name
-	echo "$1" >sys/class/hwmon/hwmon0/power1_average
-}
-
 # In place and in one write, since the daemon keeps the file open.
 set_rapl() {
 	mkdir -p $RAPL
@@ -38,7 +32,7 @@ has_energy() {
 
 test_with_60_watts_idle_of_200_tags_at_3_to_1_get_105_and_35() {
 	configure 'idle_watts = 60' 'min_interval = 0'
-	make_hwmon 200000000
+	make_meter 200000000
 	load_module 1 'row 0 tenant=a 0 75' 'row 0 tenant=b 0 25'
 	start
 	wait_for 60 has_energy 50000000
@@ -85,7 +79,7 @@ test_a_late_estimate_goes_to_those_who_ran_meanwhile() {
 
 test_energy_is_no_finer_than_a_second() {
 	configure
-	make_hwmon 100000000
+	make_meter 100000000
 	load_module 1 'row 0 tenant=a 0 50'
 	start
 	wait_for 60 has_energy 1
