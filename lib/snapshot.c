@@ -113,37 +113,6 @@ void wattr_snapshot_free(struct wattr_snapshot *snapshot)
 	free(snapshot);
 }
 
-static int merge_figures(uint64_t *sum, const uint64_t *more)
-{
-	uint64_t from_ns = more[WATTR_FIGURE_FROM_NS], to_ns = more[WATTR_FIGURE_TO_NS];
-
-	if (to_ns && (!sum[WATTR_FIGURE_TO_NS] || from_ns < sum[WATTR_FIGURE_FROM_NS]))
-		sum[WATTR_FIGURE_FROM_NS] = from_ns;
-	if (to_ns > sum[WATTR_FIGURE_TO_NS])
-		sum[WATTR_FIGURE_TO_NS] = to_ns;
-	sum[WATTR_FIGURE_LOAD_ID] = 0;
-	for (int i = WATTR_FIGURE_ELAPSED_NS; i <= WATTR_FIGURE_MISSED_FORKS; i++)
-		if (__builtin_add_overflow(sum[i], more[i], &sum[i]))
-			return -EOVERFLOW;
-	return 0;
-}
-
-int wattr_snapshot_merge(struct wattr_snapshot *snapshot, const struct wattr_snapshot *from)
-{
-	int err = merge_figures(snapshot->figures, from->figures);
-
-	snapshot->from_module = false;
-	if (!err)
-		err = wattr_snapshot_copy_names(snapshot, from);
-	for (size_t i = 0; !err && i < from->rows.count; i++) {
-		const struct wattr_row *row = &from->rows.at[i];
-
-		err = wattr_snapshot_add_row(snapshot, row->host, row->uid, row->tag, 0, row->flags,
-					     row->counters, WATTR_ROW_COUNTERS);
-	}
-	return err;
-}
-
 void wattr_snapshot_set_figure(struct wattr_snapshot *snapshot, unsigned int figure, uint64_t value)
 {
 	if (figure < WATTR_NR_FIGURES)

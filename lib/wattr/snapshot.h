@@ -218,18 +218,6 @@ int wattr_snapshot_add_row(struct wattr_snapshot *snapshot, const char *host, ui
 			   wattr_tag_t tag, uint64_t birth, unsigned int flags,
 			   const uint64_t *counters, size_t count);
 
-/**
- * wattr_snapshot_merge() - add another host's snapshot, or another span's
- * @snapshot: gains the names, and the rows under their host and with no birth
- * @from: another snapshot
- *
- * The span grows to cover both.  ELAPSED_NS and CPUS add up, like the other
- * figures that files keep; LOAD_ID becomes 0.  Overlaps are the caller's to refuse.
- *
- * Return: 0, or -EOVERFLOW with only a part added.
- */
-int wattr_snapshot_merge(struct wattr_snapshot *snapshot, const struct wattr_snapshot *from);
-
 /* Filtering and grouping */
 
 /**

@@ -182,19 +182,16 @@ START_TEST(a_label_s_key_never_shadows_a_csv_column)
 			 "throttled_ns,memory_bytes\nkg,false,1000000,0,0,0,0,0,0,0\n");
 }
 
-START_TEST(merging_joins_a_bare_tag_to_another_host_s_labels)
+START_TEST(a_bare_tag_takes_another_host_s_labels)
 {
-	wattr_tag_t tag = label_parse("tenant=bolt,query=a", NULL);
-	struct wattr_snapshot *storage, *gateway = snapshot;
+	uint64_t little = 30 * MS, much = 900 * MS;
+	wattr_tag_t tag;
 
-	add_tenants();
-	ck_assert(!wattr_snapshot_new("db2", &storage) && !wattr_snapshot_new(NULL, &snapshot));
-	ck_assert(
-		!wattr_snapshot_add_row(storage, NULL, 9, tag, 4, 0, (uint64_t[]){ 900 * MS }, 1));
-	ck_assert(!wattr_snapshot_merge(snapshot, storage) &&
-		  !wattr_snapshot_merge(snapshot, gateway));
-	wattr_snapshot_free(storage);
-	wattr_snapshot_free(gateway);
+	wattr_snapshot_free(snapshot);
+	ck_assert(!wattr_snapshot_new(NULL, &snapshot));
+	tag = label_parse("tenant=bolt,query=a", add_name);
+	ck_assert(!wattr_snapshot_add_row(snapshot, "db1", 6, tag, 0, 0, &little, 1));
+	ck_assert(!wattr_snapshot_add_row(snapshot, "db2", 9, tag, 0, 0, &much, 1));
 	ck_assert_str_eq(show(CSV "--where tenant=bolt --by host,query -o host,query,cpu"),
 			 "db2,a,900000000\ndb1,a,30000000\n");
 	ck_assert_str_eq(show(CSV "--where tenant=bolt --by query -o host,cpu"), ",930000000\n");
@@ -264,7 +261,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, hostile_labels_stay_text);
 	tcase_add_test(tests, json_has_the_innermost_value_and_every_name);
 	tcase_add_test(tests, a_label_s_key_never_shadows_a_csv_column);
-	tcase_add_test(tests, merging_joins_a_bare_tag_to_another_host_s_labels);
+	tcase_add_test(tests, a_bare_tag_takes_another_host_s_labels);
 	tcase_add_test(tests, outside_data_is_checked);
 	tcase_add_test(tests, a_printed_path_reads_back_as_the_same_tag);
 	tcase_add_test(tests, quantities_have_three_digits);
