@@ -142,6 +142,9 @@ START_TEST(text_stays_text)
 	expect_written(text_write_json, "\"é\n\xc0\x80", "\"\\\"é\\u000a\\\\xc0\\\\x80\"");
 	expect_written(text_write_csv, "=1+1", "'=1+1");
 	expect_written(text_write_csv, "@a,\"b\"", "\"'@a,\"\"b\"\"\"");
+	expect_written(text_write_csv, "-4611686018427387905", "-4611686018427387905");
+	expect_written(text_write_csv, "-2+3", "'-2+3");
+	expect_written(text_write_csv, "-", "'-");
 	expect_written(text_write_csv, "plain", "plain");
 	expect_written(write_sample, "\"\\\n", "m{b=\"\\\"\\\\\\n\"} NaN\n");
 }

@@ -151,6 +151,12 @@ void text_write_json(FILE *out, const char *text)
 	free(valid);
 }
 
+/* Half of PostgreSQL's query ids are such, and must still join to its views. */
+static bool is_negative_integer(const char *text)
+{
+	return *text == '-' && text[1] && !text[1 + strspn(text + 1, "0123456789")];
+}
+
 void text_write_csv(FILE *out, const char *text)
 {
 	char *safe = text_terminal(text);
@@ -160,7 +166,7 @@ void text_write_csv(FILE *out, const char *text)
 
 	if (quote)
 		putc('"', out);
-	if (first && strchr("=+-@", first))
+	if (first && strchr("=+-@", first) && !is_negative_integer(safe))
 		putc('\'', out);
 	for (const char *at = safe; *at; at++) {
 		if (*at == '"')
