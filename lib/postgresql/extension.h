@@ -6,6 +6,7 @@
 #include <postgres.h>
 
 #include <nodes/nodes.h>
+#include <signal.h>
 #include <storage/lwlock.h>
 #include <wattr.h>
 
@@ -111,6 +112,12 @@ void limit_notice(Node *statement);
 void limit_session(wattr_tag_t tag);
 
 /* pace.c */
+
+/*
+ * Set from an error, or the end of a statement, until the next.  A sleep there
+ * would delay the answer to a cancel, or lose one: an idle server ignores it.
+ */
+extern volatile sig_atomic_t pace_suspended;
 
 /* Lets a timer put this process to sleep from now on, if the setting allows it. */
 void pace_start(void);

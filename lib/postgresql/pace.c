@@ -34,6 +34,8 @@ enum timer_kind {
 	TIMER_RETRY,
 };
 
+volatile sig_atomic_t pace_suspended;
+
 static timer_t tick_timer, retry_timer;
 static bool has_tried, has_timers;
 
@@ -50,8 +52,8 @@ static bool is_exempt(void)
 {
 	uint8 flags;
 
-	/* From there on, shared memory may be gone. */
-	if (!settings.pace || proc_exit_inprogress)
+	/* During an exit, shared memory may be gone. */
+	if (!settings.pace || pace_suspended || proc_exit_inprogress)
 		return true;
 	flags = MyProc->statusFlags;
 	return flags & PROC_VACUUM_FOR_WRAPAROUND || (flags & PROC_IN_VACUUM && is_past_failsafe());
@@ -88,7 +90,8 @@ static void handle_timer(int signal, siginfo_t *info, void *context)
 	/* Sleeping brings no tick nearer, so only the tries that found a lock count. */
 	if (!may_sleep())
 		retries--;
-	if (nap() && retries > 0)
+	/* After a cancel, a retry could come while its error is still on the way out. */
+	if (nap() && retries > 0 && !QueryCancelPending && !ProcDiePending)
 		timer_settime(retry_timer, 0, &soon, NULL);
 	errno = saved_errno;
 }

@@ -39,6 +39,7 @@ void session_begin_statement(const char *query)
 	session_slot->statement = statement;
 	session_in_statement = true;
 	wattr_set(statement);
+	pace_suspended = false;
 }
 
 static void leave_statement(void)
@@ -83,9 +84,11 @@ static int put_message(char type, const char *data, size_t bytes)
 	case MESSAGE_FUNCTION_RESULT:
 		if (!statement && !session_in_statement)
 			session_begin_statement(type == MESSAGE_ERROR ? "unparsed" : "fastpath");
+		pace_suspended = true;
 		break;
 	case MESSAGE_READY:
 		ready_is_queued = true;
+		pace_suspended = true;
 		break;
 	default:
 		break;

@@ -68,7 +68,7 @@ test_limit_of_a_role_is_shared_until_it_is_reset() {
 }
 
 test_limit_never_sleeps_under_a_lock_and_yields_to_a_cancel() {
-	local name start
+	local name timeout milliseconds
 
 	for name in when_free under_lock when_critical; do
 		sql admin "CREATE FUNCTION sleeps_$name() RETURNS int LANGUAGE C AS 'probe'"
@@ -76,10 +76,15 @@ test_limit_never_sleeps_under_a_lock_and_yields_to_a_cancel() {
 	expect_eq "$(sql admin 'SET wattr.cpu_limit = 0.25' \
 		'SELECT sleeps_when_free() > 3, sleeps_under_lock(), sleeps_when_critical()')" 't|0|0'
 
-	# Deep in debt, and timed by the server.
-	start=$(psql -XAtq -c 'SET wattr.cpu_limit = 0.01' -c 'SET statement_timeout = 1000' \
-		-c '\timing' -c "$LONG" 2>/dev/null | sed -n 's/^Time: \([0-9]*\).*/\1/p') || true
-	expect_near "$start" 1000 3
+	# Deep in debt, each time at another point of its sleep.  The first is a warm-up.
+	for timeout in 100 {510..570..20}; do
+		printf '%s\n' "SET statement_timeout = $timeout;" '\timing on' "$LONG;" '\timing off' \
+			'RESET statement_timeout;' 'SET wattr.cpu_limit = 0.01;'
+	done | psql -XAtq 2>/dev/null | sed -n 's/^Time: \([0-9]*\).*/\1/p' | tail -n 4 >times
+	for timeout in {510..570..20}; do
+		read -r milliseconds
+		expect_near "$milliseconds" "$timeout" 2
+	done <times
 }
 
 guest_start
