@@ -74,8 +74,8 @@ static wattr_tag_t make_session_tag(void)
 
 wattr_tag_t labels_session(void)
 {
+	static Oid role;
 	static char application[NAMEDATALEN];
-	static Oid role = InvalidOid;
 	static wattr_tag_t tag;
 
 	/* GetUserId() would follow SECURITY DEFINER too. */

@@ -80,11 +80,11 @@ test_limit_never_sleeps_under_a_lock_and_yields_to_a_cancel() {
 	for timeout in 100 {510..570..20}; do
 		printf '%s\n' "SET statement_timeout = $timeout;" '\timing on' "$LONG;" '\timing off' \
 			'RESET statement_timeout;' 'SET wattr.cpu_limit = 0.01;'
-	done | psql -XAtq 2>/dev/null | sed -n 's/^Time: \([0-9]*\).*/\1/p' | tail -n 4 >times
+	done | psql -XAtq 2>/dev/null | sed -n 's/^Time: \([0-9]*\).*/\1/p' | tail -n 4 >elapsed
 	for timeout in {510..570..20}; do
 		read -r milliseconds
 		expect_near "$milliseconds" "$timeout" 2
-	done <times
+	done <elapsed
 }
 
 guest_start
