@@ -150,7 +150,7 @@ static u64 estimate(const struct wattr_thread *thread, u64 runtime_ns, u64 seen_
 
 		/* Nor than a tick or so, where there is one. */
 		if (WATTR_CLOCK_SKIPS && !tick_nohz_full_cpu(smp_processor_id()))
-			stale_ns = min_t(u64, stale_ns, 2 * TICK_NSEC);
+			stale_ns = min_t(u64, stale_ns, TICK_NSEC + TICK_NSEC / 8);
 		guess_ns = min(guess_ns, runtime_ns + stale_ns);
 	}
 	return max(guess_ns, runtime_ns);

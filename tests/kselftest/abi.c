@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What the device and netlink accept, refuse and return. */
-#include <sys/mman.h>
 
 #include "support/netlink.h"
 #include "support/suite.h"

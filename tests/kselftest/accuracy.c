@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Charged time against the threads' own clocks.  For one CPU that counts instructions. */
 #include <sched.h>
-#include <sys/mman.h>
 #include <ucontext.h>
 
 #include "support/suite.h"
@@ -17,7 +16,7 @@ static wattr_tag_t set_by_ioctl(wattr_tag_t tag)
 /* Changes tags about every 10 us, with unequal shares, beside a hog. */
 static void check_rapid_changes(struct __test_metadata *_metadata, wattr_tag_t (*set)(wattr_tag_t))
 {
-	int64_t due[3] = {}, start, last, total = 0;
+	int64_t due[3] = {}, start, last, total = 0, doubt = 0;
 	wattr_tag_t first = fresh_tag();
 	pid_t hog = start_hog();
 	int i;
@@ -29,7 +28,10 @@ static void check_rapid_changes(struct __test_metadata *_metadata, wattr_tag_t (
 		int64_t now;
 
 		set(first + i % 3);
-		spin((7 + i % 3 * 2) * US);
+		/* Our clock cannot say on which side of the change a long interrupt fell. */
+		now = thread_cpu_ns();
+		doubt += now - last > 100 * US ? now - last : 0;
+		spin((6 + i % 3 * 2) * US);
 		now = thread_cpu_ns();
 		due[i % 3] += now - last;
 		last = now;
@@ -38,7 +40,7 @@ static void check_rapid_changes(struct __test_metadata *_metadata, wattr_tag_t (
 	kill_child(hog);
 
 	for (i = 0; i < 3; i++) {
-		EXPECT_NEAR(cpu_of(first + i), due[i], 1);
+		EXPECT_WITHIN(cpu_of(first + i), due[i], 1 + 3 * on_debug_kernel(), doubt);
 		EXPECT_EQ(count_of(first + i, WATTR_SETS), 3000);
 		total += cpu_of(first + i);
 	}
@@ -108,6 +110,7 @@ TEST_F(module, two_threads_on_one_cpu_wait_for_each_other)
 TEST_F(module, wait_goes_to_the_tag_that_waited)
 {
 	wattr_tag_t waiter = fresh_tag(), next = fresh_tag();
+	int64_t waited_ns;
 	pid_t rival;
 
 	run_fifo(1);
@@ -117,14 +120,17 @@ TEST_F(module, wait_goes_to_the_tag_that_waited)
 		spin(50 * MS);
 		_exit(0);
 	}
+	waited_ns = -wall_ns();
 	wattr_set(waiter);
 	sched_yield();
 	wattr_set(next);
+	waited_ns += wall_ns();
 	spin(5 * MS);
 	wattr_set(0);
 	reap(rival);
 
-	EXPECT_BETWEEN(count_of(waiter, WATTR_RUNQUEUE_NS), 50 * MS, 60 * MS);
+	EXPECT_GT(waited_ns, 50 * MS);
+	EXPECT_NEAR(count_of(waiter, WATTR_RUNQUEUE_NS), waited_ns, 1);
 	EXPECT_GE(count_of(waiter, WATTR_SWITCHES), 1);
 	EXPECT_LT(count_of(next, WATTR_RUNQUEUE_NS), MS);
 }

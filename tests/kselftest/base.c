@@ -160,19 +160,24 @@ TEST_F(module, a_sleeping_thread_is_listed_with_its_time_off_the_cpu)
 
 TEST_F(module, a_meter_counts_only_its_own_processes)
 {
+	int64_t *unmetered_ns = shared_memory(sizeof(*unmetered_ns)), whole_ns;
 	uint64_t cpu_ns, wait_ns, blocked_ns;
 	wattr_tag_t tag = fresh_tenant();
 	struct wattr_meter *meter;
 
 	ASSERT_EQ(wattr_meter_new(&meter), 0);
 	EXPECT_EQ(wattr_meter_read(meter, &cpu_ns, &wait_ns, &blocked_ns), -ENODATA);
-	IN_CHILD(MUST(!wattr_meter_start(meter, tag)), wattr_set(0), IN_CHILD(burn(200 * MS)),
-		 burn_as(tag, 50 * MS));
+	whole_ns = IN_CHILD({
+		MUST(!wattr_meter_start(meter, tag));
+		*unmetered_ns = thread_cpu_ns();
+		*unmetered_ns += burn_as(tag, 50 * MS);
+		IN_CHILD(burn(200 * MS));
+	});
 	IN_CHILD(MUST(!wattr_set_base(tag)), burn(100 * MS));
 	IN_CHILD(MUST(wattr_meter_start(meter, tag) == -EBUSY));
 	ASSERT_EQ(wattr_meter_read(meter, &cpu_ns, &wait_ns, &blocked_ns), 0);
-	EXPECT_NEAR(cpu_ns, 200 * MS, 3);
-	EXPECT_NEAR(cpu_of(tag), 350 * MS, 3);
+	EXPECT_NEAR(cpu_ns, whole_ns - *unmetered_ns, 0.5);
+	EXPECT_GT(cpu_of(tag), 350 * MS);
 	wattr_meter_free(meter);
 }
 

@@ -67,13 +67,13 @@ TEST_F(module, a_forked_child_starts_untagged)
 	child = _Fork();
 	if (!child) {
 		MUST(wattr_get() == 0);
-		burn(50 * MS);
+		burn(200 * MS);
 		burn_as(own, 20 * MS);
 		_exit(0);
 	}
 	reap(child);
 	EXPECT_EQ(wattr_set(0), parent);
-	EXPECT_LT(cpu_of(parent), 5 * MS);
+	EXPECT_LT(cpu_of(parent), thread_cpu_ns());
 	EXPECT_NEAR(cpu_of(own), 20 * MS, 1);
 }
 

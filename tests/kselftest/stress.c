@@ -174,7 +174,7 @@ FIXTURE(stress)
 
 FIXTURE_SETUP(stress)
 {
-	bool debug = !strcmp(getenv("WATTR_KERNEL") ?: "", "debug");
+	bool debug = on_debug_kernel();
 
 	shared = shared_memory(sizeof(*shared));
 	self->run_ns = setting("WATTR_STRESS_SECONDS", debug ? 60 : 3) * SECOND;
@@ -243,8 +243,8 @@ TEST_F(stress, all_time_is_charged_or_counted_as_lost)
 	       after.evictions, shared->failures);
 	EXPECT_EQ(after.missed_forks, 0);
 	EXPECT_GT(after.evictions, 0);
-	EXPECT_NEAR(after.tagged_ns + after.overflow_ns - before.tagged_ns,
-		    cgroup_cpu_ns() - before_ns, 0.1);
+	EXPECT_WITHIN(after.tagged_ns + after.overflow_ns - before.tagged_ns,
+		      cgroup_cpu_ns() - before_ns, 0.1, 0);
 	EXPECT_EQ(shared->failures > 0, self->injects_faults);
 }
 

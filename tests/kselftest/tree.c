@@ -57,12 +57,13 @@ TEST_F(module, a_refused_label_leaves_the_parent_and_is_counted)
 /* WATTR_FLOOD=1000000 is the full size. */
 TEST_F(module, a_flood_evicts_only_its_own_rows)
 {
-	long count = setting("WATTR_FLOOD", 40000);
+	long count = setting("WATTR_FLOOD", on_debug_kernel() ? 3000 : 40000);
+	unsigned int limit = count < 20000 ? 1024 : 16384;
 	wattr_tag_t quiet, loud;
 	int64_t start, due;
 	struct dump dump;
 
-	module_reload("");
+	module_reload(limit == 1024 ? "max_owner_rows=1024" : "");
 	quiet = fresh_tenant();
 	loud = fresh_tenant();
 	for (int i = 0; i < 50; i++)
@@ -77,8 +78,8 @@ TEST_F(module, a_flood_evicts_only_its_own_rows)
 	dump = dump_take(WATTR_DUMP_ROWS);
 	EXPECT_NEAR(dump_subtree(dump, loud, WATTR_CPU_NS), due, 0.1);
 	EXPECT_EQ(dump_subtree(dump, loud, WATTR_SETS), count + 1);
-	EXPECT_BETWEEN(dump.host->owner_rows, 15000, 16384);
-	EXPECT_LT(dump.host->kernel_bytes, 16384 * 320);
+	EXPECT_BETWEEN(dump.host->owner_rows, limit - limit / 16, limit);
+	EXPECT_LT(dump.host->kernel_bytes, limit * 320ULL);
 	EXPECT_EQ(dump.host->evictions + dump.host->owner_rows, (uint64_t)count + 52);
 	for (int i = 0; i < 50; i++)
 		ASSERT_EQ(dump_own(dump, numbered_child(quiet, "query", i), WATTR_SETS), 1);

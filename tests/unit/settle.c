@@ -119,7 +119,7 @@ START_TEST(steady_steal_does_not_pile_up_in_a_long_slice)
 		task.se.sum_exec_runtime = second * 900 * MS;
 		wattr_settle(&self, second * 1000 * MS);
 	}
-	ck_assert_uint_le(count(1, WATTR_CPU_NS) - 90000 * MS, 8 * MS);
+	ck_assert_uint_le(count(1, WATTR_CPU_NS) - 90000 * MS, 5 * MS);
 }
 END_TEST
 

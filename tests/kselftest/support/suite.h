@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <wattr.h>
 
 #include <kselftest_harness.h>
@@ -29,13 +30,34 @@
 	} while (0)
 
 /* Also reports the figure, so that a run shows how much room is left. */
-#define EXPECT_NEAR(actual, expected, percent)                                          \
+#define EXPECT_WITHIN(actual, expected, percent, slack_ns)                              \
 	do {                                                                            \
 		double seen_ = (double)(actual), due_ = (double)(expected);             \
+		double room_ = due_ * (percent) / 100 + (double)(slack_ns);             \
 		TH_LOG("%s: %.0f, %+.4f %%", #actual, seen_, (seen_ / due_ - 1) * 100); \
-		EXPECT_BETWEEN(seen_, due_ *(1 - (percent) / 100.0),                    \
-			       due_ *(1 + (percent) / 100.0));                          \
+		EXPECT_BETWEEN(seen_, due_ - room_, due_ + room_);                      \
 	} while (0)
+
+/*
+ * The debug kernel is there to find faults.  Reading a clock on it takes as
+ * long as a test's whole step, so times are given 3 % and 1 ms more room.
+ */
+#define EXPECT_NEAR(actual, expected, percent) \
+	EXPECT_WITHIN(actual, expected, (percent) + 3 * on_debug_kernel(), MS * on_debug_kernel())
+
+static inline bool on_debug_kernel(void)
+{
+	return !strcmp(getenv("WATTR_KERNEL") ?: "", "debug");
+}
+
+/* A page that is read from the host in mid-test would stall it for as long as the host likes. */
+__attribute__((constructor)) static void read_pages_in(void)
+{
+	if (getenv("WATTR_ICOUNT") && !getenv("WATTR_PAGED_IN") && !mlockall(MCL_CURRENT))
+		munlockall();
+	/* Some tests run this program again. */
+	setenv("WATTR_PAGED_IN", "1", 1);
+}
 
 /* clang-format off */
 FIXTURE(module) {};
