@@ -39,11 +39,14 @@ static int call(unsigned int kind, uint64_t value)
 }
 
 /* For a process that has lost the device: a switch also empties the journal. */
-static void force_switch(void)
+static void sleep_for_room(const union wattr_self *self)
 {
 	int saved_errno = errno;
+	long ns;
 
-	nanosleep(&(struct timespec){ .tv_nsec = 1 }, NULL);
+	/* A short sleep can be over before the kernel has switched. */
+	for (ns = 30000; ns < 1000000 && !has_room(self, self->journal.head); ns *= 5)
+		nanosleep(&(struct timespec){ .tv_nsec = ns }, NULL);
 	errno = saved_errno;
 }
 
@@ -52,10 +55,10 @@ static void deliver(union wattr_self *self, unsigned int kind, uint64_t value)
 	if (!has_room(self, self->journal.head)) {
 		if (!call(kind, value) || !self->has_stamps || !self->journal.attached)
 			return;
-		force_switch();
+		/* It is empty then, even if the module holds back credit until its next replay. */
+		sleep_for_room(self);
 	}
-	if (has_room(self, self->journal.head))
-		append(self, self->journal.head, kind, value);
+	append(self, self->journal.head, kind, value);
 }
 
 /* A handler's tag may have reached the module before ours, and yet be the later one. */

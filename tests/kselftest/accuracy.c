@@ -238,6 +238,8 @@ TEST_F(module, parked_coroutines_gain_nothing)
 		makecontext(&coroutines[i], (void (*)(void))coroutine, 1, i);
 		swapcontext(&scheduler, &coroutines[i]);
 	}
+	/* What is due to a slice's first tag is known only at the end of the slice. */
+	rest(MS);
 	before = dump_take(WATTR_DUMP_ROWS);
 	burn_as(burner, 200 * MS);
 	after = dump_take(WATTR_DUMP_ROWS);
