@@ -12,7 +12,7 @@
 #include "text.h"
 
 static const char usage[] =
-	"Usage: wattr-power train FILE.csv --time COLUMN --target COLUMN --inputs COLUMN,...\n"
+	"Usage: wattr-power train FILE.csv --target COLUMN --inputs COLUMN,... [OPTION...]\n"
 	"\n"
 	"Train on the start of a recording, and report the error on the rest.\n"
 	"\n"
