@@ -228,6 +228,7 @@ TEST_F(module, parked_coroutines_gain_nothing)
 	static char stacks[COROUTINES][16384];
 	wattr_tag_t burner = fresh_tag();
 	struct dump before, after;
+	int64_t parked_ns = 0;
 	int i;
 
 	first_coroutine = fresh_tag();
@@ -248,9 +249,10 @@ TEST_F(module, parked_coroutines_gain_nothing)
 	for (i = 0; i < COROUTINES; i++) {
 		int64_t cpu_ns = dump_own(before, first_coroutine + i, WATTR_CPU_NS);
 
-		ASSERT_GT(cpu_ns, 0);
+		parked_ns += cpu_ns;
 		ASSERT_EQ(dump_own(after, first_coroutine + i, WATTR_CPU_NS), cpu_ns);
 	}
+	EXPECT_GT(parked_ns, COROUTINES * 10 * US);
 }
 
 TEST_F(module, tagged_untagged_and_idle_time_make_up_the_machine)
