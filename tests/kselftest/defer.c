@@ -48,14 +48,14 @@ TEST_F(deferring, wait_is_held_and_sleep_is_not)
 	pid_t rival;
 
 	run_fifo(1);
-	wattr_defer(self->fallback);
-	rest(30 * MS);
 	rival = fork_child();
 	if (!rival) {
 		spin(20 * MS);
 		_exit(0);
 	}
+	wattr_defer(self->fallback);
 	sched_yield();
+	rest(30 * MS);
 	wattr_set(self->next);
 	wattr_set(0);
 	reap(rival);

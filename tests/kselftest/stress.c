@@ -13,6 +13,7 @@
 static struct {
 	volatile bool stop;
 	long failures;
+	volatile long rounds[16]; /* of each load */
 } * shared;
 
 static uint64_t state;
@@ -66,10 +67,13 @@ static void kill_in_mid_work(void)
 
 static void hog_in_real_time(void)
 {
+	int64_t start = wall_ns();
+
 	run_fifo(10);
 	for (int i = 0; i < 5000; i++)
 		wattr_set(random_next(&state));
-	rest(100 * MS);
+	/* On a slow kernel the others would never get the lock. */
+	rest(3 * (wall_ns() - start));
 }
 
 static void flood_and_migrate(void)
@@ -141,9 +145,10 @@ static pid_t start_load(void (*load)(void), int number)
 	if (child)
 		return child;
 	state = setting("WATTR_SEED", 1) * 100 + number;
-	do
+	do {
 		load();
-	while (!shared->stop);
+		shared->rounds[number]++;
+	} while (!shared->stop);
 	_exit(0);
 }
 
@@ -159,8 +164,12 @@ static void run_loads(int64_t for_ns, void (*extra)(void))
 	for (count = 0; count < ARRAY_SIZE(loads); count++)
 		children[count] = start_load(loads[count], (int)count);
 	if (extra)
-		children[count++] = start_load(extra, 99);
+		children[count++] = start_load(extra, ARRAY_SIZE(loads));
 	rest(for_ns);
+	for (size_t i = 0; i < count; i++)
+		while (shared->rounds[i] < (on_debug_kernel() ? 8 : 2) &&
+		       !waitpid(children[i], NULL, WNOHANG))
+			rest(100 * MS);
 	shared->stop = true;
 	while (count--)
 		reap(children[count]);
@@ -241,6 +250,8 @@ TEST_F(stress, all_time_is_charged_or_counted_as_lost)
 	after = host_now();
 	TH_LOG("overflow %llu ns, %llu evictions, %ld failed calls", after.overflow_ns,
 	       after.evictions, shared->failures);
+	for (size_t i = 0; i < ARRAY_SIZE(loads); i++)
+		TH_LOG("load %zu: %ld rounds", i, shared->rounds[i]);
 	EXPECT_EQ(after.missed_forks, 0);
 	EXPECT_GT(after.evictions, 0);
 	EXPECT_WITHIN(after.tagged_ns + after.overflow_ns - before.tagged_ns,
