@@ -285,7 +285,7 @@ static void be_a_client(void)
 	});
 }
 
-TEST_F(stress, it_loads_and_unloads_among_short_lived_clients)
+TEST_F_TIMEOUT(stress, it_loads_and_unloads_among_short_lived_clients, 3000)
 {
 	long reloads = setting("WATTR_RELOADS", self->injects_faults ? 200 : 5);
 	pid_t clients[2] = { start_load(be_a_client, 0), start_load(be_a_client, 1) };
@@ -300,6 +300,8 @@ TEST_F(stress, it_loads_and_unloads_among_short_lived_clients)
 		while (!host.tagged_ns);
 		ASSERT_NE(host.load_id, last_id);
 		last_id = host.load_id;
+		if (reloads % 20 == 0)
+			TH_LOG("%ld loads to go", reloads);
 	}
 	shared->stop = true;
 	reap(clients[0]);

@@ -34,16 +34,17 @@ typedef long long s64;
 #define fls fls64
 #define rol64(x, n) ((x) << (n) | (x) >> (64 - (n)))
 #define size_add(a, b) ((a) + (b) < (a) ? UINT64_MAX : (a) + (b))
-#define mul_u64_u64_shr(a, b, n) ((u64)((unsigned __int128)(a) * (b) >> (n)))
-#define mul_u64_u64_div_u64(a, b, c) ((u64)((unsigned __int128)(a) * (b) / (c)))
+#define mul_u64_u64_shr(a, b, n) ((u64)((__uint128_t)(a) * (b) >> (n)))
+#define mul_u64_u64_div_u64(a, b, c) ((u64)((__uint128_t)(a) * (b) / (c)))
 
 #define DECLARE_STATIC_KEY_TRUE(name) extern bool name
-#define static_branch_likely(key) false
+#define static_branch_likely(key) (sizeof(key) == 0)
 #define local_clock() 0
 #define DECLARE_PER_CPU(type, name) extern type name
 #define __this_cpu_read(variable) (variable)
 #define lockdep_assert_irqs_disabled() ((void)0)
-#define tick_nohz_full_cpu(cpu) tickless
+#define tick_nohz_full_cpu(cpu) (tickless && (cpu) == 0)
+#define smp_processor_id() 0
 
 typedef unsigned int seqcount_t;
 #define raw_read_seqcount(count) (*(count))
