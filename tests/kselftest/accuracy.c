@@ -282,8 +282,9 @@ static void check_realtime_flood(struct __test_metadata *_metadata)
 
 	run_fifo(50);
 	partner = fork_child();
-	while (!partner)
-		sched_yield();
+	if (!partner)
+		for (;;)
+			sched_yield();
 	wattr_set(0);
 	start = thread_cpu_ns();
 	for (i = 0; i < 12000; i++) {

@@ -205,7 +205,7 @@ TEST_F(module, a_signal_handler_may_tag)
 
 	handler_tag = fresh_tag();
 	wattr_set(tag);
-	signal(SIGALRM, tag_in_handler);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = tag_in_handler }, NULL);
 	setitimer(ITIMER_REAL, &often, NULL);
 	for (; handled < 300; sets++)
 		MUST(wattr_set(tag + !(sets & 1)) == tag + (sets & 1));

@@ -247,8 +247,9 @@ TEST_F(module, a_thread_that_makes_room_does_not_wait_for_a_whole_dump)
 	dump_take(WATTR_DUMP_ROWS);
 	dump_ns = thread_cpu_ns() - dump_ns;
 	reader = fork_child();
-	while (!reader)
-		close(device_call(WATTR_IOC_DUMP, &(struct wattr_dump){ WATTR_DUMP_ROWS }));
+	if (!reader)
+		for (;;)
+			close(device_call(WATTR_IOC_DUMP, &(struct wattr_dump){ WATTR_DUMP_ROWS }));
 
 	rest(50 * MS);
 	run_fifo(1);

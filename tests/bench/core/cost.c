@@ -18,7 +18,7 @@
 #include "peers.h"
 
 #define REPEATS 5
-#define SWITCHES 4000
+#define ROUND_TRIPS 2000
 #define THREADS 10000
 
 static double *result;
@@ -82,9 +82,10 @@ static double switch_cost(void (*prepare)(void), enum handoff how)
 		prepare();
 		if (!partner && how != YIELD)
 			MUST(read(there[0], &byte, 1) == 1);
-		while (!partner)
-			hand_over(how, (int[]){ there[0], back[1] });
-		MEASURE(SWITCHES / 2, hand_over(how, (int[]){ back[0], there[1] }));
+		if (!partner)
+			for (;;)
+				hand_over(how, (int[]){ there[0], back[1] });
+		MEASURE(ROUND_TRIPS, hand_over(how, (int[]){ back[0], there[1] }));
 		kill_child(partner);
 	});
 	return *result / 2;
@@ -293,8 +294,9 @@ static double full_journal_cost(double bare, int defer_every)
 
 		run_fifo(1);
 		partner = fork_child();
-		while (!partner)
-			sched_yield();
+		if (!partner)
+			for (;;)
+				sched_yield();
 		wattr_set(0);
 		*result = 1e18;
 		for (int repeat = 0; repeat < REPEATS; repeat++) {
