@@ -31,6 +31,11 @@ scrape() {
 	curl -sSf --noproxy '*' --max-time 60 "$url/metrics"
 }
 
+# status PATH [OPTION...]: the HTTP status, or 000 without an answer.
+status() {
+	curl -s --noproxy '*' --max-time 60 -o /dev/null -w '%{http_code}' "${@:2}" "$url$1" || true
+}
+
 # value SERIES [FILE]: as it is written, in a new scrape or in FILE.
 value() {
 	if (($# > 1)); then cat "$2"; else scrape; fi |

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "http.h"
 
+#include <arpa/inet.h>
 #include <microhttpd.h>
 #include <pthread.h>
 #include <signal.h>
@@ -24,6 +25,7 @@ struct http_server {
 	void *context;
 	char *url, *token, *certificate, *key;
 	bool token_for_reading;
+	struct config_list host_names; /* if there are none, any will do */
 };
 
 struct http_request {
@@ -70,6 +72,26 @@ static bool brings_token(struct http_request *request, const char *token)
 	return !difference;
 }
 
+/*
+ * A web site can point its own name at 127.0.0.1, and then read this server
+ * through a visitor's browser.  The name in the request gives that away.
+ */
+static bool is_addressed(const struct http_server *server, const char *authority)
+{
+	struct in6_addr number;
+	bool known;
+	char *host;
+
+	if (!authority || !server->host_names.count)
+		return true;
+	host = listener_host(authority);
+	known = inet_pton(AF_INET, host, &number) || inet_pton(AF_INET6, host, &number);
+	for (size_t i = 0; i < server->host_names.count; i++)
+		known |= !strcasecmp(host, server->host_names.items[i]);
+	free(host);
+	return known;
+}
+
 static const struct http_route *find_route(const struct http_server *server,
 					   struct http_request *request, const char *method,
 					   const char *path)
@@ -89,6 +111,13 @@ static const struct http_route *find_route(const struct http_server *server,
 static int dispatch(const struct http_server *server, const struct http_route *route,
 		    struct http_request *request, FILE *body)
 {
+	const char *authority = header(request, MHD_HTTP_HEADER_HOST);
+
+	if (!is_addressed(server, authority))
+		return http_fail(
+			request, MHD_HTTP_MISDIRECTED_REQUEST,
+			"'%s' is not this server's name; add it to host_names under [http]",
+			authority);
 	if (!route && request->allow)
 		return http_fail(request, MHD_HTTP_METHOD_NOT_ALLOWED, "use %s", request->allow);
 	if (!route)
@@ -176,6 +205,7 @@ static char *read_secrets(struct http_server *server, const struct http_options 
 	return server->key ? NULL : xasprintf("cannot read the key %s: %m", options->key_file);
 }
 
+/* An @fd of -1 listens nowhere. */
 static char *start_daemon(struct http_server *server, const struct http_options *options, int fd)
 {
 	struct MHD_OptionItem items[] = {
@@ -187,14 +217,15 @@ static char *start_daemon(struct http_server *server, const struct http_options 
 		{ MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1" },
 		{ MHD_OPTION_END },
 	};
-	unsigned int flags =
-		MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC | (server->key ? MHD_USE_TLS : 0);
+	unsigned int flags = MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION |
+			     MHD_USE_ITC | (server->key ? MHD_USE_TLS : 0) |
+			     (fd < 0 ? MHD_USE_NO_LISTEN_SOCKET : 0);
 	sigset_t all, before;
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 	server->daemon = MHD_start_daemon(flags, 0, NULL, NULL, answer, server, MHD_OPTION_ARRAY,
-					  items, MHD_OPTION_END);
+					  items + (fd < 0), MHD_OPTION_END);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	if (server->daemon)
 		return NULL;
@@ -203,6 +234,14 @@ static char *start_daemon(struct http_server *server, const struct http_options 
 			"cannot start HTTPS; are %s and %s a certificate and its key, in PEM?",
 			options->certificate_file, options->key_file);
 	return xasprintf("cannot start the HTTP server: %m");
+}
+
+static void list_host_names(struct config_list *names, const struct http_options *options)
+{
+	config_list_add(names, "localhost");
+	*XAPPEND(names->items, names->count) = listener_host(options->listen);
+	for (size_t i = 0; options->host_names && i < options->host_names->count; i++)
+		*XAPPEND(names->items, names->count) = listener_host(options->host_names->items[i]);
 }
 
 struct http_server *http_start(const struct http_options *options, char **error)
@@ -216,6 +255,9 @@ struct http_server *http_start(const struct http_options *options, char **error)
 	*error = read_secrets(server, options);
 	if (!*error)
 		*error = listener_open(&listener, options->listen);
+	/* A stranger's page has no token, and its browser takes no certificate of another name. */
+	if (!*error && listener.loopback && !server->token_for_reading && !server->key)
+		list_host_names(&server->host_names, options);
 	if (!*error)
 		*error = start_daemon(server, options, listener.fd);
 	if (*error) {
@@ -228,12 +270,22 @@ struct http_server *http_start(const struct http_options *options, char **error)
 	return server;
 }
 
+char *http_check(const struct http_options *options)
+{
+	struct http_server *server = xcalloc(1, sizeof(*server));
+	char *error = read_secrets(server, options) ?: start_daemon(server, options, -1);
+
+	http_stop(server);
+	return error;
+}
+
 void http_stop(struct http_server *server)
 {
 	if (!server)
 		return;
 	if (server->daemon)
 		MHD_stop_daemon(server->daemon);
+	config_list_free(&server->host_names);
 	free(server->url);
 	free(server->token);
 	free(server->certificate);

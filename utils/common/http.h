@@ -2,8 +2,8 @@
 /*
  * A small HTTP server.  Needs the package "libmicrohttpd".
  *
- * Handlers run one at a time, on a thread of the server's own that blocks all
- * signals: lock what they share with the rest of the program.
+ * Each connection has a thread, which blocks all signals: lock what handlers
+ * share with each other and with the rest of the program.
  */
 #ifndef WATTR_COMMON_HTTP_H
 #define WATTR_COMMON_HTTP_H
@@ -12,6 +12,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "config.h"
 #include "message.h"
 
 #define HTTP_JSON "application/json"
@@ -39,11 +40,15 @@ struct http_options {
 	const char *certificate_file, *key_file; /* PEM: HTTPS in place of HTTP */
 	const char *token_file;			 /* holds what "Authorization: Bearer" must bring */
 	bool token_for_reading;			 /* GET needs it too */
+	const struct config_list *host_names;	 /* that a proxy may bring to a loopback address */
 };
 
 /* Returns NULL on failure, with the cause in @error, which the caller frees. */
 struct http_server *http_start(const struct http_options *options, char **error);
 void http_stop(struct http_server *server);
+
+/* Tries the token, the certificate and the key, without listening.  Returns NULL or the cause. */
+char *http_check(const struct http_options *options);
 
 /* "http://127.0.0.1:9470", with the port that was really bound. */
 const char *http_url(const struct http_server *server);

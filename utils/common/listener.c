@@ -10,6 +10,13 @@
 #include "alloc.h"
 #include "number.h"
 
+char *listener_host(const char *address)
+{
+	bool bracketed = *address == '[';
+
+	return xstrndup(address + bracketed, strcspn(address + bracketed, bracketed ? "]" : ":"));
+}
+
 static char *resolve(const char *address, struct addrinfo **found)
 {
 	const struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV };
@@ -25,7 +32,7 @@ static char *resolve(const char *address, struct addrinfo **found)
 		return xasprintf(
 			"cannot listen on '%s': expected ADDRESS:PORT, such as 127.0.0.1:9000 or [::1]:9000",
 			address);
-	host = bracketed ? xstrndup(address + 1, length - 2) : xstrndup(address, length);
+	host = listener_host(colon ? address : "");
 	error = getaddrinfo(*host ? host : "127.0.0.1", port, &hints, found);
 	free(host);
 	return error ? xasprintf("cannot listen on '%s': %s", address, gai_strerror(error)) : NULL;

@@ -17,4 +17,7 @@ char *listener_open(struct listener *listener, const char *address);
 /* The same answer as far as it depends on @address alone, for checking a configuration. */
 char *listener_check(const char *address);
 
+/* "db1" of "db1:9470" or "db1", and "::1" of "[::1]:9470".  The caller frees it. */
+char *listener_host(const char *address);
+
 #endif

@@ -63,6 +63,7 @@ static struct http_server *serve(struct pipeline *pipeline, const char *listen)
 		.key_file = settings->key_file,
 		.token_file = settings->token_file,
 		.token_for_reading = settings->token_for_reading,
+		.host_names = &settings->host_names,
 	};
 	char *error, interval[DURATION_BYTES];
 	struct http_server *server = http_start(&options, &error);

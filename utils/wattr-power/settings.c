@@ -39,6 +39,7 @@ static const struct config_key sampling_keys[] = {
 
 static const struct config_key http_keys[] = {
 	{ "listen", CONFIG_ADDRESS, AT(listen) },
+	{ "host_names", CONFIG_LIST, AT(host_names) },
 	{ "token_file", CONFIG_STRING, AT(token_file) },
 	{ "token_for_reading", CONFIG_BOOL, AT(token_for_reading) },
 	{ "certificate_file", CONFIG_STRING, AT(certificate_file) },

@@ -84,6 +84,7 @@ struct settings {
 	struct config_list meters;
 	char *listen, *token_file, *certificate_file, *key_file;
 	bool token_for_reading;
+	struct config_list host_names;
 	struct mqtt_settings mqtt;
 	struct sensor_settings *sensors;
 	struct aggregator_settings *aggregators;

@@ -37,13 +37,30 @@ static void make_state_directory(const char *user)
 		die("cannot give %s to %s: %m", directory, user);
 }
 
+/* NULL to stay who it is. */
+static const char *user_to_be(const struct settings *settings)
+{
+	return settings->user ?: !geteuid() && getpwnam(OWN_USER) ? OWN_USER : NULL;
+}
+
+/* Root can read a key that the daemon cannot, so it checks as that user. */
+static int check(struct settings *settings)
+{
+	char *error = geteuid() ? NULL : privilege_drop(user_to_be(settings), 0);
+
+	if (error)
+		die("%s", error);
+	if (settings->serve)
+		server_check(settings);
+	settings_free(settings);
+	return EXIT_SUCCESS;
+}
+
 static void drop_privilege(const struct settings *settings)
 {
-	const char *user = settings->user;
+	const char *user = user_to_be(settings);
 	char *error;
 
-	if (!user && !geteuid() && getpwnam(OWN_USER))
-		user = OWN_USER;
 	if (settings->keep_history && !strcmp(settings->history.path, HISTORY_PATH))
 		make_state_directory(user);
 	error = privilege_drop(user, 1ULL << CAP_PERFMON);
@@ -107,6 +124,8 @@ int main(int argc, char **argv)
 
 	message_init("wattrd");
 	settings_load(&daemon.settings, argc, argv);
+	if (settings->only_check)
+		return check(&daemon.settings);
 	ticker_start(&ticker, settings->interval_ns);
 	/* Neither a limit on files nor the end of a log's reader is a reason to stop. */
 	signal(SIGXFSZ, SIG_IGN);
@@ -114,6 +133,8 @@ int main(int argc, char **argv)
 	/* Or each interval would fault in again what the last one freed. */
 	mallopt(M_MMAP_THRESHOLD, KEPT_HEAP_BYTES / 4);
 	mallopt(M_TRIM_THRESHOLD, KEPT_HEAP_BYTES);
+	/* Or each connection's thread would keep as much. */
+	mallopt(M_ARENA_MAX, 2);
 
 	charger_open(&daemon.charger, settings);
 	drop_privilege(settings);

@@ -2,6 +2,7 @@
 #include "server.h"
 
 #include <malloc.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,6 +14,7 @@
 /* Whatever range a visitor asks for, the daemon's memory stays bounded. */
 #define PAGE_ROWS 50000
 #define MAX_TOP 10000
+#define PAGE_WAIT_S 5
 
 struct question {
 	struct range range;
@@ -111,17 +113,13 @@ static char *answer(const struct settings *settings, struct question *question, 
 	return error;
 }
 
-static int get_page(struct http_request *request, FILE *body, void *context)
+static int make_page(struct http_request *request, FILE *body, const struct settings *settings)
 {
-	const struct settings *settings = ((struct server *)context)->settings;
 	int64_t now_ns = timestamp_now(CLOCK_REALTIME);
 	struct question question = {};
 	int status = 400;
 	char *error;
 
-	if (!settings->serve_page || !settings->keep_history)
-		return http_fail(request, 404, "the %s is switched off; there is only /metrics",
-				 settings->serve_page ? "history" : "page");
 	span_check(wattr_query_new(&question.grouped));
 	span_check(wattr_query_new(&question.filtered));
 	error = read_question(request, &question, now_ns);
@@ -136,26 +134,61 @@ static int get_page(struct http_request *request, FILE *body, void *context)
 	return status;
 }
 
-void server_start(struct server *server)
+/* One at a time, so that visitors cannot multiply the daemon's memory. */
+static int get_page(struct http_request *request, FILE *body, void *context)
+{
+	static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+	const struct settings *settings = ((struct server *)context)->settings;
+	struct timespec deadline;
+	int status;
+
+	if (!settings->serve_page || !settings->keep_history)
+		return http_fail(request, 404, "the %s is switched off; there is only /metrics",
+				 settings->serve_page ? "history" : "page");
+	clock_gettime(CLOCK_REALTIME, &deadline);
+	deadline.tv_sec += PAGE_WAIT_S;
+	if (pthread_mutex_timedlock(&turn, &deadline))
+		return http_fail(request, 503, "other pages are being made; try again");
+	status = make_page(request, body, settings);
+	pthread_mutex_unlock(&turn);
+	return status;
+}
+
+static struct http_options options_of(const struct settings *settings)
 {
 	static const struct http_route routes[] = {
 		{ "GET", "/metrics", PROM_CONTENT_TYPE, get_metrics },
 		{ "GET", "/", HTTP_HTML, get_page },
 		{},
 	};
-	const struct settings *settings = server->settings;
-	struct http_options options = {
+
+	return (struct http_options){
 		.listen = settings->listen,
 		.routes = routes,
-		.context = server,
 		.max_connections = settings->max_connections,
 		.certificate_file = settings->certificate_file,
 		.key_file = settings->key_file,
 		.token_file = settings->token_file,
 		.token_for_reading = settings->token_file,
+		.host_names = &settings->host_names,
 	};
+}
+
+void server_check(const struct settings *settings)
+{
+	struct http_options options = options_of(settings);
+	char *error = http_check(&options);
+
+	if (error)
+		die("%s", error);
+}
+
+void server_start(struct server *server)
+{
+	struct http_options options = options_of(server->settings);
 	char *error;
 
+	options.context = server;
 	server->http = http_start(&options, &error);
 	if (!server->http)
 		die("%s", error);

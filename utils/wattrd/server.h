@@ -15,4 +15,7 @@ struct server {
 /* A failure ends the program. */
 void server_start(struct server *server);
 
+/* Ends the program if the token, the certificate or the key would not do. */
+void server_check(const struct settings *settings);
+
 #endif

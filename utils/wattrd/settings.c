@@ -71,6 +71,7 @@ static const struct config_key history_keys[] = {
 static const struct config_key http_keys[] = {
 	{ "enabled", CONFIG_BOOL, AT(serve) },
 	{ "listen", CONFIG_ADDRESS, AT(listen) },
+	{ "host_names", CONFIG_LIST, AT(host_names) },
 	{ "max_connections", CONFIG_UINT, AT(max_connections), 1, 900 },
 	{ "page", CONFIG_BOOL, AT(serve_page) },
 	{ "certificate_file", CONFIG_STRING, AT(certificate_file) },
@@ -214,8 +215,7 @@ void settings_load(struct settings *settings, int argc, char **argv)
 		if (error)
 			die_usage("--%s%s", options[i].name, error + strlen(option_keys[i].name));
 	}
-	if (only_check)
-		exit(EXIT_SUCCESS);
+	settings->only_check = only_check;
 }
 
 void settings_free(struct settings *settings)

@@ -11,6 +11,8 @@
 #define SETTINGS_PATH "/etc/wattr/wattrd.conf"
 
 struct settings {
+	bool only_check;
+
 	int64_t interval_ns;
 	char *host, *user; /* NULL unless set */
 
@@ -19,6 +21,7 @@ struct settings {
 
 	bool serve, serve_page;
 	char *listen, *certificate_file, *key_file, *token_file;
+	struct config_list host_names;
 	uint64_t max_connections;
 
 	struct config_list by;
@@ -32,7 +35,7 @@ struct settings {
 	int64_t energy_interval_ns;
 };
 
-/* A mistake ends the program with a message, and so do --help and --check. */
+/* A mistake ends the program with a message, and so does --help. */
 void settings_load(struct settings *settings, int argc, char **argv);
 void settings_free(struct settings *settings);
 

@@ -207,6 +207,15 @@ test_retraining_needs_the_token() {
 	stop_daemon
 }
 
+test_a_foreign_host_name_is_refused_on_loopback() {
+	make_machine
+	configure 20ms <<<$'[http]\nhost_names = power.example'
+	start_daemon
+	expect_eq "$(status /v1/sensors -H 'Host: site.example')" 421
+	expect_eq "$(status /v1/sensors -H 'Host: power.example')" 200
+	stop_daemon
+}
+
 test_a_certificate_gives_https() {
 	make_machine
 	make_certificate

@@ -167,9 +167,62 @@ test_connections_are_capped() {
 	start
 	address=${url#http://}
 	exec 7<>"/dev/tcp/${address/://}" 8<>"/dev/tcp/${address/://}"
-	expect_error 28 'timed out' curl -sS --noproxy '*' --max-time 0.3 "$url/metrics"
+	expect_eq "$(status /metrics)" 000
 	exec 7>&-
+	wait_for 60 has_value wattr_up 0
+}
+
+test_a_site_that_points_its_name_at_loopback_reads_nothing() {
+	local host expected
+
+	printf '[http]\nhost_names = cpu.example, proxy.example:443\n' >wattrd.conf
+	start
+	while read -r host expected; do
+		expect_eq "$host $(status /metrics -H "Host: $host") $(status / -H "Host: $host")" \
+			"$host $expected $expected"
+	done <<-'EOF'
+		site.example:9470 421
+		localhost.site.example 421
+		127.0.0.1.site.example 421
+		[site.example] 421
+		LocalHost:8000 200
+		[::1]:9470 200
+		10.0.2.2 200
+		cpu.example:8443 200
+		proxy.example 200
+	EOF
+}
+
+# The first page blocks in opening the history, which has become a pipe.
+test_a_slow_page_holds_up_no_scrape() {
+	local first second
+
+	start
+	mv history.db moved.db
+	mkfifo history.db
+	status / >first &
+	first=$!
+	status / >second &
+	second=$!
+	wait -n $first $second
+	expect_eq "$(cat first second)" 503
 	expect_eq "$(value wattr_up)" 0
+	: >history.db
+	wait $first $second || true
+	stop
+}
+
+test_the_check_tries_the_token_and_the_key() {
+	local check=(wattrd --check --config wattrd.conf --user "$(id -un)")
+
+	printf '[http]\ntoken_file = token\ncertificate_file = pem\nkey_file = pem\n' >wattrd.conf
+	expect_error 1 'cannot read the token in token' "${check[@]}"
+	echo sesame >token
+	echo junk >pem
+	expect_error 1 'a certificate and its key' "${check[@]}"
+	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=x \
+		-keyout - -out - >pem 2>/dev/null
+	"${check[@]}"
 }
 
 test_a_token_guards_every_route() {
@@ -204,7 +257,8 @@ test_the_example_and_the_manual_have_the_same_keys_as_the_program() {
 	local key
 
 	sed 's/^;//' "$TOP/utils/wattrd/wattrd.conf" >all.conf
-	wattrd --check --config all.conf
+	sed '/^\(certificate\|key\|token\)_file\|^user/d' all.conf >no-secrets.conf
+	wattrd --check --config no-secrets.conf
 	sed -n 's/^\t{ "\([a-z_]*\)", CONFIG_.*/\1/p' "$TOP/utils/wattrd/settings.c" | sort >keys
 	expect_eq "$(sed -n 's/^\([a-z_]*\) =.*/\1/p' all.conf | sort)" "$(cat keys)"
 	while read -r key; do
