@@ -100,7 +100,8 @@ static noinline void replay_run(struct wattr_thread *thread, struct wattr_table 
 		at_ns = wattr_clock_ns(at, progress->scale);
 		slot->count[WATTR_CPU_NS] += at_ns;
 
-		if (unlikely((stamp & WATTR_ENTRY_KIND_MASK) | (thread->flags & WATTR_DEFERRING))) {
+		if (unlikely(stamp & WATTR_ENTRY_KIND_MASK) ||
+		    unlikely(thread->flags & WATTR_DEFERRING)) {
 			hold(thread, table, slot, at_ns - wattr_clock_ns(before, progress->scale));
 			slot = apply(thread, table, slot, stamp & WATTR_ENTRY_KIND_MASK, value);
 		} else if (likely(value)) {
@@ -113,6 +114,8 @@ static noinline void replay_run(struct wattr_thread *thread, struct wattr_table 
 		}
 		slot->count[WATTR_CPU_NS] -= at_ns;
 		before = at;
+		/* Carrying that count over in a register would take three instructions more. */
+		barrier();
 	}
 	progress->slot = slot;
 	progress->at = before;

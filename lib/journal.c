@@ -14,7 +14,7 @@
 
 static inline bool has_room(const union wattr_self *self, uint32_t head)
 {
-	return (int32_t)(self->journal.limit - head) > 0;
+	return (int32_t)(head - self->journal.limit) < 0;
 }
 
 static inline void append(union wattr_self *self, uint32_t head, unsigned int kind, uint64_t value)
@@ -97,7 +97,7 @@ __attribute__((noinline)) static wattr_tag_t record_slowly(uint64_t value, unsig
 
 	if (ready) {
 		if (kind != WATTR_ENTRY_SPEND && *wattr_names_in_doubt)
-			wattr_names_ensure_for(value, self->uid);
+			wattr_names_ensure_for(value, self->owner);
 		deliver(self, kind, value);
 	}
 	return finish(self, before);
@@ -137,7 +137,7 @@ __attribute__((always_inline)) static inline wattr_tag_t record(unsigned int kin
 	if (unlikely(!has_room(self, head)))
 		return record_slowly(value, kind, self);
 	if (kind != WATTR_ENTRY_SPEND && unlikely(*wattr_names_in_doubt) &&
-	    wattr_memo_is_stale(wattr_names_find(value), self->uid))
+	    wattr_memo_is_stale(wattr_names_find(value), value, self->owner))
 		return record_slowly(value, kind, self);
 
 	before = exchange(self, kind, value);

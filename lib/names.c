@@ -206,11 +206,11 @@ static void doubt_for_good(void)
 		__atomic_store_n(&wattr_names_in_doubt, &always, __ATOMIC_RELAXED);
 }
 
-void wattr_names_ensure_for(wattr_tag_t tag, uint32_t uid)
+void wattr_names_ensure_for(wattr_tag_t tag, uint64_t owner)
 {
 	struct wattr_memo *name = wattr_names_find(tag);
 	/* Read first: an eviction during the call must leave the receipt stale. */
-	uint64_t receipt = wattr_memo_receipt(tag, uid);
+	uint64_t receipt = wattr_memo_receipt(tag, owner);
 	struct wattr_path path;
 	int err;
 
@@ -229,7 +229,7 @@ void wattr_names_ensure(wattr_tag_t tag)
 	union wattr_self *self = wattr_self_page();
 
 	if (self && wattr_self_ready(self))
-		wattr_names_ensure_for(tag, self->uid);
+		wattr_names_ensure_for(tag, self->owner);
 	else
 		doubt_for_good();
 }

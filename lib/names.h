@@ -45,20 +45,27 @@ static inline struct wattr_memo *wattr_names_find(wattr_tag_t tag)
 {
 	struct wattr_memo *name = wattr_peek(wattr_memo_buckets[tag % WATTR_NAMES]);
 
-	while (name && wattr_peek(name->tag) != tag)
+	while (name && __builtin_expect(wattr_peek(name->tag) != tag, 0))
 		name = wattr_peek(name->next);
 	return name;
 }
 
-/* Changes if the tag may have been evicted, or is now used by another owner. */
-static inline uint64_t wattr_memo_receipt(wattr_tag_t tag, uint32_t uid)
+/* A uid, as the upper half of a receipt. */
+static inline uint64_t wattr_memo_owner(uint32_t uid)
 {
-	return (uint64_t)(uid + 1) << 32 | wattr_status->evicted[tag % WATTR_EVICTION_BUCKETS];
+	return (uint64_t)(uid + 1) << 32;
 }
 
-static inline bool wattr_memo_is_stale(const struct wattr_memo *name, uint32_t uid)
+/* Changes if the tag may have been evicted, or is now used by another owner. */
+static inline uint64_t wattr_memo_receipt(wattr_tag_t tag, uint64_t owner)
 {
-	return name && wattr_peek(name->receipt) != wattr_memo_receipt(wattr_peek(name->tag), uid);
+	return owner | wattr_status->evicted[tag % WATTR_EVICTION_BUCKETS];
+}
+
+static inline bool wattr_memo_is_stale(const struct wattr_memo *name, wattr_tag_t tag,
+				       uint64_t owner)
+{
+	return name && wattr_peek(name->receipt) != wattr_memo_receipt(tag, owner);
 }
 
 /* Remembers a label.  Returns 0, -ENAMETOOLONG for one level too many, or -ENOMEM. */
@@ -78,7 +85,7 @@ int wattr_names_try_call(unsigned long request, void *argument, struct wattr_pat
 			 wattr_tag_t tag);
 
 /* Names a tag, unless the module is known to have it. */
-void wattr_names_ensure_for(wattr_tag_t tag, uint32_t uid);
+void wattr_names_ensure_for(wattr_tag_t tag, uint64_t owner);
 void wattr_names_ensure(wattr_tag_t tag);
 
 /* A thread of this owner may use any name from now on. */

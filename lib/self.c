@@ -70,7 +70,7 @@ static void restore_tags(union wattr_self *self)
 	    wattr_names_try_call(WATTR_IOC_SET_BASE, &base, &base.path, self->base) == -EAGAIN)
 		wattr_device_call(WATTR_IOC_SET_BASE, &base);
 	if (tag) {
-		wattr_names_ensure_for(tag, self->uid);
+		wattr_names_ensure_for(tag, self->owner);
 		wattr_device_call(WATTR_IOC_SET_TAG, &tag);
 	}
 }
@@ -90,8 +90,10 @@ static int attach(union wattr_self *self)
 
 	self->lease_until = 0;
 	self->has_stamps = !err && !(request.flags & WATTR_ATTACH_NO_STAMPS);
-	self->uid = err ? geteuid() : request.uid;
-	wattr_names_expect_owner(self->uid);
+	if (err)
+		request.uid = geteuid();
+	self->owner = wattr_memo_owner(request.uid);
+	wattr_names_expect_owner(request.uid);
 	if (!known)
 		restore_tags(self);
 	return 0;

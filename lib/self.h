@@ -26,7 +26,7 @@ union wattr_self {
 		wattr_tag_t tag;
 		uint32_t busy;
 
-		uint32_t uid;
+		uint64_t owner; /* from wattr_memo_owner() */
 		bool has_stamps;
 		bool by_ioctl; /* the module would not take the page, but takes tags */
 		long long retry_at_ms;

@@ -72,7 +72,7 @@ wattr_tag_t wattr_tag_child(wattr_tag_t parent, const char *key, const char *val
 	if (likely(name)) {
 		if (!wattr_peek(name->used))
 			name->used = true;
-		if (likely(self->journal.attached && !wattr_memo_is_stale(name, self->uid)))
+		if (likely(self->journal.attached && !wattr_memo_is_stale(name, tag, self->owner)))
 			return tag;
 	} else if (!tag || !key_is_valid(key) ||
 		   wattr_names_add(parent, tag, key, value) == -ENAMETOOLONG) {

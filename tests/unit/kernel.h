@@ -22,6 +22,7 @@ typedef long long s64;
 
 #define BIT(n) (1U << (n))
 #define noinline __attribute__((__noinline__))
+#define barrier() ((void)0)
 #define likely(x) (x)
 #define unlikely(x) (x)
 #define READ_ONCE(x) (x)

@@ -329,10 +329,12 @@ static void evict_something(void)
 static void bench_worst_cases(double bare)
 {
 	double loop = change_cost(nothing, set_nothing, 64, 12800);
+	double clock = change_cost(nothing, clock_set, 64, 2000) - loop;
 
 	puts("Once the host has evicted a row");
 	report("wattr_set(), with its replay, 64 tags in turn",
-	       change_cost(evict_something, set_by_library, 64, 12800) - loop, 0, 0);
+	       change_cost(evict_something, set_by_library, 64, 12800) - loop, clock / 8,
+	       clock / 16);
 	module_reload("collide=1");
 	puts("Interrupts off for a full journal of colliding tags");
 	report("sets", full_journal_cost(bare, 0), 20000, 5000);
