@@ -46,7 +46,6 @@ kernel_jobs = $(call guest_job,$(1),$(2)-icount,$(KSELFTESTS_ICOUNT) \
 
 OPTIONS_debug := --timeout 3600
 LAST_SUITE_debug := tests/vm/aftermath.sh
-DEPS_debug := bc bison flex libelf-dev
 
 # The arm64 guest has only the few libraries that the kselftests need.
 OPTIONS_arm64 := --timeout 1800
