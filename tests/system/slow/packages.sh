@@ -15,7 +15,9 @@ prepare() {
 	[ "${WATTR_DEBS-}" ] || make -s -C "$TOP" "B=$BUILD" deb
 	mkdir debs
 	cp "${WATTR_DEBS:-$BUILD/deb}"/*.deb debs
-	lintian --allow-root --fail-on error debs/*.deb >lintian.log 2>&1 || touch lintian.failed
+	lintian --allow-root --fail-on error,warning debs/*.deb >lintian.log 2>&1 ||
+		touch lintian.failed
+	basename -a "$TOP"/Documentation/*.rst >pages
 }
 
 deb() {
@@ -31,7 +33,7 @@ install_packages() {
 	dpkg -i "${files[@]}" >log 2>&1 || fail "$(cat log)"
 }
 
-test_lintian_finds_no_error() {
+test_lintian_finds_nothing() {
 	[ ! -e "$TOP/lintian.failed" ] || fail "$(cat "$TOP/lintian.log")"
 }
 
@@ -87,6 +89,7 @@ test_the_units_are_sound_and_confined() {
 
 test_manuals_and_completion_are_found() {
 	check_manuals_and_completion /usr/share/man
+	expect_eq "$(basename -a /usr/share/doc/wattr-common/*.rst)" "$(cat "$TOP/pages")"
 }
 
 test_ruby_tags() {
