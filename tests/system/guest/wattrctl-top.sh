@@ -50,6 +50,16 @@ test_the_keys_group_drill_filter_sort_and_pause() {
 	quit_terminal
 }
 
+# At 100 units a second and 5 for each millisecond of work, it sleeps nine tenths of the time.
+test_a_paced_job_shows_its_units_and_its_throttled_time() {
+	trap 'tap_stop_jobs; wattrctl budget clear --all' EXIT
+	wattrctl budget set case=topped --units-per-second 100 --units-burst 5
+	started workload set case=topped touch ready pace 5
+	open_terminal 110 8 'wattrctl top --interval 2s --where case=topped'
+	see $'BLOCK% +THROT% +UNITS/S[^\n]*\n( +[0-9.]+){3} +([5-9].|10.)\\.. +([89].|1[01].)[ .]'
+	quit_terminal
+}
+
 test_it_survives_any_size_of_terminal() {
 	start_tenants sizes
 	open_terminal 80 24 'NO_COLOR=1 wattrctl top --interval 500ms --where case=sizes'
