@@ -40,7 +40,7 @@ bool text_is_utf8(const char *text)
 	uint32_t code;
 
 	for (; *text && length; text += length)
-		length = decode(text, &code);
+		length = *text & 0x80 ? decode(text, &code) : 1;
 	return length;
 }
 
@@ -180,14 +180,14 @@ void text_write_csv(FILE *out, const char *text)
 
 void text_write_label(FILE *out, const char *text)
 {
-	char *valid = text_utf8(text);
+	char *mended = text_is_utf8(text) ? NULL : text_utf8(text);
 
-	putc('"', out);
-	for (const char *at = valid; *at; at++) {
+	putc_unlocked('"', out);
+	for (const char *at = mended ?: text; *at; at++) {
 		if (*at == '"' || *at == '\\' || *at == '\n')
-			putc('\\', out);
-		putc(*at == '\n' ? 'n' : *at, out);
+			putc_unlocked('\\', out);
+		putc_unlocked(*at == '\n' ? 'n' : *at, out);
 	}
-	putc('"', out);
-	free(valid);
+	putc_unlocked('"', out);
+	free(mended);
 }

@@ -32,9 +32,9 @@ void exposition_label(FILE *out, const char *key, const char *value)
 	bool taken = !strncmp(key, "__", 2) || !strcmp(key, "le") || !strcmp(key, "quantile") ||
 		     !strcmp(key, "energy_source");
 
-	fputs(taken ? ",X_" : ",", out);
-	fputs(key, out);
-	putc('=', out);
+	fputs_unlocked(taken ? ",X_" : ",", out);
+	fputs_unlocked(key, out);
+	putc_unlocked('=', out);
 	text_write_label(out, value);
 }
 

@@ -7,6 +7,7 @@
 
 #include "exposition.h"
 #include "label.h"
+#include "lookup.h"
 #include "prom.h"
 #include "timestamp.h"
 
@@ -24,6 +25,18 @@ struct window {
 	struct slot slots[NR_SLOTS];
 	int64_t part, end_ns;
 	struct span known; /* names alone */
+};
+
+struct total {
+	wattr_tag_t tag;
+	uint64_t cpu_ns;
+};
+
+struct totals {
+	struct total *at;
+	size_t count;
+	struct wattr_lookup by_tag;
+	wide_t all_ns;
 };
 
 struct window *window_new(const struct settings *settings)
@@ -79,29 +92,88 @@ void window_add(struct window *window, const struct span *interval,
 	copy_names(&window->known, known, settings->max_tag_labels);
 }
 
-/* By tag alone, with the names of the latest first.  Returns where the window begins. */
-static int64_t sum_slots(const struct window *window, struct span *sum)
+/* Age 0 is the latest. */
+static const struct slot *slot_of_age(const struct window *window, int age)
 {
-	int64_t begin_ns = window->end_ns;
+	return &window->slots[(window->part + NR_SLOTS - age) % NR_SLOTS];
+}
 
-	for (int age = 0; age < NR_SLOTS; age++) {
-		const struct slot *slot =
-			&window->slots[(window->part + NR_SLOTS - age) % NR_SLOTS];
-		const struct wattr_row *row;
+/* Whatever the owner.  Tag 0 is left out, since it has no number to be joined by. */
+static void sum_by_tag(struct totals *totals, const struct wattr_snapshot *snapshot)
+{
+	const struct wattr_row *row;
 
-		if (!slot->sum.snapshot)
-			continue;
-		begin_ns = slot->begin_ns;
-		copy_names(sum, slot->sum.snapshot, window->settings->max_tag_labels);
-		for (size_t i = 0; (row = wattr_snapshot_row(slot->sum.snapshot, i)); i++) {
-			uint64_t cpu_ns = wattr_row_counter(row, WATTR_CPU_NS);
+	totals->all_ns += wattr_snapshot_total(snapshot, WATTR_CPU_NS);
+	for (size_t i = 0; (row = wattr_snapshot_row(snapshot, i)); i++) {
+		struct total more = { wattr_row_tag(row), wattr_row_counter(row, WATTR_CPU_NS) };
+		size_t place = wattr_lookup_find(&totals->by_tag, more.tag);
 
-			span_check(wattr_snapshot_add_row(
-				sum->snapshot, NULL, WATTR_UID_ANY, wattr_row_tag(row), 0,
-				wattr_row_tag(row) ? 0 : WATTR_ROW_REST, &cpu_ns, 1));
+		if (place < totals->count) {
+			totals->at[place].cpu_ns += more.cpu_ns;
+		} else if (more.tag && more.cpu_ns) {
+			span_check(wattr_lookup_add(&totals->by_tag, more.tag, totals->count));
+			*XAPPEND(totals->at, totals->count) = more;
 		}
 	}
-	return begin_ns;
+}
+
+static int dearest_first(const void *left, const void *right)
+{
+	const struct total *a = left, *b = right;
+
+	if (a->cpu_ns != b->cpu_ns)
+		return a->cpu_ns > b->cpu_ns ? -1 : 1;
+	return (a->tag > b->tag) - (a->tag < b->tag);
+}
+
+static void write_time(FILE *out, const char *tag, wide_t cpu_ns)
+{
+	char labels[2 * LABEL_SHORT_BYTES];
+
+	snprintf(labels, sizeof(labels), ",tag=\"%s\"", tag);
+	exposition_sample(out, "wattr_tag_cpu_seconds", labels, "", cpu_ns, WATTR_UNIT_NS);
+}
+
+static void write_times(const struct window *window, FILE *out)
+{
+	int64_t begin_ns = window->end_ns;
+	struct totals totals = {};
+
+	for (int age = 0; age < NR_SLOTS; age++) {
+		const struct slot *slot = slot_of_age(window, age);
+
+		if (slot->sum.snapshot) {
+			begin_ns = slot->begin_ns;
+			sum_by_tag(&totals, slot->sum.snapshot);
+		}
+	}
+	if (totals.count)
+		qsort(totals.at, totals.count, sizeof(*totals.at), dearest_first);
+
+	prom_single(out, "wattr_tag_window_seconds", "gauge",
+		    "the time that wattr_tag_cpu_seconds covers",
+		    (double)(window->end_ns - begin_ns) / NS_PER_SECOND);
+	prom_family(out, "wattr_tag_cpu_seconds", "gauge",
+		    "time on a CPU in the window, for the dearest tags");
+	for (size_t i = 0; i < totals.count && i < window->settings->top_tags; i++) {
+		char number[LABEL_SHORT_BYTES];
+
+		write_time(out, label_number(number, totals.at[i].tag), totals.at[i].cpu_ns);
+		totals.all_ns -= totals.at[i].cpu_ns;
+	}
+	if (totals.all_ns)
+		write_time(out, "other", totals.all_ns);
+	wattr_lookup_clear(&totals.by_tag);
+	free(totals.at);
+}
+
+/* Of a repeated key, only the innermost counts. */
+static bool is_hidden(const struct wattr_name *const *path, size_t count)
+{
+	for (size_t i = 1; i < count; i++)
+		if (!strcmp(wattr_name_key(path[i]), wattr_name_key(*path)))
+			return true;
+	return false;
 }
 
 static void write_info(FILE *out, const struct wattr_snapshot *names, wattr_tag_t tag)
@@ -110,46 +182,41 @@ static void write_info(FILE *out, const struct wattr_snapshot *names, wattr_tag_
 	size_t count = wattr_snapshot_path(names, tag, path, NULL);
 	char number[LABEL_SHORT_BYTES];
 
-	fprintf(out, "wattr_tag_info{tag=\"%s\"", label_number(number, tag));
-	for (size_t i = 0; i < count; i++) {
-		const char *key = wattr_name_key(path[i]), *value = wattr_name_value(path[i]);
+	fputs_unlocked("wattr_tag_info{tag=\"", out);
+	fputs_unlocked(label_number(number, tag), out);
+	putc_unlocked('"', out);
+	for (size_t i = 0; i < count; i++)
+		if (*wattr_name_value(path[i]) && !is_hidden(path + i, count - i))
+			exposition_label(out, wattr_name_key(path[i]), wattr_name_value(path[i]));
+	fputs_unlocked("} 1\n", out);
+}
 
-		/* Of a repeated key, the innermost. */
-		if (*value && wattr_snapshot_label(names, tag, key) == value)
-			exposition_label(out, key, value);
+static void write_new_names(FILE *out, const struct wattr_snapshot *names,
+			    struct wattr_lookup *written, size_t limit)
+{
+	const struct wattr_name *name;
+
+	for (size_t i = 0;
+	     names && written->count < limit && (name = wattr_snapshot_name(names, i)); i++) {
+		wattr_tag_t tag = wattr_name_tag(name);
+
+		if (wattr_lookup_find(written, tag) != WATTR_NOWHERE)
+			continue;
+		span_check(wattr_lookup_add(written, tag, 0));
+		write_info(out, names, tag);
 	}
-	fputs("} 1\n", out);
 }
 
 void window_write(const struct window *window, FILE *out)
 {
-	size_t max_labels = window->settings->max_tag_labels;
-	struct span sum = span_new(NULL);
-	int64_t begin_ns = sum_slots(window, &sum);
-	const struct wattr_name *name;
-	const struct wattr_row *row;
+	size_t limit = window->settings->max_tag_labels;
+	struct wattr_lookup written = {};
 
-	prom_single(out, "wattr_tag_window_seconds", "gauge",
-		    "the time that wattr_tag_cpu_seconds covers",
-		    (double)(window->end_ns - begin_ns) / NS_PER_SECOND);
-	prom_family(out, "wattr_tag_cpu_seconds", "gauge",
-		    "time on a CPU in the window, for the dearest tags");
-	wattr_snapshot_sort(sum.snapshot, WATTR_CPU_NS);
-	wattr_snapshot_keep_top(sum.snapshot, window->settings->top_tags);
-	for (size_t i = 0; (row = wattr_snapshot_row(sum.snapshot, i)); i++) {
-		char number[LABEL_SHORT_BYTES], labels[2 * LABEL_SHORT_BYTES];
-
-		snprintf(labels, sizeof(labels), ",tag=\"%s\"",
-			 wattr_row_tag(row) ? label_number(number, wattr_row_tag(row)) : "other");
-		exposition_sample(out, "wattr_tag_cpu_seconds", labels, "",
-				  wattr_row_counter(row, WATTR_CPU_NS), WATTR_UNIT_NS);
-	}
-
+	write_times(window, out);
 	/* Not only the dearest: what is cheap here may be dear on a host that has no labels. */
-	if (window->known.snapshot)
-		copy_names(&sum, window->known.snapshot, max_labels);
 	prom_family(out, "wattr_tag_info", "gauge", "the labels of a tag");
-	for (size_t i = 0; i < max_labels && (name = wattr_snapshot_name(sum.snapshot, i)); i++)
-		write_info(out, sum.snapshot, wattr_name_tag(name));
-	span_free(&sum);
+	for (int age = 0; age < NR_SLOTS; age++)
+		write_new_names(out, slot_of_age(window, age)->sum.snapshot, &written, limit);
+	write_new_names(out, window->known.snapshot, &written, limit);
+	wattr_lookup_clear(&written);
 }

@@ -6,6 +6,7 @@ set -eu
 . "$(dirname "$0")/../../system/wattrd.sh"
 INTERVAL=10s
 INTERVALS=10
+FULL_WINDOW=33
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
@@ -34,13 +35,16 @@ scrape_for_ever() {
 
 # run NAME TAGS [OPTION...]
 run() {
-	local scraper
+	local scraper early=0
 
+	[[ $* != *--top-tags* ]] || early=$FULL_WINDOW
 	afresh
 	start "${@:3}"
 	scrape >metrics
 	# The dearest interval is the one that completes a minute and an hour.
-	[ ! "${WATTR_VM-}" ] || date -s "@$(((EPOCHSECONDS / 3600 + 2) * 3600 - 22))" >/dev/null
+	[ ! "${WATTR_VM-}" ] ||
+		date -s "@$(((EPOCHSECONDS / 3600 + 2) * 3600 - 22 - early * 10))" >/dev/null
+	((!early)) || wattrd-load "$2" $((early - 1)) "$daemon" >/dev/null
 	scrape_for_ever 2>/dev/null &
 	scraper=$!
 	measure "$1" "$2" "$daemon"

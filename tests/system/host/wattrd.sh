@@ -150,6 +150,22 @@ test_labels_are_exported_for_more_than_the_top_tags() {
 	expect_eq "$(grep -c '^wattr_tag_info' metrics) $(grep -c 'query="cheap"} 1$' metrics)" '21 1'
 }
 
+# The window has ten parts, and the two steps fall into different ones.
+test_the_window_sums_its_parts_and_names_the_latest_first() {
+	printf '[metrics]\ntag_window = 40s\ntop_tags = 1\nmax_tag_labels = 1\n' >wattrd.conf
+	load_module 1
+	start
+	module 'row 0 0x2a 5 0' 'row 0 query=early 6 0'
+	settle
+	sleep 4
+	module 'row 0 0x2a 9 0' 'row 0 query=early 6 0' 'row 0 query=late 7 0'
+	settle
+	scrape >metrics
+	expect_eq "$(grep ^wattr_tag_cpu_seconds metrics)" 'wattr_tag_cpu_seconds{tag="0x2a"} 0.000000009
+wattr_tag_cpu_seconds{tag="other"} 0.000000013'
+	expect_eq "$(sed -n 's/^wattr_tag_info.*,//p' metrics)" 'query="late"} 1'
+}
+
 test_a_tag_leaves_the_window_and_keeps_its_labels() {
 	printf '[metrics]\ntag_window = 1s\ntop_tags = 5\n' >wattrd.conf
 	load_module 1 'row 0 query=early 1 0'
