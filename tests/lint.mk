@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 #
-# "make lint" is a build of its own, under $(B)/lint, with a stamp for each check of
-# each file.  clang-tidy runs with the compiler, so it sees each file's own flags.
+# "make lint" is a build of its own, under $(B)/lint, with stamps for what has passed.
+# clang-tidy runs with the compiler, so it sees each file's own flags.
 
 LINT_DEPS += clang-format clang-tidy perl python3-docutils ruby shellcheck sparse
 
@@ -10,7 +10,7 @@ sources = $(sort $(shell find $(SOURCE_DIRECTORIES) -type f -name '$(1)' ! -name
 
 lint:
 	@$(call install_deps,$(TEST_DEPS) $(BENCH_DEPS) $(LINT_DEPS))
-	+@$(SUBMAKE) -k -Otarget B=$(B)/lint WERROR=1 TIDY=clang-tidy run-lint
+	+@$(SUBMAKE) -k -Otarget B=$(B)/lint CFLAGS=-O2 WERROR=1 TIDY=clang-tidy run-lint
 	@echo 'Lint found nothing.'
 
 format:
@@ -40,11 +40,11 @@ USERSPACE_IGNORE := ARRAY_SIZE AVOID_EXTERNS CONST_STRUCT DEPRECATED_API ENOSYS 
 tidy = output=$$($(TIDY) --quiet $(1) -- -std=gnu11 -w $(ALL_CPPFLAGS) $(FILE_CFLAGS) \
 	$(LINT_CPPFLAGS) 2>&1) || { printf '%s\n' "$$output" | grep '$(if $(V),,error[: ])'; exit 1; }
 
-check_format = clang-format --dry-run -Werror --ferror-limit=1 $<
+check_format = clang-format --dry-run -Werror --ferror-limit=1 $(changed)
 check_style = perl $(TOOLS)/checkpatch.pl --no-tree --quiet --terse --no-summary --show-types \
 	--typedefsfile=tests/checkpatch.types \
 	$(addprefix --ignore=,$(CHECKPATCH_IGNORE) $(if $(filter kmod/%,$<),,$(USERSPACE_IGNORE)) \
-		$(if $(filter kmod/compat.h,$<),LINUX_VERSION_CODE CONSTANT_COMPARISON)) -f $<
+		$(if $(filter kmod/compat.h,$<),LINUX_VERSION_CODE CONSTANT_COMPARISON)) -f $(changed)
 check_tidy = $(call tidy,$<)
 # SC2119 and SC2120 object to optional arguments.
 check_shell = shellcheck -x -e SC2119,SC2120 -P SCRIPTDIR -f gcc $<
@@ -61,8 +61,22 @@ $(B)/$(1)/%.ok: % tests/lint.mk $(3)
 	@mkdir -p $$(@D) && touch $$@
 endef
 
-$(call lints,format,$(C_FILES),.clang-format)
-$(call lints,style,$(C_FILES),tests/checkpatch.types)
+# $(call lints_together,CHECK,NAME,C_FILES,PREREQUISITES): in one run, since checkpatch
+# takes longer to start than to read most files.
+lints_together = $(eval $(call together_rules,$(1),$(B)/$(1)/$(2)ok,$(3),$(4)))
+define together_rules
+run-lint: $(2)
+$(2): $(3) tests/lint.mk $(4)
+	$$(Q)$$(check_$(1))
+	@mkdir -p $$(@D) && touch $$@
+endef
+changed = $(filter %.c %.h,$(if $(filter-out %.c %.h,$?),$^,$?))
+within = $(foreach file,$(C_FILES),$(if $(filter $(1),$(dir $(file))),$(file)))
+
+$(call lints_together,format,,$(C_FILES),.clang-format)
+$(foreach directory,$(sort $(dir $(C_FILES))),$(call lints_together,style,$(directory), \
+	$(filter-out kmod/compat.h,$(call within,$(directory))),tests/checkpatch.types))
+$(call lints_together,style,kmod/compat.h.,kmod/compat.h,tests/checkpatch.types)
 $(call lints,tidy,$(OTHER_C_FILES),.clang-tidy $(filter %.h,$(C_FILES)) | $(GENERATED))
 $(call lints,shell,$(SHELL_FILES))
 $(call lints,doc,$(PUBLIC_HEADERS))
@@ -79,8 +93,8 @@ run-lint: $(B)/kmod/6.1/checked $(B)/kmod/6.12/checked
 endif
 $(B)/kmod/%/checked: $(B)/kmod/%/kernel $(KMOD_SOURCES)
 	@$(call link_kmod,$(@D))
-	$(Q)! { tests/vm/kbuild $* $(@D) W=1 KCFLAGS=-Werror $(if $(filter 6.12,$*),C=2) 2>&1 || \
-		echo "kbuild failed for $*"; } | grep .
+	$(Q)! { tests/vm/kbuild $* $(@D) W=1 'KCFLAGS=-Werror -g0' \
+		$(if $(filter 6.12,$*),C=2) 2>&1 || echo "kbuild failed for $*"; } | grep .
 	@touch $@
 
 endif
