@@ -22,17 +22,17 @@ static char *resolve(const char *address, struct addrinfo **found)
 	const struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV };
 	const char *colon = strrchr(address, ':'), *port = colon ? colon + 1 : address;
 	size_t length = colon ? colon - address : 0;
-	bool bracketed = length >= 2 && *address == '[' && colon[-1] == ']';
+	char *host = listener_host(colon ? address : "");
+	bool only_host = length == strlen(host) + (*address == '[' ? strlen("[]") : 0);
 	uint64_t number;
-	char *host;
 	int error;
 
-	if (number_parse_u64(port, &number) || number > UINT16_MAX ||
-	    (!bracketed && memchr(address, ':', length)))
+	if (number_parse_u64(port, &number) || number > UINT16_MAX || !only_host) {
+		free(host);
 		return xasprintf(
 			"cannot listen on '%s': expected ADDRESS:PORT, such as 127.0.0.1:9000 or [::1]:9000",
 			address);
-	host = listener_host(colon ? address : "");
+	}
 	error = getaddrinfo(*host ? host : "127.0.0.1", port, &hints, found);
 	free(host);
 	return error ? xasprintf("cannot listen on '%s': %s", address, gai_strerror(error)) : NULL;

@@ -260,6 +260,10 @@ test_a_mistake_is_named_with_its_line() {
 		[daemon]\ninterval = soon|interval: 'soon' is not a duration
 		[metrics]\nby = tenant, Query|by: 'Query' is not a key
 		[http]\nlisten = 127.0.0.1|listen: cannot listen on '127.0.0.1': expected ADDRESS:PORT
+		[http]\nlisten = [::1]x:80|listen: cannot listen on '[::1]x:80': expected ADDRESS:PORT
+		[http]\nlisten = [::1]x]:80|listen: cannot listen on '[::1]x]:80': expected ADDRESS:PORT
+		[http]\nlisten = [localhost:80|listen: cannot listen on '[localhost:80': expected ADDRESS:PORT
+		[http]\nlisten = ::1:80|listen: cannot listen on '::1:80': expected ADDRESS:PORT
 		[history]\nrows = 0|rows:
 		[history]\nfile =|file: the value is missing
 		[history]\nidle_watts = 5|'idle_watts' belongs under [energy]
