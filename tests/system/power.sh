@@ -2,6 +2,8 @@
 # shellcheck shell=bash
 #
 # What the suites and the benchmark of wattr-power share.
+# shellcheck source=tests/system/http.sh
+. "$(dirname "${BASH_SOURCE[0]}")/http.sh"
 # shellcheck source=tests/system/meter.sh
 . "$(dirname "${BASH_SOURCE[0]}")/meter.sh"
 
@@ -27,10 +29,6 @@ stop_daemon() {
 	wait "$daemon" || fail "the daemon ended with status $?: $(cat log)"
 }
 
-get() {
-	curl -sS --noproxy '*' --max-time 30 "${@:2}" "$url$1"
-}
-
 # holds PATH FILTER: whether jq finds the filter true of that page.
 holds() {
 	[ "$(get "$1" | jq "$2")" = true ]
@@ -54,11 +52,4 @@ start_broker() {
 stop_broker() {
 	kill "$broker"
 	wait "$broker"
-}
-
-# Makes key.pem and certificate.pem, for 127.0.0.1.
-make_certificate() {
-	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 \
-		-subj /CN=127.0.0.1 -addext subjectAltName=IP:127.0.0.1 \
-		-keyout key.pem -out certificate.pem 2>/dev/null
 }

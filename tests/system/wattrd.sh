@@ -2,6 +2,8 @@
 # shellcheck shell=bash
 #
 # What the suites of wattrd share.  WATTRD is the program: wattrd, or wattrd-scripted.
+# shellcheck source=tests/system/http.sh
+. "$(dirname "${BASH_SOURCE[0]}")/http.sh"
 # shellcheck source=tests/system/meter.sh
 . "$(dirname "${BASH_SOURCE[0]}")/meter.sh"
 
@@ -29,11 +31,6 @@ stop() {
 
 scrape() {
 	curl -sSf --noproxy '*' --max-time 60 "$url/metrics"
-}
-
-# status PATH [OPTION...]: the HTTP status, or 000 without an answer.
-status() {
-	curl -s --noproxy '*' --max-time 60 -o /dev/null -w '%{http_code}' "${@:2}" "$url$1" || true
 }
 
 # value SERIES [FILE]: as it is written, in a new scrape or in FILE.

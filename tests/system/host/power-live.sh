@@ -30,10 +30,6 @@ metric() {
 	get /metrics | awk -v name="$1" '$1 == name { print $2 }'
 }
 
-status() {
-	get "$@" -o /dev/null -w '%{http_code}'
-}
-
 test_sensors_and_aggregators_are_sampled_together() {
 	make_meter 22040000
 	mkdir proc

@@ -236,8 +236,8 @@ test_the_check_tries_the_token_and_the_key() {
 	echo sesame >token
 	echo junk >pem
 	expect_error 1 'a certificate and its key' "${check[@]}"
-	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=x \
-		-keyout - -out - >pem 2>/dev/null
+	make_certificate
+	cat key.pem certificate.pem >pem
 	"${check[@]}"
 }
 
