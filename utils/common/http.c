@@ -205,7 +205,7 @@ static char *read_secrets(struct http_server *server, const struct http_options 
 	return server->key ? NULL : xasprintf("cannot read the key %s: %m", options->key_file);
 }
 
-/* An @fd of -1 listens nowhere. */
+/* An @fd of -1 listens nowhere, and the first of the items is then left out. */
 static char *start_daemon(struct http_server *server, const struct http_options *options, int fd)
 {
 	struct MHD_OptionItem items[] = {

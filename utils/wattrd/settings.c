@@ -184,9 +184,9 @@ static void read_file(struct settings *settings, const char *path)
 void settings_load(struct settings *settings, int argc, char **argv)
 {
 	const char *path = NULL, *values[ARRAY_SIZE(option_keys)] = {};
-	bool only_check = false;
 	int option, index;
 
+	set_defaults(settings);
 	while ((option = getopt_long(argc, argv, ":c:hV", options, &index)) != -1) {
 		if (option == 'h' || option == 'V') {
 			fputs(option == 'h' ? help : "wattrd " WATTR_VERSION "\n", stdout);
@@ -197,14 +197,13 @@ void settings_load(struct settings *settings, int argc, char **argv)
 		else if (option == 'c')
 			path = optarg;
 		else if (option == 't')
-			only_check = true;
+			settings->only_check = true;
 		else
 			die_option(option, argv, options);
 	}
 	if (optind < argc)
 		die_usage("unexpected argument '%s'", argv[optind]);
 
-	set_defaults(settings);
 	if (path || !access(SETTINGS_PATH, F_OK) || errno != ENOENT)
 		read_file(settings, path ?: SETTINGS_PATH);
 	for (size_t i = 0; i < ARRAY_SIZE(values); i++) {
@@ -215,7 +214,6 @@ void settings_load(struct settings *settings, int argc, char **argv)
 		if (error)
 			die_usage("--%s%s", options[i].name, error + strlen(option_keys[i].name));
 	}
-	settings->only_check = only_check;
 }
 
 void settings_free(struct settings *settings)
