@@ -52,31 +52,26 @@ check_doc = perl $(TOOLS)/kernel-doc -none -Werror $<
 check_rst = rst2html --report=warning --exit-status=warning --syntax-highlight=none $< /dev/null
 check_ruby = ! ruby -wc $< 2>&1 | grep -vx 'Syntax OK'
 
-# $(call lints,CHECK,FILES,PREREQUISITES)
-lints = $(eval $(call lint_rules,$(1),$(2:%=$(B)/$(1)/%.ok),$(3)))
-define lint_rules
-run-lint: $(2)
-$(B)/$(1)/%.ok: % tests/lint.mk $(3)
-	$$(Q)$$(check_$(1))
-	@mkdir -p $$(@D) && touch $$@
-endef
-
-# $(call lints_together,CHECK,NAME,C_FILES,PREREQUISITES): in one run, since checkpatch
+# $(call lints_together,CHECK,NAME,FILES,PREREQUISITES): in one run, since checkpatch
 # takes longer to start than to read most files.
-lints_together = $(eval $(call together_rules,$(1),$(B)/$(1)/$(2)ok,$(3),$(4)))
-define together_rules
+lints_together = $(eval $(call lint_rules,$(1),$(B)/$(1)/$(2)ok,$(3),$(4)))
+define lint_rules
 run-lint: $(2)
 $(2): $(3) tests/lint.mk $(4)
 	$$(Q)$$(check_$(1))
 	@mkdir -p $$(@D) && touch $$@
 endef
+
+# $(call lints,CHECK,FILES,PREREQUISITES): a run for each file.
+lints = $(foreach file,$(2),$(call lints_together,$(1),$(file).,$(file),$(3)))
+
 changed = $(filter %.c %.h,$(if $(filter-out %.c %.h,$?),$^,$?))
 within = $(foreach file,$(C_FILES),$(if $(filter $(1),$(dir $(file))),$(file)))
 
 $(call lints_together,format,,$(C_FILES),.clang-format)
 $(foreach directory,$(sort $(dir $(C_FILES))),$(call lints_together,style,$(directory), \
 	$(filter-out kmod/compat.h,$(call within,$(directory))),tests/checkpatch.types))
-$(call lints_together,style,kmod/compat.h.,kmod/compat.h,tests/checkpatch.types)
+$(call lints,style,kmod/compat.h,tests/checkpatch.types)
 $(call lints,tidy,$(OTHER_C_FILES),.clang-tidy $(filter %.h,$(C_FILES)) | $(GENERATED))
 $(call lints,shell,$(SHELL_FILES))
 $(call lints,doc,$(PUBLIC_HEADERS))
