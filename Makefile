@@ -30,9 +30,12 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prot
 	-Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
 SANITIZE_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all \
 	-fno-omit-frame-pointer)
-ALL_CPPFLAGS = -D_GNU_SOURCE -DWATTR_VERSION='"$(VERSION)"' -Ilib -Iutils/common \
-	-I$(B)/include $(PKG_CFLAGS) $(CPPFLAGS)
+ALL_CPPFLAGS = -D_GNU_SOURCE -DWATTR_VERSION='"$(VERSION)"' -I$(B)/include $(PKG_CFLAGS) $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 -pthread -fPIC $(WARNINGS) $(SANITIZE_FLAGS) $(CFLAGS)
+
+# $(call includes,FILE): a file can include its own folder's headers, and those of the
+# folders listed in SEES_<its folder> or SEES_<the file>.
+includes = $(addprefix -I,$(SEES_$(1)) $(SEES_$(patsubst %/,%,$(dir $(1)))))
 
 objects = $(patsubst %.c,$(B)/obj/%.o,$(1))
 pkg_libs = $(if $(strip $(1)),$(shell $(PKG_CONFIG) --libs $(1)))
@@ -99,11 +102,23 @@ BUILD_DEPS := gcc libc6-dev make pkgconf python3-docutils
 
 LIBWATTR := $(B)/lib/libwattr.so
 LIBWATTR_STATIC := $(B)/lib/libwattr.a
-LIBCOMMON := $(B)/lib/libcommon.a
+LIBLOOKUP := $(B)/lib/liblookup.a
+LIBBASE := $(B)/lib/libbase.a
+LIBLABEL := $(B)/lib/liblabel.a
+LIBDAEMON := $(B)/lib/libdaemon.a
+LIBENERGY := $(B)/lib/libenergy.a
+LIBHISTORY := $(B)/lib/libhistory.a
+LIBPAGE := $(B)/lib/libpage.a
+
+# What a program links in order to use labels, or the history.
+LABEL_LIBS := $(LIBLABEL) $(LIBBASE) $(LIBWATTR)
+HISTORY_LIBS := $(LIBHISTORY) $(LIBLOOKUP) $(LABEL_LIBS)
+
 KSELFTEST_HARNESS := $(B)/include/kselftest_harness.h
 
 # tests/build.mk comes last, since it runs what the others declare.
-include $(sort $(filter-out build/% tests/build.mk,$(wildcard */build.mk */*/build.mk)))
+include $(sort $(filter-out build/% tests/build.mk,$(wildcard */build.mk */*/build.mk \
+	lib/*/*/build.mk)))
 include tests/build.mk
 
 PKG_CFLAGS := $(patsubst -I%,-isystem%,$(sort $(foreach pkg,$(sort $(PKGS)), \
@@ -112,7 +127,8 @@ PKG_CFLAGS := $(patsubst -I%,-isystem%,$(sort $(foreach pkg,$(sort $(PKGS)), \
 $(B)/obj/%.o: %.c | $(GENERATED)
 	$(call say,CC,$<)
 	@mkdir -p $(@D)
-	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(FILE_CFLAGS) -MMD -MP -c -o $@ $<
+	$(Q)$(CC) $(call includes,$<) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(FILE_CFLAGS) \
+		-MMD -MP -c -o $@ $<
 	$(if $(TIDY),$(Q)$(call tidy,$<))
 
 $(B)/man/%: Documentation/man/%.rst

@@ -4,7 +4,12 @@ BUILD_DEPS += libnl-genl-3-dev libxxhash-dev
 PKGS += libnl-genl-3.0
 GENERATED += $(B)/include/linux/wattr.h
 
-LIBWATTR_SOURCES := $(wildcard lib/*.c)
+SEES_lib/device := lib/include
+SEES_lib/tag := lib/device lib/include
+SEES_lib/snapshot := lib/device lookup lib/include
+SEES_lib/account := lib/tag $(SEES_lib/tag)
+
+LIBWATTR_SOURCES := $(wildcard $(patsubst %,lib/%/*.c,account device snapshot tag) lookup/*.c)
 LIBWATTR_SONAME := libwattr.so.0
 LIBWATTR_FILE := libwattr.so.$(VERSION)
 
@@ -33,8 +38,8 @@ $(LIBWATTR): $(B)/lib/$(LIBWATTR_FILE)
 
 $(call installs,644,$(B)/lib/$(LIBWATTR_FILE),$(LIBDIR)/$(LIBWATTR_FILE))
 $(call installs,644,kmod/uapi/wattr.h,$(INCLUDEDIR)/linux/wattr.h)
-$(foreach header,$(wildcard lib/wattr.h lib/wattr/*.h), \
-	$(call installs,644,$(header),$(INCLUDEDIR)/$(header:lib/%=%)))
+$(foreach header,$(wildcard lib/include/wattr.h lib/include/wattr/*.h), \
+	$(call installs,644,$(header),$(INCLUDEDIR)/$(header:lib/include/%=%)))
 
 .PHONY: install-libwattr uninstall-libwattr
 install: install-libwattr

@@ -8,6 +8,9 @@ KERNEL ?= 6.12
 CI_KERNELS := 6.12 6.12-rt 6.1
 TEST_DEPS += check
 
+# Every test sees the public headers.
+$(foreach folder,$(shell find tests -type d),$(eval SEES_$(folder) += lib/include))
+
 SUBMAKE = $(MAKE) $(if $(V),,-s) -j$(JOBS) KDIR=
 RESULTS := $(B)/results
 KSELFTESTS := $(KSELFTESTS_ICOUNT) $(KSELFTESTS_ONCE) $(KSELFTESTS_SMP)

@@ -5,7 +5,7 @@
 
 LINT_DEPS += clang-format clang-tidy perl python3-docutils ruby shellcheck sparse
 
-SOURCE_DIRECTORIES := $(wildcard .ci Documentation kmod lib tests utils)
+SOURCE_DIRECTORIES := $(wildcard .ci Documentation kmod lib lookup tests utils)
 sources = $(sort $(shell find $(SOURCE_DIRECTORIES) -type f -name '$(1)' ! -name '*.mod.c'))
 
 lint:
@@ -23,7 +23,7 @@ ifeq ($(MAKECMDGOALS),run-lint)
 C_FILES := $(call sources,*.[ch])
 SHELL_FILES := $(sort $(call sources,*.sh) \
 	$(shell grep -rlE '^.!/.*[/ ](ba)?sh$$' $(SOURCE_DIRECTORIES)))
-PUBLIC_HEADERS := $(wildcard lib/wattr*.h kmod/uapi/*.h)
+PUBLIC_HEADERS := $(wildcard lib/include/wattr*.h kmod/uapi/*.h)
 # Those that a rule of their own compiles.
 OTHER_C_FILES := $(filter-out kmod/% %.h %.bpf.c $(OBJECTS:$(B)/obj/%.o=%.c),$(C_FILES))
 TOOLS = $$(tests/vm/fetch tools)/scripts
@@ -37,8 +37,9 @@ USERSPACE_IGNORE := ARRAY_SIZE AVOID_EXTERNS CONST_STRUCT DEPRECATED_API ENOSYS 
 	EMBEDDED_FUNCTION_NAME WEAK_DECLARATION COMPLEX_MACRO QUOTED_WHITESPACE_BEFORE_NEWLINE
 
 # The analyzer's path to a finding can fill pages, so only V=1 shows it.
-tidy = output=$$($(TIDY) --quiet $(1) -- -std=gnu11 -w $(ALL_CPPFLAGS) $(FILE_CFLAGS) \
-	$(LINT_CPPFLAGS) 2>&1) || { printf '%s\n' "$$output" | grep '$(if $(V),,error[: ])'; exit 1; }
+tidy = output=$$($(TIDY) --quiet $(1) -- -std=gnu11 -w $(call includes,$(1)) $(ALL_CPPFLAGS) \
+	$(FILE_CFLAGS) $(LINT_CPPFLAGS) 2>&1) || \
+	{ printf '%s\n' "$$output" | grep '$(if $(V),,error[: ])'; exit 1; }
 
 check_format = clang-format --dry-run -Werror --ferror-limit=1 $(changed)
 check_style = perl $(TOOLS)/checkpatch.pl --no-tree --quiet --terse --no-summary --show-types \
@@ -50,6 +51,8 @@ check_tidy = $(call tidy,$<)
 check_shell = shellcheck -x -e SC2119,SC2120 -P SCRIPTDIR -f gcc $<
 check_doc = perl $(TOOLS)/kernel-doc -none -Werror $<
 check_rst = rst2html --report=warning --exit-status=warning --syntax-highlight=none $< /dev/null
+# A path with ".." would get around the folder's SEES_ list.
+check_includes = ! grep -Hn '^\#include ["<]\.\./' $(changed)
 check_ruby = ! ruby -wc $< 2>&1 | grep -vx 'Syntax OK'
 
 # $(call lints_together,CHECK,NAME,FILES,PREREQUISITES): in one run, since checkpatch
@@ -71,6 +74,7 @@ within = $(foreach file,$(C_FILES),$(if $(filter $(1),$(dir $(file))),$(file)))
 $(call lints_together,format,,$(C_FILES),.clang-format)
 $(foreach directory,$(sort $(dir $(C_FILES))),$(call lints_together,style,$(directory), \
 	$(filter-out kmod/compat.h,$(call within,$(directory))),tests/checkpatch.types))
+$(call lints_together,includes,,$(filter-out tests/%,$(C_FILES)))
 $(call lints,style,kmod/compat.h,tests/checkpatch.types)
 $(call lints,tidy,$(OTHER_C_FILES),.clang-tidy $(filter %.h,$(C_FILES)) | $(GENERATED))
 $(call lints,shell,$(SHELL_FILES))

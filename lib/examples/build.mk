@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 
+SEES_lib/examples := lib/include
 $(foreach name,server scan,$(eval all: $(B)/bin/example-$(name)) \
 	$(call program,$(B)/bin/example-$(name),lib/examples/$(name).c,,$(LIBWATTR)))
 
@@ -11,5 +12,3 @@ demo:
 		do printf "\n$$ %s\n" "$$command"; $$command; done'
 
 .PHONY: demo
-
-include $(wildcard lib/examples/*/build.mk)

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../../utils/history/recorder.h"
+#include "recorder.h"
 #include "number.h"
 
 #define CPUS 16

@@ -2,6 +2,7 @@
 #
 # The unit suites of the module and of tagging.  Each other part declares its own.
 
+SEES_tests/unit/tag.c := lib/tag lib/device
 $(call unit_test,tag,,libnl-genl-3.0,$(LIBWATTR_STATIC))
 TSAN_TESTS += unit-tag
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <xgboost/c_api.h>
 
-#include "../../utils/wattr-power/forest.h"
+#include "forest.h"
 #include "unit.h"
 
 #define ROWS 600

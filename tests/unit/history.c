@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "../../utils/history/recorder.h"
-#include "../../utils/history/report.h"
+#include "recorder.h"
+#include "report.h"
 #include "unit.h"
 
 #define MINUTE 60

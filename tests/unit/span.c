@@ -6,8 +6,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "../../utils/history/range.h"
-#include "../../utils/history/step.h"
+#include "range.h"
+#include "step.h"
 #include "alloc.h"
 #include "duration.h"
 #include "label.h"

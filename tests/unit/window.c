@@ -2,7 +2,7 @@
 /* The features that wattr-power's models read. */
 #include <math.h>
 
-#include "../../utils/wattr-power/window.h"
+#include "window.h"
 #include "unit.h"
 
 #define STEP_NS 100

@@ -3,9 +3,11 @@
 BUILD_DEPS += libcsv-dev libjson-c-dev libmosquitto-dev libpfm4-dev libxgboost-dev libxxhash-dev \
 	python3-docutils
 
+SEES_utils/wattr-power := utils/daemon utils/energy utils/base
+
 all: $(B)/bin/wattr-power
 $(call program,$(B)/bin/wattr-power,$(wildcard utils/wattr-power/*.c), \
-	inih json-c libmicrohttpd libmosquitto xgboost,$(LIBCOMMON),-lcsv -lpfm)
+	inih json-c libmicrohttpd libmosquitto xgboost,$(LIBDAEMON) $(LIBENERGY) $(LIBBASE),-lcsv -lpfm)
 
 # The program looks for this beside its own directory, built or installed.
 all: $(B)/share/wattr/wattr-power.conf
@@ -21,7 +23,8 @@ $(call service,wattr-power)
 
 TEST_DEPS += curl jq mosquitto mosquitto-clients openssl prometheus python3
 BENCH_DEPS += curl jq linux-perf mosquitto python3
-TEST_PROGRAMS += $(B)/tests/energy-split
-$(call program,$(B)/tests/energy-split,tests/system/energy-split.c,,$(LIBCOMMON))
-$(call unit_test,window,$(addprefix utils/wattr-power/,window.c shape.c quantile.c),,$(LIBCOMMON))
-$(call unit_test,forest,$(addprefix utils/wattr-power/,forest.c forest-tree.c quantile.c),xgboost,$(LIBCOMMON))
+$(foreach test,window forest, \
+	$(eval SEES_tests/unit/$(test).c := utils/wattr-power $(SEES_utils/wattr-power)))
+$(call unit_test,window,$(addprefix utils/wattr-power/,window.c shape.c quantile.c),, \
+	$(LIBDAEMON) $(LIBBASE))
+$(call unit_test,forest,$(addprefix utils/wattr-power/,forest.c forest-tree.c quantile.c),xgboost,$(LIBBASE))

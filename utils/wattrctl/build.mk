@@ -6,26 +6,34 @@ TEST_DEPS += bash-completion golang-go jq python3 tmux xxhash
 WRITER_PKGS := libprotobuf-c smartcols zlib
 WATTRCTL_PKGS := $(WRITER_PKGS) json-c ncursesw sqlite3
 
+SEES_utils/wattrctl/output := utils/label utils/base lib/include
+SEES_utils/wattrctl/merge := utils/wattrctl/output utils/history $(SEES_utils/history)
+SEES_utils/wattrctl/top := utils/wattrctl utils/wattrctl/output $(SEES_utils/wattrctl/output)
+SEES_utils/wattrctl := utils/wattrctl/merge utils/page $(SEES_utils/wattrctl/merge)
+
 all: $(B)/bin/wattrctl
 
-$(call program,$(B)/bin/wattrctl,$(wildcard utils/wattrctl/*.c),$(WATTRCTL_PKGS), \
-	$(LIBHISTORY) $(LIBCOMMON) $(LIBWATTR))
+$(call program,$(B)/bin/wattrctl,$(wildcard utils/wattrctl/*.c utils/wattrctl/*/*.c), \
+	$(WATTRCTL_PKGS),$(LIBPAGE) $(HISTORY_LIBS))
 $(call installs,755,$(B)/bin/wattrctl,$(BINDIR)/wattrctl)
 $(call manual,wattrctl.1)
 $(call installs,644,utils/wattrctl/completion.bash,$(DATADIR)/bash-completion/completions/wattrctl)
 
-$(call objects,utils/common/write-pprof.c): $(B)/include/pprof.pb-c.c
-$(B)/include/pprof.pb-c.c: utils/common/pprof.proto
+$(call objects,utils/wattrctl/output/write-pprof.c): $(B)/include/pprof.pb-c.c
+$(B)/include/pprof.pb-c.c: utils/wattrctl/output/pprof.proto
 	$(call say,PROTOC,$<)
 	@mkdir -p $(@D)
 	$(Q)protoc-c -I$(<D) --c_out=$(@D) $<
 
-$(call program,$(B)/tests/workload,tests/system/workload.c,,$(LIBCOMMON) $(LIBWATTR))
+SEES_tests/system/workload.c := utils/label utils/base
+$(call program,$(B)/tests/workload,tests/system/workload.c,,$(LABEL_LIBS))
 TEST_PROGRAMS += $(B)/tests/workload
 
 $(call unit_test,snapshot-parse,,,$(LIBWATTR))
 $(call unit_test,snapshot-diff,,,$(LIBWATTR))
-$(call unit_test,view,,$(WRITER_PKGS),$(LIBCOMMON) $(LIBWATTR))
+SEES_tests/unit/view.c := utils/wattrctl/output $(SEES_utils/wattrctl/output)
+$(call unit_test,view,$(wildcard utils/wattrctl/output/*.c),$(WRITER_PKGS),$(LABEL_LIBS))
 
-$(call program,$(B)/tests/bench-snapshot,tests/bench/snapshot.c,,$(LIBCOMMON) $(LIBWATTR))
+SEES_tests/bench/snapshot.c := utils/base
+$(call program,$(B)/tests/bench-snapshot,tests/bench/snapshot.c,,$(LABEL_LIBS))
 BENCH_PROGRAMS += $(B)/tests/bench-snapshot

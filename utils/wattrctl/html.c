@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "../history/page.h"
+#include "page.h"
 
 static void append(char **list, const char *key, const char *relation, const char *value)
 {

@@ -2,7 +2,7 @@
 #ifndef WATTRCTL_HTML_H
 #define WATTRCTL_HTML_H
 
-#include "../history/report.h"
+#include "report.h"
 #include "view.h"
 
 /* The page for a view of @sum, which the caller frees.  @report is as in struct page. */

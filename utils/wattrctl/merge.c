@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <stdlib.h>
 
-#include "../history/merger.h"
+#include "merger.h"
 #include "command.h"
 #include "html.h"
 #include "text.h"

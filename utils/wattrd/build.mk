@@ -1,10 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
+SEES_utils/wattrd := utils/daemon utils/energy utils/page $(SEES_utils/page)
+
+WATTRD_LIBS := $(LIBDAEMON) $(LIBENERGY) $(LIBPAGE) $(HISTORY_LIBS)
 WATTRD_SOURCES := $(wildcard utils/wattrd/*.c)
 WATTRD_PKGS := inih libmicrohttpd sqlite3
 
 all: $(B)/bin/wattrd
-$(call program,$(B)/bin/wattrd,$(WATTRD_SOURCES),$(WATTRD_PKGS),$(HISTORY_LIBS))
+$(call program,$(B)/bin/wattrd,$(WATTRD_SOURCES),$(WATTRD_PKGS),$(WATTRD_LIBS))
 $(call installs,755,$(B)/bin/wattrd,$(BINDIR)/wattrd)
 $(call manual,wattrd.8)
 
@@ -14,11 +17,13 @@ $(foreach file,wattrd.conf prometheus/rules.yml prometheus/alerts.yml prometheus
 	$(call installs,644,utils/wattrd/$(file),$(DATADIR)/wattr/$(file)))
 
 # The same daemon, on a module that a text file plays.
+SEES_tests/system/scripted-module.c := utils/label utils/base
 $(call program,$(B)/tests/wattrd-scripted,$(WATTRD_SOURCES) tests/system/scripted-module.c, \
-	$(WATTRD_PKGS),$(HISTORY_LIBS))
+	$(WATTRD_PKGS),$(WATTRD_LIBS))
 TEST_PROGRAMS += $(B)/tests/wattrd-scripted
 TEST_DEPS += curl prometheus systemd
 BENCH_DEPS += curl
 
-$(call program,$(B)/tests/wattrd-load,tests/bench/wattrd-load.c,,$(LIBCOMMON) $(LIBWATTR))
+SEES_tests/bench/wattrd-load.c := utils/base
+$(call program,$(B)/tests/wattrd-load,tests/bench/wattrd-load.c,,$(LABEL_LIBS))
 BENCH_PROGRAMS += $(B)/tests/wattrd-load

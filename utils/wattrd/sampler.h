@@ -3,7 +3,7 @@
 #ifndef WATTRD_SAMPLER_H
 #define WATTRD_SAMPLER_H
 
-#include "../history/span.h"
+#include "span.h"
 #include "trouble.h"
 
 /* Start from zeros, and @host. */

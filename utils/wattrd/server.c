@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../history/page.h"
+#include "page.h"
 #include "number.h"
 #include "prom.h"
 #include "timestamp.h"

@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "../history/recorder.h"
+#include "recorder.h"
 #include "config.h"
 
 #define SETTINGS_PATH "/etc/wattr/wattrd.conf"

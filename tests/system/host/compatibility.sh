@@ -7,7 +7,7 @@
 
 ABI=$TOP/tests/abi
 # A test of a guard puts an altered header in its own directory, which comes first.
-INCLUDES=(-I. "-I$TOP/lib" "-I$BUILD/include")
+INCLUDES=(-I. "-I$TOP/lib/include" "-I$BUILD/include")
 
 # check_pins HEADER PINS COMPILER...
 check_pins() {
@@ -45,7 +45,7 @@ alter_uapi() {
 
 public_headers() {
 	echo linux/wattr.h
-	(cd "$TOP/lib" && ls wattr.h wattr/*.h)
+	(cd "$TOP/lib/include" && ls wattr.h wattr/*.h)
 }
 
 test_uapi_numbers_and_layouts_are_as_pinned() {
@@ -68,7 +68,7 @@ test_library_constants_are_as_pinned_and_all_there() {
 	local others
 
 	check_pins wattr.h library.pins cc
-	mapfile -t others < <(sed -n '/<wattr/d; s/^#include <\(.*\)>/\1/p' "$TOP"/lib/wattr/*.h)
+	mapfile -t others < <(sed -n '/<wattr/d; s/^#include <\(.*\)>/\1/p' "$TOP"/lib/include/wattr/*.h)
 	# This one is an initializer, and has no value to pin.
 	unpinned wattr.h library.pins "${others[@]}" | sed '/^WATTR_BUDGET_OPTIONS$/d' >found
 	[ ! -s found ] || fail "Add to tests/abi/library.pins: $(xargs <found)"
@@ -131,7 +131,7 @@ check_samples() {
 }
 
 test_each_version_of_each_format_has_a_sample() {
-	check_samples snapshot json SNAPSHOT_JSON_VERSION utils/common/writer.h
+	check_samples snapshot json SNAPSHOT_JSON_VERSION utils/wattrctl/output/writer.h
 	check_samples history db SCHEMA_VERSION utils/history/database.c
 	check_samples power-model json FORMAT_VERSION utils/wattr-power/model-json.c
 }

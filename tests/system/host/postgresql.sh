@@ -25,7 +25,7 @@ test_serves_every_protocol_and_logs_once() {
 }
 
 test_the_view_says_what_is_missing() {
-	sed "/^.echo/d; s|MODULE_PATHNAME|wattr|" "$TOP/lib/postgresql/wattr--1.0.sql" | psql -Xq
+	sed "/^.echo/d; s|MODULE_PATHNAME|wattr|" "$TOP/lib/bindings/postgresql/wattr--1.0.sql" | psql -Xq
 	expect_error 1 'sudo modprobe wattr' sql alice 'TABLE wattr_statements'
 }
 

@@ -8,7 +8,7 @@
 install_gem() {
 	make -s -C "$TOP" B="$1" KDIR= SANITIZE= "$1/lib/libwattr.so" gem &&
 		gem install --local --no-document --install-dir "$1/gems" "$1"/wattr-*.gem -- \
-			--with-wattr-include="$TOP/lib:$1/include" --with-wattr-lib="$1/lib"
+			--with-wattr-include="$TOP/lib/include:$1/include" --with-wattr-lib="$1/lib"
 }
 
 test_tags_follow_fibers_threads_and_requests() {

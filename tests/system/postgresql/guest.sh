@@ -16,7 +16,7 @@ guest_start() {
 	mkdir "$CGROUP"
 	server_create
 	cp "$BUILD/tests/postgresql/probe.so" "$SERVER"
-	cp "$TOP"/lib/postgresql/wattr{.control,--*.sql} /usr/share/postgresql/15/extension
+	cp "$TOP"/lib/bindings/postgresql/wattr{.control,--*.sql} /usr/share/postgresql/15/extension
 	ln -sf "$SERVER/wattr.so" /usr/lib/postgresql/15/lib
 	server_start "$@"
 	sql admin 'CREATE EXTENSION wattr'

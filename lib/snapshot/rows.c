@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "snapshot-private.h"
+#include "private.h"
 
 static bool all_zero(const uint64_t *counters, size_t count)
 {

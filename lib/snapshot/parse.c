@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "snapshot-private.h"
+#include "private.h"
 
 #define TAKE(NAME, field) figures[WATTR_FIGURE_##NAME] = host.field
 

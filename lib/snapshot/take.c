@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "device.h"
-#include "snapshot-private.h"
+#include "private.h"
 
 #define DUMP_FLAGS (WATTR_DUMP_ROWS | WATTR_DUMP_THREADS | WATTR_DUMP_BUDGETS)
 /* The kernel fills no more than this in one datagram of a dump. */

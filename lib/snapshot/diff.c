@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "snapshot-private.h"
+#include "private.h"
 
 /* What a row's "other" gained from rows that had been counted already. */
 struct legacy {

@@ -15,7 +15,7 @@
 #include "option.h"
 #include "sleep.h"
 #include "timestamp.h"
-#include "top-curses.h"
+#include "terminal.h"
 
 #define FIRST_INTERVAL_NS (250 * NS_PER_MS)
 #define CONTROL(letter) ((letter)&0x1f)

@@ -11,17 +11,18 @@ PG_BUILD := $(B)/postgresql
 
 ifneq ($(and $(filter 15.%,$(call pg_config,version)),$(wildcard $(PG_INCLUDE)/postgres.h)),)
 
+SEES_lib/bindings/postgresql := lib/include
 LINT_CPPFLAGS += -isystem $(PG_INCLUDE)
 
 all: $(PG_BUILD)/wattr.so
-$(PG_BUILD)/wattr.so: $(wildcard lib/postgresql/*.[ch] lib/wattr/*.h) lib/postgresql/Makefile \
+$(PG_BUILD)/wattr.so: $(wildcard lib/bindings/postgresql/*.[ch] lib/include/wattr/*.h) lib/bindings/postgresql/Makefile \
 		| $(LIBWATTR)
 	$(call say,PGXS,$@)
 	@mkdir -p $(@D) && rm -f $(@D)/*.o
-	$(Q)MAKEFLAGS= make $(if $(V),,-s) -C $(@D) -f $(CURDIR)/lib/postgresql/Makefile \
+	$(Q)MAKEFLAGS= make $(if $(V),,-s) -C $(@D) -f $(CURDIR)/lib/bindings/postgresql/Makefile \
 		PG_CONFIG=$(PG_CONFIG) CC='$(CC)' rpath= \
 		COPT='$(CFLAGS) $(SANITIZE_FLAGS) $(if $(WERROR),-Werror)' \
-		WATTR_CFLAGS='-I$(CURDIR)/lib -I$(abspath $(B))/include' \
+		WATTR_CFLAGS='-I$(CURDIR)/lib/include -I$(abspath $(B))/include' \
 		WATTR_LIBS='-L$(abspath $(B))/lib -lwattr $(if $(RPATH),$(PLUGIN_RPATH))'
 
 # For the build tree and for the installed library.  It passes through a second make and shell.
@@ -37,7 +38,7 @@ PG_SHAREDIR ?= $(DATADIR)/postgresql
 
 $(call installs,755,$(PG_BUILD)/wattr.so,$(PG_LIBDIR)/wattr.so)
 $(foreach file,wattr.control wattr--1.0.sql, \
-	$(call installs,644,lib/postgresql/$(file),$(PG_SHAREDIR)/extension/$(file)))
+	$(call installs,644,lib/bindings/postgresql/$(file),$(PG_SHAREDIR)/extension/$(file)))
 
 PG_TESTS := $(B)/tests/postgresql
 TEST_PROGRAMS += $(PG_TESTS)/data.tar $(PG_TESTS)/probe.so

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Users' text on the screen of curses, measured in cells. */
-#ifndef WATTRCTL_TOP_TEXT_H
-#define WATTRCTL_TOP_TEXT_H
+#ifndef WATTRCTL_TOP_DRAW_H
+#define WATTRCTL_TOP_DRAW_H
 
 #include "message.h"
 

@@ -11,8 +11,8 @@
 #include "label.h"
 #include "module.h"
 #include "option.h"
-#include "top-curses.h"
-#include "top-text.h"
+#include "terminal.h"
+#include "draw.h"
 #include "top.h"
 
 #define HEADER_LINES 3

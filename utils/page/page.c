@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The page's data, as JSON.  What draws it is in page/. */
+/* The page's data, as JSON.  What draws it is in assets/. */
 #include "page.h"
 
 #include <inttypes.h>
@@ -14,9 +14,9 @@
 #define FLAME_ROWS 2000
 #define TABLE_ROWS 1000
 
-#define EMBED(symbol, file)                                                             \
-	extern const char symbol[];                                                     \
-	__asm__(".pushsection .rodata\n" #symbol ": .incbin \"utils/history/page/" file \
+#define EMBED(symbol, file)                                                            \
+	extern const char symbol[];                                                    \
+	__asm__(".pushsection .rodata\n" #symbol ": .incbin \"utils/page/assets/" file \
 		"\"\n.byte 0\n.popsection")
 
 EMBED(page_head, "head.html");

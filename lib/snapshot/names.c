@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "snapshot-private.h"
+#include "private.h"
 
 /* A name for @tag, which has none yet, with room for its text. */
 static struct wattr_name *new_name(struct wattr_snapshot *snapshot, wattr_tag_t tag,

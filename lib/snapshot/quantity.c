@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <strings.h>
 
-#include "snapshot-private.h"
+#include "private.h"
 
 #define COUNT WATTR_UNIT_COUNT
 #define NS WATTR_UNIT_NS

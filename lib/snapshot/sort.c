@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "snapshot-private.h"
+#include "private.h"
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 

@@ -10,8 +10,10 @@ RUBY_CONFIG := $(shell $(RUBY) --disable-gems -rrbconfig -e 'puts RbConfig::CONF
 
 ifneq ($(wildcard $(word 1,$(RUBY_CONFIG))/ruby/ractor.h),)
 
+SEES_lib/bindings/ruby/ext/wattr := lib/include
+
 RUBY_FILES := wattr.rb wattr/rack.rb wattr/version.rb
-RUBY_SOURCES := $(wildcard lib/ruby/ext/wattr/*.c)
+RUBY_SOURCES := $(wildcard lib/bindings/ruby/ext/wattr/*.c)
 RUBY_CFLAGS := $(addprefix -isystem ,$(wordlist 1,2,$(RUBY_CONFIG)))
 
 all: $(RUBY_BUILD)/wattr/native.so $(RUBY_FILES:%=$(RUBY_BUILD)/%)
@@ -22,13 +24,13 @@ ifneq ($(RPATH),)
 $(RUBY_BUILD)/wattr/native.so: private RPATH = -Wl,-rpath,'$$ORIGIN/../../lib:$(LIBDIR)'
 endif
 
-$(RUBY_BUILD)/%.rb: lib/ruby/lib/%.rb
+$(RUBY_BUILD)/%.rb: lib/bindings/ruby/lib/%.rb
 	$(Q)install -D -m 644 $< $@
 
 .PHONY: gem
 gem:
 	@mkdir -p $(B)
-	$(Q)gem build -q -C lib/ruby wattr.gemspec -o $(abspath $(B))/wattr-$(VERSION).gem
+	$(Q)gem build -q -C lib/bindings/ruby wattr.gemspec -o $(abspath $(B))/wattr-$(VERSION).gem
 
 # Where Ruby looks for a distribution's libraries, and for local ones.
 ifeq ($(PREFIX),/usr)
@@ -42,7 +44,7 @@ RUBY_LIBDIR ?= $(LIBDIR)/ruby
 RUBY_ARCHDIR ?= $(RUBY_LIBDIR)
 
 $(call installs,644,$(RUBY_BUILD)/wattr/native.so,$(RUBY_ARCHDIR)/wattr/native.so)
-$(foreach file,$(RUBY_FILES),$(call installs,644,lib/ruby/lib/$(file),$(RUBY_LIBDIR)/$(file)))
+$(foreach file,$(RUBY_FILES),$(call installs,644,lib/bindings/ruby/lib/$(file),$(RUBY_LIBDIR)/$(file)))
 
 $(call objects,tests/bench/ruby/peer.c): FILE_CFLAGS += $(RUBY_CFLAGS)
 $(call program,$(B)/tests/ruby/peer.so,tests/bench/ruby/peer.c,,,-shared)

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/utsname.h>
 
-#include "snapshot-private.h"
+#include "private.h"
 
 #define BLOCK_BYTES 32768
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "top-text.h"
+#include "draw.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
@@ -9,7 +9,7 @@
 #include "alloc.h"
 #include "table.h"
 #include "text.h"
-#include "top-curses.h"
+#include "terminal.h"
 
 /* Only what can be printed: the rest is spelled out, or '?' if the locale lacks it. */
 static wchar_t *widen(const char *text)

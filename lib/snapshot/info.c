@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A snapshot's threads and budgets. */
-#include "snapshot-private.h"
+#include "private.h"
 
 size_t wattr_snapshot_thread_count(const struct wattr_snapshot *snapshot)
 {

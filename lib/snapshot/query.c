@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "snapshot-private.h"
+#include "private.h"
 
 struct key {
 	enum wattr_key_kind kind;

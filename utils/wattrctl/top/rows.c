@@ -9,8 +9,8 @@
 #include "duration.h"
 #include "label.h"
 #include "table.h"
-#include "top-curses.h"
-#include "top-text.h"
+#include "terminal.h"
+#include "draw.h"
 #include "top.h"
 
 #define MIN_LABEL_CELLS 24

@@ -4,8 +4,8 @@
  * Its declarations are renamed here.  The linker binds to libwattr's, which comes
  * first, and symbol versions keep the two apart at run time.
  */
-#ifndef WATTRCTL_TOP_CURSES_H
-#define WATTRCTL_TOP_CURSES_H
+#ifndef WATTRCTL_TOP_TERMINAL_H
+#define WATTRCTL_TOP_TERMINAL_H
 
 #define NCURSES_NOMACROS
 #define wattr_get curses_wattr_get

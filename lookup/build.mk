@@ -1,0 +1,5 @@
+# SPDX-License-Identifier: MIT
+#
+# A hash index.  libwattr and the tools each link their own copy.
+
+$(call archive,$(LIBLOOKUP),lookup/lookup.c)
