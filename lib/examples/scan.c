@@ -31,7 +31,7 @@ static void *work(void *unused)
 	ssize_t bytes;
 
 	/* No worker needs to know how many others there are. */
-	wattr_set(scan);
+	wattr_tag_set(scan);
 	while ((bytes = pread(fd, page, sizeof(page), next_page++ * PAGE_BYTES)) > 0) {
 		long found = 0;
 

@@ -96,14 +96,14 @@ static void *serve(void *argument)
 
 		/* Coarse labels come first. */
 		tag = wattr_tag_child(0, "tenant", request.tenant);
-		wattr_set(wattr_tag_child(tag, "job", request.job));
+		wattr_tag_set(wattr_tag_child(tag, "job", request.job));
 		reply = answer(&request);
 		/* A safe point: it sleeps only if this tenant has overspent a budget. */
 		wattr_pace();
 		if (send(fd, &reply, sizeof(reply), MSG_NOSIGNAL) < 0)
 			break;
 	}
-	wattr_set(0);
+	wattr_tag_set(0);
 	return NULL;
 }
 

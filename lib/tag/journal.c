@@ -145,7 +145,7 @@ __attribute__((always_inline)) static inline wattr_tag_t record(unsigned int kin
 	return finish(self, before);
 }
 
-wattr_tag_t wattr_set(wattr_tag_t tag)
+wattr_tag_t wattr_tag_set(wattr_tag_t tag)
 {
 	return record(WATTR_ENTRY_SET, tag);
 }
@@ -155,7 +155,7 @@ void wattr_defer(wattr_tag_t fallback)
 	record(WATTR_ENTRY_DEFER, fallback);
 }
 
-wattr_tag_t wattr_get(void)
+wattr_tag_t wattr_tag_get(void)
 {
 	return wattr_self->tag;
 }

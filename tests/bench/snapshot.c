@@ -36,9 +36,10 @@ static void touch_rows(void)
 
 		snprintf(tenant, sizeof(tenant), "tenant-%ld", i % TENANTS);
 		snprintf(query, sizeof(query), "%016lx", i);
-		wattr_set(wattr_tag_child(wattr_tag_child(0, "tenant", tenant), "query", query));
+		wattr_tag_set(
+			wattr_tag_child(wattr_tag_child(0, "tenant", tenant), "query", query));
 	}
-	wattr_set(0);
+	wattr_tag_set(0);
 }
 
 static struct wattr_snapshot *timed_take(unsigned int via)

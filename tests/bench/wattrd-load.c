@@ -24,11 +24,12 @@ static void use_tags(long count)
 
 		snprintf(tenant, sizeof(tenant), "tenant%ld", n % 10);
 		snprintf(query, sizeof(query), "%lld", (long long)query_id);
-		wattr_set(wattr_tag_child(wattr_tag_child(0, "tenant", tenant), "query", query));
+		wattr_tag_set(
+			wattr_tag_child(wattr_tag_child(0, "tenant", tenant), "query", query));
 		for (volatile long spin = lrand48() % 100; spin > 0; spin--)
 			;
 	}
-	wattr_set(0);
+	wattr_tag_set(0);
 }
 
 /* Half way between two of the daemon's ticks. */

@@ -49,7 +49,7 @@ static void check_rapid_changes(struct __test_metadata *_metadata, wattr_tag_t (
 
 TEST_F(module, the_journal_divides_time_among_rapid_tags)
 {
-	check_rapid_changes(_metadata, wattr_set);
+	check_rapid_changes(_metadata, wattr_tag_set);
 }
 
 TEST_F(module, the_plain_ioctl_does_too)
@@ -62,7 +62,7 @@ TEST_F(module, so_does_a_host_without_stamps)
 {
 	module_reload("stamps=0");
 	EXPECT_EQ(host_now().flags & WATTR_HOST_STAMPS, 0);
-	check_rapid_changes(_metadata, wattr_set);
+	check_rapid_changes(_metadata, wattr_tag_set);
 }
 
 TEST_F(module, workers_that_exit_before_the_snapshot_still_count)
@@ -114,19 +114,19 @@ TEST_F(module, wait_goes_to_the_tag_that_waited)
 	pid_t rival;
 
 	run_fifo(1);
-	wattr_set(0);
+	wattr_tag_set(0);
 	rival = fork_child();
 	if (!rival) {
 		spin(50 * MS);
 		_exit(0);
 	}
 	waited_ns = -wall_ns();
-	wattr_set(waiter);
+	wattr_tag_set(waiter);
 	sched_yield();
-	wattr_set(next);
+	wattr_tag_set(next);
 	waited_ns += wall_ns();
 	spin(5 * MS);
-	wattr_set(0);
+	wattr_tag_set(0);
 	reap(rival);
 
 	EXPECT_GT(waited_ns, 50 * MS);
@@ -142,14 +142,14 @@ TEST_F(module, cpu_wait_and_sleep_make_up_the_wall_clock)
 	int64_t start, wall;
 	int i;
 
-	wattr_set(0);
+	wattr_tag_set(0);
 	start = wall_ns();
-	wattr_set(tag);
+	wattr_tag_set(tag);
 	for (i = 0; i < 50; i++) {
 		spin(2 * MS);
 		rest(3 * MS);
 	}
-	wattr_set(0);
+	wattr_tag_set(0);
 	wall = wall_ns() - start;
 	kill_child(hog);
 
@@ -167,15 +167,15 @@ TEST_F(module, short_slices_lose_nothing)
 	int64_t start, due;
 	int i;
 
-	wattr_set(0);
+	wattr_tag_set(0);
 	start = thread_cpu_ns();
-	wattr_set(tag);
+	wattr_tag_set(tag);
 	for (i = 0; i < 2000; i++) {
 		rest(20 * US);
-		wattr_set(tag);
+		wattr_tag_set(tag);
 	}
 	due = thread_cpu_ns() - start;
-	wattr_set(0);
+	wattr_tag_set(0);
 	EXPECT_NEAR(cpu_of(tag), due, 0.1);
 }
 
@@ -203,9 +203,9 @@ TEST_F(module, tearing_a_process_down_is_charged_to_its_last_tag)
 
 		madvise(memory, 32 << 20, MADV_NOHUGEPAGE);
 		MUST(!madvise(memory, 32 << 20, MADV_POPULATE_WRITE));
-		wattr_set(0);
+		wattr_tag_set(0);
 		*alive_ns = thread_cpu_ns();
-		wattr_set(tag);
+		wattr_tag_set(tag);
 	});
 	EXPECT_GT(whole_ns - *alive_ns, MS);
 	EXPECT_NEAR(cpu_of(tag), whole_ns - *alive_ns, 5);
@@ -217,9 +217,9 @@ static wattr_tag_t first_coroutine;
 
 static void coroutine(int number)
 {
-	wattr_set(first_coroutine + number);
+	wattr_tag_set(first_coroutine + number);
 	spin(20 * US);
-	wattr_set(0);
+	wattr_tag_set(0);
 	swapcontext(&coroutines[number], &scheduler);
 }
 
@@ -285,15 +285,15 @@ static void check_realtime_flood(struct __test_metadata *_metadata)
 	if (!partner)
 		for (;;)
 			sched_yield();
-	wattr_set(0);
+	wattr_tag_set(0);
 	start = thread_cpu_ns();
 	for (i = 0; i < 12000; i++) {
-		wattr_set(first + i);
+		wattr_tag_set(first + i);
 		if (i % 50 == 0)
 			sched_yield();
 	}
 	due = thread_cpu_ns() - start;
-	wattr_set(0);
+	wattr_tag_set(0);
 	kill_child(partner);
 
 	after = host_now();

@@ -143,7 +143,7 @@ TEST_F(module, a_sleeping_thread_is_listed_with_its_time_off_the_cpu)
 	pid_t child = fork_child();
 
 	if (!child) {
-		wattr_set(tag);
+		wattr_tag_set(tag);
 		rest(US);
 		*asleep_at = wall_ns();
 		rest(100 * SECOND);

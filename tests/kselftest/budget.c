@@ -76,7 +76,7 @@ static void *work(void *argument)
 	while (!worker->until_ns)
 		rest(4 * MS);
 	due_ns = wall_ns();
-	wattr_set(worker->tag);
+	wattr_tag_set(worker->tag);
 	MUST(!wattr_pace());
 	while (wall_ns() < worker->until_ns) {
 		worker->done_ns += step(worker->in_units, worker->work_ns);
@@ -88,7 +88,7 @@ static void *work(void *argument)
 		else
 			due_ns = wall_ns();
 	}
-	wattr_set(0);
+	wattr_tag_set(0);
 	return NULL;
 }
 
@@ -216,7 +216,7 @@ TEST_F(budget, one_who_skips_safe_points_repays_it_alone)
 
 	self->workers[0].period_ns = LIGHT_PERIOD;
 	start_workers(self->workers, 1, true, 7 * SECOND);
-	wattr_set(self->job);
+	wattr_tag_set(self->job);
 	ASSERT_EQ(wattr_pace(), 0);
 	start = wall_ns();
 	if (variant->in_units)
@@ -235,7 +235,7 @@ TEST_F(budget, debt_is_capped_at_ten_seconds)
 	int64_t start;
 
 	set_budget(self->job, variant->in_units, 0.01, false);
-	wattr_set(self->job);
+	wattr_tag_set(self->job);
 	ASSERT_EQ(wattr_pace(), 0);
 	burn(500 * MS);
 	wattr_count_units(UINT64_MAX);
@@ -255,12 +255,12 @@ TEST_F(budget, a_pool_thread_never_sleeps_for_another_tenant)
 	int64_t start = wall_ns(), done_ns = 0;
 
 	while (wall_ns() - start < WINDOW) {
-		wattr_set(self->workers[0].tag);
+		wattr_tag_set(self->workers[0].tag);
 		done_ns += step(variant->in_units, MS);
-		wattr_set(free_tenant);
+		wattr_tag_set(free_tenant);
 		step(variant->in_units, MS);
 	}
-	wattr_set(0);
+	wattr_tag_set(0);
 	EXPECT_NEAR(done_ns, CPUS * (WINDOW + BURST), 3);
 	EXPECT_EQ(count_of(free_tenant, WATTR_THROTTLED_NS), 0);
 	EXPECT_LT(count_of(free_tenant, WATTR_BLOCKED_NS), 10 * MS);
@@ -270,10 +270,10 @@ static void *live_briefly(void *argument)
 {
 	struct worker *worker = argument;
 
-	wattr_set(worker->tag);
+	wattr_tag_set(worker->tag);
 	for (int i = 0; i < 5; i++)
 		worker->done_ns += step(worker->in_units, MS);
-	wattr_set(0);
+	wattr_tag_set(0);
 	return NULL;
 }
 
@@ -294,13 +294,13 @@ TEST_F(budget, a_leader_that_never_paces_counts_too)
 	int64_t start = wall_ns(), leader_ns = 0;
 
 	start_workers(self->workers, 2, true, WINDOW);
-	wattr_set(self->job);
+	wattr_tag_set(self->job);
 	while (wall_ns() - start < WINDOW) {
 		wattr_count_units(UNITS_PER_MS);
 		leader_ns += variant->in_units ? MS : burn(MS);
 		rest(7 * MS);
 	}
-	wattr_set(0);
+	wattr_tag_set(0);
 	EXPECT_NEAR(leader_ns + join_workers(self->workers, 2), CPUS * (WINDOW + BURST), 3);
 }
 
@@ -344,11 +344,11 @@ TEST_F(budget, a_dry_run_only_counts)
 	int64_t start = wall_ns(), done_ns = 0;
 
 	set_budget(self->job, variant->in_units, CPUS, true);
-	wattr_set(self->job);
+	wattr_tag_set(self->job);
 	ASSERT_EQ(wattr_pace(), 0);
 	while (done_ns < 500 * MS)
 		done_ns += step(variant->in_units, MS);
-	wattr_set(0);
+	wattr_tag_set(0);
 	EXPECT_NEAR(only_budget().delay_ns, done_ns / CPUS - BURST - (wall_ns() - start), 3);
 	EXPECT_EQ(count_of(self->job, WATTR_THROTTLED_NS), 0);
 }
@@ -362,7 +362,7 @@ TEST_F(budget, a_signal_or_a_limit_ends_the_sleep)
 	struct sigaction action = { .sa_handler = do_nothing, .sa_flags = SA_RESTART };
 	int64_t start;
 
-	wattr_set(self->job);
+	wattr_tag_set(self->job);
 	wattr_count_units(300 * UNITS_PER_MS);
 	burn(300 * MS);
 	start = wall_ns();

@@ -17,20 +17,20 @@ static int64_t burn_in_pieces(wattr_tag_t tag)
 	int i;
 
 	for (i = 0; i < 1000; i++) {
-		wattr_set(tag);
+		wattr_tag_set(tag);
 		spin(10 * US);
 	}
-	wattr_set(0);
+	wattr_tag_set(0);
 	return thread_cpu_ns() - start;
 }
 
 TEST_F(module, set_returns_the_tag_before)
 {
 	errno = EDOM;
-	EXPECT_EQ(wattr_get(), 0);
-	EXPECT_EQ(wattr_set(UINT64_MAX), 0);
-	EXPECT_EQ(wattr_set(5), UINT64_MAX);
-	EXPECT_EQ(wattr_get(), 5);
+	EXPECT_EQ(wattr_tag_get(), 0);
+	EXPECT_EQ(wattr_tag_set(UINT64_MAX), 0);
+	EXPECT_EQ(wattr_tag_set(5), UINT64_MAX);
+	EXPECT_EQ(wattr_tag_get(), 5);
 	EXPECT_EQ(errno, EDOM);
 }
 
@@ -49,7 +49,7 @@ TEST_F(module, tagging_and_pacing_make_no_system_call)
 		wattr_tag_child(tenant, "query", "q");
 		MUST(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
 		for (int i = 0; i < 50; i++) {
-			wattr_set(wattr_tag_child(tenant, "query", "q"));
+			wattr_tag_set(wattr_tag_child(tenant, "query", "q"));
 			wattr_spend(2);
 		}
 	});
@@ -62,24 +62,24 @@ TEST_F(module, a_forked_child_starts_untagged)
 	wattr_tag_t parent = fresh_tag(), own = fresh_tag();
 	pid_t child;
 
-	wattr_set(parent);
+	wattr_tag_set(parent);
 	/* No atfork handler runs. */
 	child = _Fork();
 	if (!child) {
-		MUST(wattr_get() == 0);
+		MUST(wattr_tag_get() == 0);
 		burn(200 * MS);
 		burn_as(own, 20 * MS);
 		_exit(0);
 	}
 	reap(child);
-	EXPECT_EQ(wattr_set(0), parent);
+	EXPECT_EQ(wattr_tag_set(0), parent);
 	EXPECT_LT(cpu_of(parent), thread_cpu_ns());
 	EXPECT_NEAR(cpu_of(own), 20 * MS, 1);
 }
 
 static void *burn_untagged(void *unused)
 {
-	MUST(wattr_get() == 0);
+	MUST(wattr_tag_get() == 0);
 	burn(50 * MS);
 	return NULL;
 }
@@ -89,16 +89,16 @@ TEST_F(module, a_new_thread_starts_untagged)
 	wattr_tag_t tag = fresh_tag();
 	pthread_t thread;
 
-	wattr_set(tag);
+	wattr_tag_set(tag);
 	ASSERT_EQ(pthread_create(&thread, NULL, burn_untagged, NULL), 0);
 	pthread_join(thread, NULL);
-	wattr_set(0);
+	wattr_tag_set(0);
 	EXPECT_LT(cpu_of(tag), 5 * MS);
 }
 
 static void *exec_under(void *tag)
 {
-	wattr_set(*(wattr_tag_t *)tag);
+	wattr_tag_set(*(wattr_tag_t *)tag);
 	burn(10 * MS);
 	execl("/proc/self/exe", "client", "--burn", NULL);
 	_exit(1);
@@ -117,7 +117,7 @@ TEST_F(module, exec_drops_the_tag)
 
 static void *tag_once(void *tag)
 {
-	wattr_set(*(wattr_tag_t *)tag);
+	wattr_tag_set(*(wattr_tag_t *)tag);
 	return NULL;
 }
 
@@ -190,10 +190,10 @@ static volatile long handled;
 
 static void tag_in_handler(int number)
 {
-	wattr_tag_t before = wattr_set(handler_tag);
+	wattr_tag_t before = wattr_tag_set(handler_tag);
 
 	spin(20 * US);
-	wattr_set(before);
+	wattr_tag_set(before);
 	handled++;
 }
 
@@ -204,13 +204,13 @@ TEST_F(module, a_signal_handler_may_tag)
 	long sets = 0;
 
 	handler_tag = fresh_tag();
-	wattr_set(tag);
+	wattr_tag_set(tag);
 	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = tag_in_handler }, NULL);
 	setitimer(ITIMER_REAL, &often, NULL);
 	for (; handled < 300; sets++)
-		MUST(wattr_set(tag + !(sets & 1)) == tag + (sets & 1));
+		MUST(wattr_tag_set(tag + !(sets & 1)) == tag + (sets & 1));
 	signal(SIGALRM, SIG_IGN);
-	wattr_set(0);
+	wattr_tag_set(0);
 
 	EXPECT_EQ(count_of(handler_tag, WATTR_SETS), handled);
 	EXPECT_BETWEEN(cpu_of(handler_tag), handled * 20 * US, cpu_of(tag) * 20);
@@ -241,8 +241,8 @@ TEST_F(module, an_application_runs_without_it_and_finds_it_later)
 	EXPECT_EQ(wattr_attach(), -ENOENT);
 	errno = EDOM;
 	burn_in_pieces(query);
-	EXPECT_EQ(wattr_set(7), 0);
-	EXPECT_EQ(wattr_set(0), 7);
+	EXPECT_EQ(wattr_tag_set(7), 0);
+	EXPECT_EQ(wattr_tag_set(0), 7);
 	EXPECT_EQ(wattr_spend(1), 0);
 	EXPECT_EQ(errno, EDOM);
 

@@ -24,11 +24,11 @@ FIXTURE_TEARDOWN(deferring)
 TEST_F(deferring, held_time_goes_to_the_next_tag)
 {
 	wattr_defer(self->fallback);
-	EXPECT_EQ(wattr_get(), self->fallback);
+	EXPECT_EQ(wattr_tag_get(), self->fallback);
 	burn(4 * MS);
-	wattr_set(self->next);
+	wattr_tag_set(self->next);
 	burn(2 * MS);
-	wattr_set(0);
+	wattr_tag_set(0);
 	EXPECT_NEAR(cpu_of(self->next), 6 * MS, 1);
 	EXPECT_EQ(cpu_of(self->fallback), 0);
 }
@@ -37,8 +37,8 @@ TEST_F(deferring, only_ten_milliseconds_are_held)
 {
 	wattr_defer(self->fallback);
 	burn(50 * MS);
-	wattr_set(self->next);
-	wattr_set(0);
+	wattr_tag_set(self->next);
+	wattr_tag_set(0);
 	EXPECT_NEAR(cpu_of(self->next), 10 * MS, 1);
 	EXPECT_NEAR(cpu_of(self->fallback), 40 * MS, 1);
 }
@@ -56,8 +56,8 @@ TEST_F(deferring, wait_is_held_and_sleep_is_not)
 	wattr_defer(self->fallback);
 	sched_yield();
 	rest(30 * MS);
-	wattr_set(self->next);
-	wattr_set(0);
+	wattr_tag_set(self->next);
+	wattr_tag_set(0);
 	reap(rival);
 	EXPECT_GE(count_of(self->next, WATTR_RUNQUEUE_NS), 20 * MS);
 	EXPECT_EQ(count_of(self->next, WATTR_BLOCKED_NS), 0);
@@ -71,7 +71,7 @@ TEST_F(deferring, a_snapshot_shows_it_as_held)
 	burn(4 * MS);
 	EXPECT_BETWEEN(host_now().held_ns, 4 * MS, 6 * MS);
 	EXPECT_EQ(cpu_of(self->fallback), 0);
-	wattr_set(0);
+	wattr_tag_set(0);
 	EXPECT_EQ(host_now().held_ns, 0);
 	EXPECT_GT(cpu_of(self->fallback), 4 * MS);
 }
@@ -82,8 +82,8 @@ TEST_F(deferring, a_second_defer_gives_it_to_the_first_fallback)
 	burn(4 * MS);
 	wattr_defer(self->fallback + 1);
 	burn(2 * MS);
-	wattr_set(self->next);
-	wattr_set(0);
+	wattr_tag_set(self->next);
+	wattr_tag_set(0);
 	EXPECT_NEAR(cpu_of(self->fallback), 4 * MS, 1);
 	EXPECT_NEAR(cpu_of(self->next), 2 * MS, 1);
 }

@@ -173,7 +173,7 @@ TEST_F(module, it_survives_noise_from_root_and_from_a_user)
 	pid_t root, user;
 
 	module_reload("max_owner_rows=64 max_children=0,8");
-	IN_CHILD(become(ALICE), wattr_set(tag), wattr_count_units(42));
+	IN_CHILD(become(ALICE), wattr_tag_set(tag), wattr_count_units(42));
 	root = fork_child() ?: (fuzz(0), _exit(0), 0);
 	user = fork_child() ?: (fuzz(BOB), _exit(0), 0);
 	reap(root);

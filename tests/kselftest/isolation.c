@@ -79,10 +79,10 @@ TEST_F(rival, sees_only_his_own)
 
 	options.cpus = 1;
 	ASSERT_EQ(wattr_budget_set(self->tenant, &options), 0);
-	wattr_set(fresh_tag());
+	wattr_tag_set(fresh_tag());
 	IN_CHILD({
 		variant->become();
-		wattr_set(fresh_tag());
+		wattr_tag_set(fresh_tag());
 		must_hold_only_bobs(dump_take(all));
 		must_hold_only_bobs(netlink_dump(all));
 	});
@@ -122,7 +122,7 @@ TEST_F(rival, cannot_pin_rows_far_past_his_limit)
 			MUST(!device_call(WATTR_IOC_ADD_MEMORY, &slots));
 			for (int i = 0; i < 256; i++) {
 				slots[i] = (struct wattr_memory_slot){ ++tag, 1 };
-				wattr_set(tag);
+				wattr_tag_set(tag);
 			}
 		}
 		MUST(host_now().owner_rows <= 200 + 8192);
@@ -181,7 +181,7 @@ TEST_F(rival, cannot_tag_or_slow_anothers_process)
 	});
 	IN_CHILD({
 		become(ALICE);
-		wattr_set(self->tenant);
+		wattr_tag_set(self->tenant);
 		wattr_count_units(100);
 		MUST(wattr_pace_delay() == 0);
 		MUST(wattr_budget_clear_all() == -ESRCH);
@@ -200,7 +200,7 @@ TEST_F(rival, cannot_lift_an_administrators_budget)
 		MUST(wattr_budget_clear_all() == -EPERM);
 		options.units_per_second = 1000000;
 		MUST(wattr_budget_set(self->tenant, &options) == 0);
-		wattr_set(self->tenant);
+		wattr_tag_set(self->tenant);
 		wattr_count_units(5);
 		MUST(wattr_pace_delay() > 4 * SECOND);
 	});

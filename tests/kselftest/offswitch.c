@@ -65,7 +65,7 @@ TEST_F(module, a_thread_gets_its_own_base_tag_back)
 	ASSERT_TRUE(module_set("enabled", "0"));
 	before_ns = cpu_of(base);
 	ASSERT_TRUE(module_set("enabled", "1"));
-	wattr_set(0);
+	wattr_tag_set(0);
 	burn(50 * MS);
 	ASSERT_EQ(wattr_set_base(0), 0);
 	EXPECT_NEAR(cpu_of(base) - before_ns, 50 * MS, 1);
@@ -93,7 +93,7 @@ TEST_F(module, switching_off_frees_those_who_sleep_for_a_budget)
 	ASSERT_EQ(wattr_budget_set(tag, &options), 0);
 	child = fork_child();
 	if (!child) {
-		wattr_set(tag);
+		wattr_tag_set(tag);
 		_exit(wattr_spend(100));
 	}
 	rest(SECOND);

@@ -23,16 +23,16 @@ static pid_t start_burner(struct burner *burner, wattr_tag_t tag, int cpu)
 	}
 	pin_to(cpu);
 	if (tag)
-		wattr_set(0);
+		wattr_tag_set(0);
 	start = thread_cpu_ns();
 	if (tag)
-		wattr_set(tag);
+		wattr_tag_set(tag);
 	burner->started = true;
 	while (!burner->stop)
 		;
 	burner->cpu_ns = thread_cpu_ns() - start;
 	if (tag)
-		wattr_set(0);
+		wattr_tag_set(0);
 	_exit(0);
 }
 
@@ -79,7 +79,7 @@ static void churn(wattr_tag_t tenant, volatile const bool *stop)
 	for (uint64_t i = 0; !*stop; i++) {
 		if (i % 500 == 0)
 			pin_to((int)(i / 500 % 3));
-		wattr_set(numbered_child(tenant, "query", i % 7 ? i : i % 49));
+		wattr_tag_set(numbered_child(tenant, "query", i % 7 ? i : i % 49));
 		wattr_count_units(1);
 		spin(5 * US);
 	}

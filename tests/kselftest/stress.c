@@ -29,7 +29,7 @@ static void *tag_briefly(void *unused)
 {
 	for (int i = 0; i < 200; i++) {
 		wattr_defer(tenant);
-		wattr_set(numbered_child(tenant, "query", i % 16));
+		wattr_tag_set(numbered_child(tenant, "query", i % 16));
 	}
 	return NULL;
 }
@@ -71,7 +71,7 @@ static void hog_in_real_time(void)
 
 	run_fifo(10);
 	for (int i = 0; i < 5000; i++)
-		wattr_set(random_next(&state));
+		wattr_tag_set(random_next(&state));
 	/* On a slow kernel the others would never get the lock. */
 	rest(3 * (wall_ns() - start));
 }
@@ -84,7 +84,7 @@ static void flood_and_migrate(void)
 	CPU_SET(random_next(&state) % 3, &set);
 	sched_setaffinity(0, sizeof(set), &set);
 	for (int i = 0; i < 100; i++)
-		wattr_set(numbered_child(tenant, "flood", random_next(&state)));
+		wattr_tag_set(numbered_child(tenant, "flood", random_next(&state)));
 }
 
 static void flood_short_of_memory(void)
@@ -96,7 +96,7 @@ static void flood_short_of_memory(void)
 
 	make_allocations_fail(true);
 	for (int i = 0; i < 100; i++)
-		wattr_set(i % 2 ? random_next(&state) : numbered_child(tenant, "poor", state));
+		wattr_tag_set(i % 2 ? random_next(&state) : numbered_child(tenant, "poor", state));
 	result = ioctl(fd, WATTR_IOC_DUMP, &dump);
 	shared->failures += result < 0;
 	close(result);

@@ -27,12 +27,12 @@ TEST_F(module, nested_statements_keep_their_own_time)
 	wattr_tag_t second = wattr_tag_child(outer, "query", "second");
 	struct dump dump;
 
-	wattr_set(outer);
+	wattr_tag_set(outer);
 	burn(50 * MS);
 	burn_as(first, 100 * MS);
 	burn_as(second, 200 * MS);
 	burn(50 * MS);
-	wattr_set(0);
+	wattr_tag_set(0);
 	dump = dump_take(WATTR_DUMP_ROWS);
 	EXPECT_NEAR(dump_own(dump, outer, WATTR_CPU_NS), 100 * MS, 0.1);
 	EXPECT_NEAR(dump_own(dump, first, WATTR_CPU_NS), 100 * MS, 0.1);
@@ -69,10 +69,10 @@ TEST_F(module, a_flood_evicts_only_its_own_rows)
 	for (int i = 0; i < 50; i++)
 		burn_as(numbered_child(quiet, "query", i), 1);
 	start = thread_cpu_ns();
-	wattr_set(loud);
+	wattr_tag_set(loud);
 	for (long i = 0; i < count; i++)
-		wattr_set(numbered_child(loud, "query", i));
-	wattr_set(0);
+		wattr_tag_set(numbered_child(loud, "query", i));
+	wattr_tag_set(0);
 	due = thread_cpu_ns() - start;
 
 	dump = dump_take(WATTR_DUMP_ROWS);
@@ -135,7 +135,7 @@ TEST_F(module, an_evicted_tag_gets_its_labels_back)
 	burn_as(kept, 5 * MS);
 	remade = wattr_tag_child(tenant, "query", "remade");
 	device_call(WATTR_IOC_SET_TAG, &remade);
-	wattr_set(0);
+	wattr_tag_set(0);
 	dump = dump_take(WATTR_DUMP_ROWS);
 	EXPECT_TRUE(row_has_label(dump_row(dump, kept), "query", "kept"));
 	EXPECT_TRUE(row_has_label(dump_row(dump, remade), "query", "remade"));
@@ -176,7 +176,7 @@ TEST_F(module, a_tag_with_a_thread_a_budget_or_memory_is_spared)
 		tags[i] = numbered_child(tenant, "kept", i);
 	sleeper = fork_child();
 	if (!sleeper) {
-		wattr_set(tags[0]);
+		wattr_tag_set(tags[0]);
 		pause();
 	}
 	options.cpus = 1;
@@ -241,7 +241,7 @@ TEST_F(module, a_thread_that_makes_room_does_not_wait_for_a_whole_dump)
 
 	module_reload("");
 	for (wattr_tag_t tag = 1; tag <= 15000; tag++)
-		wattr_set(tag);
+		wattr_tag_set(tag);
 	host_now();
 	dump_ns = thread_cpu_ns();
 	dump_take(WATTR_DUMP_ROWS);
@@ -257,7 +257,7 @@ TEST_F(module, a_thread_that_makes_room_does_not_wait_for_a_whole_dump)
 		int64_t off_cpu_ns = thread_cpu_ns() - wall_ns();
 
 		for (wattr_tag_t tag = 1; tag <= 2300; tag++)
-			wattr_set(tag);
+			wattr_tag_set(tag);
 		off_cpu_ns += wall_ns() - thread_cpu_ns();
 		longest_ns = off_cpu_ns > longest_ns ? off_cpu_ns : longest_ns;
 		rest(1700 * US);
@@ -312,11 +312,11 @@ TEST_F(module, the_tree_and_its_diffs_agree_with_a_plain_model)
 				tag = numbered_child(tag, "user", random_next(&state) % USERS);
 			if (random_next(&state) % 4)
 				tag = numbered_child(tag, "query", random_next(&state) % QUERIES);
-			wattr_set(tag);
+			wattr_tag_set(tag);
 			wattr_count_units(units);
 			spent[who] += units;
 		}
-		wattr_set(0);
+		wattr_tag_set(0);
 
 		dump = dump_take(WATTR_DUMP_ROWS);
 		ASSERT_EQ(wattr_snapshot_take(WATTR_DUMP_ROWS, &after), 0);

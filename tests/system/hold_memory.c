@@ -41,14 +41,14 @@ int main(int argc, char **argv)
 	tag = wattr_tag_child(job, "operator", "sort");
 	fragment = wattr_account_new_fragment(NULL, job, 0, 0);
 
-	wattr_set(tag);
+	wattr_tag_set(tag);
 	for (int i = atoi(argv[2]); i > 0; i--) {
 		sort = wattr_account_new(fragment, tag, 0);
 		wattr_account_charge(sort, 1000);
 	}
 	wattr_account_charge(fragment, 70);
 	wattr_account_transfer(fragment, sort, 70);
-	wattr_set(0);
+	wattr_tag_set(0);
 
 	while (dprintf(STDOUT_FILENO, "%d\n", getpid()) > 0 &&
 	       fgets(command, sizeof(command), stdin))

@@ -47,7 +47,7 @@ static void burn_ns(int64_t ns)
 
 static void step_set(const char *word)
 {
-	wattr_set(strcmp(word, "0") ? label_parse(word, wattr_tag_child) : 0);
+	wattr_tag_set(strcmp(word, "0") ? label_parse(word, wattr_tag_child) : 0);
 }
 
 static void step_defer(const char *word)
@@ -58,7 +58,7 @@ static void step_defer(const char *word)
 /* Passes the library a key as it is, good or bad. */
 static void step_key(const char *word)
 {
-	wattr_set(wattr_tag_child(wattr_get(), word, "x"));
+	wattr_tag_set(wattr_tag_child(wattr_tag_get(), word, "x"));
 }
 
 static void step_burn(const char *word)
@@ -90,20 +90,20 @@ static void step_pace(const char *word)
 /* Sets that many children of the present tag, each once. */
 static void step_flood(const char *word)
 {
-	wattr_tag_t parent = wattr_get();
+	wattr_tag_t parent = wattr_tag_get();
 
 	for (long i = number(word); i > 0; i--) {
 		char value[LABEL_SHORT_BYTES];
 
 		snprintf(value, sizeof(value), "q%ld", i);
-		wattr_set(wattr_tag_child(parent, "query", value));
+		wattr_tag_set(wattr_tag_child(parent, "query", value));
 	}
-	wattr_set(parent);
+	wattr_tag_set(parent);
 }
 
 static void step_hold(const char *word)
 {
-	wattr_account_charge(xcheck(wattr_account_new(NULL, wattr_get(), 0)), number(word));
+	wattr_account_charge(xcheck(wattr_account_new(NULL, wattr_tag_get(), 0)), number(word));
 }
 
 static void step_name(const char *word)

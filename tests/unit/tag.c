@@ -96,8 +96,8 @@ static void *flood(void *first)
 	for (int i = *(int *)first; i < *(int *)first + 40000; i++) {
 		wattr_tag_t tag = numbered(tenant, i);
 
-		wattr_set(tag);
-		if (numbered(tenant, i) != tag || wattr_set(0) != tag || wattr_spend(1))
+		wattr_tag_set(tag);
+		if (numbered(tenant, i) != tag || wattr_tag_set(0) != tag || wattr_spend(1))
 			return first;
 	}
 	return NULL;

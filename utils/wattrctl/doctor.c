@@ -144,14 +144,14 @@ static void burn(const wattr_tag_t tags[2], int64_t expected_ns[2])
 	for (int turn = 0; expected_ns[0] + expected_ns[1] < BURN_NS; turn ^= 1) {
 		int64_t now_ns;
 
-		wattr_set(tags[turn]);
+		wattr_tag_set(tags[turn]);
 		do
 			now_ns = timestamp_now(CLOCK_THREAD_CPUTIME_ID);
 		while (now_ns - last_ns < TURN_NS << turn);
 		expected_ns[turn] += now_ns - last_ns;
 		last_ns = now_ns;
 	}
-	wattr_set(0);
+	wattr_tag_set(0);
 }
 
 static double error_percent(const struct wattr_snapshot *diff, wattr_tag_t tag, int64_t expected_ns)

@@ -58,24 +58,24 @@ static void before_fork(void)
 		if (shared->backends[i].pid == leader)
 			forking_for = shared->backends[i].statement;
 	/* Even with 0, this brings the base tag back after the module was switched off. */
-	wattr_set(forking_for);
+	wattr_tag_set(forking_for);
 }
 
 static void after_fork_in_parent(void)
 {
 	if (forking_for)
-		wattr_set(0);
+		wattr_tag_set(0);
 }
 
 static void after_fork_in_child(void)
 {
 	if (forking_for)
-		wattr_set(forking_for);
+		wattr_tag_set(forking_for);
 }
 
 static void tag_worker(const char *kind)
 {
-	wattr_set(labels_query(labels_role(NULL, get_database_name(MyDatabaseId)), kind));
+	wattr_tag_set(labels_query(labels_role(NULL, get_database_name(MyDatabaseId)), kind));
 }
 
 /* A worker's first commit is the end of its connecting to a database. */

@@ -38,7 +38,7 @@ void session_begin_statement(const char *query)
 	statement = labels_query(labels_session(), query);
 	session_slot->statement = statement;
 	session_in_statement = true;
-	wattr_set(statement);
+	wattr_tag_set(statement);
 	pace_suspended = false;
 }
 
@@ -109,8 +109,8 @@ static int flush(void)
 
 static void tag_connection(void)
 {
-	wattr_set(labels_query(labels_role(MyProcPort->user_name, MyProcPort->database_name),
-			       "connection"));
+	wattr_tag_set(labels_query(labels_role(MyProcPort->user_name, MyProcPort->database_name),
+				   "connection"));
 }
 
 static void disconnect(int code, Datum unused)

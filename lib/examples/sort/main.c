@@ -69,22 +69,22 @@ static void run(struct scan *scan, struct wattr_account *filter, struct sort *so
 
 	/* With the same tags on the thread, CPU time shows beside each operator's bytes. */
 	for (;;) {
-		wattr_set(wattr_account_tag(scan->account));
+		wattr_tag_set(wattr_account_tag(scan->account));
 		batch = scan_next(scan);
 		if (!batch)
 			break;
 
 		wattr_buffer_transfer(batch, filter);
-		wattr_set(wattr_account_tag(filter));
+		wattr_tag_set(wattr_account_tag(filter));
 		filter_apply(&batch, wanted);
 
 		wattr_buffer_transfer(batch, sort->account);
-		wattr_set(sort->tag);
+		wattr_tag_set(sort->tag);
 		sort_add(sort, batch);
 	}
-	wattr_set(sort->tag);
+	wattr_tag_set(sort->tag);
 	sort_finish(sort, stdout);
-	wattr_set(0);
+	wattr_tag_set(0);
 }
 
 int main(int argc, char **argv)

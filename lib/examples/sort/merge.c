@@ -46,7 +46,7 @@ void merge_runs(const struct sort *sort, FILE *out)
 
 	if (!heap)
 		errx(1, "out of memory");
-	wattr_set(wattr_tag_child(sort->tag, "phase", "merge"));
+	wattr_tag_set(wattr_tag_child(sort->tag, "phase", "merge"));
 	for (size_t i = 0; i < sort->nr_runs; i++) {
 		heap[count].scan =
 			(struct scan){ sort->account, fileno(sort->spill),

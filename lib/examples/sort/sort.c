@@ -54,7 +54,7 @@ static void spill(struct sort *sort)
 
 	if (!sort->nr_batches)
 		return;
-	before = wattr_set(wattr_tag_child(sort->tag, "phase", "spill"));
+	before = wattr_tag_set(wattr_tag_child(sort->tag, "phase", "spill"));
 	if (!sort->spill)
 		sort->spill = tmpfile();
 	if (!sort->spill)
@@ -64,7 +64,7 @@ static void spill(struct sort *sort)
 		err(1, "cannot spill");
 	sort->run_ends = resize(sort->run_ends, sort->nr_runs + 1, sizeof(*sort->run_ends));
 	sort->run_ends[sort->nr_runs++] = ftello(sort->spill);
-	wattr_set(before);
+	wattr_tag_set(before);
 }
 
 static size_t count_lines(const struct wattr_buffer *batch)

@@ -29,27 +29,31 @@ typedef uint64_t wattr_tag_t;
 int wattr_attach(void);
 
 /**
- * wattr_set() - charge the calling thread to a tag from now on
+ * wattr_tag_set() - charge the calling thread to a tag from now on
  * @tag: the tag, or 0 for none
  *
  * Async-signal-safe.  New threads and children start with no tag.
  *
  * Return: the tag before.
  */
-wattr_tag_t wattr_set(wattr_tag_t tag);
+wattr_tag_t wattr_tag_set(wattr_tag_t tag);
 
 /**
- * wattr_get() - the calling thread's own tag
+ * wattr_tag_get() - the calling thread's own tag
  *
- * Return: what it last gave to wattr_set() or wattr_defer().
+ * Return: what it last gave to wattr_tag_set() or wattr_defer().
  */
+wattr_tag_t wattr_tag_get(void);
+
+/* The same two calls, under their names of release 0.1.0. */
+wattr_tag_t wattr_set(wattr_tag_t tag);
 wattr_tag_t wattr_get(void);
 
 /**
  * wattr_defer() - charge what follows to the next tag that is set
  * @fallback: gets CPU time past 10 ms, blocked time, and all of it if no tag comes
  *
- * No tag has come at exit, exec, a second defer, or wattr_set(0).
+ * No tag has come at exit, exec, a second defer, or wattr_tag_set(0).
  */
 void wattr_defer(wattr_tag_t fallback);
 

@@ -44,7 +44,7 @@ static void nothing(void)
 
 static void tagged(void)
 {
-	wattr_set(getpid());
+	wattr_tag_set(getpid());
 }
 
 static void switch_on(bool on)
@@ -63,7 +63,7 @@ static void hand_over(enum handoff how, const int *pipes)
 	char byte = 0;
 
 	if (how == PIPE_AND_TAG)
-		wattr_set(wattr_get() ^ 1 << 30);
+		wattr_tag_set(wattr_tag_get() ^ 1 << 30);
 	MUST(how == YIELD ? !sched_yield() :
 			    write(pipes[1], &byte, 1) == 1 && read(pipes[0], &byte, 1) == 1);
 }
@@ -109,7 +109,7 @@ __attribute__((noinline)) static void set_nothing(uint64_t tag)
 
 static void set_by_library(uint64_t tag)
 {
-	wattr_set(tag);
+	wattr_tag_set(tag);
 }
 
 static int device;
@@ -150,7 +150,7 @@ static void set_budget(void)
 	struct wattr_budget_options options = WATTR_BUDGET_OPTIONS();
 
 	options.cpus = 100;
-	wattr_set(tags[0]);
+	wattr_tag_set(tags[0]);
 	MUST(!wattr_budget_set(tags[0], &options));
 }
 
@@ -203,9 +203,9 @@ static void bench_changes(const char *ebpf_object)
 	double clock = change_cost(nothing, clock_set, 64, 2000) - loop;
 
 	puts("A tag change");
-	report("wattr_set(), with its replay, 64 tags in turn",
+	report("wattr_tag_set(), with its replay, 64 tags in turn",
 	       change_cost(make_tags, set_by_library, 64, 12800) - loop, clock / 8, clock / 16);
-	report("wattr_set(), 2,000 tags in turn",
+	report("wattr_tag_set(), 2,000 tags in turn",
 	       change_cost(make_tags, set_by_library, 2000, 40000) - loop, 0, 0);
 	report("WATTR_IOC_SET_TAG", change_cost(open_device, set_by_ioctl, 64, 2000) - loop, 0, 0);
 	report("reading CLOCK_THREAD_CPUTIME_ID", clock, 0, 0);
@@ -254,7 +254,7 @@ static void *tag_and_park(void *unused)
 	wattr_tag_hash(0, "key", (char[4096]){}, tags);
 	pthread_barrier_wait(&step);
 	pthread_barrier_wait(&step);
-	wattr_set(gettid());
+	wattr_tag_set(gettid());
 	pthread_barrier_wait(&step);
 	pause();
 	return NULL;
@@ -297,7 +297,7 @@ static double full_journal_cost(double bare, int defer_every)
 		if (!partner)
 			for (;;)
 				sched_yield();
-		wattr_set(0);
+		wattr_tag_set(0);
 		*result = 1e18;
 		for (int repeat = 0; repeat < REPEATS; repeat++) {
 			int64_t start;
@@ -305,7 +305,7 @@ static double full_journal_cost(double bare, int defer_every)
 			sched_yield();
 			for (int i = 1; i <= WATTR_JOURNAL_ENTRIES; i++)
 				defer_every &&i % defer_every == 0 ? wattr_defer(++tag) :
-								     (void)wattr_set(++tag);
+								     (void)wattr_tag_set(++tag);
 			start = wall_ns();
 			sched_yield();
 			start = wall_ns() - start;
@@ -322,7 +322,7 @@ static void evict_something(void)
 	make_tags();
 	for (int i = 0; !host_now().evictions; i++)
 		for (int j = 0; j < 1000; j++)
-			wattr_set(1 + i * 1000 + j);
+			wattr_tag_set(1 + i * 1000 + j);
 }
 
 /* These reload the module or flood it, so they are for a guest alone. */
@@ -332,7 +332,7 @@ static void bench_worst_cases(double bare)
 	double clock = change_cost(nothing, clock_set, 64, 2000) - loop;
 
 	puts("Once the host has evicted a row");
-	report("wattr_set(), with its replay, 64 tags in turn",
+	report("wattr_tag_set(), with its replay, 64 tags in turn",
 	       change_cost(evict_something, set_by_library, 64, 12800) - loop, clock / 8,
 	       clock / 16);
 	module_reload("collide=1");

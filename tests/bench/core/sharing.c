@@ -52,7 +52,7 @@ static void work(enum method method, int number, int64_t until_ns)
 	int64_t first_ns, last_ns;
 
 	if (method == WATTR)
-		wattr_set(job);
+		wattr_tag_set(job);
 	if (method == CGROUP)
 		MUST(write_file(GROUP "/cgroup.procs", "0"));
 	first_ns = thread_cpu_ns();

@@ -88,10 +88,10 @@ static inline wattr_tag_t fresh_tenant(void)
 /* Returns the thread's own measure of it. */
 static inline int64_t burn_as(wattr_tag_t tag, int64_t ns)
 {
-	wattr_tag_t before = wattr_set(tag);
+	wattr_tag_t before = wattr_tag_set(tag);
 
 	ns = burn(ns);
-	wattr_set(before);
+	wattr_tag_set(before);
 	return ns;
 }
 

@@ -15,10 +15,10 @@ int main(int argc, char **argv)
 		fprintf(stderr, "client: %s\n", err ? strerror(-err) : "name a tenant");
 		return 1;
 	}
-	wattr_set(wattr_tag_child(0, "tenant", argv[1]));
+	wattr_tag_set(wattr_tag_child(0, "tenant", argv[1]));
 	start = clock();
 	while (clock() - start < CLOCKS_PER_SEC / 2)
 		;
-	wattr_set(0);
+	wattr_tag_set(0);
 	return 0;
 }

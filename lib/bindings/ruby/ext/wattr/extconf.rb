@@ -4,7 +4,7 @@
 require "mkmf"
 
 pkg_config("wattr") if dir_config("wattr").none?
-unless have_library("wattr", "wattr_set", "wattr.h")
+unless have_library("wattr", "wattr_tag_set", "wattr.h")
   abort "libwattr is missing: install wattr first, or give --with-wattr-dir=PREFIX"
 end
 append_cflags("-fvisibility=hidden")

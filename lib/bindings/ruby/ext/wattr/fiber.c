@@ -17,7 +17,7 @@ static __thread wattr_tag_t tag_at_fork;
  */
 static wattr_tag_t adopt(VALUE fiber)
 {
-	wattr_tag_t tag = rb_frame_method_id_and_class(NULL, NULL) ? 0 : wattr_get();
+	wattr_tag_t tag = rb_frame_method_id_and_class(NULL, NULL) ? 0 : wattr_tag_get();
 
 	if (!OBJ_FROZEN(fiber))
 		cell_add(fiber, tag);
@@ -30,8 +30,8 @@ static void enter_fiber(VALUE unused, const rb_trace_arg_t *event)
 	const wattr_tag_t *cell = cell_find(fiber);
 	wattr_tag_t tag = cell ? *cell : adopt(fiber);
 
-	if (tag != wattr_get())
-		wattr_set(tag);
+	if (tag != wattr_tag_get())
+		wattr_tag_set(tag);
 }
 
 /* A hook serves one Ractor, and costs nothing until that has a tag. */
@@ -59,7 +59,7 @@ static VALUE leave_scope(VALUE address)
 	const struct scope *scope = (const struct scope *)address;
 
 	*scope->cell = scope->before;
-	wattr_set(scope->before);
+	wattr_tag_set(scope->before);
 	return Qnil;
 }
 
@@ -88,7 +88,7 @@ static VALUE with_tag(VALUE module, VALUE number)
 	hook_switches();
 	scope.cell = cell_find(fiber) ?: cell_add(fiber, 0);
 	*scope.cell = tag;
-	scope.before = wattr_set(tag);
+	scope.before = wattr_tag_set(tag);
 	return rb_ensure(run_block, Qnil, leave_scope, (VALUE)&scope);
 }
 
@@ -96,20 +96,20 @@ static VALUE with_tag(VALUE module, VALUE number)
 static VALUE inherit(int argc, VALUE *argv, VALUE fiber)
 {
 	if (!cell_look_up(fiber))
-		cell_add(fiber, wattr_get());
+		cell_add(fiber, wattr_tag_get());
 	return rb_call_super_kw(argc, argv, RB_PASS_CALLED_KEYWORDS);
 }
 
 static void before_fork(void)
 {
-	tag_at_fork = wattr_get();
+	tag_at_fork = wattr_tag_get();
 }
 
 /* The library starts a child untagged, but the fiber that forked is still inside its block. */
 static void after_fork_in_child(void)
 {
 	if (tag_at_fork)
-		wattr_set(tag_at_fork);
+		wattr_tag_set(tag_at_fork);
 }
 
 void fiber_init(VALUE module)

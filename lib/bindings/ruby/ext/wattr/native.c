@@ -48,7 +48,7 @@ static int add_label(VALUE key_object, VALUE value_object, VALUE address)
 /* Wattr.tag(labels = {}) */
 static VALUE make_tag(int argc, VALUE *argv, VALUE module)
 {
-	wattr_tag_t tag = wattr_get();
+	wattr_tag_t tag = wattr_tag_get();
 
 	if (rb_check_arity(argc, 0, 1))
 		rb_hash_foreach(rb_convert_type(argv[0], T_HASH, "Hash", "to_hash"), add_label,
