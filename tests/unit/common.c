@@ -9,6 +9,7 @@
 #include "alloc.h"
 #include "config.h"
 #include "duration.h"
+#include "json-writer.h"
 #include "number.h"
 #include "prom.h"
 #include "text.h"
@@ -150,6 +151,41 @@ START_TEST(text_stays_text)
 }
 END_TEST
 
+START_TEST(json_has_commas_and_blanks_as_its_layout_says)
+{
+	static const char *const expected[] = {
+		[JSON_MULTILINE] = "{\"a\\\"\": [\n  18446744073709551615, -1, 0.1, null, {}],\n"
+				   " \"tag\": \"0x2a\", \"none\": null, \"on\": true}",
+		[JSON_ONE_LINE] = "{\"a\\\"\": [18446744073709551615, -1, 0.1, null, {}],"
+				  " \"tag\": \"0x2a\", \"none\": null, \"on\": true}",
+		[JSON_COMPACT] = "{\"a\\\"\":[18446744073709551615,-1,0.1,null,{}],"
+				 "\"tag\":\"0x2a\",\"none\":null,\"on\":true}",
+	};
+
+	for (size_t layout = 0; layout < ARRAY_SIZE(expected); layout++) {
+		char text[128];
+		struct json_writer json = { fmemopen(text, sizeof(text), "w"), layout };
+
+		json_begin_object(&json, NULL);
+		json_begin_array(&json, "a\"");
+		json_break_line(&json);
+		json_put_u64(&json, NULL, UINT64_MAX);
+		json_put_i64(&json, NULL, -1);
+		json_put_double(&json, NULL, 0.1);
+		json_put_double(&json, NULL, __builtin_nan(""));
+		json_begin_object(&json, NULL);
+		json_end_object(&json);
+		json_end_array(&json);
+		json_break_line(&json);
+		json_put_hex(&json, "tag", 42);
+		json_put_text(&json, "none", NULL);
+		json_put_bool(&json, "on", true);
+		json_end_object(&json);
+		fclose(json.out);
+		ck_assert_str_eq(text, expected[layout]);
+	}
+}
+
 struct settings {
 	int64_t interval_ns;
 	char *name;
@@ -257,6 +293,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, every_spelling_of_a_time_is_the_same_time);
 	tcase_add_test(tests, a_doubtful_time_is_refused);
 	tcase_add_test(tests, text_stays_text);
+	tcase_add_test(tests, json_has_commas_and_blanks_as_its_layout_says);
 	tcase_add_test(tests, an_untidy_ini_file_is_read);
 	tcase_add_test(tests, no_break_spaces_from_a_web_page_are_blanks);
 	tcase_add_test(tests, a_quoted_value_that_a_comment_cuts_short_is_refused);

@@ -68,3 +68,15 @@ char *number_format(char buffer[NUMBER_BYTES], double value)
 	uselocale(before);
 	return buffer;
 }
+
+char *number_format_u64(char buffer[NUMBER_BYTES], uint64_t value)
+{
+	char *start = buffer + NUMBER_BYTES - 1;
+
+	*start = '\0';
+	do {
+		*--start = (char)('0' + value % 10);
+		value /= 10;
+	} while (value);
+	return start;
+}

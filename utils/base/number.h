@@ -19,4 +19,7 @@ int number_parse_double(const char *text, double *out);
 /* Short text that reads back as exactly @value.  Returns @buffer. */
 char *number_format(char buffer[NUMBER_BYTES], double value);
 
+/* Decimal digits, far cheaper than by printf().  Returns where they start in @buffer. */
+char *number_format_u64(char buffer[NUMBER_BYTES], uint64_t value);
+
 #endif

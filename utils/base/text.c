@@ -133,22 +133,29 @@ void text_terminal_copy(char *buffer, size_t size, const char *text)
 
 void text_write_json(FILE *out, const char *text)
 {
-	char *valid = text_utf8(text);
-	size_t length;
-	uint32_t code;
+	const char *unwritten = text;
 
-	putc('"', out);
-	for (const char *at = valid; *at; at += length) {
-		length = decode(at, &code);
-		if (code == '"' || code == '\\')
-			fprintf(out, "\\%c", code);
+	putc_unlocked('"', out);
+	while (*text) {
+		uint32_t code = (unsigned char)*text;
+		size_t length = code < 0x80 ? 1 : decode(text, &code);
+
+		if (length && code != '"' && code != '\\' && !steers_terminal(code)) {
+			text += length;
+			continue;
+		}
+		fwrite_unlocked(unwritten, 1, text - unwritten, out);
+		if (!length)
+			fprintf(out, "\\\\x%02x", (unsigned char)*text);
 		else if (steers_terminal(code))
 			fprintf(out, "\\u%04x", code);
 		else
-			fwrite(at, 1, length, out);
+			fprintf(out, "\\%c", code);
+		text += length ?: 1;
+		unwritten = text;
 	}
-	putc('"', out);
-	free(valid);
+	fwrite_unlocked(unwritten, 1, text - unwritten, out);
+	putc_unlocked('"', out);
 }
 
 /* Half of PostgreSQL's query ids are such, and must still join to its views. */
