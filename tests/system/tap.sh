@@ -4,14 +4,37 @@
 # A suite sources this file, defines one function test_NAME for each behaviour,
 # and ends with tap_main.  Each test runs in a subshell under "set -e", in an
 # empty directory of its own.  Arguments to the suite pick tests by name.
+#
+# A command that fails inside $(...) or <(...) fails the test too.  Where that
+# failure is expected, say so: $(grep -c x file || true).
 
 TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 BUILD=${BUILD:-$TOP/build}
 PATH=$BUILD/bin:$BUILD/tests:$PATH
 export LC_ALL=C.UTF-8
 
+# True in $(...) and <(...), and false in a background job, whose status is for "wait".
+tap_in_substitution() {
+	((BASH_SUBSHELL > 1)) && [ -p /proc/self/fd/1 ]
+}
+
+# tap_on_error STATUS LINE COMMAND.  The shell drops the status of a substitution that is an
+# argument, so its failure is left in a file for tap_main.
+tap_on_error() {
+	local sigpipe=141
+
+	if ! tap_in_substitution; then
+		echo "line $2: failed: $3" >&2
+	elif (($1 != sigpipe)); then
+		echo "line $2: status $1 in a substitution: $3" >>"$TAP_FAILURES"
+	fi
+}
+
 fail() {
 	printf '%s\n' "$*" >&2
+	if tap_in_substitution; then
+		printf 'in a substitution: %s\n' "$*" >>"${TAP_FAILURES:-/dev/null}"
+	fi
 	exit 1
 }
 
@@ -22,6 +45,10 @@ skip() {
 
 # expect_eq ACTUAL EXPECTED
 expect_eq() {
+	# $(<missing), "exit" and an unset variable end a substitution without the ERR trap.
+	local status=$?
+
+	[[ $1 || $status == 0 ]] || fail "line ${BASH_LINENO[0]}: got nothing, and status $status"
 	[ "$1" = "$2" ] || fail "line ${BASH_LINENO[0]}: got '$1', expected '$2'"
 }
 
@@ -78,10 +105,12 @@ tap_main() {
 		chmod 755 "$directory"
 		(
 			set -eEu -o pipefail
-			trap 'echo "line $LINENO: failed: $BASH_COMMAND" >&2' ERR
+			TAP_FAILURES=$directory.failures
+			trap 'tap_on_error $? $LINENO "$BASH_COMMAND"' ERR
 			trap tap_stop_jobs EXIT
 			cd "$directory"
 			"test_$name"
+			[ ! -s "$TAP_FAILURES" ] || fail "$(<"$TAP_FAILURES")"
 		) >"$directory.log" 2>&1 </dev/null
 		status=$?
 		if ((status == 77)); then
@@ -91,7 +120,7 @@ tap_main() {
 			((status == 0)) || { failed=1 && printf 'not '; }
 			echo "ok $number $name"
 		fi
-		rm -rf "$directory" "$directory.log"
+		rm -rf "$directory" "$directory.log" "$directory.failures"
 	done
 	return "$failed"
 }

@@ -53,4 +53,48 @@ test_a_suite_that_never_starts_fails() {
 	expect_eq "$(judge 'echo 1..1; echo ok 1' true)" "1: 0 skipped 0 passed, 1 failed"
 }
 
+# verdict BODY: "ok" or "not ok", for a test that consists of BODY.
+verdict() {
+	printf '. %q\ntest_it() {\n%s\n}\ntap_main\n' "$TOP/tests/system/tap.sh" "$1" >suite
+	bash suite >output || true
+	sed -n 's/ 1 it$//p' output
+}
+
+test_a_command_that_dies_in_a_substitution_fails_the_test() {
+	local body
+
+	while read -r body; do
+		expect_eq "$body: $(verdict "$body")" "$body: not ok"
+	done <<-'EOF'
+		expect_eq "$(false)" ''
+		expect_eq "$(sh -c 'kill -SEGV $$' | sort)" ''
+		expect_eq "$(sh -c 'echo 1; exit 3')" "$(echo 1)"
+		expect_eq "$(<missing)" ''
+		expect_eq "$(echo "$unset")" ''
+		expect_has "a$(no-such-program 2>&1)" a
+		helper() { false; echo 1; }; expect_eq "$(helper)" 1
+		helper() { fail why; }; echo "$(helper)"
+		diff <(false) <(false)
+		for row in $(false); do :; done
+	EOF
+}
+
+test_an_expected_failure_in_a_substitution_passes() {
+	local body
+
+	while read -r body; do
+		expect_eq "$body: $(verdict "$body")" "$body: ok"
+	done <<-'EOF'
+		expect_eq "$(true)" ''
+		expect_eq "$(grep -c x /dev/null || true)" 0
+		expect_eq "$(yes | head -n 1)" y
+		text=$(false) || true
+		if text=$(false); then false; fi
+		helper() { false; }; expect_error 1 '' helper
+		helper() { fail why; }; expect_error 1 why helper
+		helper() { false; }; helper & wait $! || true
+		helper() { [ "$(cat flag)" ] || { echo 1 >flag; false; }; }; wait_for 5 helper
+	EOF
+}
+
 tap_main "$@"

@@ -183,7 +183,7 @@ test_connections_are_capped() {
 	start
 	address=${url#http://}
 	exec 7<>"/dev/tcp/${address/://}" 8<>"/dev/tcp/${address/://}"
-	expect_eq "$(status /metrics)" 000
+	expect_eq "$(status /metrics || true)" 000
 	exec 7>&-
 	wait_for 60 has_value wattr_up 0
 }
