@@ -3,10 +3,15 @@
 BUILD_DEPS += libcsv-dev libjson-c-dev libmosquitto-dev libpfm4-dev libxgboost-dev libxxhash-dev \
 	python3-docutils
 
-SEES_utils/wattr-power := utils/daemon utils/energy utils/base
+POWER := utils/wattr-power
+SEES_$(POWER)/sensor := utils/daemon utils/energy utils/base
+SEES_$(POWER)/model := $(POWER)/sensor $(SEES_$(POWER)/sensor)
+SEES_$(POWER)/csv := $(POWER)/model utils/daemon utils/base
+SEES_$(POWER)/publish := $(POWER)/model $(SEES_$(POWER)/model)
+SEES_$(POWER) := $(POWER)/csv $(POWER)/publish $(SEES_$(POWER)/publish)
 
 all: $(B)/bin/wattr-power
-$(call program,$(B)/bin/wattr-power,$(wildcard utils/wattr-power/*.c), \
+$(call program,$(B)/bin/wattr-power,$(wildcard $(POWER)/*.c $(POWER)/*/*.c), \
 	inih json-c libmicrohttpd libmosquitto xgboost,$(LIBDAEMON) $(LIBENERGY) $(LIBBASE),-lcsv -lpfm)
 
 # The program looks for this beside its own directory, built or installed.
@@ -24,7 +29,7 @@ $(call service,wattr-power)
 TEST_DEPS += curl jq mosquitto mosquitto-clients openssl prometheus python3
 BENCH_DEPS += curl jq linux-perf mosquitto python3
 $(foreach test,window forest, \
-	$(eval SEES_tests/unit/$(test).c := utils/wattr-power $(SEES_utils/wattr-power)))
-$(call unit_test,window,$(addprefix utils/wattr-power/,window.c shape.c quantile.c),, \
+	$(eval SEES_tests/unit/$(test).c := $(POWER)/model utils/daemon utils/base))
+$(call unit_test,window,$(addprefix $(POWER)/model/,window.c shape.c quantile.c),, \
 	$(LIBDAEMON) $(LIBBASE))
-$(call unit_test,forest,$(addprefix utils/wattr-power/,forest.c forest-tree.c quantile.c),xgboost,$(LIBBASE))
+$(call unit_test,forest,$(addprefix $(POWER)/model/,forest.c forest-tree.c quantile.c),xgboost,$(LIBBASE))

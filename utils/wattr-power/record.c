@@ -10,6 +10,7 @@
 #include "command.h"
 #include "number.h"
 #include "sampler.h"
+#include "settings.h"
 #include "text.h"
 #include "ticker.h"
 #include "timestamp.h"
@@ -100,11 +101,11 @@ int command_record(int argc, char **argv)
 
 	command_parse(argc, argv, keys, &request, NULL, usage);
 	settings_read(&settings, request.config);
-	sampler_open(&sampler, &settings);
+	sampler_open(&sampler, &settings.sampling);
 	if (request.output)
 		redirect_output(request.output);
 	sampler_baseline(&sampler);
-	ticker_start(&ticker, request.interval_ns ?: settings.interval_ns);
+	ticker_start(&ticker, request.interval_ns ?: settings.sampling.interval_ns);
 	record(&sampler, &ticker, &request);
 	if (ferror(stdout))
 		exit(EXIT_FAILURE);

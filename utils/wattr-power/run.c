@@ -2,6 +2,7 @@
 /* wattr-power run */
 #include <malloc.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "alloc.h"
@@ -9,6 +10,7 @@
 #include "duration.h"
 #include "pipeline.h"
 #include "privilege.h"
+#include "settings.h"
 #include "ticker.h"
 
 static const char usage[] =
@@ -29,32 +31,35 @@ static const struct config_key keys[] = {
 	{}
 };
 
-static void build(struct pipeline *pipeline)
+static void build(struct pipeline *pipeline, const struct settings *settings)
 {
-	const struct settings *settings = &pipeline->settings;
+	int64_t backlog_ns = settings->backlog_ns;
 	char *error = NULL;
 
-	sampler_open(&pipeline->sampler, settings);
+	sampler_open(&pipeline->sampler, &settings->sampling);
 	/* Root that asks for no other user would only lose its way to other users' files. */
 	if (settings->user || geteuid())
 		error = privilege_drop(settings->user, 0);
 	if (error)
 		die("%s", error);
 	for (size_t i = 0; i < settings->regressor_count; i++) {
-		struct regressor *regressor =
-			regressor_new(&settings->regressors[i], settings, &pipeline->sampler);
+		struct regressor *regressor = regressor_new(
+			&settings->regressors[i], &settings->sampling, &pipeline->sampler);
 
 		if (regressor)
 			*XAPPEND(pipeline->regressors, pipeline->regressor_count) = regressor;
 	}
 	/* Reading a model takes many times the memory that keeping it does. */
 	malloc_trim(0);
-	history_init(&pipeline->history, &pipeline->sampler, settings);
+	if (settings->mqtt.host)
+		backlog_ns = MAX(backlog_ns, 2 * settings->mqtt.batch_ns);
+	backlog_init(&pipeline->backlog, &pipeline->sampler, &settings->sampling, backlog_ns,
+		     settings->energy_interval_ns);
 }
 
-static struct http_server *serve(struct pipeline *pipeline, const char *listen)
+static struct http_server *serve(struct pipeline *pipeline, const struct settings *settings,
+				 const char *listen)
 {
-	const struct settings *settings = &pipeline->settings;
 	const struct http_options options = {
 		.listen = listen ?: settings->listen,
 		.routes = pipeline_routes,
@@ -71,7 +76,7 @@ static struct http_server *serve(struct pipeline *pipeline, const char *listen)
 	if (!server)
 		die("%s", error);
 	message("sampling every %s, listening on %s",
-		duration_format(interval, settings->interval_ns), http_url(server));
+		duration_format(interval, settings->sampling.interval_ns), http_url(server));
 	return server;
 }
 
@@ -80,14 +85,14 @@ static void tick(struct pipeline *pipeline, const struct ticker *ticker)
 	bool released;
 
 	sampler_tick(&pipeline->sampler);
-	pthread_mutex_lock(&pipeline->history.lock);
+	pthread_mutex_lock(&pipeline->backlog.lock);
 	for (size_t i = 0; i < pipeline->regressor_count; i++)
 		regressor_tick(pipeline->regressors[i], &pipeline->sampler);
-	released = history_add(&pipeline->history, &pipeline->sampler);
+	released = backlog_add(&pipeline->backlog, &pipeline->sampler);
 	for (size_t i = 0; released && i < pipeline->regressor_count; i++)
 		regressor_release(pipeline->regressors[i]);
 	pipeline->missed_ticks = ticker->missed;
-	pthread_mutex_unlock(&pipeline->history.lock);
+	pthread_mutex_unlock(&pipeline->backlog.lock);
 }
 
 static void dismantle(struct pipeline *pipeline)
@@ -99,9 +104,8 @@ static void dismantle(struct pipeline *pipeline)
 		_exit(EXIT_SUCCESS);
 	}
 	free(pipeline->regressors);
-	history_free(&pipeline->history);
+	backlog_free(&pipeline->backlog);
 	sampler_close(&pipeline->sampler);
-	settings_free(&pipeline->settings);
 }
 
 int command_run(int argc, char **argv)
@@ -109,22 +113,24 @@ int command_run(int argc, char **argv)
 	struct pipeline pipeline = { 0 };
 	struct request request = { 0 };
 	struct http_server *server;
+	struct settings settings;
 	struct ticker ticker;
 
 	command_parse(argc, argv, keys, &request, NULL, usage);
-	settings_read(&pipeline.settings, request.config);
+	settings_read(&settings, request.config);
 	signal(SIGPIPE, SIG_IGN);
-	build(&pipeline);
+	build(&pipeline, &settings);
 	/* Loading models takes time, which the first deltas and watts should not span. */
 	sampler_baseline(&pipeline.sampler);
-	ticker_start(&ticker, pipeline.settings.interval_ns);
-	if (pipeline.settings.mqtt.host)
-		pipeline.mqtt = mqtt_start(&pipeline.settings.mqtt, &pipeline.history);
-	server = serve(&pipeline, request.listen);
+	ticker_start(&ticker, settings.sampling.interval_ns);
+	if (settings.mqtt.host)
+		pipeline.mqtt = mqtt_start(&settings.mqtt, &pipeline.backlog);
+	server = serve(&pipeline, &settings, request.listen);
 	while (ticker_wait(&ticker))
 		tick(&pipeline, &ticker);
 	http_stop(server);
 	dismantle(&pipeline);
+	settings_free(&settings);
 	free(request.config);
 	free(request.listen);
 	return EXIT_SUCCESS;

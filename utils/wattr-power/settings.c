@@ -11,7 +11,6 @@
 #include "alloc.h"
 #include "duration.h"
 #include "model.h"
-#include "suggest.h"
 
 #define DEFAULT_TRAINING_SAMPLES 30000
 #define NAME_BYTES 64
@@ -26,13 +25,13 @@ static const char *const operations[] = { "sum", "mean", "minimum", "maximum", N
 static const char *const payloads[] = { "json", "dcdb", NULL };
 
 static const struct config_key sampling_keys[] = {
-	{ "interval", CONFIG_DURATION, AT(interval_ns), MIN_INTERVAL_NS, MAX_INTERVAL_NS },
+	{ "interval", CONFIG_DURATION, AT(sampling.interval_ns), MIN_INTERVAL_NS, MAX_INTERVAL_NS },
 	{ "energy_interval", CONFIG_DURATION, AT(energy_interval_ns), MIN_INTERVAL_NS,
 	  MAX_INTERVAL_NS },
-	{ "history", CONFIG_DURATION, AT(history_ns), 1e9, NS_PER_DAY },
-	{ "meters", CONFIG_LIST, AT(meters) },
-	{ "sysfs", CONFIG_STRING, AT(sysfs) },
-	{ "procfs", CONFIG_STRING, AT(procfs) },
+	{ "history", CONFIG_DURATION, AT(backlog_ns), 1e9, NS_PER_DAY },
+	{ "meters", CONFIG_LIST, AT(sampling.meters) },
+	{ "sysfs", CONFIG_STRING, AT(sampling.sysfs) },
+	{ "procfs", CONFIG_STRING, AT(sampling.procfs) },
 	{ "user", CONFIG_STRING, AT(user) },
 	{}
 };
@@ -107,17 +106,19 @@ static struct heading claim_name(struct settings *settings, const char *name, in
 				   NAME_BYTES - 1);
 	else if (!fnmatch("@(" POWER_SENSOR "|" TIME_HEADING "|rapl|hwmon)", name, FNM_EXTMATCH))
 		*error = xasprintf("the name '%s' is reserved", name);
-	for (size_t i = 0; !*error && i < settings->names.count; i++)
-		if (!strcmp(settings->names.items[i], name))
+	for (size_t i = 0; !*error && i < settings->sampling.names.count; i++)
+		if (!strcmp(settings->sampling.names.items[i], name))
 			*error = xasprintf("the name '%s' is already in use", name);
-	*XAPPEND(settings->names.items, settings->names.count) = xstrdup(name);
-	return (struct heading){ settings->names.items[settings->names.count - 1], line };
+	*XAPPEND(settings->sampling.names.items, settings->sampling.names.count) = xstrdup(name);
+	return (struct heading){ settings->sampling.names.items[settings->sampling.names.count - 1],
+				 line };
 }
 
 static void *open_sensor(void *context, const char *name, int line, char **error)
 {
 	struct settings *settings = context;
-	struct sensor_settings *sensor = XAPPEND(settings->sensors, settings->sensor_count);
+	struct sensor_settings *sensor =
+		XAPPEND(settings->sampling.sensors, settings->sampling.sensor_count);
 
 	*sensor = (struct sensor_settings){ claim_name(settings, name, line, error), .scale = 1,
 					    .mode = MODE_USUAL };
@@ -128,7 +129,7 @@ static void *open_aggregator(void *context, const char *name, int line, char **e
 {
 	struct settings *settings = context;
 	struct aggregator_settings *aggregator =
-		XAPPEND(settings->aggregators, settings->aggregator_count);
+		XAPPEND(settings->sampling.aggregators, settings->sampling.aggregator_count);
 
 	aggregator->heading = claim_name(settings, name, line, error);
 	return aggregator;
@@ -159,33 +160,7 @@ static const struct config_section sections[] = { { "sampling", sampling_keys },
 						  { "regressor", regressor_keys, open_regressor },
 						  {} };
 
-void settings_die(const struct settings *settings, const struct heading *heading, const char *cause)
-{
-	die("%s:%d: %s: %s", settings->path, heading->line, heading->name, cause);
-}
-
-void settings_check_reference(const struct settings *settings, const struct heading *from,
-			      const char *name)
-{
-	struct suggestion nearest = { .word = name };
-	size_t stem = strcspn(name, ".");
-
-	if (strpbrk(name, "*?[") ||
-	    !fnmatch("@(" POWER_SENSOR "|rapl.*|hwmon.*)", name, FNM_EXTMATCH))
-		return;
-	suggest_consider(&nearest, POWER_SENSOR);
-	for (size_t i = 0; i < settings->names.count; i++) {
-		const char *known = settings->names.items[i];
-
-		if (strlen(known) == stem && !strncmp(known, name, stem))
-			return;
-		suggest_consider(&nearest, known);
-	}
-	settings_die(settings, from,
-		     xasprintf("there is no sensor '%s'%s", name, suggest_hint(&nearest)));
-}
-
-static void check_sensor(const struct settings *settings, struct sensor_settings *sensor)
+static void check_sensor(const struct sampling_settings *settings, struct sensor_settings *sensor)
 {
 	int sources = 0;
 
@@ -227,37 +202,37 @@ void settings_read(struct settings *settings, const char *path)
 	char *error;
 
 	*settings = (struct settings){
-		.path = path ? xstrdup(path) : default_path(),
-		.interval_ns = 250 * NS_PER_MS,
+		.sampling.path = path ? xstrdup(path) : default_path(),
+		.sampling.interval_ns = 250 * NS_PER_MS,
 		.energy_interval_ns = NS_PER_SECOND,
-		.history_ns = 5 * NS_PER_MINUTE,
-		.sysfs = xstrdup("/sys"),
-		.procfs = xstrdup("/proc"),
+		.backlog_ns = 5 * NS_PER_MINUTE,
+		.sampling.sysfs = xstrdup("/sys"),
+		.sampling.procfs = xstrdup("/proc"),
 		.listen = xstrdup("127.0.0.1:9471"),
 		.mqtt = { .qos = 1, .batch_ns = NS_PER_SECOND, .dcdb_scale = 1 },
 	};
-	error = config_read(settings->path, sections, settings);
+	error = config_read(settings->sampling.path, sections, settings);
 	if (error)
 		die("%s", error);
-	for (size_t i = 0; i < settings->sensor_count; i++)
-		check_sensor(settings, &settings->sensors[i]);
+	for (size_t i = 0; i < settings->sampling.sensor_count; i++)
+		check_sensor(&settings->sampling, &settings->sampling.sensors[i]);
 	if (!settings->mqtt.host && (settings->mqtt.port || settings->mqtt.prefix))
-		die("%s: [mqtt] needs a host", settings->path);
+		die("%s: [mqtt] needs a host", settings->sampling.path);
 }
 
 void settings_free(struct settings *settings)
 {
 	for (const struct config_section *section = sections; !section->open; section++)
 		config_free(section->keys, settings);
-	for (size_t i = 0; i < settings->sensor_count; i++)
-		config_free(sensor_keys, &settings->sensors[i]);
-	for (size_t i = 0; i < settings->aggregator_count; i++)
-		config_free(aggregator_keys, &settings->aggregators[i]);
+	for (size_t i = 0; i < settings->sampling.sensor_count; i++)
+		config_free(sensor_keys, &settings->sampling.sensors[i]);
+	for (size_t i = 0; i < settings->sampling.aggregator_count; i++)
+		config_free(aggregator_keys, &settings->sampling.aggregators[i]);
 	for (size_t i = 0; i < settings->regressor_count; i++)
 		config_free(regressor_keys, &settings->regressors[i]);
-	config_list_free(&settings->names);
-	free(settings->sensors);
-	free(settings->aggregators);
+	config_list_free(&settings->sampling.names);
+	free(settings->sampling.sensors);
+	free(settings->sampling.aggregators);
 	free(settings->regressors);
-	free(settings->path);
+	free(settings->sampling.path);
 }

@@ -8,7 +8,8 @@
 #include "alloc.h"
 
 static const struct {
-	char *(*open)(struct sensor *sensor, const char *what, const struct settings *settings);
+	char *(*open)(struct sensor *sensor, const char *what,
+		      const struct sampling_settings *settings);
 	void (*sample)(struct sensor *sensor);
 } sources[SOURCES] = {
 	[SOURCE_EVENT] = { event_open, event_sample }, [SOURCE_STAT] = { proc_open, proc_sample },
@@ -25,7 +26,7 @@ struct probe *sensor_add_probe(struct sensor *sensor, char *part, int fd)
 }
 
 char *sensor_open(struct sensor *sensor, const struct sensor_settings *own,
-		  const struct settings *settings, struct proc_file procs[SOURCES])
+		  const struct sampling_settings *settings, struct proc_file procs[SOURCES])
 {
 	char *cause;
 

@@ -42,7 +42,7 @@ void sampler_skip(struct sampler *sampler, const char *name, char *cause)
 }
 
 static void open_sensor(struct sampler *sampler, const struct sensor_settings *own,
-			const struct settings *settings)
+			const struct sampling_settings *settings)
 {
 	struct sensor sensor;
 	char *cause = sensor_open(&sensor, own, settings, sampler->procs);
@@ -60,7 +60,7 @@ static void open_sensor(struct sampler *sampler, const struct sensor_settings *o
 						       .local = own->heading.local });
 }
 
-static void add_meters(struct sampler *sampler, const struct settings *settings)
+static void add_meters(struct sampler *sampler, const struct sampling_settings *settings)
 {
 	struct meters *meters = sampler->meters;
 	const char *unmatched =
@@ -95,7 +95,7 @@ static bool selects(const struct config_list *patterns, const struct channel *ch
 }
 
 static void add_aggregator(struct sampler *sampler, const struct aggregator_settings *own,
-			   const struct settings *settings)
+			   const struct sampling_settings *settings)
 {
 	struct channel output = { .sensor = own->heading.name,
 				  .kind = "aggregator",
@@ -146,7 +146,7 @@ static double *read_sensors(struct sampler *sampler)
 	return values;
 }
 
-void sampler_open(struct sampler *sampler, const struct settings *settings)
+void sampler_open(struct sampler *sampler, const struct sampling_settings *settings)
 {
 	*sampler = (struct sampler){ 0 };
 	raise_file_limit();

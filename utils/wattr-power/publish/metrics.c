@@ -8,17 +8,17 @@
 #include "prom.h"
 
 /* What has no reading has no sample: it is never 0. */
-static void write_channels(FILE *out, const struct history *history, const char *name,
+static void write_channels(FILE *out, const struct backlog *backlog, const char *name,
 			   const char *help, const char *label, const char *kinds)
 {
 	prom_family(out, name, "gauge", help);
-	for (size_t i = 0; i < history->width; i++) {
-		const struct channel *channel = &history->channels[i];
+	for (size_t i = 0; i < backlog->width; i++) {
+		const struct channel *channel = &backlog->channels[i];
 		const struct prom_label labels[] = { { label, channel->sensor },
 						     { "part", channel->part } };
 
-		if (strstr(kinds, channel->kind) && !isnan(history->latest[i]))
-			prom_sample(out, name, labels, ARRAY_SIZE(labels), history->latest[i]);
+		if (strstr(kinds, channel->kind) && !isnan(backlog->latest[i]))
+			prom_sample(out, name, labels, ARRAY_SIZE(labels), backlog->latest[i]);
 	}
 }
 
@@ -74,7 +74,7 @@ static void write_health(FILE *out, const struct pipeline *pipeline)
 	for (size_t i = 0; i < missing->count; i++)
 		prom_sample(out, name, &(struct prom_label){ "sensor", missing->items[i] }, 1, 1);
 	prom_single(out, "wattr_power_ticks_total", "counter",
-		    "Times that the sensors were sampled.", (double)pipeline->history.end);
+		    "Times that the sensors were sampled.", (double)pipeline->backlog.end);
 	prom_single(out, "wattr_power_missed_ticks_total", "counter",
 		    "Ticks left out for running late.", (double)pipeline->missed_ticks);
 	if (!pipeline->mqtt)
@@ -85,19 +85,19 @@ static void write_health(FILE *out, const struct pipeline *pipeline)
 	prom_single(out, "wattr_power_mqtt_messages_total", "counter",
 		    "Messages that the broker took.", (double)mqtt.messages);
 	prom_single(out, "wattr_power_mqtt_dropped_ticks_total", "counter",
-		    "Ticks that left the history unsent.", (double)mqtt.dropped_ticks);
+		    "Ticks that left the backlog unsent.", (double)mqtt.dropped_ticks);
 }
 
 void metrics_write(FILE *out, const struct pipeline *pipeline)
 {
-	const struct history *history = &pipeline->history;
+	const struct backlog *backlog = &pipeline->backlog;
 
-	write_channels(out, history, "wattr_power_sensor",
+	write_channels(out, backlog, "wattr_power_sensor",
 		       "The latest value of a sensor or aggregator.", "sensor",
 		       "sensor aggregator");
-	write_channels(out, history, "wattr_power_meter_watts",
+	write_channels(out, backlog, "wattr_power_meter_watts",
 		       "Measured power; the meter named power is the machine's.", "meter", "meter");
-	write_channels(out, history, "wattr_power_predicted_watts",
+	write_channels(out, backlog, "wattr_power_predicted_watts",
 		       "The latest forecast or estimate.", "regressor", "prediction");
 	write_regressors(out, pipeline);
 	write_health(out, pipeline);

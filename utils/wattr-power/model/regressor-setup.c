@@ -14,7 +14,7 @@
 #define TRAINING_LIMIT_MB 2048
 
 static struct model *load_saved(const struct regressor_settings *own,
-				const struct settings *settings)
+				const struct sampling_settings *settings)
 {
 	struct model *model;
 	char *error;
@@ -27,7 +27,7 @@ static struct model *load_saved(const struct regressor_settings *own,
 	return model;
 }
 
-static bool is_present(const struct regressor *regressor, const struct settings *settings,
+static bool is_present(const struct regressor *regressor, const struct sampling_settings *settings,
 		       const struct sampler *sampler, const char *name)
 {
 	const struct heading *heading = &regressor->settings->heading;
@@ -44,7 +44,7 @@ static bool is_present(const struct regressor *regressor, const struct settings 
 	return false;
 }
 
-static void settle_shape(struct regressor *regressor, const struct settings *settings,
+static void settle_shape(struct regressor *regressor, const struct sampling_settings *settings,
 			 const struct sampler *sampler)
 {
 	const struct regressor_settings *own = regressor->settings;
@@ -74,7 +74,7 @@ static void settle_shape(struct regressor *regressor, const struct settings *set
 }
 
 /* Training anew would overwrite a model that may have come from another machine. */
-static void adopt_model(struct regressor *regressor, const struct settings *settings)
+static void adopt_model(struct regressor *regressor, const struct sampling_settings *settings)
 {
 	const struct regressor_settings *own = regressor->settings;
 	char *misfit = shape_misfit(&regressor->model->shape, &regressor->shape);
@@ -91,7 +91,7 @@ static void adopt_model(struct regressor *regressor, const struct settings *sett
 	regressor->state = TRAINED;
 }
 
-static void check_job(struct regressor *regressor, const struct settings *settings)
+static void check_job(struct regressor *regressor, const struct sampling_settings *settings)
 {
 	const struct regressor_settings *own = regressor->settings;
 	char *fault = shape_settle(&regressor->shape);
@@ -137,7 +137,7 @@ static void warn_if_unsavable(const struct regressor_settings *own)
 }
 
 /* Returns NULL, or what the machine lacks. */
-static char *prepare(struct regressor *regressor, const struct settings *settings,
+static char *prepare(struct regressor *regressor, const struct sampling_settings *settings,
 		     const struct sampler *sampler)
 {
 	struct shape *shape = &regressor->shape;
@@ -161,7 +161,7 @@ static char *prepare(struct regressor *regressor, const struct settings *setting
 }
 
 struct regressor *regressor_new(const struct regressor_settings *own,
-				const struct settings *settings, struct sampler *sampler)
+				const struct sampling_settings *settings, struct sampler *sampler)
 {
 	struct regressor *regressor = xcalloc(1, sizeof(*regressor));
 	char *lack;

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <mosquitto.h>
 #include <poll.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -14,7 +15,6 @@
 #include "alloc.h"
 #include "duration.h"
 #include "file.h"
-#include "mqtt-message.h"
 #include "timestamp.h"
 
 #define PLAIN_PORT 1883
@@ -27,7 +27,7 @@
 
 struct mqtt {
 	const struct mqtt_settings *settings;
-	struct history *history;
+	struct backlog *backlog;
 	char *prefix, *password;
 	int port, wake_fd;
 	pthread_t thread;
@@ -64,15 +64,15 @@ static void on_publish(struct mosquitto *client, void *context, int id)
 
 static int send_channel(struct mqtt *mqtt, size_t index)
 {
-	const struct channel *channel = &mqtt->history->channels[index];
+	const struct channel *channel = &mqtt->backlog->channels[index];
 	struct reading readings[BATCH_TICKS];
 	char *topic, *payload;
 	size_t count, size;
 	int result;
 
-	pthread_mutex_lock(&mqtt->history->lock);
-	count = history_read(mqtt->history, index, mqtt->delivered, mqtt->sent, readings);
-	pthread_mutex_unlock(&mqtt->history->lock);
+	pthread_mutex_lock(&mqtt->backlog->lock);
+	count = backlog_read(mqtt->backlog, index, mqtt->delivered, mqtt->sent, readings);
+	pthread_mutex_unlock(&mqtt->backlog->lock);
 	if (!count)
 		return MOSQ_ERR_SUCCESS;
 	topic = mqtt_topic(mqtt->prefix, channel);
@@ -85,15 +85,15 @@ static int send_channel(struct mqtt *mqtt, size_t index)
 	return result;
 }
 
-/* Moves past what has left the history.  Returns how many ticks are waiting. */
-static uint64_t backlog(struct mqtt *mqtt)
+/* Moves past what has left the backlog.  Returns how many ticks are waiting. */
+static uint64_t count_unsent_ticks(struct mqtt *mqtt)
 {
 	uint64_t first, end;
 
-	pthread_mutex_lock(&mqtt->history->lock);
-	first = mqtt->history->first;
-	end = mqtt->history->end;
-	pthread_mutex_unlock(&mqtt->history->lock);
+	pthread_mutex_lock(&mqtt->backlog->lock);
+	first = mqtt->backlog->first;
+	end = mqtt->backlog->end;
+	pthread_mutex_unlock(&mqtt->backlog->lock);
 	if (mqtt->delivered < first) {
 		mqtt->dropped_ticks += first - mqtt->delivered;
 		mqtt->delivered = first;
@@ -107,7 +107,7 @@ static int send_batch(struct mqtt *mqtt, uint64_t ticks)
 	int result = MOSQ_ERR_SUCCESS;
 
 	mqtt->sent = mqtt->delivered + MIN(ticks, BATCH_TICKS);
-	for (size_t i = 0; i < mqtt->history->width && !result; i++)
+	for (size_t i = 0; i < mqtt->backlog->width && !result; i++)
 		result = send_channel(mqtt, i);
 	return result;
 }
@@ -149,7 +149,7 @@ static int serve(struct mqtt *mqtt)
 			continue;
 		}
 		mqtt->delivered = mqtt->sent;
-		ticks = backlog(mqtt);
+		ticks = count_unsent_ticks(mqtt);
 		if (stopping && !ticks)
 			return mosquitto_disconnect(mqtt->client);
 		if (stopping || now_ns >= due_ns) {
@@ -162,7 +162,7 @@ static int serve(struct mqtt *mqtt)
 	return result;
 }
 
-/* A new client each time, so that the history is the only queue, and a bounded one. */
+/* A new client each time, so that the backlog is the only queue, and a bounded one. */
 static int connect_and_serve(struct mqtt *mqtt)
 {
 	const struct mqtt_settings *settings = mqtt->settings;
@@ -200,7 +200,7 @@ static void *run(void *context)
 		mqtt->refusal = 0;
 		mqtt->unacknowledged = 0;
 		mqtt->sent = mqtt->delivered;
-		backlog(mqtt);
+		count_unsent_ticks(mqtt);
 		if (!mqtt->stopping)
 			poll(&(struct pollfd){ mqtt->wake_fd, POLLIN }, 1, mqtt->retry_ms);
 		mqtt->retry_ms = MIN(2 * mqtt->retry_ms, LAST_RETRY_MS);
@@ -226,14 +226,14 @@ static void check_settings(struct mqtt *mqtt)
 		die("cannot read the password in %s: %m", settings->password_file);
 }
 
-struct mqtt *mqtt_start(const struct mqtt_settings *settings, struct history *history)
+struct mqtt *mqtt_start(const struct mqtt_settings *settings, struct backlog *backlog)
 {
 	struct mqtt *mqtt = xcalloc(1, sizeof(*mqtt));
 	char host[HOST_NAME_MAX + 1] = "";
 
 	gethostname(host, sizeof(host) - 1);
 	mqtt->settings = settings;
-	mqtt->history = history;
+	mqtt->backlog = backlog;
 	mqtt->retry_ms = FIRST_RETRY_MS;
 	mqtt->prefix = settings->prefix ? xstrdup(settings->prefix) : xasprintf("wattr/%s", host);
 	mqtt->port = (int)settings->port ?: settings->ca_file ? TLS_PORT : PLAIN_PORT;

@@ -92,7 +92,7 @@ static char *add_file(struct sensor *sensor, const char *wildcard, const char *p
 	return NULL;
 }
 
-static void compile_pattern(struct sensor *sensor, const struct settings *settings)
+static void compile_pattern(struct sensor *sensor, const struct sampling_settings *settings)
 {
 	char cause[128];
 	int error;
@@ -114,7 +114,7 @@ static bool any_reading(struct sensor *sensor)
 	return false;
 }
 
-char *file_open(struct sensor *sensor, const char *path, const struct settings *settings)
+char *file_open(struct sensor *sensor, const char *path, const struct sampling_settings *settings)
 {
 	char *wildcard = strncmp(path, "/sys/", 5) ? xstrdup(path) :
 						     xasprintf("%s%s", settings->sysfs, path + 4);

@@ -5,7 +5,7 @@
 
 #include <regex.h>
 
-#include "settings.h"
+#include "sampling-settings.h"
 
 /* A file of /proc, read once a tick for all its sensors. */
 struct proc_file {
@@ -36,7 +36,7 @@ struct sensor {
 
 /* Returns NULL, or why the sensor is missing, which the caller frees.  Close it either way. */
 char *sensor_open(struct sensor *sensor, const struct sensor_settings *own,
-		  const struct settings *settings, struct proc_file procs[SOURCES]);
+		  const struct sampling_settings *settings, struct proc_file procs[SOURCES]);
 void sensor_close(struct sensor *sensor);
 
 /* One value for each probe; NaN where there is none. */
@@ -44,9 +44,9 @@ void sensor_read(struct sensor *sensor, double *values);
 
 /* For the sources.  An open adds probes and sets the usual mode; a read sets each probe's raw. */
 struct probe *sensor_add_probe(struct sensor *sensor, char *part, int fd);
-char *event_open(struct sensor *sensor, const char *name, const struct settings *settings);
-char *proc_open(struct sensor *sensor, const char *field, const struct settings *settings);
-char *file_open(struct sensor *sensor, const char *path, const struct settings *settings);
+char *event_open(struct sensor *sensor, const char *name, const struct sampling_settings *settings);
+char *proc_open(struct sensor *sensor, const char *field, const struct sampling_settings *settings);
+char *file_open(struct sensor *sensor, const char *path, const struct sampling_settings *settings);
 void event_sample(struct sensor *sensor);
 void proc_sample(struct sensor *sensor);
 void file_sample(struct sensor *sensor);

@@ -9,6 +9,17 @@
 #include "predictor.h"
 #include "sampler.h"
 
+#define UNSET UINT64_MAX
+
+struct regressor_settings {
+	struct heading heading;
+	struct shape shape; /* what is NULL, empty or UNSET comes from the saved model */
+	struct forest_options forest;
+	uint64_t training_samples;
+	double holdout;
+	char *model, *estimate_file;
+};
+
 enum regressor_state {
 	GATHERING,
 	TRAINING,
@@ -39,7 +50,7 @@ struct regressor {
 
 /* Returns NULL, having said why, if its sensors are missing.  Dies on a model that does not fit. */
 struct regressor *regressor_new(const struct regressor_settings *own,
-				const struct settings *settings, struct sampler *sampler);
+				const struct sampling_settings *settings, struct sampler *sampler);
 void regressor_free(struct regressor *regressor);
 
 /* Reads this tick's values, and adds its prediction to them. */

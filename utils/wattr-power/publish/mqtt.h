@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Sends the history to an MQTT broker, from a thread of its own.  A batch stays
+ * Sends the backlog to an MQTT broker, from a thread of its own.  A batch stays
  * unsent until the broker has taken all of it, so an outage that is shorter than
- * the history loses nothing, though a batch may come twice.
+ * the backlog loses nothing, though a batch may come twice.
  */
 #ifndef WATTR_POWER_MQTT_H
 #define WATTR_POWER_MQTT_H
 
-#include "history.h"
+#include "mqtt-message.h"
 
 struct mqtt;
 
@@ -17,7 +17,7 @@ struct mqtt_status {
 };
 
 /* Dies on bad settings, but not for want of a broker. */
-struct mqtt *mqtt_start(const struct mqtt_settings *settings, struct history *history);
+struct mqtt *mqtt_start(const struct mqtt_settings *settings, struct backlog *backlog);
 
 /* Sends what is left.  Returns false, and frees nothing, if the thread is stuck in connecting. */
 bool mqtt_stop(struct mqtt *mqtt);

@@ -39,7 +39,7 @@ struct sampler {
 };
 
 /* Names what is missing. */
-void sampler_open(struct sampler *sampler, const struct settings *settings);
+void sampler_open(struct sampler *sampler, const struct sampling_settings *settings);
 void sampler_close(struct sampler *sampler);
 
 /* Takes the readings that the first deltas start from. */

@@ -14,9 +14,9 @@ static int get_metrics(struct http_request *request, FILE *body, void *context)
 {
 	struct pipeline *pipeline = context;
 
-	pthread_mutex_lock(&pipeline->history.lock);
+	pthread_mutex_lock(&pipeline->backlog.lock);
 	metrics_write(body, pipeline);
-	pthread_mutex_unlock(&pipeline->history.lock);
+	pthread_mutex_unlock(&pipeline->backlog.lock);
 	return MHD_HTTP_OK;
 }
 
@@ -27,15 +27,15 @@ static int get_sensors(struct http_request *request, FILE *body, void *context)
 	struct json_object *document = document_new(), *list, *entry;
 
 	list = document_set(document, "sensors", json_object_new_array());
-	pthread_mutex_lock(&pipeline->history.lock);
+	pthread_mutex_lock(&pipeline->backlog.lock);
 	for (size_t i = 0; i < sampler->count; i++) {
 		entry = document_append(list, json_object_new_object());
 		document_set(entry, "name", document_text(sampler->channels[i].name));
 		document_set(entry, "kind", document_text(sampler->channels[i].kind));
 		document_set(entry, "local", json_object_new_boolean(sampler->channels[i].local));
-		document_set(entry, "value", document_number(pipeline->history.latest[i]));
+		document_set(entry, "value", document_number(pipeline->backlog.latest[i]));
 	}
-	pthread_mutex_unlock(&pipeline->history.lock);
+	pthread_mutex_unlock(&pipeline->backlog.lock);
 	list = document_set(document, "missing", json_object_new_array());
 	for (size_t i = 0; i < sampler->missing.count; i++) {
 		entry = document_append(list, json_object_new_object());
@@ -49,7 +49,7 @@ static int get_sensors(struct http_request *request, FILE *body, void *context)
 static int get_readings(struct http_request *request, FILE *body, void *context)
 {
 	struct pipeline *pipeline = context;
-	struct history *history = &pipeline->history;
+	struct backlog *backlog = &pipeline->backlog;
 	const char *name = http_parameter(request, "sensor"),
 		   *last = http_parameter(request, "last");
 	ssize_t channel = name ? sampler_find(&pipeline->sampler, name) : -1;
@@ -63,14 +63,14 @@ static int get_readings(struct http_request *request, FILE *body, void *context)
 	if (channel < 0)
 		return http_fail(request, MHD_HTTP_NOT_FOUND,
 				 "no sensor '%s'; /v1/sensors lists them", name);
-	if (history->channels[channel].local)
+	if (backlog->channels[channel].local)
 		return http_fail(request, MHD_HTTP_FORBIDDEN, "'%s' is kept local", name);
-	readings = xcalloc(history->capacity, sizeof(*readings));
-	pthread_mutex_lock(&history->lock);
-	count = history_read(history, channel, 0, history->end, readings);
-	pthread_mutex_unlock(&history->lock);
+	readings = xcalloc(backlog->capacity, sizeof(*readings));
+	pthread_mutex_lock(&backlog->lock);
+	count = backlog_read(backlog, channel, 0, backlog->end, readings);
+	pthread_mutex_unlock(&backlog->lock);
 	skipped = count > wanted ? count - wanted : 0;
-	document_write(body, readings_describe(&history->channels[channel], readings + skipped,
+	document_write(body, readings_describe(&backlog->channels[channel], readings + skipped,
 					       count - skipped));
 	free(readings);
 	return MHD_HTTP_OK;
@@ -130,14 +130,14 @@ static int answer_regressors(struct http_request *request, FILE *body, struct pi
 	const char *name = http_parameter(request, "regressor");
 	int status = MHD_HTTP_OK;
 
-	pthread_mutex_lock(&pipeline->history.lock);
+	pthread_mutex_lock(&pipeline->backlog.lock);
 	if (retrain)
 		status = retrain_named(request, pipeline, name);
 	for (size_t i = 0; i < pipeline->regressor_count; i++)
 		if (is_named(pipeline->regressors[i], name))
 			describe_regressor(pipeline->regressors[i],
 					   document_append(list, json_object_new_object()));
-	pthread_mutex_unlock(&pipeline->history.lock);
+	pthread_mutex_unlock(&pipeline->backlog.lock);
 	if (name && !json_object_array_length(list))
 		status = http_fail(request, MHD_HTTP_NOT_FOUND, "no such regressor is running");
 	document_write(body, document);

@@ -138,7 +138,7 @@ static char *no_such_field(const struct sensor *sensor, const char *field, const
 	return cause;
 }
 
-char *proc_open(struct sensor *sensor, const char *field, const struct settings *settings)
+char *proc_open(struct sensor *sensor, const char *field, const struct sampling_settings *settings)
 {
 	enum source source = sensor->settings->source;
 	char *cause = sensor->proc->text ?

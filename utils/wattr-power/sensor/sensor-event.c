@@ -26,7 +26,7 @@ static char *refusal(const char *name, int error)
 	return xasprintf("cannot count %s: %s", name, strerror(error));
 }
 
-char *event_open(struct sensor *sensor, const char *name, const struct settings *settings)
+char *event_open(struct sensor *sensor, const char *name, const struct sampling_settings *settings)
 {
 	struct perf_event_attr attr = { .size = sizeof(attr) };
 	pfm_perf_encode_arg_t encoding = { .attr = &attr, .size = sizeof(encoding) };

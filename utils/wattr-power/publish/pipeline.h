@@ -3,17 +3,16 @@
 #ifndef WATTR_POWER_PIPELINE_H
 #define WATTR_POWER_PIPELINE_H
 
-#include "history.h"
+#include "backlog.h"
 #include "http.h"
 #include "mqtt.h"
 #include "regressor.h"
 
 struct pipeline {
-	struct settings settings;
 	struct sampler sampler;
 	struct regressor **regressors;
 	size_t regressor_count;
-	struct history history; /* its lock guards the regressors and missed_ticks too */
+	struct backlog backlog; /* its lock guards the regressors and missed_ticks too */
 	uint64_t missed_ticks;
 	struct mqtt *mqtt;
 };

@@ -3,7 +3,20 @@
 #ifndef WATTR_POWER_MQTT_MESSAGE_H
 #define WATTR_POWER_MQTT_MESSAGE_H
 
-#include "history.h"
+#include "backlog.h"
+
+enum payload {
+	PAYLOAD_JSON,
+	PAYLOAD_DCDB
+};
+
+struct mqtt_settings {
+	char *host, *prefix, *client_id, *username, *password_file, *ca_file;
+	uint64_t port, qos;
+	int64_t batch_ns;
+	int payload;
+	double dcdb_scale;
+};
 
 /* The prefix, then the name with '/' for each '.'.  The caller frees it. */
 char *mqtt_topic(const char *prefix, const struct channel *channel);
