@@ -86,8 +86,10 @@ static void diff_figures(const uint64_t *before, uint64_t *figures)
 
 	/* Held time falls when its tag comes, so the remainder is worked out anew. */
 	rest = figures[WATTR_FIGURE_CAPACITY_NS];
-	for (int i = WATTR_FIGURE_TAGGED_NS; i < WATTR_FIGURE_UNTAGGED_NS; i++)
-		rest = wattr_less(rest, figures[i]);
+	for (int i = 0; i < WATTR_NR_FIGURES; i++)
+		if (wattr_figure_flags(i) & WATTR_FIGURE_IS_CPU_STATE &&
+		    i != WATTR_FIGURE_UNTAGGED_NS)
+			rest = wattr_less(rest, figures[i]);
 	figures[WATTR_FIGURE_UNTAGGED_NS] = rest;
 }
 

@@ -87,6 +87,7 @@ static int add_row(struct wattr_snapshot *snapshot, const char *data, size_t byt
 		return -ENOMEM;
 
 	*node = (struct wattr_node){ row.tag, row.birth, row.parent_birth, row.uid };
+	/* An older module has fewer counters, and the rest stay 0.  A newer one has more. */
 	known = array < sizeof(node->own) ? array : sizeof(node->own);
 	memcpy(node->own, data + sizeof(row), known);
 	memcpy(node->other, data + sizeof(row) + array, known);

@@ -8,8 +8,12 @@
 
 #include "lookup.h"
 
-#define WATTR_ENERGY_UJ WATTR_NR_COUNTERS
-#define WATTR_ROW_COUNTERS (WATTR_NR_COUNTERS + 1)
+/* The counters that only userspace fills.  Their numbers follow those of enum wattr_counter. */
+enum {
+	WATTR_ENERGY_UJ = WATTR_NR_COUNTERS,
+	WATTR_ROW_COUNTERS
+};
+
 #define WATTR_NR_FIGURES (WATTR_FIGURE_MAX_OWNER_THREADS + 1)
 
 struct wattr_row {

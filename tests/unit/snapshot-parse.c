@@ -142,8 +142,9 @@ START_TEST(threads_and_budgets_keep_every_field)
 
 START_TEST(a_newer_module_s_dump_is_read)
 {
-	struct wattr_row_record row = { { WATTR_RECORD_ROW }, ACME, 3, 2, 0, 12, 6, 4 };
-	uint64_t counters[24] = { [0] = 100, [8] = 555, [12] = 40, [23] = 555 };
+	struct wattr_row_record row = { { WATTR_RECORD_ROW }, ACME, 3, 2, 0, 40, 6, 4 };
+	uint64_t counters[2][40] = { { [WATTR_CPU_NS] = 100, [WATTR_NR_COUNTERS] = 555 },
+				     { [WATTR_CPU_NS] = 40, [39] = 555 } };
 	struct wattr_record unknown = { 99 };
 	struct wattr_snapshot *snapshot;
 
@@ -162,6 +163,66 @@ START_TEST(a_newer_module_s_dump_is_read)
 	ck_assert_uint_eq(wattr_snapshot_total(snapshot, wattr_counter_find("energy")), 0);
 	ck_assert_str_eq(wattr_snapshot_label(snapshot, ACME, "tenant"), "acme");
 	wattr_snapshot_free(snapshot);
+}
+
+START_TEST(counters_that_an_older_module_lacks_read_zero)
+{
+	struct wattr_row_record row = { { WATTR_RECORD_ROW }, ACME, 3, 2, 0, 2, 6, 4 };
+	uint64_t counters[2][2] = { { 100, 7 }, { 40, 9 } };
+	struct wattr_snapshot *snapshot;
+
+	dump_start(&dump, (struct wattr_host_record){ .cpus = 4 });
+	dump_record(&dump, &row, sizeof(row));
+	dump_extend(&dump, counters, sizeof(counters));
+	dump_extend(&dump, "tenantacme", 10);
+
+	snapshot = dump_parse(&dump);
+	ck_assert_uint_eq(cpu_of(snapshot, ACME, 0), 100);
+	ck_assert_uint_eq(counter_of(snapshot, ACME, WATTR_ROW_OTHER, WATTR_RUNQUEUE_NS), 9);
+	for (unsigned int counter = 2; counter < wattr_counter_count(); counter++)
+		ck_assert_uint_eq(wattr_snapshot_total(snapshot, counter), 0);
+	ck_assert_str_eq(wattr_snapshot_label(snapshot, ACME, "tenant"), "acme");
+	wattr_snapshot_free(snapshot);
+}
+
+/* Users' scripts rely on the columns, and their histories on the ids. */
+START_TEST(released_counters_keep_their_columns_and_ids)
+{
+	static const struct {
+		const char *key;
+		int id;
+	} released[] = {
+		{ "cpu_ns", 1 },       { "runqueue_ns", 2 },  { "blocked_ns", 3 },
+		{ "switches", 4 },     { "sets", 5 },	      { "units", 6 },
+		{ "throttled_ns", 7 }, { "memory_bytes", 8 }, { "energy_uj", 0 },
+	};
+
+	for (size_t column = 0; column < sizeof(released) / sizeof(*released); column++) {
+		int counter = wattr_counter_find(released[column].key);
+
+		ck_assert_int_eq(wattr_counter_of_column(column), counter);
+		ck_assert_int_eq(wattr_counter_id(counter), released[column].id);
+	}
+	ck_assert_int_eq(wattr_counter_of_column(wattr_counter_count()), -ENOENT);
+	ck_assert_int_eq(wattr_counter_id(wattr_counter_count()), -ENOENT);
+}
+
+/* wattrd makes a metric's name by replacing the unit at the end of the key. */
+START_TEST(each_counter_has_unique_names_and_a_key_that_ends_in_its_unit)
+{
+	static const char *const suffixes[] = { [WATTR_UNIT_COUNT] = "",
+						[WATTR_UNIT_NS] = "_ns",
+						[WATTR_UNIT_BYTES] = "_bytes",
+						[WATTR_UNIT_UJ] = "_uj" };
+
+	for (int counter = 0; wattr_counter_describe(counter); counter++) {
+		const struct wattr_quantity *quantity = wattr_counter_describe(counter);
+		const char *suffix = suffixes[quantity->unit];
+
+		ck_assert_int_eq(wattr_counter_find(quantity->key), counter);
+		ck_assert_int_eq(wattr_counter_find(quantity->name), counter);
+		ck_assert_str_eq(strchr(quantity->key, 0) - strlen(suffix), suffix);
+	}
 }
 
 /* From memory of just that size, so that the sanitizer sees a read past the end. */
@@ -234,6 +295,9 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, labels_below_a_bare_tag_join_those_above_it);
 	tcase_add_test(tests, threads_and_budgets_keep_every_field);
 	tcase_add_test(tests, a_newer_module_s_dump_is_read);
+	tcase_add_test(tests, counters_that_an_older_module_lacks_read_zero);
+	tcase_add_test(tests, released_counters_keep_their_columns_and_ids);
+	tcase_add_test(tests, each_counter_has_unique_names_and_a_key_that_ends_in_its_unit);
 	tcase_add_test(tests, a_malformed_dump_is_refused);
 	tcase_add_test(tests, noise_is_read_or_refused);
 	tcase_add_test(tests, one_user_s_huge_claims_do_not_spoil_the_snapshot);

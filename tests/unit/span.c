@@ -109,7 +109,7 @@ static struct span random_span(uint64_t random)
 
 	for (int row = 0; row < 30; row++) {
 		wattr_tag_t tag = row % 5 ? 0 : unit_random(&random);
-		uint64_t counters[WATTR_NR_COUNTERS + 1];
+		uint64_t counters[WATTR_MAX_COUNTERS];
 
 		for (uint64_t depth = unit_random(&random) % 4; depth; depth--)
 			tag = child(&span, tag, keys[unit_random(&random) % 3],
@@ -120,8 +120,9 @@ static struct span random_span(uint64_t random)
 				       0, flags[unit_random(&random) % 4], counters,
 				       ARRAY_SIZE(counters));
 	}
-	for (int i = WATTR_FIGURE_ELAPSED_NS; i <= WATTR_FIGURE_MISSED_FORKS; i++)
-		span_add_figure(&span, i, unit_random(&random));
+	for (int i = 0; wattr_figure_describe(i); i++)
+		if (wattr_figure_flags(i) & WATTR_FIGURE_IS_STORED)
+			span_add_figure(&span, i, unit_random(&random));
 	for (int i = 0; i < NR_ENERGY_FIGURES; i++)
 		span.energy[i] = unit_random(&random);
 	return span;
@@ -135,9 +136,10 @@ START_TEST(a_step_reads_back_as_it_was)
 
 	ck_assert_int_eq(step_decode(data.bytes, data.size, SPAN_ALL, &back), 0);
 	ck_assert_mem_eq(back.energy, span.energy, sizeof(span.energy));
-	for (int i = WATTR_FIGURE_ELAPSED_NS; i <= WATTR_FIGURE_MISSED_FORKS; i++)
-		ck_assert_uint_eq(wattr_snapshot_figure(back.snapshot, i),
-				  wattr_snapshot_figure(span.snapshot, i));
+	for (int i = 0; wattr_figure_describe(i); i++)
+		if (wattr_figure_flags(i) & WATTR_FIGURE_IS_STORED)
+			ck_assert_uint_eq(wattr_snapshot_figure(back.snapshot, i),
+					  wattr_snapshot_figure(span.snapshot, i));
 	ck_assert_uint_eq(wattr_snapshot_row_count(back.snapshot),
 			  wattr_snapshot_row_count(span.snapshot));
 	for (size_t i = 0; (row = wattr_snapshot_row(span.snapshot, i)); i++) {

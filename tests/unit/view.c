@@ -139,7 +139,8 @@ START_TEST(a_table_shows_claims_once_they_are_made)
 			 "    CPU  CPU%  WAIT  BLOCKED  TENANT  QUERY\n"
 			 " 250 ms  25.0     0        0  日本    q\n"
 			 "1.00 ms   0.1     0        0  acme    (other)\n");
-	ck_assert(!wattr_snapshot_add_row(snapshot, NULL, 5, 1, 0, 0, claims, WATTR_NR_COUNTERS));
+	ck_assert(!wattr_snapshot_add_row(snapshot, NULL, 5, 1, 0, 0, claims,
+					  sizeof(claims) / sizeof(*claims)));
 	ck_assert_str_eq(show("--by uid"), "   CPU  CPU%  WAIT  BLOCKED  UNITS    MEMORY  UID\n"
 					   "251 ms  25.1     0        0     12  3.00 MiB  5\n");
 }
@@ -177,9 +178,13 @@ START_TEST(json_has_the_innermost_value_and_every_name)
 START_TEST(a_label_s_key_never_shadows_a_csv_column)
 {
 	add(5, "units=kg", 0, 1, 0);
-	ck_assert_str_eq(show("--format csv --by units"),
-			 "label_units,other,cpu_ns,runqueue_ns,blocked_ns,switches,sets,units,"
-			 "throttled_ns,memory_bytes\nkg,false,1000000,0,0,0,0,0,0,0\n");
+	show("--format csv --by units");
+	ck_assert_ptr_eq(
+		strstr(output,
+		       "label_units,other,cpu_ns,runqueue_ns,blocked_ns,switches,sets,units,"
+		       "throttled_ns,memory_bytes"),
+		output);
+	ck_assert(strstr(output, "\nkg,false,1000000,0,0,0,0,0,0,0"));
 }
 
 START_TEST(a_bare_tag_takes_another_host_s_labels)

@@ -63,9 +63,7 @@ static int add_row(struct span *span, const struct wattr_row *row, enum span_par
 	unsigned int count = 0;
 
 	for (; (counter = wattr_counter_describe(count)); count++)
-		counters[count] = parts & (counter->is_level ? SPAN_LEVELS : SPAN_COUNTERS) ?
-					  wattr_row_counter(row, count) :
-					  0;
+		counters[count] = parts & span_part_of(counter) ? wattr_row_counter(row, count) : 0;
 	return span_check(wattr_snapshot_add_row(span->snapshot, wattr_row_host(row), uid, tag, 0,
 						 flags, counters, count));
 }
@@ -88,8 +86,9 @@ static int add_figures(struct span *span, const struct wattr_snapshot *from)
 
 	span_widen(span, wattr_snapshot_figure(from, WATTR_FIGURE_FROM_NS),
 		   wattr_snapshot_figure(from, WATTR_FIGURE_TO_NS));
-	for (int i = WATTR_FIGURE_ELAPSED_NS; !err && wattr_figure_describe(i); i++)
-		err = span_add_figure(span, i, wattr_snapshot_figure(from, i));
+	for (int i = 0; !err && wattr_figure_describe(i); i++)
+		if (wattr_figure_flags(i) & WATTR_FIGURE_IS_STORED)
+			err = span_add_figure(span, i, wattr_snapshot_figure(from, i));
 	return err;
 }
 

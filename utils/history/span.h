@@ -32,6 +32,11 @@ enum span_parts {
 	SPAN_ALL = SPAN_COUNTERS | SPAN_LEVELS,
 };
 
+static inline enum span_parts span_part_of(const struct wattr_quantity *counter)
+{
+	return counter->is_level ? SPAN_LEVELS : SPAN_COUNTERS;
+}
+
 /* Ends the program if @err is -ENOMEM, and otherwise returns it. */
 int span_check(int err);
 

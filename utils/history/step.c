@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "step.h"
 
+#include <assert.h>
 #include <endian.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -12,14 +13,30 @@
 #include "alloc.h"
 #include "lookup.h"
 
-#define NR_FIGURES (WATTR_FIGURE_MISSED_FORKS - WATTR_FIGURE_ELAPSED_NS + 1)
-#define NR_SLOTS (WATTR_NR_COUNTERS + 1)
-#define RECORD_BYTES 512 /* no record is longer, nor are the figures */
+#define NUMBER_MAX_BYTES 10
+#define ENTRY_MAX_BYTES 512
 
-enum record {
-	RECORD_BARE,
-	RECORD_NAME,
-	RECORD_ROW,
+/* The figures in the order of the format.  Only append. */
+static const enum wattr_figure stored_figures[] = {
+	WATTR_FIGURE_ELAPSED_NS,   WATTR_FIGURE_CPUS,		WATTR_FIGURE_CAPACITY_NS,
+	WATTR_FIGURE_TAGGED_NS,	   WATTR_FIGURE_HIDDEN_NS,	WATTR_FIGURE_HELD_NS,
+	WATTR_FIGURE_OVERFLOW_NS,  WATTR_FIGURE_IDLE_NS,	WATTR_FIGURE_UNTAGGED_NS,
+	WATTR_FIGURE_EVICTIONS,	   WATTR_FIGURE_REFUSED_LABELS, WATTR_FIGURE_REFUSED_THREADS,
+	WATTR_FIGURE_MISSED_FORKS,
+};
+
+static_assert((4 + WATTR_MAX_COUNTERS) * NUMBER_MAX_BYTES <= ENTRY_MAX_BYTES, "a row must fit");
+static_assert(2 * NUMBER_MAX_BYTES + WATTR_MAX_KEY_BYTES + WATTR_MAX_VALUE_BYTES + 2 <=
+		      ENTRY_MAX_BYTES,
+	      "a name must fit");
+static_assert((2 + ARRAY_SIZE(stored_figures) + NR_ENERGY_FIGURES) * NUMBER_MAX_BYTES <=
+		      ENTRY_MAX_BYTES,
+	      "the figures must fit");
+
+enum entry_kind {
+	ENTRY_BARE,
+	ENTRY_NAME,
+	ENTRY_ROW,
 };
 
 struct encoder {
@@ -28,6 +45,8 @@ struct encoder {
 	size_t room;
 	struct wattr_lookup positions;
 	const char *key;
+	unsigned int nr_counters;
+	unsigned int counter_of_id[WATTR_MAX_COUNTERS];
 };
 
 struct decoder {
@@ -37,19 +56,15 @@ struct decoder {
 	wattr_tag_t *tags;
 	size_t nr_tags;
 	const char *key;
-	int counters[NR_SLOTS]; /* by bit of the mask; -1 if not wanted */
+	unsigned int nr_counters;
+	int counter_of_id[WATTR_MAX_COUNTERS]; /* -1 if not wanted */
 };
-
-static int counter_of_slot(int slot)
-{
-	return slot ? slot - 1 : wattr_counter_find("energy_uj");
-}
 
 static void make_room(struct encoder *encoder)
 {
-	if (encoder->data.size + RECORD_BYTES <= encoder->room)
+	if (encoder->data.size + ENTRY_MAX_BYTES <= encoder->room)
 		return;
-	encoder->room = 2 * encoder->room + RECORD_BYTES;
+	encoder->room = 2 * encoder->room + ENTRY_MAX_BYTES;
 	encoder->data.bytes = xreallocarray(encoder->data.bytes, encoder->room, 1);
 }
 
@@ -70,7 +85,7 @@ static void put_bytes(struct encoder *encoder, const void *bytes, size_t size)
 }
 
 /* Returns the position of @tag's definition, which it writes if need be. */
-static size_t define(struct encoder *encoder, wattr_tag_t tag, int depth)
+static size_t define_tag(struct encoder *encoder, wattr_tag_t tag, int depth)
 {
 	size_t position = tag ? wattr_lookup_find(&encoder->positions, tag) : 0, parent = 0;
 	const struct wattr_name *name;
@@ -80,14 +95,14 @@ static size_t define(struct encoder *encoder, wattr_tag_t tag, int depth)
 	name = depth < WATTR_MAX_PATH_NAMES ? wattr_snapshot_find_name(encoder->snapshot, tag) :
 					      NULL;
 	if (name)
-		parent = define(encoder, wattr_name_parent(name), depth + 1);
+		parent = define_tag(encoder, wattr_name_parent(name), depth + 1);
 	/* Names that form a loop have come round to this one. */
 	position = wattr_lookup_find(&encoder->positions, tag);
 	if (position != WATTR_NOWHERE)
 		return position;
 
 	make_room(encoder);
-	put_number(encoder, name ? RECORD_NAME : RECORD_BARE);
+	put_number(encoder, name ? ENTRY_NAME : ENTRY_BARE);
 	put_number(encoder, name ? parent : tag);
 	if (name) {
 		const char *key = wattr_name_key(name), *value = wattr_name_value(name);
@@ -102,23 +117,27 @@ static size_t define(struct encoder *encoder, wattr_tag_t tag, int depth)
 	return position;
 }
 
-static void put_row(struct encoder *encoder, const struct wattr_row *row, const int *counters)
+static void put_row(struct encoder *encoder, const struct wattr_row *row)
 {
-	size_t position = define(encoder, wattr_row_tag(row), 0);
-	uint64_t values[NR_SLOTS], mask = 0;
+	size_t position = define_tag(encoder, wattr_row_tag(row), 0);
+	uint64_t values[WATTR_MAX_COUNTERS], mask = 0;
+	size_t count = 0;
 
-	for (int slot = 0; slot < NR_SLOTS; slot++) {
-		values[slot] = wattr_row_counter(row, counters[slot]);
-		mask |= (uint64_t)(values[slot] != 0) << slot;
+	for (unsigned int id = 0; id < encoder->nr_counters; id++) {
+		uint64_t value = wattr_row_counter(row, encoder->counter_of_id[id]);
+
+		if (value) {
+			mask |= UINT64_C(1) << id;
+			values[count++] = value;
+		}
 	}
 	make_room(encoder);
-	put_number(encoder, RECORD_ROW + wattr_row_flags(row));
+	put_number(encoder, ENTRY_ROW + wattr_row_flags(row));
 	put_number(encoder, position);
 	put_number(encoder, (uint32_t)(wattr_row_uid(row) + 1));
 	put_number(encoder, mask);
-	for (int slot = 0; slot < NR_SLOTS; slot++)
-		if (values[slot])
-			put_number(encoder, values[slot]);
+	for (size_t i = 0; i < count; i++)
+		put_number(encoder, values[i]);
 }
 
 struct step_data step_encode(const struct span *span)
@@ -127,23 +146,23 @@ struct step_data step_encode(const struct span *span)
 	struct encoder encoder = { .snapshot = snapshot, .key = "" };
 	const struct wattr_name *name;
 	const struct wattr_row *row;
-	int counters[NR_SLOTS];
 	uint64_t checksum;
 
-	for (int slot = 0; slot < NR_SLOTS; slot++)
-		counters[slot] = counter_of_slot(slot);
+	encoder.nr_counters = wattr_counter_count();
+	for (unsigned int counter = 0; counter < encoder.nr_counters; counter++)
+		encoder.counter_of_id[wattr_counter_id(counter)] = counter;
 	span_check(wattr_lookup_reserve(&encoder.positions, wattr_snapshot_name_count(snapshot)));
 	make_room(&encoder);
-	put_number(&encoder, NR_FIGURES);
-	for (int i = 0; i < NR_FIGURES; i++)
-		put_number(&encoder, wattr_snapshot_figure(snapshot, WATTR_FIGURE_ELAPSED_NS + i));
+	put_number(&encoder, ARRAY_SIZE(stored_figures));
+	for (size_t i = 0; i < ARRAY_SIZE(stored_figures); i++)
+		put_number(&encoder, wattr_snapshot_figure(snapshot, stored_figures[i]));
 	put_number(&encoder, NR_ENERGY_FIGURES);
 	for (int i = 0; i < NR_ENERGY_FIGURES; i++)
 		put_number(&encoder, span->energy[i]);
 	for (size_t i = 0; (row = wattr_snapshot_row(snapshot, i)); i++)
-		put_row(&encoder, row, counters);
+		put_row(&encoder, row);
 	for (size_t i = 0; (name = wattr_snapshot_name(snapshot, i)); i++)
-		define(&encoder, wattr_name_tag(name), 0);
+		define_tag(&encoder, wattr_name_tag(name), 0);
 
 	make_room(&encoder);
 	checksum = htole64(XXH3_64bits(encoder.data.bytes, encoder.data.size));
@@ -196,9 +215,8 @@ static int get_figures(struct decoder *decoder, bool wanted)
 	for (uint64_t i = 0; i < count && !decoder->damaged; i++) {
 		uint64_t value = get_number(decoder);
 
-		if (wanted && i < NR_FIGURES)
-			overflow |=
-				span_add_figure(decoder->span, WATTR_FIGURE_ELAPSED_NS + i, value);
+		if (wanted && i < ARRAY_SIZE(stored_figures))
+			overflow |= span_add_figure(decoder->span, stored_figures[i], value);
 	}
 	count = get_number(decoder);
 	for (uint64_t i = 0; i < count && !decoder->damaged; i++) {
@@ -228,23 +246,24 @@ static int get_name(struct decoder *decoder)
 
 static int get_row(struct decoder *decoder, uint64_t flags)
 {
-	uint64_t counters[NR_SLOTS] = {};
+	uint64_t counters[WATTR_MAX_COUNTERS];
 	wattr_tag_t tag = get_tag(decoder);
 	uid_t uid = get_number(decoder) - 1;
 
 	if (flags & ~(uint64_t)(WATTR_ROW_OTHER | WATTR_ROW_REST))
 		return -EBADMSG;
+	memset(counters, 0, decoder->nr_counters * sizeof(*counters));
 	for (uint64_t mask = get_number(decoder); mask; mask &= mask - 1) {
 		uint64_t value = get_number(decoder);
-		int slot = __builtin_ctzll(mask);
+		unsigned int id = __builtin_ctzll(mask);
 
-		if (slot < NR_SLOTS && decoder->counters[slot] >= 0)
-			counters[decoder->counters[slot]] = value;
+		if (id < decoder->nr_counters && decoder->counter_of_id[id] >= 0)
+			counters[decoder->counter_of_id[id]] = value;
 		else
 			decoder->skipped = true;
 	}
 	return span_check(wattr_snapshot_add_row(decoder->span->snapshot, NULL, uid, tag, 0, flags,
-						 counters, NR_SLOTS));
+						 counters, decoder->nr_counters));
 }
 
 int step_decode(const void *bytes, size_t size, enum span_parts parts, struct span *span)
@@ -259,26 +278,21 @@ int step_decode(const void *bytes, size_t size, enum span_parts parts, struct sp
 	memcpy(&checksum, decoder.end, sizeof(checksum));
 	if (le64toh(checksum) != XXH3_64bits(bytes, size - sizeof(checksum)))
 		return -EBADMSG;
-	for (int slot = 0; slot < NR_SLOTS; slot++) {
-		int counter = counter_of_slot(slot);
-		bool level = wattr_counter_describe(counter)->is_level;
-
-		decoder.counters[slot] =
-			counter < NR_SLOTS && parts & (level ? SPAN_LEVELS : SPAN_COUNTERS) ?
-				counter :
-				-1;
-	}
+	decoder.nr_counters = wattr_counter_count();
+	for (int counter = 0; counter < (int)decoder.nr_counters; counter++)
+		decoder.counter_of_id[wattr_counter_id(counter)] =
+			parts & span_part_of(wattr_counter_describe(counter)) ? counter : -1;
 
 	err = get_figures(&decoder, parts & SPAN_COUNTERS);
 	while (!err && !decoder.damaged && decoder.at < decoder.end) {
-		uint64_t record = get_number(&decoder);
+		uint64_t kind = get_number(&decoder);
 
-		if (record == RECORD_BARE)
+		if (kind == ENTRY_BARE)
 			*XAPPEND(decoder.tags, decoder.nr_tags) = get_number(&decoder);
-		else if (record == RECORD_NAME)
+		else if (kind == ENTRY_NAME)
 			err = get_name(&decoder);
 		else
-			err = get_row(&decoder, record - RECORD_ROW);
+			err = get_row(&decoder, kind - ENTRY_ROW);
 	}
 	free(decoder.tags);
 	span->lacks_levels = decoder.skipped && parts == SPAN_COUNTERS;

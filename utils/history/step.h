@@ -3,17 +3,18 @@
  * A span as the history stores it.  A step needs no other to be read, so any can
  * be deleted.  Numbers are LEB128, and texts end in a zero.
  *
- *	step	= figures energy record... checksum
- *	figures	= count value...	from WATTR_FIGURE_ELAPSED_NS on
+ *	step	= figures energy entry... checksum
+ *	figures	= count value...	stored_figures[] in step.c
  *	energy	= count value...	enum span_energy
- *	record	= 0 tag			defines a bare tag
+ *	entry	= 0 tag			defines a bare tag
  *		| 1 parent key value	defines a named tag, which is the hash of these
  *		| 2+flags tag uid+1 mask value...
  *	checksum: XXH3-64 of all before it, in 8 bytes, little-endian
  *
  * A row's tag, and a parent, is the position of a definition, from 1; or 0 for
- * tag 0.  An empty key repeats the one before.  Bit 0 of the mask stands for
- * energy, and bit N + 1 for counter N of enum wattr_counter.
+ * tag 0.  An empty key repeats the one before.  Bit N of the mask stands for the
+ * counter whose wattr_counter_id() is N, and a value follows for each bit that is
+ * set, lowest first.  A reader skips the figures and counters that it does not know.
  */
 #ifndef WATTR_HISTORY_STEP_H
 #define WATTR_HISTORY_STEP_H

@@ -72,11 +72,11 @@ char *label_losses(const struct wattr_snapshot *snapshot)
 {
 	char *text = NULL;
 
-	for (int i = WATTR_FIGURE_EVICTIONS; i <= WATTR_FIGURE_MISSED_FORKS; i++) {
+	for (int i = 0; wattr_figure_describe(i); i++) {
 		uint64_t count = wattr_snapshot_figure(snapshot, i);
 		char *before = text;
 
-		if (!count)
+		if (!count || !(wattr_figure_flags(i) & WATTR_FIGURE_IS_LOSS))
 			continue;
 		text = xasprintf("%s%s%s: %" PRIu64, before ? before : "", before ? ", " : "",
 				 wattr_figure_describe(i)->name, count);

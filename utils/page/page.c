@@ -46,8 +46,9 @@ static void write_owned(FILE *out, const char *before, char *text)
 
 static void write_counters(FILE *out, const struct wattr_row *row)
 {
-	for (int i = 0; wattr_counter_describe(i); i++)
-		fprintf(out, "%s%" PRIu64, i ? "," : ",\"values\":[", wattr_row_counter(row, i));
+	for (int i = 0, counter; (counter = wattr_counter_of_column(i)) >= 0; i++)
+		fprintf(out, "%s%" PRIu64, i ? "," : ",\"values\":[",
+			wattr_row_counter(row, counter));
 	fputs("]}", out);
 }
 
@@ -185,16 +186,17 @@ static void write_summary(FILE *out, const struct page *page)
 	fprintf(out, ",\"refresh_ms\":%" PRId64 ",\"from\":%" PRId64 ",\"to\":%" PRId64,
 		page->refresh_ns / NS_PER_MS, span_from_ns(page->sum) / NS_PER_MS,
 		span_to_ns(page->sum) / NS_PER_MS);
-	for (int i = WATTR_FIGURE_ELAPSED_NS; i <= WATTR_FIGURE_MISSED_FORKS; i++)
-		fprintf(out, ",\"%s\":%" PRIu64, wattr_figure_describe(i)->key,
-			wattr_snapshot_figure(sum, i));
+	for (int i = 0; wattr_figure_describe(i); i++)
+		if (wattr_figure_flags(i) & WATTR_FIGURE_IS_STORED)
+			fprintf(out, ",\"%s\":%" PRIu64, wattr_figure_describe(i)->key,
+				wattr_snapshot_figure(sum, i));
 	span_energy_write_json(out, page->sum, "");
 	write_owned(out, ",\"notes\":[", page->report ? report_caveat(page->report) : NULL);
 	write_owned(out, ",",
 		    span_energy_text(page->sum, page->report ? page->report->no_energy : NULL));
 	write_owned(out, ",", label_losses(sum));
-	fprintf(out, "],\"sort\":%u,\"counters\":[", page->sort);
-	for (int i = 0; (counter = wattr_counter_describe(i)); i++)
+	fprintf(out, "],\"sort\":\"%s\",\"counters\":[", wattr_counter_describe(page->sort)->key);
+	for (int i = 0; (counter = wattr_counter_describe(wattr_counter_of_column(i))); i++)
 		fprintf(out, "%s{\"key\":\"%s\",\"name\":\"%s\",\"help\":\"%s\",\"unit\":\"%s\"}",
 			i ? "," : "", counter->key, counter->name, counter->help,
 			units[counter->unit]);

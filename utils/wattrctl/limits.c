@@ -131,9 +131,10 @@ static void print_losses(const struct wattr_snapshot *snapshot)
 	char text[LABEL_SHORT_BYTES];
 
 	puts("\nSince the module was loaded:");
-	for (int i = WATTR_FIGURE_EVICTIONS; i <= WATTR_FIGURE_MISSED_FORKS; i++)
-		printf("  %s: %" PRIu64 "\n", wattr_figure_describe(i)->name,
-		       wattr_snapshot_figure(snapshot, i));
+	for (int i = 0; wattr_figure_describe(i); i++)
+		if (wattr_figure_flags(i) & WATTR_FIGURE_IS_LOSS)
+			printf("  %s: %" PRIu64 "\n", wattr_figure_describe(i)->name,
+			       wattr_snapshot_figure(snapshot, i));
 	printf("  overflow: %s\n",
 	       label_quantity(text, wattr_snapshot_figure(snapshot, WATTR_FIGURE_OVERFLOW_NS),
 			      WATTR_UNIT_NS));

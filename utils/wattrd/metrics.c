@@ -10,8 +10,6 @@
 #include "timestamp.h"
 #include "window.h"
 
-#define NR_FIGURES (WATTR_FIGURE_MAX_OWNER_THREADS + 1)
-
 enum energy_part {
 	PART_IDLE,
 	PART_UNTAGGED,
@@ -23,8 +21,8 @@ struct metrics {
 	const struct settings *settings;
 	pthread_mutex_t lock;
 	struct series_table *series;
-	struct window *window; /* NULL without top_tags */
-	wide_t figures[NR_FIGURES];
+	struct window *window;	       /* NULL without top_tags */
+	wide_t *figures;	       /* by enum wattr_figure */
 	wide_t energy_uj[2][NR_PARTS]; /* measured, and estimated */
 	bool has_energy[2];
 	bool up, history_failed, energy_estimated;
@@ -36,7 +34,11 @@ struct metrics {
 struct metrics *metrics_new(const struct settings *settings)
 {
 	struct metrics *metrics = xcalloc(1, sizeof(*metrics));
+	size_t nr_figures = 0;
 
+	while (wattr_figure_describe(nr_figures))
+		nr_figures++;
+	metrics->figures = xcalloc(nr_figures, sizeof(*metrics->figures));
 	metrics->settings = settings;
 	pthread_mutex_init(&metrics->lock, NULL);
 	metrics->series = series_new(settings);
@@ -52,6 +54,7 @@ void metrics_free(struct metrics *metrics)
 	series_free(metrics->series);
 	pthread_mutex_destroy(&metrics->lock);
 	free(metrics->no_energy);
+	free(metrics->figures);
 	free(metrics);
 }
 
@@ -76,7 +79,7 @@ void metrics_update(struct metrics *metrics, const struct span *interval,
 	series_add(metrics->series, interval, now_ns);
 	if (metrics->window)
 		window_add(metrics->window, interval, health->latest, now_ns);
-	for (int i = 0; i < NR_FIGURES; i++)
+	for (int i = 0; wattr_figure_describe(i); i++)
 		if (!wattr_figure_describe(i)->is_level)
 			metrics->figures[i] += wattr_snapshot_figure(interval->snapshot, i);
 		else if (health->latest)
@@ -94,13 +97,15 @@ void metrics_update(struct metrics *metrics, const struct span *interval,
 	pthread_mutex_unlock(&metrics->lock);
 }
 
-static void write_figures(const struct metrics *metrics, FILE *out, int first, int last)
+static void write_figures(const struct metrics *metrics, FILE *out, unsigned int flag)
 {
 	char name[METRIC_BYTES];
 
-	for (int i = first; i <= last; i++) {
+	for (int i = 0; wattr_figure_describe(i); i++) {
 		const struct wattr_quantity *figure = wattr_figure_describe(i);
 
+		if (!(wattr_figure_flags(i) & flag))
+			continue;
 		prom_family(out, exposition_name(name, "", figure),
 			    figure->is_level ? "gauge" : "counter", figure->help);
 		exposition_sample(out, name, "", "", metrics->figures[i], figure->unit);
@@ -110,23 +115,23 @@ static void write_figures(const struct metrics *metrics, FILE *out, int first, i
 static void write_host(const struct metrics *metrics, FILE *out)
 {
 	prom_family(out, "wattr_host_cpu_seconds_total", "counter", "what all CPUs' time went to");
-	for (int i = WATTR_FIGURE_TAGGED_NS; i <= WATTR_FIGURE_UNTAGGED_NS; i++) {
+	for (int i = 0; wattr_figure_describe(i); i++) {
 		char labels[METRIC_BYTES];
 
 		/* Held time is on its way to a tag, and would be counted twice. */
-		if (i == WATTR_FIGURE_HELD_NS)
+		if (!(wattr_figure_flags(i) & WATTR_FIGURE_IS_CPU_STATE) ||
+		    i == WATTR_FIGURE_HELD_NS)
 			continue;
 		snprintf(labels, sizeof(labels), ",state=\"%s\"", wattr_figure_describe(i)->name);
 		exposition_sample(out, "wattr_host_cpu_seconds_total", labels, "",
 				  metrics->figures[i], WATTR_UNIT_NS);
 	}
-	write_figures(metrics, out, WATTR_FIGURE_EVICTIONS, WATTR_FIGURE_MISSED_FORKS);
+	write_figures(metrics, out, WATTR_FIGURE_IS_LOSS);
 	if (!metrics->up)
 		return;
 	prom_single(out, "wattr_enabled", "gauge", "0 while accounting is switched off",
 		    !!(metrics->figures[WATTR_FIGURE_FLAGS] & WATTR_HOST_ENABLED));
-	write_figures(metrics, out, WATTR_FIGURE_CPUS, WATTR_FIGURE_CPUS);
-	write_figures(metrics, out, WATTR_FIGURE_ROWS, WATTR_FIGURE_MAX_OWNER_THREADS);
+	write_figures(metrics, out, WATTR_FIGURE_IS_GAUGE);
 }
 
 static void write_energy(const struct metrics *metrics, FILE *out)

@@ -11,20 +11,22 @@
 
 #define OTHER ",other=\"true\""
 
-/* After the module's counters. */
-enum {
-	MEASURED_UJ = WATTR_NR_COUNTERS,
-	ESTIMATED_UJ,
-	NR_VALUES
-};
-
 const char *const series_energy_labels[2] = { ",energy_source=\"measured\"",
 					      ",energy_source=\"estimated\"" };
+
+/* One of the values that each series has.  A counter has one, and energy one for each source. */
+struct value_kind {
+	unsigned int counter;
+	const struct wattr_quantity *quantity;
+	bool is_energy, is_estimated;
+	bool exported; /* from the start, or since some series had a value */
+	wide_t retired;
+};
 
 struct series {
 	char *labels;
 	int64_t active_ns;
-	wide_t values[NR_VALUES];
+	wide_t *values; /* one for each kind */
 };
 
 struct series_table {
@@ -33,15 +35,29 @@ struct series_table {
 	struct series *all; /* the first takes what has no place of its own, and stays */
 	size_t count;
 	struct wattr_lookup by_labels; /* by their text, which alone tells Prometheus them apart */
-	wide_t retired[NR_VALUES];
-	bool used[NR_VALUES];
+	struct value_kind *kinds;
+	size_t nr_kinds;
 };
+
+static void add_value_kinds(struct series_table *table, unsigned int counter)
+{
+	struct value_kind kind = { counter, wattr_counter_describe(counter) };
+
+	kind.is_energy = kind.quantity->unit == WATTR_UNIT_UJ;
+	kind.exported = wattr_counter_flags(counter) & WATTR_COUNTER_SHOWN_ALWAYS;
+	*XAPPEND(table->kinds, table->nr_kinds) = kind;
+	if (kind.is_energy) {
+		kind.is_estimated = true;
+		*XAPPEND(table->kinds, table->nr_kinds) = kind;
+	}
+}
 
 static struct series *add_series(struct series_table *table, const char *labels)
 {
 	struct series *series = &table->all[table->count];
 
 	*series = (struct series){ xstrdup(labels) };
+	series->values = xcalloc(table->nr_kinds, sizeof(*series->values));
 	span_check(wattr_lookup_add(&table->by_labels, wattr_lookup_digest(labels, strlen(labels)),
 				    table->count++));
 	return series;
@@ -55,16 +71,19 @@ struct series_table *series_new(const struct settings *settings)
 	span_check(wattr_query_new(&table->query));
 	free(settings_group(table->query, &settings->by));
 	table->all = xcalloc(settings->max_series + 1, sizeof(*table->all));
+	for (int i = 0, counter; (counter = wattr_counter_of_column(i)) >= 0; i++)
+		add_value_kinds(table, counter);
 	add_series(table, OTHER);
-	for (int i = WATTR_CPU_NS; i <= WATTR_BLOCKED_NS; i++)
-		table->used[i] = true;
 	return table;
 }
 
 void series_free(struct series_table *table)
 {
-	for (size_t i = 0; i < table->count; i++)
+	for (size_t i = 0; i < table->count; i++) {
 		free(table->all[i].labels);
+		free(table->all[i].values);
+	}
+	free(table->kinds);
 	free(table->all);
 	wattr_lookup_clear(&table->by_labels);
 	wattr_query_free(table->query);
@@ -82,8 +101,9 @@ static void retire_idle(struct series_table *table, int64_t now_ns)
 		const char *labels = series->labels;
 
 		if (i && now_ns - series->active_ns >= table->settings->series_idle_ns) {
-			for (int value = 0; value < NR_VALUES; value++)
-				table->retired[value] += series->values[value];
+			for (size_t k = 0; k < table->nr_kinds; k++)
+				table->kinds[k].retired += series->values[k];
+			free(series->values);
 			free(series->labels);
 			continue;
 		}
@@ -134,23 +154,31 @@ static char *all_labels(const struct config_list *keys, const struct wattr_snaps
 }
 
 static void add_values(struct series_table *table, struct series *series,
-		       const struct wattr_row *row, int energy_counter, int energy_value)
+		       const struct wattr_row *row, bool energy_is_estimated)
 {
-	for (int i = 0; i <= WATTR_NR_COUNTERS; i++) {
-		int value = i < WATTR_NR_COUNTERS ? i : energy_value;
-		uint64_t more = wattr_row_counter(row, i < WATTR_NR_COUNTERS ? i : energy_counter);
+	for (size_t k = 0; k < table->nr_kinds; k++) {
+		struct value_kind *kind = &table->kinds[k];
+		uint64_t more = wattr_row_counter(row, kind->counter);
 
-		series->values[value] += more;
-		table->used[value] |= more != 0;
+		if (!more || (kind->is_energy && kind->is_estimated != energy_is_estimated))
+			continue;
+		series->values[k] += more;
+		kind->exported = true;
 	}
+}
+
+/* A level is what the latest interval says, and 0 for a group that is not in it. */
+static void clear_levels(struct series_table *table)
+{
+	for (size_t k = 0; k < table->nr_kinds; k++)
+		for (size_t i = 0; table->kinds[k].quantity->is_level && i < table->count; i++)
+			table->all[i].values[k] = 0;
 }
 
 /* Adds the groups that have a series; or, if @newcomers, those that had none. */
 static size_t add_groups(struct series_table *table, const struct span *groups, const char *labels,
 			 bool *done, bool newcomers, int64_t now_ns)
 {
-	int energy_value = groups->energy[ENERGY_ESTIMATED_UJ] ? ESTIMATED_UJ : MEASURED_UJ;
-	int energy_counter = wattr_counter_find("energy_uj");
 	const struct wattr_row *row;
 	size_t length, left = 0;
 
@@ -170,7 +198,8 @@ static size_t add_groups(struct series_table *table, const struct span *groups, 
 			place = table->count > table->settings->max_series ?
 					0 :
 					add_series(table, labels) - table->all;
-		add_values(table, &table->all[place], row, energy_counter, energy_value);
+		add_values(table, &table->all[place], row,
+			   groups->energy[ENERGY_ESTIMATED_UJ] != 0);
 		table->all[place].active_ns = now_ns;
 		done[i] = true;
 	}
@@ -184,8 +213,7 @@ void series_add(struct series_table *table, const struct span *interval, int64_t
 	char *labels;
 	bool *done;
 
-	for (size_t i = 0; i < table->count; i++)
-		table->all[i].values[WATTR_MEMORY_BYTES] = 0;
+	clear_levels(table);
 	span_check(wattr_snapshot_rollup(interval->snapshot, table->query, &groups.snapshot));
 	/* The dearest are the first to get a place. */
 	wattr_snapshot_sort(groups.snapshot, WATTR_CPU_NS);
@@ -201,38 +229,42 @@ void series_add(struct series_table *table, const struct span *interval, int64_t
 	span_free(&groups);
 }
 
-/* Values from @first to @last are one metric; only energy has two. */
-static void write_family(const struct series_table *table, FILE *out, int counter, int first,
-			 int last)
+/* One metric: the counter's value in each series or, with @retired, in those that are gone. */
+static void write_family(const struct series_table *table, FILE *out, unsigned int counter,
+			 bool retired)
 {
 	const struct wattr_quantity *quantity = wattr_counter_describe(counter);
+	const char *help = retired ? "the last values of idle series that made room for others" :
+				     quantity->help;
 	char name[METRIC_BYTES];
+	bool begun = false;
 
-	if (!table->used[first] && !table->used[last])
-		return;
-	prom_family(out, exposition_name(name, "", quantity),
-		    quantity->is_level ? "gauge" : "counter", quantity->help);
-	for (int value = first; value <= last; value++)
-		for (size_t i = 0; table->used[value] && i < table->count; i++)
-			exposition_sample(out, name, table->all[i].labels,
-					  first < last ? series_energy_labels[value - first] : "",
-					  table->all[i].values[value], quantity->unit);
-	if (quantity->is_level)
-		return;
-	prom_family(out, exposition_name(name, "retired_", quantity), "counter",
-		    "the last values of idle series that made room for others");
-	for (int value = first; value <= last; value++)
-		if (table->used[value])
-			exposition_sample(out, name, "",
-					  first < last ? series_energy_labels[value - first] : "",
-					  table->retired[value], quantity->unit);
+	exposition_name(name, retired ? "retired_" : "", quantity);
+	for (size_t k = 0; k < table->nr_kinds; k++) {
+		const struct value_kind *kind = &table->kinds[k];
+		const char *source =
+			kind->is_energy ? series_energy_labels[kind->is_estimated] : "";
+
+		if (kind->counter != counter || !kind->exported)
+			continue;
+		if (!begun)
+			prom_family(out, name, quantity->is_level ? "gauge" : "counter", help);
+		begun = true;
+		if (retired)
+			exposition_sample(out, name, "", source, kind->retired, quantity->unit);
+		for (size_t i = 0; !retired && i < table->count; i++)
+			exposition_sample(out, name, table->all[i].labels, source,
+					  table->all[i].values[k], quantity->unit);
+	}
 }
 
 void series_write(const struct series_table *table, FILE *out)
 {
-	for (int i = 0; i < WATTR_NR_COUNTERS; i++)
-		write_family(table, out, i, i, i);
-	write_family(table, out, wattr_counter_find("energy_uj"), MEASURED_UJ, ESTIMATED_UJ);
+	for (int i = 0, counter; (counter = wattr_counter_of_column(i)) >= 0; i++) {
+		write_family(table, out, counter, false);
+		if (!wattr_counter_describe(counter)->is_level)
+			write_family(table, out, counter, true);
+	}
 	prom_single(out, "wattr_series", "gauge", "groups that have a series of their own",
 		    table->count - 1);
 	prom_single(out, "wattr_max_series", "gauge", "the limit of wattr_series",

@@ -70,7 +70,37 @@ const struct wattr_quantity *wattr_counter_describe(unsigned int counter);
  */
 int wattr_counter_find(const char *word);
 
-/* As in struct wattr_host_record.  Those up to MISSED_FORKS are what files keep. */
+/* How many counters this version of the library has.  Their numbers start at 0. */
+unsigned int wattr_counter_count(void);
+
+/* The module counts it, and JSON and CSV always have it.  Others appear once they are not 0. */
+#define WATTR_COUNTER_FROM_MODULE 0x1
+/* Tables, profiles and metrics have it even while it is 0. */
+#define WATTR_COUNTER_SHOWN_ALWAYS 0x2
+/* Tables and profiles have it once it is not 0.  With neither flag, it must be asked for. */
+#define WATTR_COUNTER_SHOWN_IF_USED 0x4
+
+/* WATTR_COUNTER_*, or 0 for a counter that does not exist. */
+unsigned int wattr_counter_flags(unsigned int counter);
+
+/**
+ * wattr_counter_of_column() - the counters in the order in which to write them
+ * @column: from 0; a later version of the library adds columns only at the end
+ *
+ * Return: the counter's number, or -ENOENT past the last.
+ */
+int wattr_counter_of_column(unsigned int column);
+
+/**
+ * wattr_counter_id() - what stands for a counter in a binary file
+ * @counter: its number
+ *
+ * Return: an id that no later version of the library changes, and that is below
+ * wattr_counter_count(); or -ENOENT.
+ */
+int wattr_counter_id(unsigned int counter);
+
+/* The host's figures, as in struct wattr_host_record. */
 enum wattr_figure {
 	WATTR_FIGURE_LOAD_ID,
 	WATTR_FIGURE_FROM_NS, /* CLOCK_REALTIME */
@@ -109,6 +139,18 @@ enum wattr_figure {
  * Return: the entry, or NULL past the last.
  */
 const struct wattr_quantity *wattr_figure_describe(unsigned int figure);
+
+/* JSON and the history keep it under its key. */
+#define WATTR_FIGURE_IS_STORED 0x1
+/* One of the parts that add up to WATTR_FIGURE_CAPACITY_NS. */
+#define WATTR_FIGURE_IS_CPU_STATE 0x2
+/* How often the module hit one of its limits. */
+#define WATTR_FIGURE_IS_LOSS 0x4
+/* A level that is worth monitoring, such as a limit or its use. */
+#define WATTR_FIGURE_IS_GAUGE 0x8
+
+/* WATTR_FIGURE_IS_*, or 0 for a figure that does not exist. */
+unsigned int wattr_figure_flags(unsigned int figure);
 
 /* Making snapshots */
 

@@ -75,3 +75,11 @@ function showTip(event, heading, lines) {
 function hideTip() {
   byId('tip').hidden = true;
 }
+
+// Where a counter is in data.counters, and so in each row's values.
+const counterIndex = (data, key) => data.counters.findIndex(counter => counter.key === key);
+const counterTotal = (data, key) => {
+  const index = counterIndex(data, key);
+
+  return total(data.rows.map(row => row.values[index]));
+};

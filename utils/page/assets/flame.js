@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 
 const FRAME_HEIGHT = 23;
-const flame = { zoom: ['all'], counter: 0 };
+const flame = { zoom: ['all'], counter: null };
 
 function buildTree(rows, counter) {
   const top = { children: new Map(), path: [] };
@@ -28,6 +28,7 @@ function frameColour({ name, path }, groups) {
 }
 
 function showFlame(data) {
+  flame.counter ??= counterIndex(data, 'cpu_ns');
   const root = buildTree(data.flame, flame.counter), counter = data.counters[flame.counter];
   const least = 1 / byId('flame').clientWidth, frames = document.createDocumentFragment();
   const groups = (data.groups ?? data.rows.slice(0, 8)).map(row => row.label.split(','));
@@ -63,7 +64,7 @@ function showFlame(data) {
     frames.append('No tag has any.');
   byId('flame').replaceChildren(frames);
   byId('flame').style.height = `${depth * FRAME_HEIGHT}px`;
-  byId('flame-counter').replaceChildren(...data.counters.flatMap(({ name }, i) =>
-    i && !data.flame.some(row => row.values[i]) ? [] :
+  byId('flame-counter').replaceChildren(...data.counters.flatMap(({ key, name }, i) =>
+    key !== 'cpu_ns' && !data.flame.some(row => row.values[i]) ? [] :
       make('option', { value: i, selected: i === flame.counter ? '' : null }, titled(name))));
 }

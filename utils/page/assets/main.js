@@ -4,7 +4,7 @@ let shown = JSON.parse(byId('data').textContent);
 
 function showSummary(data) {
   const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
-  const column = key => total(data.rows.map(row => row.values[data.counters.findIndex(c => c.key === key)]));
+  const column = key => counterTotal(data, key);
   const share = ns => data.capacity_ns ? `${percent(ns, data.capacity_ns)} of the CPUs` : '';
   const gaps = data.gaps ?? [];
   const missing = total(gaps.map(gap => Date.parse(gap.to) - Date.parse(gap.from))) * 1e6;

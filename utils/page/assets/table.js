@@ -4,7 +4,7 @@ const order = { column: null, descending: true };
 const breakable = text => text.split(/(?<=,)/).flatMap((part, i) => i ? [make('wbr', {}), part] : part);
 
 function columnsOf(data) {
-  const cpu = total(data.rows.map(row => row.values[0]));
+  const cpu = counterTotal(data, 'cpu_ns');
   const text = (name, key) => ({ name, key, text: true, value: row => row[key] ?? '' });
   const columns = [text('Labels', 'label'), text('Host', 'host'), text('Owner', 'owner')]
     .filter((column, i) => !i || data.rows.some(column.value));
@@ -12,9 +12,9 @@ function columnsOf(data) {
   data.counters.forEach(({ key, name, help, unit }, i) => {
     const value = row => row.values[i];
 
-    if (i < 2 || data.rows.some(value))
+    if (key === 'cpu_ns' || key === 'runqueue_ns' || data.rows.some(value))
       columns.push({ name: titled(name), key, help, value, show: n => quantity(n, unit) });
-    if (!i)
+    if (key === 'cpu_ns')
       columns.push({ name: 'Share', key: 'share', help: 'of the CPU time in this table', value,
         show: n => percent(n, cpu) });
   });
@@ -36,7 +36,7 @@ function headingOf(data, column) {
 }
 
 function showTable(data) {
-  order.column ??= data.counters[data.sort].key;
+  order.column ??= data.sort;
   const columns = columnsOf(data), wanted = byId('search').value.toLowerCase();
   const { value, text } = columns.find(column => column.key === order.column) ?? columns[0];
   const collator = new Intl.Collator('en', { numeric: true });

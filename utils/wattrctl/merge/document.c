@@ -124,8 +124,10 @@ static void read_figures(struct input *input, struct json_object *top, struct sp
 	struct range range = read_range(input, top);
 
 	span_widen(span, range.from_ns, range.to_ns);
-	for (int i = WATTR_FIGURE_ELAPSED_NS; i <= WATTR_FIGURE_MISSED_FORKS; i++)
-		span_add_figure(span, i,
+	for (int i = 0; wattr_figure_describe(i); i++)
+		if (wattr_figure_flags(i) & WATTR_FIGURE_IS_STORED)
+			span_add_figure(
+				span, i,
 				input_number(input, top, wattr_figure_describe(i)->key, OPTIONAL));
 	for (int i = 0; energy && i < NR_ENERGY_FIGURES; i++)
 		span->energy[i] = input_number(input, energy, span_energy_keys[i], OPTIONAL);

@@ -26,13 +26,19 @@ static const struct column columns[] = {
 	{ "to", COLUMN_TO, 0, "the end of the span" },
 };
 
+static struct column counter_column(unsigned int counter)
+{
+	const struct wattr_quantity *quantity = wattr_counter_describe(counter);
+
+	return (struct column){ quantity->name, COLUMN_COUNTER, counter, quantity->help };
+}
+
 static struct column builtin(const char *name)
 {
 	int counter = wattr_counter_find(name);
 
 	if (counter >= 0)
-		return (struct column){ wattr_counter_describe(counter)->name, COLUMN_COUNTER,
-					counter };
+		return counter_column(counter);
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
 		if (!strcasecmp(name, columns[i].name))
 			return columns[i];
@@ -75,8 +81,17 @@ static void add_chosen(struct list *list, const struct view *view)
 
 bool column_in_use(const struct wattr_snapshot *snapshot, unsigned int counter)
 {
-	return counter <= WATTR_BLOCKED_NS ||
-	       (counter >= WATTR_UNITS && wattr_snapshot_total(snapshot, counter));
+	unsigned int flags = wattr_counter_flags(counter);
+
+	if (flags & WATTR_COUNTER_SHOWN_ALWAYS)
+		return true;
+	return flags & WATTR_COUNTER_SHOWN_IF_USED && wattr_snapshot_total(snapshot, counter);
+}
+
+bool column_is_exported(const struct wattr_snapshot *snapshot, unsigned int counter)
+{
+	return wattr_counter_flags(counter) & WATTR_COUNTER_FROM_MODULE ||
+	       wattr_snapshot_total(snapshot, counter);
 }
 
 /* Labels come last, where their length pushes nothing off the screen. */
@@ -87,9 +102,10 @@ static void add_for_table(struct list *list, const struct view *view,
 	if (view->tree)
 		add(list, builtin("own"));
 	add(list, builtin("cpu%"));
-	for (int i = WATTR_CPU_NS + 1; wattr_counter_describe(i); i++)
-		if (column_in_use(selected, i) || i == view_sort_counter(view))
-			add(list, builtin(wattr_counter_describe(i)->name));
+	for (int i = 0, counter; (counter = wattr_counter_of_column(i)) >= 0; i++)
+		if (counter != WATTR_CPU_NS &&
+		    (column_in_use(selected, counter) || counter == view_sort_counter(view)))
+			add(list, counter_column(counter));
 	add_chosen(list, view);
 
 	if (view->tree) {
@@ -119,9 +135,9 @@ static void add_for_csv(struct list *list, const struct view *view,
 	add(list, builtin("other"));
 	if (view->top)
 		add(list, builtin("rest"));
-	for (int i = 0; wattr_counter_describe(i); i++)
-		if (i < WATTR_NR_COUNTERS || column_in_use(selected, i))
-			add(list, builtin(wattr_counter_describe(i)->name));
+	for (int i = 0, counter; (counter = wattr_counter_of_column(i)) >= 0; i++)
+		if (column_is_exported(selected, counter))
+			add(list, counter_column(counter));
 	add_chosen(list, view);
 }
 
@@ -215,9 +231,8 @@ void column_suggest(struct suggestion *suggestion)
 void column_help(void)
 {
 	puts("\nColumns, beside the key of any label:");
-	for (int i = 0; wattr_counter_describe(i); i++)
-		printf("  %-10s %s\n", wattr_counter_describe(i)->name,
-		       wattr_counter_describe(i)->help);
+	for (int i = 0, counter; (counter = wattr_counter_of_column(i)) >= 0; i++)
+		printf("  %-10s %s\n", counter_column(counter).name, counter_column(counter).help);
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
 		printf("  %-10s %s\n", columns[i].name, columns[i].help);
 }

@@ -38,8 +38,11 @@ struct column column_find(const struct view *view, const char *name);
 struct column *column_list(const struct view *view, const struct wattr_snapshot *selected,
 			   size_t *count);
 
-/* Whether people want to see a counter: the three times always, claims once they are made. */
+/* Whether tables and profiles show a counter without being asked to. */
 bool column_in_use(const struct wattr_snapshot *snapshot, unsigned int counter);
+
+/* Whether JSON and CSV have a counter. */
+bool column_is_exported(const struct wattr_snapshot *snapshot, unsigned int counter);
 
 /* What 100 % of one CPU is. */
 uint64_t column_span_ns(const struct wattr_snapshot *snapshot);

@@ -24,9 +24,22 @@ static int compare_places(const void *left, const void *right)
 	return strcmp(a->frame, b->frame);
 }
 
+static size_t counters_bytes(void)
+{
+	return wattr_counter_count() * sizeof(uint64_t);
+}
+
+static struct tree *new_node(void)
+{
+	struct tree *node = xcalloc(1, sizeof(*node) + 2 * counters_bytes());
+
+	node->total = node->own + wattr_counter_count();
+	return node;
+}
+
 static struct tree *new_child(struct builder *builder, struct tree *parent, const char *frame)
 {
-	struct tree *node = xcalloc(1, sizeof(*node));
+	struct tree *node = new_node();
 
 	node->frame = xstrdup(frame);
 	node->parent = parent;
@@ -77,7 +90,7 @@ static struct tree *find_leaf(struct builder *builder, struct tree *node,
 
 static void add_counters(uint64_t *sum, const uint64_t *more)
 {
-	for (int i = 0; i < TREE_COUNTERS; i++)
+	for (unsigned int i = 0, count = wattr_counter_count(); i < count; i++)
 		if (__builtin_add_overflow(sum[i], more[i], &sum[i]))
 			sum[i] = UINT64_MAX;
 }
@@ -100,7 +113,7 @@ static void keep_top(struct builder *builder, struct tree *node, size_t count)
 		add_counters(rest->own, node->children[i]->total);
 		tree_free(node->children[i]);
 	}
-	memcpy(rest->total, rest->own, sizeof(rest->total));
+	memcpy(rest->total, rest->own, counters_bytes());
 	node->children[count] = rest;
 	node->nr_children = count + 1;
 }
@@ -109,7 +122,7 @@ static void finish(struct builder *builder, struct tree *node, int counter)
 {
 	const struct view *view = builder->view;
 
-	memcpy(node->total, node->own, sizeof(node->total));
+	memcpy(node->total, node->own, counters_bytes());
 	if (!node->nr_children)
 		return;
 	for (size_t i = 0; i < node->nr_children; i++) {
@@ -129,13 +142,13 @@ static void keep_node(void *node)
 struct tree *tree_new(const struct view *view, const struct wattr_snapshot *selected)
 {
 	struct builder builder = { view, selected };
-	struct tree *root = xcalloc(1, sizeof(*root));
+	struct tree *root = new_node();
 
 	for (size_t i = 0; i < wattr_snapshot_row_count(selected); i++) {
 		const struct wattr_row *row = wattr_snapshot_row(selected, i);
-		uint64_t counters[TREE_COUNTERS];
+		uint64_t counters[WATTR_MAX_COUNTERS] = {};
 
-		for (int c = 0; c < TREE_COUNTERS; c++)
+		for (unsigned int c = 0; c < wattr_counter_count(); c++)
 			counters[c] = wattr_row_counter(row, c);
 		add_counters(find_leaf(&builder, root, row)->own, counters);
 	}

@@ -5,17 +5,14 @@
 
 #include "view.h"
 
-/* The module's, and energy. */
-#define TREE_COUNTERS (WATTR_NR_COUNTERS + 1)
-
 struct tree {
 	char *frame; /* "tenant=acme", "0x2a" or "(other)"; users' text; NULL at the root */
 	struct tree *parent;
 	struct tree **children; /* in the order of --sort */
 	size_t nr_children;
-	size_t serial; /* unique, from 1 */
-	uint64_t own[TREE_COUNTERS];
-	uint64_t total[TREE_COUNTERS];
+	size_t serial;	 /* unique, from 1 */
+	uint64_t *total; /* by counter, with the children's */
+	uint64_t own[];	 /* by counter */
 };
 
 /*

@@ -91,10 +91,10 @@ static void write_row(const struct view *view, const struct wattr_snapshot *sele
 		fputs(", \"other\": true", out);
 	if (wattr_row_flags(row) & WATTR_ROW_REST)
 		fputs(", \"rest\": true", out);
-	for (int i = 0; wattr_counter_describe(i); i++)
-		if (i < WATTR_NR_COUNTERS || column_in_use(selected, i))
-			fprintf(out, ", \"%s\": %" PRIu64, wattr_counter_describe(i)->key,
-				wattr_row_counter(row, i));
+	for (int i = 0, counter; (counter = wattr_counter_of_column(i)) >= 0; i++)
+		if (column_is_exported(selected, counter))
+			fprintf(out, ", \"%s\": %" PRIu64, wattr_counter_describe(counter)->key,
+				wattr_row_counter(row, counter));
 	putc('}', out);
 }
 
@@ -151,9 +151,11 @@ static void write_host(const struct wattr_snapshot *selected, const char *gap, F
 	fprintf(out, ", \"from\": \"%s\", \"to\": \"%s\"",
 		timestamp_format(from, wattr_snapshot_figure(selected, WATTR_FIGURE_FROM_NS)),
 		timestamp_format(to, wattr_snapshot_figure(selected, WATTR_FIGURE_TO_NS)));
-	for (int i = WATTR_FIGURE_ELAPSED_NS; i <= WATTR_FIGURE_MISSED_FORKS; i++)
-		fprintf(out, ",%s\"%s\": %" PRIu64, i == WATTR_FIGURE_ELAPSED_NS ? gap : " ",
-			wattr_figure_describe(i)->key, wattr_snapshot_figure(selected, i));
+	for (int i = 0; wattr_figure_describe(i); i++)
+		if (wattr_figure_flags(i) & WATTR_FIGURE_IS_STORED)
+			fprintf(out, ",%s\"%s\": %" PRIu64,
+				i == WATTR_FIGURE_ELAPSED_NS ? gap : " ",
+				wattr_figure_describe(i)->key, wattr_snapshot_figure(selected, i));
 }
 
 void write_json(const struct view *view, const struct wattr_snapshot *selected, FILE *out)

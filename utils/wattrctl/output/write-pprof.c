@@ -21,14 +21,13 @@ struct frame {
 	Pprof__Location location;
 	Pprof__Line line;
 	Pprof__Sample sample;
-	int64_t values[TREE_COUNTERS];
-	uint64_t stack[];
+	uint64_t numbers[]; /* the sample's values, and then its stack */
 };
 
 struct builder {
 	Pprof__Profile profile;
-	Pprof__ValueType types[TREE_COUNTERS];
-	int counters[TREE_COUNTERS];
+	Pprof__ValueType types[WATTR_MAX_COUNTERS];
+	int counters[WATTR_MAX_COUNTERS];
 };
 
 /* Takes @text over. */
@@ -66,17 +65,17 @@ static void add_sample(struct builder *builder, struct frame *frame, const struc
 	bool any = false;
 
 	pprof__sample__init(sample);
-	sample->values = frame->values;
+	sample->values = (int64_t *)frame->numbers;
 	sample->n_values = profile->n_sample_types;
 	for (size_t i = 0; i < sample->n_values; i++) {
 		uint64_t value = node->own[builder->counters[i]];
 
-		frame->values[i] = value > INT64_MAX ? INT64_MAX : value;
+		sample->values[i] = value > INT64_MAX ? INT64_MAX : value;
 		any |= value != 0;
 	}
-	sample->location_ids = frame->stack;
+	sample->location_ids = frame->numbers + sample->n_values;
 	for (; node->parent; node = node->parent)
-		frame->stack[sample->n_location_ids++] = node->serial;
+		sample->location_ids[sample->n_location_ids++] = node->serial;
 	if (any)
 		*XAPPEND(profile->samples, profile->n_samples) = sample;
 }
@@ -87,7 +86,9 @@ static void add_children(struct builder *builder, const struct tree *parent, siz
 
 	for (size_t i = 0; i < parent->nr_children; i++) {
 		const struct tree *node = parent->children[i];
-		struct frame *frame = xcalloc(1, sizeof(*frame) + depth * sizeof(*frame->stack));
+		size_t numbers = profile->n_sample_types + depth;
+		struct frame *frame =
+			xcalloc(1, sizeof(*frame) + numbers * sizeof(*frame->numbers));
 
 		pprof__function__init(&frame->function);
 		pprof__location__init(&frame->location);
@@ -150,9 +151,9 @@ void write_pprof(const struct view *view, const struct wattr_snapshot *selected,
 	mapping.file_name = add_string(profile, xstrdup("wattr"));
 	mapping.has_functions = true;
 	profile->mapping = &mapping;
-	for (int i = 0; i < TREE_COUNTERS; i++)
-		if (column_in_use(selected, i) || i == sorted)
-			add_type(&builder, i, i == WATTR_CPU_NS || i == sorted);
+	for (int i = 0, counter; (counter = wattr_counter_of_column(i)) >= 0; i++)
+		if (column_in_use(selected, counter) || counter == sorted)
+			add_type(&builder, counter, counter == WATTR_CPU_NS || counter == sorted);
 	profile->time_ns = wattr_snapshot_figure(selected, WATTR_FIGURE_FROM_NS);
 	profile->duration_ns = column_span_ns(selected);
 	add_children(&builder, tree, 1);

@@ -77,9 +77,14 @@ static void add_children(const struct sheet *sheet, const struct tree *parent,
 
 static void write_machine(const struct wattr_snapshot *selected, FILE *out)
 {
-	static const int parts[] = { WATTR_FIGURE_TAGGED_NS, WATTR_FIGURE_UNTAGGED_NS,
-				     WATTR_FIGURE_IDLE_NS,   WATTR_FIGURE_HIDDEN_NS,
-				     WATTR_FIGURE_HELD_NS,   WATTR_FIGURE_OVERFLOW_NS };
+	static const struct {
+		enum wattr_figure figure;
+		bool even_if_zero;
+	} parts[] = {
+		{ WATTR_FIGURE_TAGGED_NS, true }, { WATTR_FIGURE_UNTAGGED_NS, true },
+		{ WATTR_FIGURE_IDLE_NS, true },	  { WATTR_FIGURE_HIDDEN_NS },
+		{ WATTR_FIGURE_HELD_NS },	  { WATTR_FIGURE_OVERFLOW_NS },
+	};
 	uint64_t cpus = wattr_snapshot_figure(selected, WATTR_FIGURE_CPUS);
 	char text[LABEL_SHORT_BYTES];
 
@@ -87,11 +92,11 @@ static void write_machine(const struct wattr_snapshot *selected, FILE *out)
 	if (cpus)
 		fprintf(out, " on %" PRIu64 " CPU%s", cpus, cpus == 1 ? "" : "s");
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
-		uint64_t ns = wattr_snapshot_figure(selected, parts[i]);
+		uint64_t ns = wattr_snapshot_figure(selected, parts[i].figure);
 
-		if (ns || i < 3)
+		if (ns || parts[i].even_if_zero)
 			fprintf(out, "%s %s %s", i ? "," : ":",
-				wattr_figure_describe(parts[i])->name,
+				wattr_figure_describe(parts[i].figure)->name,
 				label_quantity(text, ns, WATTR_UNIT_NS));
 	}
 	putc('\n', out);

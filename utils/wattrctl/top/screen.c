@@ -22,13 +22,14 @@ static const struct part {
 	enum wattr_figure figure;
 	char symbol;
 	short colour;
+	bool even_if_zero;
 } parts[] = {
-	{ WATTR_FIGURE_TAGGED_NS, '#', COLOR_GREEN },
+	{ WATTR_FIGURE_TAGGED_NS, '#', COLOR_GREEN, true },
 	{ WATTR_FIGURE_HIDDEN_NS, '=', COLOR_CYAN },
 	{ WATTR_FIGURE_HELD_NS, '~', COLOR_BLUE },
 	{ WATTR_FIGURE_OVERFLOW_NS, '!', COLOR_RED },
-	{ WATTR_FIGURE_UNTAGGED_NS, '+', COLOR_YELLOW },
-	{ WATTR_FIGURE_IDLE_NS, '.', -1 },
+	{ WATTR_FIGURE_UNTAGGED_NS, '+', COLOR_YELLOW, true },
+	{ WATTR_FIGURE_IDLE_NS, '.', -1, true },
 };
 
 static const char *const help_lines[] = {
@@ -126,7 +127,7 @@ static void draw_machine(const struct wattr_snapshot *diff)
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
 		enum wattr_figure figure = parts[i].figure;
 
-		if (!shares[i] && figure > WATTR_FIGURE_TAGGED_NS && figure < WATTR_FIGURE_IDLE_NS)
+		if (!shares[i] && !parts[i].even_if_zero)
 			continue;
 		attrset(COLOR_PAIR(i + 1));
 		x = top_text_put(1, x, "%s%s %.1f%%", x ? "  " : "",

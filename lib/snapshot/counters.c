@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: MIT
+/* The one table of counters.  Every reader and writer in userspace goes by it. */
+#include <assert.h>
+#include <errno.h>
+#include <strings.h>
+
+#include "private.h"
+
+#define SUM 0	/* it only rises, and a diff subtracts it */
+#define LEVEL 1 /* a reading at one moment */
+
+#define MODULE WATTR_COUNTER_FROM_MODULE
+#define ALWAYS WATTR_COUNTER_SHOWN_ALWAYS
+#define IF_USED WATTR_COUNTER_SHOWN_IF_USED
+
+/*
+ * X(number, id, unit, SUM or LEVEL, flags, key, name, help)
+ *
+ * Add a counter at the end, with the next id.  The lines are in the order of the
+ * columns of CSV, and users' histories hold the ids, so neither may change.
+ */
+/* clang-format off */
+#define COUNTERS(X) \
+	X(WATTR_CPU_NS, 1, NS, SUM, MODULE | ALWAYS, \
+	  "cpu_ns", "cpu", "time on a CPU") \
+	X(WATTR_RUNQUEUE_NS, 2, NS, SUM, MODULE | ALWAYS, \
+	  "runqueue_ns", "wait", "time spent waiting for a CPU") \
+	X(WATTR_BLOCKED_NS, 3, NS, SUM, MODULE | ALWAYS, \
+	  "blocked_ns", "blocked", "time asleep, counted on waking") \
+	X(WATTR_SWITCHES, 4, COUNT, SUM, MODULE, \
+	  "switches", "switches", "context switches") \
+	X(WATTR_SETS, 5, COUNT, SUM, MODULE, \
+	  "sets", "sets", "how often the tag was set") \
+	X(WATTR_UNITS, 6, COUNT, SUM, MODULE | IF_USED, \
+	  "units", "units", "cost units that the application counted") \
+	X(WATTR_THROTTLED_NS, 7, NS, SUM, MODULE | IF_USED, \
+	  "throttled_ns", "throttled", "time asleep for a budget") \
+	X(WATTR_MEMORY_BYTES, 8, BYTES, LEVEL, MODULE | IF_USED, \
+	  "memory_bytes", "memory", "memory held in accounts") \
+	X(WATTR_ENERGY_UJ, 0, UJ, SUM, IF_USED, \
+	  "energy_uj", "energy", "share of the machine's energy")
+
+#define AS_ENTRY(number, id, unit, is_level, flags, key, name, help) \
+	[number] = { { key, name, help, WATTR_UNIT_##unit, is_level }, id, flags },
+#define AS_NUMBER(number, ...) number,
+#define AS_NUMBER_BIT(number, ...) + (1ULL << (number))
+#define AS_ID_BIT(number, id, ...) + (1ULL << (id))
+#define AS_MODULE_BIT(number, id, unit, is_level, flags, ...) \
+	+ ((flags) & MODULE ? 1ULL << (number) : 0)
+/* clang-format on */
+
+static const struct {
+	struct wattr_quantity quantity;
+	unsigned int id;
+	unsigned int flags;
+} counters[WATTR_ROW_COUNTERS] = { COUNTERS(AS_ENTRY) };
+
+static const unsigned int column_order[] = { COUNTERS(AS_NUMBER) };
+
+#define LOW_BITS(count) ((1ULL << (count)) - 1)
+
+static_assert(WATTR_ROW_COUNTERS <= WATTR_MAX_COUNTERS, "programs size their arrays by this");
+static_assert(0 COUNTERS(AS_NUMBER_BIT) == LOW_BITS(WATTR_ROW_COUNTERS),
+	      "each counter needs exactly one line in COUNTERS");
+static_assert(0 COUNTERS(AS_ID_BIT) == LOW_BITS(WATTR_ROW_COUNTERS),
+	      "a new counter takes the next unused id");
+static_assert(0 COUNTERS(AS_MODULE_BIT) == LOW_BITS(WATTR_NR_COUNTERS),
+	      "MODULE marks the counters of enum wattr_counter, and no others");
+
+unsigned int wattr_counter_count(void)
+{
+	return WATTR_ROW_COUNTERS;
+}
+
+const struct wattr_quantity *wattr_counter_describe(unsigned int counter)
+{
+	return counter < WATTR_ROW_COUNTERS ? &counters[counter].quantity : NULL;
+}
+
+unsigned int wattr_counter_flags(unsigned int counter)
+{
+	return counter < WATTR_ROW_COUNTERS ? counters[counter].flags : 0;
+}
+
+int wattr_counter_id(unsigned int counter)
+{
+	return counter < WATTR_ROW_COUNTERS ? (int)counters[counter].id : -ENOENT;
+}
+
+int wattr_counter_of_column(unsigned int column)
+{
+	return column < WATTR_ROW_COUNTERS ? (int)column_order[column] : -ENOENT;
+}
+
+int wattr_counter_find(const char *word)
+{
+	for (int i = 0; i < WATTR_ROW_COUNTERS; i++) {
+		const struct wattr_quantity *quantity = &counters[i].quantity;
+
+		if (!strcasecmp(word, quantity->key) || !strcasecmp(word, quantity->name))
+			return i;
+	}
+	return -ENOENT;
+}
