@@ -13,14 +13,14 @@ static struct window window;
 static double last;
 
 /* Power is 101, 102 and so on. */
-static void fill(const double *loads, int count)
+static void push_loads(const double *loads, int count)
 {
 	window_init(&window, &shape);
 	for (int i = 0; i < count; i++)
 		window_push(&window, (int64_t)i * STEP_NS, (double[]){ 101 + i, loads[i] });
 }
 
-static void finish(void)
+static void free_window(void)
 {
 	window_free(&window);
 }
@@ -28,7 +28,7 @@ static void finish(void)
 /* Python's statistics: mean(), pstdev(), and quantiles() with method="inclusive". */
 START_TEST(a_window_gives_six_statistics)
 {
-	fill((double[]){ 1000, 4, 2, 4, 9, 4, 5, 5, 7 }, 9);
+	push_loads((double[]){ 1000, 4, 2, 4, 9, 4, 5, 5, 7 }, 9);
 	ck_assert(window_features(&window, 0, features, &last));
 	ck_assert_float_eq(features[MEAN], 5);
 	ck_assert_float_eq(features[DEVIATION], 2);
@@ -42,7 +42,7 @@ END_TEST
 
 START_TEST(a_forecast_never_sees_its_outcome)
 {
-	fill((double[]){ 1, 1, 1, 1, 1, 1, 1, 1, 1000 }, 9);
+	push_loads((double[]){ 1, 1, 1, 1, 1, 1, 1, 1, 1000 }, 9);
 	ck_assert(window_features(&window, 1, features, &last));
 	ck_assert_float_eq(features[MEAN], 1);
 	ck_assert_float_eq(features[STATISTICS + LATEST], 108);
@@ -53,7 +53,7 @@ END_TEST
 
 START_TEST(missing_values_are_left_out_and_not_taken_for_zero)
 {
-	fill((double[]){ NAN, 2, NAN, 4, NAN, 6, NAN }, 7);
+	push_loads((double[]){ NAN, 2, NAN, 4, NAN, 6, NAN }, 7);
 	ck_assert(!window_features(&window, 0, features, &last));
 	window_push(&window, (int64_t)7 * STEP_NS, (double[]){ 0, NAN });
 	ck_assert(window_features(&window, 0, features, &last));
@@ -67,7 +67,7 @@ END_TEST
 /* _i: nanoseconds past two and a half steps. */
 START_TEST(a_window_crosses_no_gap)
 {
-	fill((double[8]){ 0 }, 8);
+	push_loads((double[8]){ 0 }, 8);
 	window_push(&window, 7 * STEP_NS + 250 + _i, (double[]){ 1, 1 });
 	ck_assert_int_eq(window_features(&window, 0, features, &last), !_i);
 }
@@ -75,7 +75,7 @@ END_TEST
 
 void unit_add_tests(TCase *tests)
 {
-	tcase_add_checked_fixture(tests, NULL, finish);
+	tcase_add_checked_fixture(tests, NULL, free_window);
 	tcase_add_test(tests, a_window_gives_six_statistics);
 	tcase_add_test(tests, a_forecast_never_sees_its_outcome);
 	tcase_add_test(tests, missing_values_are_left_out_and_not_taken_for_zero);

@@ -23,9 +23,10 @@ uint64_t energy_split(struct energy energy, double idle_watts, const uint64_t *c
 	/* Rounding the running total, and not each share, loses nothing. */
 	for (size_t i = 0; i < count; i++) {
 		so_far_ns += cpu_ns[i];
-		shares_uj[i] =
-			cpu_ns[i] ? (uint64_t)roundl(so_far_ns / total_ns * active_uj) - given_uj :
-				    0;
+		shares_uj[i] = 0;
+		if (cpu_ns[i])
+			shares_uj[i] =
+				(uint64_t)roundl(so_far_ns / total_ns * active_uj) - given_uj;
 		given_uj += shares_uj[i];
 	}
 	return energy.uj - given_uj;

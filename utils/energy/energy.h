@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* One interval's energy, and who is charged for it. */
-#ifndef WATTR_COMMON_ENERGY_H
-#define WATTR_COMMON_ENERGY_H
+#ifndef WATTR_ENERGY_ENERGY_H
+#define WATTR_ENERGY_ENERGY_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -28,7 +28,7 @@ uint64_t energy_split(struct energy energy, double idle_watts, const uint64_t *c
 /*
  * Idle power where nobody configured it: the least that was seen while the
  * machine was nearly idle.  The least ever seen would not do, since a host
- * under steady load would then charge nothing to anyone.  Start from zeroes.
+ * under steady load would then charge nothing to anyone.  Initialise it to zero.
  */
 struct energy_idle {
 	bool known;

@@ -36,10 +36,10 @@ static const char *read_fields(const char *path, uint64_t fields[FIELDS])
 	char *line = file_read_line(path), *rest = line;
 	int count = 0;
 
+	if (!line && errno == ENOENT)
+		return "it does not exist; is wattr-power running, with a model that estimates?";
 	if (!line)
-		return errno == ENOENT ?
-			       "it does not exist; is wattr-power running, with a model that estimates?" :
-			       strerror(errno);
+		return strerror(errno);
 	if (!strcmp(strsep(&rest, " "), MAGIC))
 		while (rest && count < FIELDS &&
 		       !number_parse_u64(strsep(&rest, " "), &fields[count]))
@@ -47,8 +47,9 @@ static const char *read_fields(const char *path, uint64_t fields[FIELDS])
 	free(line);
 	if (count && fields[VERSION] > FORMAT_VERSION)
 		return "it is from a newer wattr-power";
-	return count == FIELDS && fields[SPAN_NS] <= INT64_MAX ? NULL :
-								 "wattr-power did not write it";
+	if (count < FIELDS || fields[SPAN_NS] > INT64_MAX)
+		return "wattr-power did not write it";
+	return NULL;
 }
 
 const char *estimate_read(struct estimate_reader *reader, const char *path, struct energy *energy)

@@ -7,8 +7,8 @@
  *
  * The last two add up over a run: the energy, and the time that it covers.
  */
-#ifndef WATTR_COMMON_ESTIMATE_H
-#define WATTR_COMMON_ESTIMATE_H
+#ifndef WATTR_ENERGY_ESTIMATE_H
+#define WATTR_ENERGY_ESTIMATE_H
 
 #include "energy.h"
 
@@ -17,7 +17,7 @@
 /* Returns 0 or a negative errno.  @run is any number but 0 that differs between runs. */
 int estimate_write(const char *path, uint64_t run, struct energy total);
 
-/* Start from zeroes. */
+/* Initialise it to zero. */
 struct estimate_reader {
 	uint64_t run;
 	struct energy total;

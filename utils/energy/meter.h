@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* One RAPL zone or hwmon channel.  meters.h finds them and adds them up. */
-#ifndef WATTR_COMMON_METER_H
-#define WATTR_COMMON_METER_H
+#ifndef WATTR_ENERGY_METER_H
+#define WATTR_ENERGY_METER_H
 
 #include <stdbool.h>
 #include <stdint.h>

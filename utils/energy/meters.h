@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The machine's power meters, and their sum with nothing counted twice. */
-#ifndef WATTR_COMMON_METERS_H
-#define WATTR_COMMON_METERS_H
+#ifndef WATTR_ENERGY_METERS_H
+#define WATTR_ENERGY_METERS_H
 
 #include <stddef.h>
 

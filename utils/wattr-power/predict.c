@@ -46,7 +46,8 @@ static const struct config_key keys[] = {
 };
 
 /* Prints CSV, or adds to @rows if there is such an array. */
-static void emit(struct json_object *rows, int64_t time_ns, double predicted, double measured)
+static void write_prediction(struct json_object *rows, int64_t time_ns, double predicted,
+			     double measured)
 {
 	char time[TIMESTAMP_BYTES], first[NUMBER_BYTES], second[NUMBER_BYTES];
 	struct json_object *row;
@@ -64,8 +65,8 @@ static void emit(struct json_object *rows, int64_t time_ns, double predicted, do
 }
 
 /* Returns how many predictions it emitted. */
-static size_t predict(const struct model *model, const struct recording *recording,
-		      struct json_object *rows, struct score *score)
+static size_t write_predictions(const struct model *model, const struct recording *recording,
+				struct json_object *rows, struct score *score)
 {
 	const struct shape *shape = &model->shape;
 	double *made = xcalloc(recording->count, sizeof(*made));
@@ -78,7 +79,8 @@ static size_t predict(const struct model *model, const struct recording *recordi
 
 		made[i] = predictor_step(&predictor, model, sample->time_ns, sample->values);
 		if (!isnan(predictor.due)) {
-			emit(rows, sample->time_ns, predictor.due, window_power(&predictor.window));
+			write_prediction(rows, sample->time_ns, predictor.due,
+					 window_power(&predictor.window));
 			count++;
 		}
 	}
@@ -91,7 +93,7 @@ static size_t predict(const struct model *model, const struct recording *recordi
 		    __builtin_mul_overflow(step, recording->step_ns, &time_ns) ||
 		    __builtin_add_overflow(time_ns, predictor.window.last_ns, &time_ns))
 			continue;
-		emit(rows, time_ns, made[recording->count - 1 - back], NAN);
+		write_prediction(rows, time_ns, made[recording->count - 1 - back], NAN);
 		count++;
 	}
 	*score = predictor.score;
@@ -100,15 +102,15 @@ static size_t predict(const struct model *model, const struct recording *recordi
 	return count;
 }
 
-static void report(const struct model *model, const struct recording *recording, const char *path,
-		   int format)
+static void report_predictions(const struct model *model, const struct recording *recording,
+			       const char *path, int format)
 {
 	struct json_object *rows = format == FORMAT_JSON ? xcheck(json_object_new_array()) : NULL;
 	struct score score;
 
 	if (!rows)
 		puts("time,predicted,measured");
-	if (!predict(model, recording, rows, &score))
+	if (!write_predictions(model, recording, rows, &score))
 		die("%s: the model needs %" PRIu64 " rows in a run without a gap", path,
 		    model->shape.window);
 	if (rows) {
@@ -141,10 +143,10 @@ int command_predict(int argc, char **argv)
 		       request.spelling);
 	found = model->shape;
 	found.step_ns = recording.step_ns;
-	error = shape_misfit(&model->shape, &found);
+	error = shape_mismatch(&model->shape, &found);
 	if (error)
 		die("the model %s does not fit %s: %s", request.model, path, error);
-	report(model, &recording, path, request.format);
+	report_predictions(model, &recording, path, request.format);
 	recording_free(&recording);
 	model_free(model);
 	free(request.time);

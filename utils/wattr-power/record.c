@@ -62,7 +62,8 @@ static void write_row(const struct sampler *sampler, bool parts, bool header)
 	putchar('\n');
 }
 
-static void record(struct sampler *sampler, struct ticker *ticker, const struct request *request)
+static void write_samples(struct sampler *sampler, struct ticker *ticker,
+			  const struct request *request)
 {
 	bool parts = request->parts;
 
@@ -79,7 +80,7 @@ static void record(struct sampler *sampler, struct ticker *ticker, const struct 
 	}
 }
 
-/* Hours of an earlier recording are not to be lost to a repeated command. */
+/* Never overwrites: repeating a command must not destroy hours of recording. */
 static void redirect_output(const char *path)
 {
 	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL, 0666);
@@ -106,7 +107,7 @@ int command_record(int argc, char **argv)
 		redirect_output(request.output);
 	sampler_baseline(&sampler);
 	ticker_start(&ticker, request.interval_ns ?: settings.sampling.interval_ns);
-	record(&sampler, &ticker, &request);
+	write_samples(&sampler, &ticker, &request);
 	if (ferror(stdout))
 		exit(EXIT_FAILURE);
 	sampler_close(&sampler);

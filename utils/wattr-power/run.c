@@ -31,13 +31,13 @@ static const struct config_key keys[] = {
 	{}
 };
 
-static void build(struct pipeline *pipeline, const struct settings *settings)
+static void pipeline_open(struct pipeline *pipeline, const struct settings *settings)
 {
 	int64_t backlog_ns = settings->backlog_ns;
 	char *error = NULL;
 
 	sampler_open(&pipeline->sampler, &settings->sampling);
-	/* Root that asks for no other user would only lose its way to other users' files. */
+	/* Root without a configured user keeps its capabilities, to reach other users' files. */
 	if (settings->user || geteuid())
 		error = privilege_drop(settings->user, 0);
 	if (error)
@@ -57,8 +57,8 @@ static void build(struct pipeline *pipeline, const struct settings *settings)
 		     settings->energy_interval_ns);
 }
 
-static struct http_server *serve(struct pipeline *pipeline, const struct settings *settings,
-				 const char *listen)
+static struct http_server *pipeline_listen(struct pipeline *pipeline,
+					   const struct settings *settings, const char *listen)
 {
 	const struct http_options options = {
 		.listen = listen ?: settings->listen,
@@ -80,7 +80,7 @@ static struct http_server *serve(struct pipeline *pipeline, const struct setting
 	return server;
 }
 
-static void tick(struct pipeline *pipeline, const struct ticker *ticker)
+static void pipeline_tick(struct pipeline *pipeline, const struct ticker *ticker)
 {
 	bool released;
 
@@ -95,7 +95,7 @@ static void tick(struct pipeline *pipeline, const struct ticker *ticker)
 	pthread_mutex_unlock(&pipeline->backlog.lock);
 }
 
-static void dismantle(struct pipeline *pipeline)
+static void pipeline_close(struct pipeline *pipeline)
 {
 	for (size_t i = 0; i < pipeline->regressor_count; i++)
 		regressor_free(pipeline->regressors[i]);
@@ -119,17 +119,17 @@ int command_run(int argc, char **argv)
 	command_parse(argc, argv, keys, &request, NULL, usage);
 	settings_read(&settings, request.config);
 	signal(SIGPIPE, SIG_IGN);
-	build(&pipeline, &settings);
+	pipeline_open(&pipeline, &settings);
 	/* Loading models takes time, which the first deltas and watts should not span. */
 	sampler_baseline(&pipeline.sampler);
 	ticker_start(&ticker, settings.sampling.interval_ns);
 	if (settings.mqtt.host)
 		pipeline.mqtt = mqtt_start(&settings.mqtt, &pipeline.backlog);
-	server = serve(&pipeline, &settings, request.listen);
+	server = pipeline_listen(&pipeline, &settings, request.listen);
 	while (ticker_wait(&ticker))
-		tick(&pipeline, &ticker);
+		pipeline_tick(&pipeline, &ticker);
 	http_stop(server);
-	dismantle(&pipeline);
+	pipeline_close(&pipeline);
 	settings_free(&settings);
 	free(request.config);
 	free(request.listen);

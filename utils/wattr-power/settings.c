@@ -97,9 +97,9 @@ static const struct config_key regressor_keys[] = {
 	{}
 };
 
-/* Names become topics, columns and labels, and all share one space. */
-static struct heading claim_name(struct settings *settings, const char *name, int line,
-				 char **error)
+/* Names become MQTT topics, CSV columns and labels, so no two sections may share one. */
+static struct heading register_name(struct settings *settings, const char *name, int line,
+				    char **error)
 {
 	if (strlen(name) > NAME_BYTES || fnmatch("[A-Za-z]*([A-Za-z0-9_-])", name, FNM_EXTMATCH))
 		*error = xasprintf("a name is a letter, then up to %d letters, digits, '_' or '-'",
@@ -120,8 +120,8 @@ static void *open_sensor(void *context, const char *name, int line, char **error
 	struct sensor_settings *sensor =
 		XAPPEND(settings->sampling.sensors, settings->sampling.sensor_count);
 
-	*sensor = (struct sensor_settings){ claim_name(settings, name, line, error), .scale = 1,
-					    .mode = MODE_USUAL };
+	*sensor = (struct sensor_settings){ register_name(settings, name, line, error), .scale = 1,
+					    .mode = MODE_DEFAULT };
 	return sensor;
 }
 
@@ -131,7 +131,7 @@ static void *open_aggregator(void *context, const char *name, int line, char **e
 	struct aggregator_settings *aggregator =
 		XAPPEND(settings->sampling.aggregators, settings->sampling.aggregator_count);
 
-	aggregator->heading = claim_name(settings, name, line, error);
+	aggregator->heading = register_name(settings, name, line, error);
 	return aggregator;
 }
 
@@ -142,8 +142,8 @@ static void *open_regressor(void *context, const char *name, int line, char **er
 		XAPPEND(settings->regressors, settings->regressor_count);
 
 	*regressor = (struct regressor_settings){
-		.heading = claim_name(settings, name, line, error),
-		.shape = { .window = UNSET, .ahead = UNSET },
+		.heading = register_name(settings, name, line, error),
+		.shape = { .window = SHAPE_UNSET, .ahead = SHAPE_UNSET },
 		.forest = { DEFAULT_TREES, DEFAULT_DEPTH },
 		.training_samples = DEFAULT_TRAINING_SAMPLES,
 		.holdout = DEFAULT_HOLDOUT,

@@ -80,7 +80,7 @@ static void print_table(const struct model *model)
 	}
 }
 
-static struct model *train(struct request *request, const char *path)
+static struct model *train_on_file(struct request *request, const char *path)
 {
 	struct examples examples = { 0 };
 	struct recording recording;
@@ -127,10 +127,10 @@ int command_train(int argc, char **argv)
 		die_usage("train needs --target COLUMN");
 	if (request.model && same_file(request.model, path))
 		die_usage("--model %s would replace the recording", request.model);
-	error = shape_settle(&request.shape);
+	error = shape_normalize(&request.shape);
 	if (error)
 		die_usage("%s", error);
-	model = train(&request, path);
+	model = train_on_file(&request, path);
 	if (request.format == FORMAT_JSON) {
 		struct json_object *document = document_new();
 

@@ -32,8 +32,8 @@ enum verdict {
 
 static bool anything_wrong;
 
-static PRINTF_LIKE(3, 4) void report(enum verdict verdict, const char *subject, const char *format,
-				     ...)
+static PRINTF_LIKE(3, 4) void print_finding(enum verdict verdict, const char *subject,
+					    const char *format, ...)
 {
 	static const char *const words[] = { "ok", "note", "FAIL" };
 	static const char *const colours[] = { "\033[32m", "\033[33m", "\033[1;31m" };
@@ -50,7 +50,7 @@ static PRINTF_LIKE(3, 4) void report(enum verdict verdict, const char *subject, 
 	anything_wrong |= verdict == WRONG;
 }
 
-static void remedy(const char *text)
+static void print_remedy(const char *text)
 {
 	printf("%*s%s\n", REMEDY_INDENT, "", text);
 }
@@ -60,17 +60,18 @@ static void describe_access(const struct stat *node)
 	const struct group *group = getgrgid(node->st_gid);
 
 	if (node->st_mode & 0004) {
-		report(GOOD, "device", WATTR_DEVICE_PATH " is open to every user");
+		print_finding(GOOD, "device", WATTR_DEVICE_PATH " is open to every user");
 	} else if (node->st_mode & 0040 && node->st_gid && group) {
-		report(GOOD, "device", WATTR_DEVICE_PATH " is open to the group %s",
-		       group->gr_name);
+		print_finding(GOOD, "device", WATTR_DEVICE_PATH " is open to the group %s",
+			      group->gr_name);
 		printf("%*sto let a server tag, run 'sudo usermod -aG %s USER' and restart it\n",
 		       REMEDY_INDENT, "", group->gr_name);
 	} else {
-		report(NOTE, "device",
-		       WATTR_DEVICE_PATH " has mode %04o, so other users cannot tag",
-		       node->st_mode & ACCESSPERMS);
-		remedy("install wattr's udev rule, and add each server's user to the group wattr");
+		print_finding(NOTE, "device",
+			      WATTR_DEVICE_PATH " has mode %04o, so other users cannot tag",
+			      node->st_mode & ACCESSPERMS);
+		print_remedy(
+			"install wattr's udev rule, and add each server's user to the group wattr");
 	}
 }
 
@@ -85,7 +86,7 @@ static bool check_device(void)
 		err = stat(WATTR_DEVICE_PATH, &node) ? -errno : 0;
 	}
 	if (err) {
-		report(WRONG, "device", "%s", module_explain(err));
+		print_finding(WRONG, "device", "%s", module_explain(err));
 		return false;
 	}
 	describe_access(&node);
@@ -101,26 +102,27 @@ static struct wattr_snapshot *check_module(unsigned int *via)
 	uint64_t version;
 
 	if (err) {
-		report(WRONG, "module", "%s", module_explain(err));
+		print_finding(WRONG, "module", "%s", module_explain(err));
 		return NULL;
 	}
 	*via = netlink_err ? 0 : WATTR_VIA_NETLINK;
 	if (module_has_flag(host, WATTR_HOST_ENABLED))
-		report(GOOD, "module", "loaded and switched on");
+		print_finding(GOOD, "module", "loaded and switched on");
 	else
-		report(WRONG, "module", "%s", module_explain(-ESHUTDOWN));
+		print_finding(WRONG, "module", "%s", module_explain(-ESHUTDOWN));
 
 	version = wattr_snapshot_figure(host, WATTR_FIGURE_ABI_VERSION);
-	report(version < WATTR_ABI_VERSION ? WRONG : GOOD, "abi",
-	       "the module has version %" PRIu64 ", and wattrctl %d", version, WATTR_ABI_VERSION);
+	print_finding(version < WATTR_ABI_VERSION ? WRONG : GOOD, "abi",
+		      "the module has version %" PRIu64 ", and wattrctl %d", version,
+		      WATTR_ABI_VERSION);
 	if (version < WATTR_ABI_VERSION)
-		remedy("stop what uses the module, and load the one that came with wattrctl");
+		print_remedy("stop what uses the module, and load the one that came with wattrctl");
 
 	if (netlink_err) {
-		report(NOTE, "netlink", "the family does not answer here");
-		remedy("run wattrd in the host's network namespace");
+		print_finding(NOTE, "netlink", "the family does not answer here");
+		print_remedy("run wattrd in the host's network namespace");
 	} else {
-		report(GOOD, "netlink", "the family answers");
+		print_finding(GOOD, "netlink", "the family answers");
 	}
 	return host;
 }
@@ -128,16 +130,17 @@ static struct wattr_snapshot *check_module(unsigned int *via)
 static void check_journal(const struct wattr_snapshot *host)
 {
 	if (module_has_flag(host, WATTR_HOST_STAMPS)) {
-		report(GOOD, "journal", "usable: a tag change makes no system call");
+		print_finding(GOOD, "journal", "usable: a tag change makes no system call");
 		return;
 	}
-	report(NOTE, "journal",
-	       "not usable: times are exact, but each tag change is a system call");
-	remedy("the kernel distrusts the CPU's counter; see 'dmesg | grep -i -e tsc -e clocksource'");
+	print_finding(NOTE, "journal",
+		      "not usable: times are exact, but each tag change is a system call");
+	print_remedy(
+		"the kernel distrusts the CPU's counter; see 'dmesg | grep -i -e tsc -e clocksource'");
 }
 
-/* Takes turns between two tags, and gives what the thread's clock says of each. */
-static void burn(const wattr_tag_t tags[2], int64_t expected_ns[2])
+/* Alternates between two tags, and adds up each one's time by the thread's CPU clock. */
+static void burn_under_two_tags(const wattr_tag_t tags[2], int64_t expected_ns[2])
 {
 	int64_t last_ns = timestamp_now(CLOCK_THREAD_CPUTIME_ID);
 
@@ -181,7 +184,7 @@ static double measure_error_percent(void)
 		snprintf(part, sizeof(part), "%d.%d", getpid(), i);
 		tags[i] = wattr_tag_child(job, "part", part);
 	}
-	burn(tags, expected_ns);
+	burn_under_two_tags(tags, expected_ns);
 	after = module_take(WATTR_DUMP_ROWS);
 	diff = module_diff(before, after);
 	worst = fmax(error_percent(diff, tags[0], expected_ns[0]),
@@ -198,15 +201,16 @@ static void check_accuracy(void)
 	int err = wattr_attach();
 
 	if (err) {
-		report(WRONG, "accuracy", "cannot tag a thread: %s", module_explain(err));
+		print_finding(WRONG, "accuracy", "cannot tag a thread: %s", module_explain(err));
 		return;
 	}
 	for (int try = 0; try < TRIES && error > MAX_ERROR_PERCENT; try++)
 		error = measure_error_percent();
-	report(error > MAX_ERROR_PERCENT ? WRONG : GOOD, "accuracy",
-	       "two tags differ from the thread's clock by %.3f %% over one second", error);
+	print_finding(error > MAX_ERROR_PERCENT ? WRONG : GOOD, "accuracy",
+		      "two tags differ from the thread's clock by %.3f %% over one second", error);
 	if (error > MAX_ERROR_PERCENT)
-		remedy("if no limit is being hit, this is a bug: report it with 'uname -a' and this output");
+		print_remedy(
+			"if no limit is being hit, this is a bug: report it with 'uname -a' and this output");
 }
 
 static bool check_rows(const struct wattr_snapshot *host, enum wattr_figure use,
@@ -221,11 +225,11 @@ static bool check_rows(const struct wattr_snapshot *host, enum wattr_figure use,
 	/* Eviction frees rows in batches, so a table that is full is seldom at its limit. */
 	if (used < limit - limit / 8)
 		return false;
-	report(evicted ? WRONG : NOTE, "limits", "%" PRIu64 " rows are in use, and %s is %" PRIu64,
-	       used, name, limit);
+	print_finding(evicted ? WRONG : NOTE, "limits",
+		      "%" PRIu64 " rows are in use, and %s is %" PRIu64, used, name, limit);
 	snprintf(text, sizeof(text), "for more detail, run 'sudo wattrctl limits %s=%" PRIu64 "'",
 		 name, 2 * limit);
-	remedy(text);
+	print_remedy(text);
 	return true;
 }
 
@@ -257,14 +261,14 @@ static void check_limits(const struct wattr_snapshot *before, const struct wattr
 
 		if (!total)
 			continue;
-		report(rising ? WRONG : NOTE, "limits", "%s: %s, %s", quantity->name,
-		       label_quantity(text, total, quantity->unit),
-		       rising ? "and rising" : "but none just now");
-		remedy(losses[i].remedy);
+		print_finding(rising ? WRONG : NOTE, "limits", "%s: %s, %s", quantity->name,
+			      label_quantity(text, total, quantity->unit),
+			      rising ? "and rising" : "but none just now");
+		print_remedy(losses[i].remedy);
 		any = true;
 	}
 	if (!any)
-		report(GOOD, "limits", "none has been hit");
+		print_finding(GOOD, "limits", "none has been hit");
 }
 
 int command_doctor(int argc, char **argv)

@@ -5,9 +5,9 @@
 
 #include "timestamp.h"
 
-/* A reading that is later than this is not waited for. */
-#define PATIENCE_NS (10 * NS_PER_MINUTE)
-#define UNPAID_ROWS 20000
+/* How long CPU time waits for a late energy reading before it goes uncharged. */
+#define MAX_WAIT_NS (10 * NS_PER_MINUTE)
+#define MAX_UNCHARGED_ROWS 20000
 
 static const char *try_reading(struct charger *charger, int64_t now_ns, struct energy *energy)
 {
@@ -54,7 +54,7 @@ void charger_close(struct charger *charger)
 {
 	if (charger->meters)
 		meters_close(charger->meters);
-	span_free(&charger->unpaid);
+	span_free(&charger->uncharged);
 	free(charger->no_energy.cause);
 }
 
@@ -83,7 +83,7 @@ static uint64_t untagged_ns(const struct wattr_snapshot *used)
 	return ns;
 }
 
-/* @used may be @interval's own snapshot: its rows are then all there, and none moves. */
+/* @used may be @interval's own snapshot.  That is safe, since no row is then added or moved. */
 static void share_out(struct charger *charger, struct energy energy,
 		      const struct wattr_snapshot *used, struct span *interval)
 {
@@ -113,12 +113,12 @@ static void share_out(struct charger *charger, struct energy energy,
 	free(cpu_ns);
 }
 
-static void add_unpaid(struct charger *charger, const struct span *interval)
+static void add_uncharged(struct charger *charger, const struct span *interval)
 {
-	if (!charger->unpaid.snapshot)
-		charger->unpaid = span_new(NULL);
-	span_add(&charger->unpaid, interval->snapshot, SPAN_COUNTERS);
-	span_limit(&charger->unpaid, UNPAID_ROWS);
+	if (!charger->uncharged.snapshot)
+		charger->uncharged = span_new(NULL);
+	span_add(&charger->uncharged, interval->snapshot, SPAN_COUNTERS);
+	span_limit(&charger->uncharged, MAX_UNCHARGED_ROWS);
 }
 
 void charger_charge(struct charger *charger, struct span *interval)
@@ -130,22 +130,22 @@ void charger_charge(struct charger *charger, struct span *interval)
 
 	if (!charger->meters)
 		return;
-	/* A tick that comes a hair early must not halve the rate. */
+	/* Allow 2 %, or a tick that comes slightly early would halve the rate of readings. */
 	if (now_ns - charger->tried_ns < least_ns - least_ns / 50) {
-		add_unpaid(charger, interval);
+		add_uncharged(charger, interval);
 		return;
 	}
 	if (!try_reading(charger, now_ns, &energy)) {
-		if (charger->unpaid.snapshot)
-			add_unpaid(charger, interval);
-		share_out(charger, energy, charger->unpaid.snapshot ?: interval->snapshot,
+		if (charger->uncharged.snapshot)
+			add_uncharged(charger, interval);
+		share_out(charger, energy, charger->uncharged.snapshot ?: interval->snapshot,
 			  interval);
 	} else if (!charger->estimated || (run && run == charger->estimate.run)) {
 		/* The next reading will make up for this one. */
-		add_unpaid(charger, interval);
-		if (now_ns - charger->read_ns < PATIENCE_NS)
+		add_uncharged(charger, interval);
+		if (now_ns - charger->read_ns < MAX_WAIT_NS)
 			return;
 	}
 	charger->read_ns = now_ns;
-	span_free(&charger->unpaid);
+	span_free(&charger->uncharged);
 }

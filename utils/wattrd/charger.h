@@ -13,9 +13,9 @@ struct charger {
 	struct meters *meters; /* NULL if switched off */
 	struct estimate_reader estimate;
 	struct energy_idle idle;
-	struct span unpaid; /* the intervals that the next reading will cover */
+	struct span uncharged; /* the intervals that the next reading will cover */
 	int64_t tried_ns, read_ns;
-	bool estimated;		  /* the last reading was */
+	bool estimated;		  /* whether the last reading was an estimate */
 	struct trouble no_energy; /* why the last try gave none */
 };
 

@@ -75,7 +75,7 @@ test_sensors_and_aggregators_are_sampled_together() {
 	expect_error 1 'No space left' bash -c 'wattr-power record --config conf >/dev/full'
 }
 
-test_deltas_are_exact_beyond_the_reach_of_a_double() {
+test_deltas_of_a_64_bit_counter_are_exact() {
 	local value
 
 	echo 18000000000000000000 >count
@@ -282,7 +282,7 @@ test_nothing_is_lost_while_the_broker_is_away() {
 	expect_eq "$(sed -n /secret/p messages)" ''
 }
 
-test_dcdb_records_reach_a_broker_over_tls_with_a_password() {
+test_dcdb_payloads_reach_a_broker_over_tls_with_a_password() {
 	local before hex
 
 	make_certificate
@@ -298,8 +298,8 @@ test_dcdb_records_reach_a_broker_over_tls_with_a_password() {
 		-t site/node/load -C 1 -W 60 -F %x)
 	python3 - "$hex" "$before" "$(date +%s%N)" <<-'END'
 		import struct, sys
-		records = list(struct.iter_unpack("<qQ", bytes.fromhex(sys.argv[1])))
-		assert records and all(v == -1500 and int(sys.argv[2]) < t < int(sys.argv[3]) for v, t in records), records
+		pairs = list(struct.iter_unpack("<qQ", bytes.fromhex(sys.argv[1])))
+		assert pairs and all(v == -1500 and int(sys.argv[2]) < t < int(sys.argv[3]) for v, t in pairs), pairs
 	END
 	stop_daemon
 }

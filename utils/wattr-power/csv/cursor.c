@@ -63,6 +63,7 @@ bool cursor_next(struct cursor *cursor)
 	}
 	if (started && !cursor->complete)
 		return false;
-	cursor->line *= started || cursor->complete;
+	if (!cursor->complete)
+		cursor->line = 0;
 	return cursor->complete;
 }

@@ -13,8 +13,8 @@ enum {
 	FIRST_INPUT_COLUMN
 };
 
-static void convert(struct recording *recording, const struct sheet *sheet,
-		    const struct spelling *spelling)
+static void convert_cells(struct recording *recording, const struct sheet *sheet,
+			  const struct spelling *spelling)
 {
 	size_t width = sheet->columns - TARGET_COLUMN;
 	int64_t *times = column_times(sheet, TIME_COLUMN, spelling);
@@ -36,30 +36,30 @@ static void convert(struct recording *recording, const struct sheet *sheet,
 	}
 }
 
-static void report_holes(const struct recording *recording, const struct sheet *sheet,
-			 bool needs_target)
+static void report_missing_values(const struct recording *recording, const struct sheet *sheet,
+				  bool needs_target)
 {
 	for (size_t column = TARGET_COLUMN; column < sheet->columns; column++) {
 		bool target = column == TARGET_COLUMN;
-		size_t holes = 0, line = 0;
+		size_t missing = 0, line = 0;
 
 		for (size_t row = 0; row < recording->count; row++) {
 			double value = recording->samples[row].values[column - TARGET_COLUMN];
 
-			if ((target ? !is_power(value) : isnan(value)) && !holes++)
+			if ((target ? !is_power(value) : isnan(value)) && !missing++)
 				line = sheet->lines[row];
 		}
-		if (holes == recording->count && (!target || needs_target))
+		if (missing == recording->count && (!target || needs_target))
 			die("%s: column '%s' holds no %s", sheet->path, sheet->names[column],
 			    target ? "number above 0" : "number");
-		if (holes && holes < recording->count)
+		if (missing && missing < recording->count)
 			message("%s:%zu: column '%s' is empty%s, which counts as no reading (%zu in all)",
 				sheet->path, line, sheet->names[column],
-				target ? " or not above 0" : "", holes);
+				target ? " or not above 0" : "", missing);
 	}
 }
 
-/* Rows of one time keep the file's order, or its reverse if the newest come first. */
+/* Rows with equal times keep the file's order, reversed if the file has the newest first. */
 static int compare_samples(const void *left, const void *right, void *newest_first)
 {
 	const struct sample *a = left, *b = right;
@@ -139,8 +139,8 @@ void recording_read(struct recording *recording, const char *path, const char *t
 	if (!sheet.rows)
 		die("%s has no rows below its header", path);
 	spelling_survey(&spelling, &sheet);
-	convert(recording, &sheet, &spelling);
-	report_holes(recording, &sheet, needs_target);
+	convert_cells(recording, &sheet, &spelling);
+	report_missing_values(recording, &sheet, needs_target);
 	sheet_free(&sheet);
 	free(names);
 	sort_samples(recording, columns - TARGET_COLUMN, path);

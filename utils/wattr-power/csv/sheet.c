@@ -19,7 +19,7 @@
 #define ABSENT SIZE_MAX
 
 /* Tools mark a header with '#', and each of several joined files may bring a byte order mark. */
-static const char *heading(const struct cursor *cursor, size_t field)
+static const char *column_heading(const struct cursor *cursor, size_t field)
 {
 	const char *text = text_skip_mark(cursor->fields[field]);
 
@@ -27,7 +27,7 @@ static const char *heading(const struct cursor *cursor, size_t field)
 }
 
 /* Returns how many of the names are in this row. */
-static size_t locate(const struct sheet *sheet, const struct cursor *cursor, size_t *places)
+static size_t locate_columns(const struct sheet *sheet, const struct cursor *cursor, size_t *places)
 {
 	size_t found = 0;
 
@@ -37,7 +37,7 @@ static size_t locate(const struct sheet *sheet, const struct cursor *cursor, siz
 			bool exact = !strcmp(cursor->fields[f], sheet->names[c]);
 
 			if (exact || (places[c] == ABSENT &&
-				      !strcasecmp(heading(cursor, f), sheet->names[c])))
+				      !strcasecmp(column_heading(cursor, f), sheet->names[c])))
 				places[c] = f;
 			if (exact)
 				break;
@@ -47,7 +47,10 @@ static size_t locate(const struct sheet *sheet, const struct cursor *cursor, siz
 	return found;
 }
 
-/* The header is the first row with the most names, or failing any the widest.  Returns its line. */
+/*
+ * Chooses the delimiter, and returns the line of the header: the first row with
+ * the most of the wanted names.  If no row has any, it is the widest row.
+ */
 static size_t find_header(struct sheet *sheet, const char *text, size_t *places)
 {
 	size_t best_found = 0, best_width = 0, line = 0;
@@ -56,9 +59,9 @@ static size_t find_header(struct sheet *sheet, const char *text, size_t *places)
 	for (const char *delimiter = ",;\t| "; *delimiter; delimiter++) {
 		cursor_start(&cursor, text, *delimiter);
 		while (cursor_next(&cursor) && cursor.line <= HEADER_WITHIN_LINES) {
-			size_t found = locate(sheet, &cursor, places);
+			size_t found = locate_columns(sheet, &cursor, places);
 
-			/* A space counts only if it finds every name: prose is full of them. */
+			/* Titles are full of spaces, so a space must find every name. */
 			if (*delimiter == ' ' && found < sheet->columns)
 				continue;
 			if (found > best_found || (!best_found && cursor.count > best_width)) {
@@ -149,20 +152,21 @@ static void add_row(struct sheet *sheet, const struct cursor *cursor, const size
 static void read_rows(struct sheet *sheet, struct cursor *cursor, size_t *places, size_t optional)
 {
 	size_t *again = xcalloc(sheet->columns, sizeof(*again)), width = 0, filled = 0;
-	size_t wanted = locate(sheet, cursor, places), remarks = 0, remark_line = 0, short_rows = 0,
-	       short_line = 0;
+	size_t wanted = locate_columns(sheet, cursor, places), remarks = 0, remark_line = 0,
+	       short_rows = 0, short_line = 0;
 
 	do {
 		if (!filled_width(cursor))
 			continue;
 		/* Files joined end to end repeat the header, maybe in another order. */
-		if (locate(sheet, cursor, again) >= wanted) {
+		if (locate_columns(sheet, cursor, again) >= wanted) {
 			memcpy(places, again, sheet->columns * sizeof(*places));
 			check_header(sheet, cursor, places, optional);
 			width = cursor->count;
 			filled = filled_width(cursor);
 		} else if (is_remark(sheet, cursor, places)) {
-			remark_line = remarks++ ? remark_line : cursor->line;
+			if (!remarks++)
+				remark_line = cursor->line;
 		} else if (filled_width(cursor) > width) {
 			die("%s:%zu: %zu cells, but the header has %zu; is there a '%c' inside a value without quotes?",
 			    sheet->path, cursor->line, filled_width(cursor), width,

@@ -90,7 +90,7 @@ bool column_is_number(const char *cell)
 	return parse_cell(cell, DECIMAL_POINT, &value) || parse_cell(cell, DECIMAL_COMMA, &value);
 }
 
-/* Adds up the cells that fit the point alone, less those that fit the comma alone. */
+/* Counts 1 for each cell that needs a decimal point, and -1 for each that needs a comma. */
 static long column_vote(const struct sheet *sheet, size_t column)
 {
 	long double value;
@@ -106,7 +106,7 @@ static long column_vote(const struct sheet *sheet, size_t column)
 	return vote;
 }
 
-static enum decimal_mark elect(long vote, enum decimal_mark otherwise)
+static enum decimal_mark mark_from_vote(long vote, enum decimal_mark otherwise)
 {
 	if (!vote)
 		return otherwise;
@@ -119,7 +119,7 @@ void spelling_survey(struct spelling *spelling, const struct sheet *sheet)
 
 	for (size_t column = 0; column < sheet->columns; column++)
 		vote += column_vote(sheet, column);
-	spelling->usual_mark = elect(vote, DECIMAL_AUTO);
+	spelling->usual_mark = mark_from_vote(vote, DECIMAL_AUTO);
 }
 
 static long double cell_number(const struct sheet *sheet, size_t row, size_t column,
@@ -138,12 +138,12 @@ static long double cell_number(const struct sheet *sheet, size_t row, size_t col
 }
 
 /*
- * For a file with nothing but the likes of "1.234".  If every cell has the mark,
+ * For a file in which every mark is ambiguous, as in "1.234".  If every cell has the mark,
  * a wrong guess only changes the column's unit; otherwise it would mix two units.
  */
-static enum decimal_mark settle_doubt(const struct sheet *sheet, size_t column)
+static enum decimal_mark resolve_ambiguous_mark(const struct sheet *sheet, size_t column)
 {
-	/* Only where semicolons part the cells is a point likely to group thousands. */
+	/* A point is likely to group thousands only in a file separated by semicolons. */
 	const char *marks = sheet->delimiter == ';' ? ".," : ",";
 	size_t first = 0, marked = 0, plain = 0;
 	const char *cell;
@@ -179,9 +179,9 @@ long double *column_numbers(const struct sheet *sheet, size_t column,
 	long double *values = xcalloc(sheet->rows, sizeof(*values));
 
 	if (mark == DECIMAL_AUTO)
-		mark = elect(column_vote(sheet, column), spelling->usual_mark);
+		mark = mark_from_vote(column_vote(sheet, column), spelling->usual_mark);
 	if (mark == DECIMAL_AUTO)
-		mark = settle_doubt(sheet, column);
+		mark = resolve_ambiguous_mark(sheet, column);
 	for (size_t row = 0; row < sheet->rows; row++)
 		values[row] = cell_number(sheet, row, column, mark);
 	return values;

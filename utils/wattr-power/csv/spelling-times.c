@@ -19,7 +19,7 @@ const char *const time_format_names[] = {
 	"auto", "dmy", "mdy", "days", "s", "ms", "us", "ns", NULL
 };
 
-/* 20261225151000 */
+/* Whether a date and time are written as one number, such as 20261225151000. */
 static bool is_compact(const char *cell)
 {
 	return strlen(cell) == 14 && !fnmatch("20[0-9][0-9][01]+([0-9])", cell, FNM_EXTMATCH);
@@ -34,7 +34,7 @@ static enum time_format guess_unit(const struct sheet *sheet, const long double 
 		least = fminl(least, values[row]);
 		most = fmaxl(most, values[row]);
 	}
-	/* As seconds, these would be over 200 samples a second. */
+	/* Read as seconds, these times would mean over 200 samples a second. */
 	if (least > DAY_OF_1970 && most < DAY_OF_2100 && (most - least) * 200 < sheet->rows) {
 		message("%s: the times are taken as a spreadsheet's days; --time-format s says otherwise",
 			sheet->path);
@@ -124,7 +124,7 @@ static void read_dates(const struct sheet *sheet, size_t column, enum time_forma
 		sheet_die(
 			sheet, MAX(dmy_rows, mdy_rows), column,
 			"is not a time like the others; write 2026-12-25 03:10:00, or seconds since 1970");
-	/* A recording runs on from one day to the next, not to the next month. */
+	/* If both orders fit, take the one that makes the recording shorter. */
 	month_first = dmy_rows == mdy_rows ? mdy_span < dmy_span : mdy_rows > dmy_rows;
 	if (dmy_rows == mdy_rows && memcmp(times, mdy, bytes))
 		message("%s:%zu: dates such as '%s' are taken as %s first; --time-format %s says otherwise",

@@ -28,7 +28,7 @@ enum time_format {
 
 extern const char *const decimal_mark_names[], *const time_format_names[];
 
-/* The first two are ints for config_set(). */
+/* decimal_mark and time_format hold the enums above; config_set() needs them to be ints. */
 struct spelling {
 	int decimal_mark, time_format;
 	enum decimal_mark usual_mark; /* for a column that gives no clue of its own */

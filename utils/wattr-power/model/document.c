@@ -22,9 +22,9 @@ struct json_object *document_number(double value)
 {
 	char digits[NUMBER_BYTES];
 
-	return isfinite(value) ?
-		       xcheck(json_object_new_double_s(value, number_format(digits, value))) :
-		       NULL;
+	if (!isfinite(value))
+		return NULL;
+	return xcheck(json_object_new_double_s(value, number_format(digits, value)));
 }
 
 struct json_object *document_time(int64_t ns)

@@ -59,7 +59,7 @@ void model_describe(const struct model *model, struct json_object *object)
 }
 
 /* XGBoost trusts the node numbers in what it loads, so damage must be caught before. */
-static char *checksum(char buffer[CHECKSUM_BYTES], const char *forest)
+static char *forest_checksum(char buffer[CHECKSUM_BYTES], const char *forest)
 {
 	snprintf(buffer, CHECKSUM_BYTES, "%016" PRIx64,
 		 (uint64_t)XXH3_64bits(forest, strlen(forest)));
@@ -79,7 +79,7 @@ char *model_save(const struct model *model, const char *path)
 	document_set(document, "version", json_object_new_int(FORMAT_VERSION));
 	model_describe(model, document);
 	document_set(document, "offset", document_number(model->offset));
-	document_set(document, "forest_xxh3", document_text(checksum(sum, forest)));
+	document_set(document, "forest_xxh3", document_text(forest_checksum(sum, forest)));
 	document_set(document, "forest", document_text(forest));
 	document_write(out, document);
 	xclose_memstream(out);
@@ -166,7 +166,7 @@ static char *read_document(struct json_object *document, struct model *model)
 		return xstrdup("it is from a newer wattr-power; upgrade, or train again");
 	read_model(&fields, model);
 	forest = get_text(&fields, "forest");
-	if (strcmp(get_text(&fields, "forest_xxh3"), checksum(sum, forest)))
+	if (strcmp(get_text(&fields, "forest_xxh3"), forest_checksum(sum, forest)))
 		fields.bad = "forest";
 	if (fields.bad)
 		return xasprintf("its '%s' is damaged", fields.bad);

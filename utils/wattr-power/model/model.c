@@ -42,9 +42,9 @@ void score_add(struct score *score, double predicted, struct outcome outcome)
 }
 
 /*
- * Trees learn the logarithm of power over this, so that errors weigh relatively.
- * They cannot answer beyond what they saw; a ratio to the last reading lets a
- * forecast follow the machine to new levels.
+ * Trees learn log(power / base power), so that they minimise the relative error.
+ * A tree cannot predict a value beyond those that it was trained on.  With the
+ * last reading as its base, a forecast still follows the machine to new levels.
  */
 static double base_power(const struct shape *shape, double last)
 {
@@ -57,8 +57,8 @@ double model_predict(const struct model *model, const float *features, double la
 	       exp(forest_predict(model->forest, features) + model->offset);
 }
 
-static void grow(struct model *model, const struct examples *examples,
-		 const struct forest_options *options, char **error)
+static void grow_forest(struct model *model, const struct examples *examples,
+			const struct forest_options *options, char **error)
 {
 	float *labels = xcalloc(model->trained_on, sizeof(*labels));
 
@@ -77,7 +77,7 @@ static void grow(struct model *model, const struct examples *examples,
 	free(labels);
 }
 
-static void evaluate(struct model *model, const struct examples *examples, size_t first)
+static void score_held_out(struct model *model, const struct examples *examples, size_t first)
 {
 	model->held_out = SCORE_INIT;
 	for (size_t i = first; i < examples->count; i++) {
@@ -92,7 +92,7 @@ struct model *model_train(const struct shape *shape, const struct examples *exam
 			  double holdout, const struct forest_options *options, char **error)
 {
 	size_t first_held = (size_t)((double)examples->count * (1 - holdout));
-	/* The outcomes of these would come after the first held-out forecast is made. */
+	/* Examples to leave out, since their outcomes come after the first held-out forecast. */
 	size_t overlap = shape->ahead ? shape->ahead - 1 : 0;
 	struct model *model;
 
@@ -106,12 +106,12 @@ struct model *model_train(const struct shape *shape, const struct examples *exam
 	model = xcalloc(1, sizeof(*model));
 	shape_copy(&model->shape, shape);
 	model->trained_on = first_held - overlap;
-	grow(model, examples, options, error);
+	grow_forest(model, examples, options, error);
 	if (!model->forest) {
 		model_free(model);
 		return NULL;
 	}
-	evaluate(model, examples, first_held);
+	score_held_out(model, examples, first_held);
 	model_rank_inputs(model);
 	return model;
 }

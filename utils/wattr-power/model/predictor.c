@@ -10,7 +10,7 @@ void predictor_init(struct predictor *predictor, const struct shape *shape)
 {
 	window_init(&predictor->window, shape);
 	predictor->features = xcalloc(feature_count(shape), sizeof(*predictor->features));
-	predictor->promises = xcalloc(shape->ahead + 1, sizeof(*predictor->promises));
+	predictor->pending = xcalloc(shape->ahead + 1, sizeof(*predictor->pending));
 	predictor_restart(predictor);
 }
 
@@ -18,14 +18,14 @@ void predictor_free(struct predictor *predictor)
 {
 	window_free(&predictor->window);
 	free(predictor->features);
-	free(predictor->promises);
+	free(predictor->pending);
 }
 
 void predictor_restart(struct predictor *predictor)
 {
 	predictor->score = SCORE_INIT;
 	for (size_t i = 0; i <= predictor->window.shape->ahead; i++)
-		predictor->promises[i].predicted = NAN;
+		predictor->pending[i].predicted = NAN;
 }
 
 double predictor_step(struct predictor *predictor, const struct model *model, int64_t time_ns,
@@ -33,11 +33,11 @@ double predictor_step(struct predictor *predictor, const struct model *model, in
 {
 	struct window *window = &predictor->window;
 	uint64_t ahead = window->shape->ahead;
-	struct promise *made, *due;
+	struct prediction *made, *due;
 
 	window_push(window, time_ns, values);
-	made = &predictor->promises[(window->count + ahead) % (ahead + 1)];
-	due = &predictor->promises[window->count % (ahead + 1)];
+	made = &predictor->pending[(window->count + ahead) % (ahead + 1)];
+	due = &predictor->pending[window->count % (ahead + 1)];
 	made->predicted = NAN;
 	if (model && window_features(window, 0, predictor->features, &made->last))
 		made->predicted = model_predict(model, predictor->features, made->last);

@@ -9,10 +9,10 @@ struct predictor {
 	struct window window;
 	struct score score;
 	float *features;
-	struct promise {
+	struct prediction {
 		double predicted, last;
-	} * promises; /* a ring: those that are not due yet */
-	double due;   /* what was predicted for the newest sample, or NaN */
+	} * pending; /* a ring: those that are not due yet */
+	double due;  /* what was predicted for the newest sample, or NaN */
 };
 
 void predictor_init(struct predictor *predictor, const struct shape *shape);

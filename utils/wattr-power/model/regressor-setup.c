@@ -44,8 +44,8 @@ static bool is_present(const struct regressor *regressor, const struct sampling_
 	return false;
 }
 
-static void settle_shape(struct regressor *regressor, const struct sampling_settings *settings,
-			 const struct sampler *sampler)
+static void resolve_shape(struct regressor *regressor, const struct sampling_settings *settings,
+			  const struct sampler *sampler)
 {
 	const struct regressor_settings *own = regressor->settings;
 	const struct shape usual = { POWER_SENSOR, .window = DEFAULT_WINDOW,
@@ -56,8 +56,8 @@ static void settle_shape(struct regressor *regressor, const struct sampling_sett
 	struct shape *shape = &regressor->shape;
 
 	shape->target = xstrdup(own->shape.target ?: saved->target);
-	shape->window = own->shape.window == UNSET ? saved->window : own->shape.window;
-	shape->ahead = own->shape.ahead == UNSET ? saved->ahead : own->shape.ahead;
+	shape->window = own->shape.window == SHAPE_UNSET ? saved->window : own->shape.window;
+	shape->ahead = own->shape.ahead == SHAPE_UNSET ? saved->ahead : own->shape.ahead;
 	shape->step_ns = settings->interval_ns;
 	if (!regressor->model)
 		settings_check_reference(settings, &own->heading, shape->target);
@@ -77,24 +77,24 @@ static void settle_shape(struct regressor *regressor, const struct sampling_sett
 static void adopt_model(struct regressor *regressor, const struct sampling_settings *settings)
 {
 	const struct regressor_settings *own = regressor->settings;
-	char *misfit = shape_misfit(&regressor->model->shape, &regressor->shape);
+	char *mismatch = shape_mismatch(&regressor->model->shape, &regressor->shape);
 
-	if (misfit)
+	if (mismatch)
 		settings_die(
 			settings, &own->heading,
 			xasprintf("the model %s does not fit: %s; move it away to train a new one",
-				  own->model, misfit));
-	/* For the order of its inputs. */
+				  own->model, mismatch));
+	/* The features must be in the order of the saved inputs, not of the configured ones. */
 	shape_free(&regressor->shape);
 	shape_copy(&regressor->shape, &regressor->model->shape);
 	regressor->shape.step_ns = settings->interval_ns;
 	regressor->state = TRAINED;
 }
 
-static void check_job(struct regressor *regressor, const struct sampling_settings *settings)
+static void validate_shape(struct regressor *regressor, const struct sampling_settings *settings)
 {
 	const struct regressor_settings *own = regressor->settings;
-	char *fault = shape_settle(&regressor->shape);
+	char *fault = shape_normalize(&regressor->shape);
 
 	if (!fault && own->estimate_file && regressor->shape.ahead)
 		fault = xstrdup("estimate_file needs ahead = 0");
@@ -117,15 +117,17 @@ static void connect_channels(struct regressor *regressor, struct sampler *sample
 	regressor->channels = xcalloc(1 + shape->inputs.count, sizeof(*regressor->channels));
 	regressor->values = xcalloc(1 + shape->inputs.count, sizeof(*regressor->values));
 	for (size_t i = 0; i <= shape->inputs.count; i++) {
-		regressor->channels[i] =
-			sampler_find(sampler, i ? shape->inputs.items[i - 1] : shape->target);
-		if ((i || shape->ahead) && sampler->channels[regressor->channels[i]].secret)
+		const char *name = i ? shape->inputs.items[i - 1] : shape->target;
+		bool model_reads_it = i || shape->ahead;
+
+		regressor->channels[i] = sampler_find(sampler, name);
+		if (model_reads_it && sampler->channels[regressor->channels[i]].secret)
 			output.secret = SECRET_LATEST;
 	}
 	regressor->output = sampler_add(sampler, output);
 }
 
-/* Better known now than after hours of gathering. */
+/* Warn at start, and not only after hours of gathering samples. */
 static void warn_if_unsavable(const struct regressor_settings *own)
 {
 	char *copy = xstrdup(own->model), *directory = dirname(copy);
@@ -137,13 +139,13 @@ static void warn_if_unsavable(const struct regressor_settings *own)
 }
 
 /* Returns NULL, or what the machine lacks. */
-static char *prepare(struct regressor *regressor, const struct sampling_settings *settings,
-		     const struct sampler *sampler)
+static char *fit_to_machine(struct regressor *regressor, const struct sampling_settings *settings,
+			    const struct sampler *sampler)
 {
 	struct shape *shape = &regressor->shape;
 
 	regressor->model = load_saved(regressor->settings, settings);
-	settle_shape(regressor, settings, sampler);
+	resolve_shape(regressor, settings, sampler);
 	if (!is_present(regressor, settings, sampler, shape->target) &&
 	    (shape->ahead || !regressor->model))
 		return xasprintf("its target '%s' is missing%s", shape->target,
@@ -152,7 +154,7 @@ static char *prepare(struct regressor *regressor, const struct sampling_settings
 	    !shape_series_count(shape))
 		return xstrdup("it has none of its inputs");
 	if (shape_series_count(shape) || !regressor->model)
-		check_job(regressor, settings);
+		validate_shape(regressor, settings);
 	if (regressor->model)
 		adopt_model(regressor, settings);
 	else if (regressor->settings->model)
@@ -169,7 +171,7 @@ struct regressor *regressor_new(const struct regressor_settings *own,
 	regressor->settings = own;
 	regressor->shown_score = SCORE_INIT;
 	regressor->run = timestamp_now(CLOCK_REALTIME);
-	lack = prepare(regressor, settings, sampler);
+	lack = fit_to_machine(regressor, settings, sampler);
 	if (lack) {
 		sampler_skip(sampler, own->heading.name, lack);
 		regressor_free(regressor);

@@ -29,15 +29,15 @@ void regressor_log_model(const struct regressor *regressor, const char *verb)
 			model->importances[i].input);
 }
 
-/* Until it sets finished, nobody else changes the examples. */
-static void *train(void *context)
+/* The training thread.  No other thread changes the examples until this one sets finished. */
+static void *run_trainer(void *context)
 {
 	struct regressor *regressor = context;
 	const struct regressor_settings *own = regressor->settings;
 	struct forest_options options = own->forest;
 	char *error = NULL;
 
-	/* On Linux this is the thread's alone. */
+	/* On Linux, this changes the niceness of the calling thread only. */
 	setpriority(PRIO_PROCESS, gettid(), TRAINER_NICENESS);
 	options.cancel = &regressor->cancel;
 	regressor->trained = model_train(&regressor->shape, &regressor->examples, own->holdout,
@@ -51,7 +51,7 @@ static void *train(void *context)
 	return NULL;
 }
 
-static void gather(struct regressor *regressor)
+static void gather_example(struct regressor *regressor)
 {
 	int error;
 
@@ -59,7 +59,7 @@ static void gather(struct regressor *regressor)
 	if (regressor->examples.count < regressor->settings->training_samples)
 		return;
 	regressor->finished = false;
-	error = pthread_create(&regressor->trainer, NULL, train, regressor);
+	error = pthread_create(&regressor->trainer, NULL, run_trainer, regressor);
 	if (error) {
 		message("%s: cannot start training: %s", regressor->settings->heading.name,
 			strerror(error));
@@ -69,7 +69,7 @@ static void gather(struct regressor *regressor)
 	regressor->state = TRAINING;
 }
 
-static void take_trained(struct regressor *regressor)
+static void adopt_trained_model(struct regressor *regressor)
 {
 	pthread_join(regressor->trainer, NULL);
 	if (!regressor->trained) {
@@ -91,7 +91,7 @@ static void add_energy(struct regressor *regressor, const struct sampler *sample
 {
 	int64_t span_ns = sampler->steady_ns - regressor->previous_ns;
 
-	/* The first sample after a gap says nothing of the gap. */
+	/* Do not extend the first estimate after a gap back over the gap. */
 	if (is_power(watts) && regressor->predictor.window.count > 1) {
 		regressor->estimated.uj += (uint64_t)llround(watts * (double)span_ns / 1e3);
 		regressor->estimated.span_ns += span_ns;
@@ -119,15 +119,17 @@ void regressor_tick(struct regressor *regressor, struct sampler *sampler)
 	double watts;
 
 	if (regressor->state == TRAINING && regressor->finished)
-		take_trained(regressor);
-	for (size_t i = 0; i <= regressor->shape.inputs.count; i++)
-		regressor->values[i] =
-			regressor->channels[i] < 0 ? NAN : sampler->values[regressor->channels[i]];
+		adopt_trained_model(regressor);
+	for (size_t i = 0; i <= regressor->shape.inputs.count; i++) {
+		ssize_t channel = regressor->channels[i];
+
+		regressor->values[i] = channel < 0 ? NAN : sampler->values[channel];
+	}
 	watts = predictor_step(&regressor->predictor, regressor->model, sampler->steady_ns,
 			       regressor->values);
 	sampler->values[regressor->output] = watts;
 	if (regressor->state == GATHERING)
-		gather(regressor);
+		gather_example(regressor);
 	add_energy(regressor, sampler, watts);
 }
 

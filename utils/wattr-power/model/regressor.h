@@ -9,11 +9,12 @@
 #include "predictor.h"
 #include "sampler.h"
 
-#define UNSET UINT64_MAX
+#define SHAPE_UNSET UINT64_MAX
 
 struct regressor_settings {
 	struct heading heading;
-	struct shape shape; /* what is NULL, empty or UNSET comes from the saved model */
+	struct shape
+		shape; /* a member that is NULL, empty or SHAPE_UNSET comes from the saved model */
 	struct forest_options forest;
 	uint64_t training_samples;
 	double holdout;
@@ -36,7 +37,8 @@ struct regressor {
 	struct model *model; /* NULL until the first is trained; it serves while the next is made */
 	enum regressor_state state;
 	struct examples examples;
-	struct score shown_score; /* the live one, which tick by tick would give the meter away */
+	struct score
+		shown_score; /* the live score, updated once an energy_interval to hide the meter */
 
 	pthread_t trainer;
 	struct model *trained;

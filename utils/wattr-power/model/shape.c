@@ -9,10 +9,10 @@
 #include "alloc.h"
 #include "duration.h"
 
-/* Deltas grow with the step, so a model is wrong at any other. */
+/* Deltas grow with the time between samples, so a model only fits the step that it learnt. */
 #define STEP_TOLERANCE 0.1
 
-static bool listed(char *const *names, size_t count, const char *name)
+static bool is_listed(char *const *names, size_t count, const char *name)
 {
 	for (size_t i = 0; i < count; i++)
 		if (!strcmp(names[i], name))
@@ -20,19 +20,19 @@ static bool listed(char *const *names, size_t count, const char *name)
 	return false;
 }
 
-char *shape_settle(struct shape *shape)
+char *shape_normalize(struct shape *shape)
 {
 	struct config_list *inputs = &shape->inputs;
 	size_t kept = 0;
 
 	if (inputs->count > MAX_INPUTS)
 		return xasprintf("%zu inputs are over the limit of %d", inputs->count, MAX_INPUTS);
-	if (!shape->ahead && listed(inputs->items, inputs->count, shape->target))
+	if (!shape->ahead && is_listed(inputs->items, inputs->count, shape->target))
 		return xasprintf("an estimate cannot have its target '%s' among its inputs",
 				 shape->target);
 	for (size_t i = 0; i < inputs->count; i++) {
 		if (!strcmp(inputs->items[i], shape->target) ||
-		    listed(inputs->items, kept, inputs->items[i]))
+		    is_listed(inputs->items, kept, inputs->items[i]))
 			free(inputs->items[i]);
 		else
 			inputs->items[kept++] = inputs->items[i];
@@ -41,17 +41,17 @@ char *shape_settle(struct shape *shape)
 	return shape_series_count(shape) ? NULL : xstrdup("an estimate needs at least one input");
 }
 
-char *shape_misfit(const struct shape *model, const struct shape *wanted)
+char *shape_mismatch(const struct shape *model, const struct shape *wanted)
 {
 	char had[DURATION_BYTES], has[DURATION_BYTES];
 
 	if (strcmp(model->target, wanted->target))
 		return xasprintf("its target is '%s', not '%s'", model->target, wanted->target);
 	for (size_t i = 0; i < model->inputs.count; i++)
-		if (!listed(wanted->inputs.items, wanted->inputs.count, model->inputs.items[i]))
+		if (!is_listed(wanted->inputs.items, wanted->inputs.count, model->inputs.items[i]))
 			return xasprintf("it needs the input '%s'", model->inputs.items[i]);
 	for (size_t i = 0; i < wanted->inputs.count; i++)
-		if (!listed(model->inputs.items, model->inputs.count, wanted->inputs.items[i]))
+		if (!is_listed(model->inputs.items, model->inputs.count, wanted->inputs.items[i]))
 			return xasprintf("it was trained without the input '%s'",
 					 wanted->inputs.items[i]);
 	if (model->window != wanted->window)

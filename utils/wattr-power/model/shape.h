@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What a model reads and predicts. */
+/* A model's shape: what it reads, what it predicts, and how far ahead. */
 #ifndef WATTR_POWER_SHAPE_H
 #define WATTR_POWER_SHAPE_H
 
@@ -22,11 +22,11 @@ struct shape {
 	int64_t step_ns;
 };
 
-/* Drops repeats, and the target, from the inputs.  Returns NULL, or a fault to free. */
-char *shape_settle(struct shape *shape);
+/* Drops repeats, and the target, from the inputs.  Returns NULL, or an error to free. */
+char *shape_normalize(struct shape *shape);
 
-/* Returns NULL if a model of shape @model can do the job @wanted, or why not, to free. */
-char *shape_misfit(const struct shape *model, const struct shape *wanted);
+/* Returns NULL if a saved @model fits @wanted, or else what differs, which the caller frees. */
+char *shape_mismatch(const struct shape *model, const struct shape *wanted);
 
 void shape_copy(struct shape *to, const struct shape *from);
 void shape_free(struct shape *shape);

@@ -15,7 +15,7 @@ const char *const statistic_names[STATISTICS] = {
 	"mean", "deviation", "differences", "lower_quartile", "upper_quartile", "latest",
 };
 
-/* A row is the last target that was read before it, and then the sample. */
+/* The columns of a row: the latest power known before the sample, then the sample itself. */
 enum {
 	EARLIER_POWER,
 	POWER,
@@ -62,7 +62,7 @@ void window_push(struct window *window, int64_t time_ns, const double *values)
 		row[POWER] = NAN;
 }
 
-static void summarise(double *values, size_t count, float *features)
+static void compute_statistics(double *values, size_t count, float *features)
 {
 	double result[STATISTICS] = { 0 };
 
@@ -82,7 +82,7 @@ static void summarise(double *values, size_t count, float *features)
 		features[i] = (float)fmax(fmin(result[i], LARGEST_FEATURE), -LARGEST_FEATURE);
 }
 
-/* Leaves out missing values.  Returns whether there were any others. */
+/* Leaves out missing values.  Returns false if all were missing. */
 static bool column_features(struct window *window, size_t back, size_t column, float *features)
 {
 	size_t count = 0;
@@ -94,7 +94,7 @@ static bool column_features(struct window *window, size_t back, size_t column, f
 	for (int i = 0; i < STATISTICS; i++)
 		features[i] = NAN;
 	if (count)
-		summarise(window->scratch, count, features);
+		compute_statistics(window->scratch, count, features);
 	return count;
 }
 
@@ -110,7 +110,9 @@ bool window_features(struct window *window, size_t back, float *features, double
 	*last = shape->ahead && !isnan(row[POWER]) ? row[POWER] : row[EARLIER_POWER];
 	for (size_t i = 0; i < shape->inputs.count; i++, features += STATISTICS)
 		any |= column_features(window, back, FIRST_INPUT + i, features);
-	return shape->ahead ? column_features(window, back, POWER, features) : any;
+	if (shape->ahead)
+		return column_features(window, back, POWER, features);
+	return any;
 }
 
 double window_power(const struct window *window)

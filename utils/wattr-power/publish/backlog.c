@@ -10,7 +10,10 @@
 
 #define BACKLOG_LIMIT_MB 512
 
-/* RAPL read finely enough gives away what other users compute, keys included. */
+/*
+ * The values of a secret channel since it was last published.  Frequent RAPL
+ * readings reveal what other users compute, even their cryptographic keys.
+ */
 struct held {
 	double sum, count;
 };
@@ -47,7 +50,8 @@ void backlog_free(struct backlog *backlog)
 	free(backlog->held);
 }
 
-static double hold(struct held *held, const struct channel *channel, double value, bool release)
+static double hold_until_release(struct held *held, const struct channel *channel, double value,
+				 bool release)
 {
 	if (channel->secret == SECRET_MEAN && !isnan(value)) {
 		held->sum += value;
@@ -76,7 +80,7 @@ bool backlog_add(struct backlog *backlog, const struct sampler *sampler)
 
 		row[i] = channel->local ? NAN : sampler->values[i];
 		if (channel->secret)
-			row[i] = hold(&backlog->held[i], channel, row[i], release);
+			row[i] = hold_until_release(&backlog->held[i], channel, row[i], release);
 		if (!channel->secret || release)
 			backlog->latest[i] = row[i];
 	}

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What may be published, tick by tick: for readers now, and for a broker that was away. */
+/* A ring of the latest ticks' public values, for HTTP readers and for an MQTT broker that was away. */
 #ifndef WATTR_POWER_BACKLOG_H
 #define WATTR_POWER_BACKLOG_H
 
@@ -9,7 +9,7 @@
 #include "sampler.h"
 
 struct backlog {
-	/* Guards the backlog, and with it all else that the sampling thread shares. */
+	/* Guards the backlog, and everything else that the sampling thread shares. */
 	pthread_mutex_t lock;
 	const struct channel *channels;
 	size_t width, capacity;
@@ -35,7 +35,7 @@ void backlog_free(struct backlog *backlog);
 /* Returns whether this tick ends an energy_interval. */
 bool backlog_add(struct backlog *backlog, const struct sampler *sampler);
 
-/* Copies a channel's readings from those of ticks @from to @to that it holds.  Returns how many. */
+/* Copies a channel's readings of ticks @from to @to, as far as they are kept.  Returns how many. */
 size_t backlog_read(const struct backlog *backlog, size_t channel, uint64_t from, uint64_t to,
 		    struct reading *readings);
 

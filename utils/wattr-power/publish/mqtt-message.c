@@ -16,7 +16,7 @@ char *mqtt_topic(const char *prefix, const struct channel *channel)
 	if (length && prefix[length - 1] == '/')
 		length--;
 	topic = xasprintf("%.*s/%s", (int)length, prefix, channel->name);
-	/* Parts and meters are named by sysfs, which knows nothing of MQTT's wildcards. */
+	/* Names that come from sysfs may contain MQTT's wildcards. */
 	for (char *at = topic + length + 1; *at; at++) {
 		if (*at == '.')
 			*at = '/';
@@ -30,13 +30,13 @@ static void write_dcdb(FILE *out, const struct reading *readings, size_t count, 
 {
 	for (size_t i = 0; i < count; i++) {
 		double value = readings[i].value * scale;
-		uint64_t record[2];
+		uint64_t pair[2];
 
 		if (fabs(value) >= 0x1p63)
 			continue;
-		record[0] = htole64(llround(value));
-		record[1] = htole64(readings[i].time_ns);
-		fwrite(record, sizeof(record), 1, out);
+		pair[0] = htole64(llround(value));
+		pair[1] = htole64(readings[i].time_ns);
+		fwrite(pair, sizeof(pair), 1, out);
 	}
 }
 

@@ -35,7 +35,8 @@ struct mqtt {
 	atomic_uint_least64_t messages, dropped_ticks;
 
 	struct mosquitto *client;
-	uint64_t delivered, sent; /* the first tick that the broker has not taken, or been sent */
+	uint64_t delivered; /* the first tick that the broker has not acknowledged */
+	uint64_t sent;	    /* the first tick that has not been sent */
 	size_t unacknowledged;
 	int refusal, retry_ms;
 	bool complained;
@@ -112,8 +113,8 @@ static int send_batch(struct mqtt *mqtt, uint64_t ticks)
 	return result;
 }
 
-/* mosquitto_loop() uses select(), which the descriptors of a large machine are too high for. */
-static int exchange(struct mqtt *mqtt, int64_t wait_ns)
+/* Not mosquitto_loop(): its select() fails on the high descriptors of a machine with many CPUs. */
+static int exchange_packets(struct mqtt *mqtt, int64_t wait_ns)
 {
 	struct pollfd fds[] = {
 		{ mosquitto_socket(mqtt->client),
@@ -134,7 +135,7 @@ static int exchange(struct mqtt *mqtt, int64_t wait_ns)
 }
 
 /* Returns the error that ended the connection, or 0 when it is time to stop. */
-static int serve(struct mqtt *mqtt)
+static int send_until_disconnected(struct mqtt *mqtt)
 {
 	int64_t due_ns = 0;
 	int result = MOSQ_ERR_SUCCESS;
@@ -145,7 +146,7 @@ static int serve(struct mqtt *mqtt)
 		uint64_t ticks;
 
 		if (!mqtt->connected || mqtt->unacknowledged) {
-			result = exchange(mqtt, NS_PER_SECOND);
+			result = exchange_packets(mqtt, NS_PER_SECOND);
 			continue;
 		}
 		mqtt->delivered = mqtt->sent;
@@ -156,7 +157,7 @@ static int serve(struct mqtt *mqtt)
 			due_ns = ticks > BATCH_TICKS ? now_ns : now_ns + mqtt->settings->batch_ns;
 			result = send_batch(mqtt, ticks);
 		} else {
-			result = exchange(mqtt, due_ns - now_ns);
+			result = exchange_packets(mqtt, due_ns - now_ns);
 		}
 	}
 	return result;
@@ -179,10 +180,10 @@ static int connect_and_serve(struct mqtt *mqtt)
 		result = mosquitto_tls_set(mqtt->client, settings->ca_file, NULL, NULL, NULL, NULL);
 	if (!result)
 		result = mosquitto_connect(mqtt->client, settings->host, mqtt->port, KEEPALIVE_S);
-	return result ?: serve(mqtt);
+	return result ?: send_until_disconnected(mqtt);
 }
 
-static void *run(void *context)
+static void *run_client(void *context)
 {
 	struct mqtt *mqtt = context;
 
@@ -236,12 +237,14 @@ struct mqtt *mqtt_start(const struct mqtt_settings *settings, struct backlog *ba
 	mqtt->backlog = backlog;
 	mqtt->retry_ms = FIRST_RETRY_MS;
 	mqtt->prefix = settings->prefix ? xstrdup(settings->prefix) : xasprintf("wattr/%s", host);
-	mqtt->port = (int)settings->port ?: settings->ca_file ? TLS_PORT : PLAIN_PORT;
+	mqtt->port = (int)settings->port;
+	if (!mqtt->port)
+		mqtt->port = settings->ca_file ? TLS_PORT : PLAIN_PORT;
 	check_settings(mqtt);
 	mosquitto_lib_init();
 	mqtt->wake_fd = eventfd(0, EFD_CLOEXEC);
 	if (mqtt->wake_fd >= 0)
-		errno = pthread_create(&mqtt->thread, NULL, run, mqtt);
+		errno = pthread_create(&mqtt->thread, NULL, run_client, mqtt);
 	if (errno)
 		die("cannot start the MQTT client: %m");
 	return mqtt;

@@ -16,7 +16,7 @@ struct mqtt_status {
 	uint64_t messages, dropped_ticks;
 };
 
-/* Dies on bad settings, but not for want of a broker. */
+/* Dies on bad settings, but not if the broker is unreachable. */
 struct mqtt *mqtt_start(const struct mqtt_settings *settings, struct backlog *backlog);
 
 /* Sends what is left.  Returns false, and frees nothing, if the thread is stuck in connecting. */

@@ -85,7 +85,7 @@ static void add_meters(struct sampler *sampler, const struct sampling_settings *
 		sampler_skip(sampler, POWER_SENSOR, xstrdup(meters_missing(meters)));
 }
 
-static bool selects(const struct config_list *patterns, const struct channel *channel)
+static bool matches_any_pattern(const struct config_list *patterns, const struct channel *channel)
 {
 	for (size_t i = 0; i < patterns->count; i++)
 		if (!strcmp(patterns->items[i], channel->sensor) ||
@@ -107,7 +107,7 @@ static void add_aggregator(struct sampler *sampler, const struct aggregator_sett
 	for (size_t i = 0; i < own->inputs.count; i++)
 		settings_check_reference(settings, &own->heading, own->inputs.items[i]);
 	for (size_t i = 0; i < sampler->count; i++) {
-		if (!selects(&own->inputs, &sampler->channels[i]))
+		if (!matches_any_pattern(&own->inputs, &sampler->channels[i]))
 			continue;
 		*XAPPEND(aggregator.inputs, aggregator.count) = i;
 		sampler->channels[i].aggregated = true;
@@ -183,14 +183,17 @@ static void read_meters(struct sampler *sampler, double *values)
 	if (sampler->power < 0)
 		return;
 	/* The energy is in whole microjoules, which would turn 22.04 W into 22.039995. */
-	*values = problem ? NAN : isnan(sum) ? energy_watts(energy) : sum;
+	if (problem)
+		*values = NAN;
+	else
+		*values = isnan(sum) ? energy_watts(energy) : sum;
 	if (problem && !sampler->meter_has_failed)
 		message("%s", problem);
 	sampler->meter_has_failed |= problem != NULL;
 }
 
 /* Over the inputs that have a value: a CPU that went offline must not blank the node. */
-static double aggregate(const struct aggregator *aggregator, const double *values)
+static double compute_aggregate(const struct aggregator *aggregator, const double *values)
 {
 	double sum = 0, least = NAN, most = NAN, count = 0;
 
@@ -218,12 +221,12 @@ void sampler_tick(struct sampler *sampler)
 
 	sampler->time_ns = timestamp_now(CLOCK_REALTIME);
 	meter_values = read_sensors(sampler);
-	/* Next to the meters' reads, since watts are their joules over this time. */
+	/* Take the time just before the meters are read, since their joules are divided by it. */
 	sampler->steady_ns = timestamp_now(CLOCK_BOOTTIME);
 	read_meters(sampler, meter_values);
 	for (size_t i = 0; i < sampler->aggregator_count; i++)
 		sampler->values[sampler->aggregators[i].output] =
-			aggregate(&sampler->aggregators[i], sampler->values);
+			compute_aggregate(&sampler->aggregators[i], sampler->values);
 }
 
 void sampler_close(struct sampler *sampler)

@@ -15,10 +15,10 @@ struct channel {
 	bool local, aggregated;
 	enum {
 		SECRET_NONE,
-		SECRET_MEAN,   /* gives a meter away: published as a mean over energy_interval */
-		SECRET_LATEST, /* likewise, but a mean of forecasts would forecast nothing */
+		SECRET_MEAN,   /* reveals a meter: publish only its mean over energy_interval */
+		SECRET_LATEST, /* likewise, but publish its latest value: for forecasts */
 	} secret;
-	int64_t lead_ns; /* how far ahead of its tick a value is meant */
+	int64_t lead_ns; /* how far after its tick a forecast's value applies */
 };
 
 struct sampler {
@@ -38,7 +38,7 @@ struct sampler {
 	ssize_t power;
 };
 
-/* Names what is missing. */
+/* Logs and skips the sensors that this machine lacks. */
 void sampler_open(struct sampler *sampler, const struct sampling_settings *settings);
 void sampler_close(struct sampler *sampler);
 
@@ -52,7 +52,7 @@ size_t sampler_add(struct sampler *sampler, struct channel channel);
 /* The index of a channel, or -1. */
 ssize_t sampler_find(const struct sampler *sampler, const char *name);
 
-/* Reports that @name is skipped.  Takes @cause. */
+/* Reports that @name is skipped.  Takes ownership of @cause. */
 void sampler_skip(struct sampler *sampler, const char *name, char *cause);
 
 #endif

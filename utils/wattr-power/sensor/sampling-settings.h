@@ -21,7 +21,7 @@ enum source {
 enum mode {
 	MODE_LEVEL,
 	MODE_DELTA,
-	MODE_USUAL
+	MODE_DEFAULT
 };
 enum operation {
 	OPERATION_SUM,

@@ -15,7 +15,7 @@ enum {
 	RUNNING_NS
 };
 
-static char *refusal(const char *name, int error)
+static char *explain_refusal(const char *name, int error)
 {
 	if (error == EACCES || error == EPERM)
 		return xasprintf(
@@ -48,9 +48,9 @@ char *event_open(struct sensor *sensor, const char *name, const struct sampling_
 		if (fd >= 0)
 			sensor_add_probe(sensor, xasprintf("cpu%d", cpu), fd);
 		else if (errno != ENODEV && errno != ENOENT) /* offline, or another kind of core */
-			return refusal(name, errno);
+			return explain_refusal(name, errno);
 	}
-	return sensor->count ? NULL : refusal(name, ENOENT);
+	return sensor->count ? NULL : explain_refusal(name, ENOENT);
 }
 
 void event_sample(struct sensor *sensor)

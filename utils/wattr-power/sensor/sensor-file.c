@@ -16,7 +16,7 @@
 #define FILE_BYTES 65536
 #define OPEN_FLAGS (O_RDONLY | O_CLOEXEC | O_NONBLOCK)
 
-static long double parse(const struct sensor *sensor, char *text)
+static long double parse_reading(const struct sensor *sensor, char *text)
 {
 	regmatch_t matches[2];
 	long double value;
@@ -50,7 +50,7 @@ void file_sample(struct sensor *sensor)
 		}
 		length = probe->fd < 0 ? -1 : pread(probe->fd, text, sizeof(text) - 1, 0);
 		text[length < 0 ? 0 : length] = '\0';
-		probe->raw = parse(sensor, text);
+		probe->raw = parse_reading(sensor, text);
 	}
 }
 
@@ -85,7 +85,10 @@ static char *add_file(struct sensor *sensor, const char *wildcard, const char *p
 	if (fd < 0)
 		return xasprintf("cannot open %s: %m", path);
 	probe = sensor_add_probe(sensor, part_name(wildcard, path), fd);
-	/* The kernel's files stay open, so that privilege can go; a script may replace any other. */
+	/*
+	 * The kernel's files stay open, since we may drop the privilege to open them.
+	 * Any other file is opened for each read, since a script may replace it.
+	 */
 	if (!fstatfs(fd, &system) && system.f_type != SYSFS_MAGIC &&
 	    system.f_type != PROC_SUPER_MAGIC && system.f_type != DEBUGFS_MAGIC)
 		probe->key = xstrdup(path);

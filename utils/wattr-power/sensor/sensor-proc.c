@@ -141,11 +141,11 @@ static char *no_such_field(const struct sensor *sensor, const char *field, const
 char *proc_open(struct sensor *sensor, const char *field, const struct sampling_settings *settings)
 {
 	enum source source = sensor->settings->source;
-	char *cause = sensor->proc->text ?
-			      NULL :
-			      open_file(sensor->proc, settings->procfs, file_names[source]);
 	bool cpu_time = false;
+	char *cause = NULL;
 
+	if (!sensor->proc->text)
+		cause = open_file(sensor->proc, settings->procfs, file_names[source]);
 	if (cause)
 		return cause;
 	for (size_t i = 0; source == SOURCE_STAT && i < ARRAY_SIZE(cpu_times); i++) {

@@ -32,7 +32,7 @@ char *sensor_open(struct sensor *sensor, const struct sensor_settings *own,
 
 	*sensor = (struct sensor){ .settings = own, .proc = &procs[own->source] };
 	cause = sources[own->source].open(sensor, own->sources[own->source], settings);
-	if (own->mode != MODE_USUAL)
+	if (own->mode != MODE_DEFAULT)
 		sensor->delta = own->mode == MODE_DELTA;
 	return cause;
 }

@@ -20,8 +20,8 @@ struct probe {
 	char *key; /* the word that starts its line in /proc, or a path to open anew for each read */
 	int fd;
 	long double raw, previous; /* a double would round a month of cycles; NaN for no reading */
-	long double events;	   /* scaled up for the time that others had the counter */
-	uint64_t counts[3];	   /* as perf last gave them */
+	long double events; /* scaled up for the time that perf gave the counter to other events */
+	uint64_t counts[3]; /* as perf last gave them */
 };
 
 struct sensor {
@@ -42,7 +42,7 @@ void sensor_close(struct sensor *sensor);
 /* One value for each probe; NaN where there is none. */
 void sensor_read(struct sensor *sensor, double *values);
 
-/* For the sources.  An open adds probes and sets the usual mode; a read sets each probe's raw. */
+/* For the sources: *_open() adds probes and sets the default mode; *_sample() sets each raw. */
 struct probe *sensor_add_probe(struct sensor *sensor, char *part, int fd);
 char *event_open(struct sensor *sensor, const char *name, const struct sampling_settings *settings);
 char *proc_open(struct sensor *sensor, const char *field, const struct sampling_settings *settings);
