@@ -20,7 +20,9 @@ $(B)/include/linux/wattr.h: kmod/uapi/wattr.h
 	$(Q)cp $< $@
 
 $(call objects,$(LIBWATTR_SOURCES)): FILE_CFLAGS += -fno-semantic-interposition
-$(call archive,$(LIBWATTR_STATIC),$(LIBWATTR_SOURCES))
+# Link-time optimization loses .symver directives.
+$(call objects,lib/tag/old-names.c): FILE_CFLAGS += -fno-lto
+$(call archive,$(LIBWATTR_STATIC),$(filter-out lib/tag/old-names.c,$(LIBWATTR_SOURCES)))
 
 # nodelete: threads keep a destructor in the library after dlclose().
 # now: a signal handler must not be the one to resolve a symbol.
@@ -30,7 +32,7 @@ $(B)/lib/$(LIBWATTR_FILE): $(call objects,$(LIBWATTR_SOURCES)) lib/libwattr.map
 	$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) -shared -o $@ $(filter %.o,$^) \
 		-Wl,-soname,$(LIBWATTR_SONAME),--version-script,lib/libwattr.map \
 		-Wl,-z,nodelete,-z,now,-Bsymbolic-functions,--as-needed \
-		$(call pkg_libs,libnl-genl-3.0)
+		$(call pkg_libs,libnl-genl-3.0) -ldl
 
 $(LIBWATTR): $(B)/lib/$(LIBWATTR_FILE)
 	$(Q)ln -sf $(LIBWATTR_FILE) $(@D)/$(LIBWATTR_SONAME)

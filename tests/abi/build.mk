@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
-TEST_DEPS += abigail-tools clang g++ jq
+TEST_DEPS += abigail-tools clang g++ jq python3
 
 abi-baseline: $(LIBWATTR)
 	$(call say,ABIDW,tests/abi/libwattr.abi)

@@ -10,6 +10,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include <wattr/old-names.h>
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -44,10 +46,6 @@ wattr_tag_t wattr_tag_set(wattr_tag_t tag);
  * Return: what it last gave to wattr_tag_set() or wattr_defer().
  */
 wattr_tag_t wattr_tag_get(void);
-
-/* The same two calls, under their names of release 0.1.0. */
-wattr_tag_t wattr_set(wattr_tag_t tag);
-wattr_tag_t wattr_get(void);
 
 /**
  * wattr_defer() - charge what follows to the next tag that is set

@@ -69,8 +69,9 @@ test_library_constants_are_as_pinned_and_all_there() {
 
 	check_pins wattr.h library.pins cc
 	mapfile -t others < <(sed -n '/<wattr/d; s/^#include <\(.*\)>/\1/p' "$TOP"/lib/include/wattr/*.h)
-	# This one is an initializer, and has no value to pin.
-	unpinned wattr.h library.pins "${others[@]}" | sed '/^WATTR_BUDGET_OPTIONS$/d' >found
+	# An initializer and the macros for the old names have no value to pin.
+	unpinned wattr.h library.pins "${others[@]}" wattr/old-names.h |
+		sed '/^WATTR_BUDGET_OPTIONS$/d' >found
 	[ ! -s found ] || fail "Add to tests/abi/library.pins: $(xargs <found)"
 }
 
@@ -101,7 +102,7 @@ test_each_header_stands_alone_in_strict_c99_and_cxx() {
 
 	for header in $(public_headers); do
 		for compiler in 'cc -xc -std=c99' 'c++ -xc++ -std=c++11' 'clang++ -xc++ -std=c++20'; do
-			printf '#include <%s>\n' "$header" "$header" |
+			printf '#include <%s>\n' "$header" "$header" stddef.h |
 				$compiler "${INCLUDES[@]}" -pedantic-errors -Wall -Wextra -Werror -fsyntax-only -
 		done
 	done
@@ -109,13 +110,13 @@ test_each_header_stands_alone_in_strict_c99_and_cxx() {
 
 test_cxx_sees_each_export_by_its_c_name() {
 	nm -D --defined-only --without-symbol-versions "$BUILD/lib/libwattr.so" |
-		awk '$2 == "T" { print $3 }' | sort -u >exported
+		awk '$2 == "T" && $3 !~ /^wattr_[sg]et$/ { print $3 }' | sort -u >exported
 	{
 		echo '#include <wattr.h>'
 		echo 'wattr_budget_options options = WATTR_BUDGET_OPTIONS();'
 		sed 's/.*/auto *use_& = &;/' exported
 	} | c++ "${INCLUDES[@]}" -Wall -Wextra -Werror -c -o use.o -xc++ -
-	grep -qx wattr_set exported
+	grep -qx wattr_tag_set exported
 	nm -u -j use.o | sort | diff - exported
 }
 

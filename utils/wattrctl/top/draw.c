@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "draw.h"
 
+#include <curses.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +10,6 @@
 #include "alloc.h"
 #include "table.h"
 #include "text.h"
-#include "terminal.h"
 
 /* Only what can be printed: the rest is spelled out, or '?' if the locale lacks it. */
 static wchar_t *widen(const char *text)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* top's table. */
+#include <curses.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +10,6 @@
 #include "duration.h"
 #include "label.h"
 #include "table.h"
-#include "terminal.h"
 #include "draw.h"
 #include "top.h"
 

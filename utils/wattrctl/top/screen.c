@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The lines around top's rows. */
+#include <curses.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
@@ -11,7 +12,6 @@
 #include "label.h"
 #include "module.h"
 #include "option.h"
-#include "terminal.h"
 #include "draw.h"
 #include "top.h"
 

@@ -2,6 +2,7 @@
 /* top's options, its keyboard and its loop. */
 #include "top.h"
 
+#include <curses.h>
 #include <limits.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -15,7 +16,6 @@
 #include "option.h"
 #include "sleep.h"
 #include "timestamp.h"
-#include "terminal.h"
 
 #define FIRST_INTERVAL_NS (250 * NS_PER_MS)
 #define CONTROL(letter) ((letter)&0x1f)
