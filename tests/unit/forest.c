@@ -29,21 +29,32 @@ static void make_rows(void)
 	}
 }
 
-static void predict_by_tree(const struct forest *forest, float answers[TREES][ROWS])
+static BoosterHandle load_into_xgboost(const struct forest *forest)
 {
 	const char *text = forest_text(forest);
-	BoosterHandle whole, one;
+	BoosterHandle booster;
+
+	ck_assert(!XGBoosterCreate(NULL, 0, &booster));
+	ck_assert(!XGBoosterLoadModelFromBuffer(booster, text, strlen(text)));
+	ck_assert(!XGBoosterSetParam(booster, "nthread", "1"));
+	return booster;
+}
+
+static void predict_by_tree(const struct forest *forest, float answers[TREES][ROWS])
+{
+	static const char request[] =
+		"{\"type\": 0, \"training\": false, \"iteration_begin\": 0, \"iteration_end\": 0, \"strict_shape\": false}";
+	BoosterHandle whole = load_into_xgboost(forest), one;
+	const bst_ulong *shape;
+	bst_ulong dimensions;
 	DMatrixHandle matrix;
 	const float *result;
-	bst_ulong count;
 
-	ck_assert(!XGBoosterCreate(NULL, 0, &whole));
-	ck_assert(!XGBoosterLoadModelFromBuffer(whole, text, strlen(text)));
-	ck_assert(!XGBoosterSetParam(whole, "nthread", "1"));
 	ck_assert(!XGDMatrixCreateFromMat_omp(*features, ROWS, COLUMNS, NAN, &matrix, 1));
 	for (int tree = 0; tree < TREES; tree++) {
 		ck_assert(!XGBoosterSlice(whole, tree, tree + 1, 1, &one));
-		ck_assert(!XGBoosterPredict(one, matrix, 0, 0, 0, &count, &result));
+		ck_assert(!XGBoosterPredictFromDMatrix(one, matrix, request, &shape, &dimensions,
+						       &result));
 		memcpy(answers[tree], result, sizeof(answers[tree]));
 		XGBoosterFree(one);
 	}
@@ -75,6 +86,63 @@ START_TEST(a_prediction_is_the_median_of_what_xgboost_says_of_each_tree)
 }
 END_TEST
 
+START_TEST(importances_are_the_shares_of_xgboosts_total_gain)
+{
+	struct forest_options options = { TREES, DEFAULT_DEPTH };
+	bst_ulong count, dimensions;
+	const bst_ulong *shape;
+	struct forest *forest;
+	BoosterHandle booster;
+	const float *gains;
+	const char **names;
+	double total = 0;
+	char *error;
+
+	make_rows();
+	forest = forest_grow(*features, labels, ROWS, COLUMNS, &options, &error);
+	booster = load_into_xgboost(forest);
+	ck_assert(!XGBoosterFeatureScore(
+		booster, "{\"importance_type\": \"total_gain\", \"feature_map\": \"\"}", &count,
+		&names, &dimensions, &shape, &gains));
+	ck_assert_uint_eq(count, COLUMNS);
+	for (size_t i = 0; i < count; i++)
+		total += gains[i];
+	/* Features without names are "f0", "f1" and so on. */
+	for (size_t i = 0; i < count; i++)
+		ck_assert_double_eq_tol(forest_importances(forest)[strtoul(names[i] + 1, NULL, 10)],
+					gains[i] / total, 1e-6);
+	XGBoosterFree(booster);
+	forest_free(forest);
+}
+END_TEST
+
+/* The root's left child, right child and feature.  Only the first makes a tree. */
+static const int roots[][3] = { { 1, 2, 1 },  { 0, 2, 1 }, { 1, 3, 1 },
+				{ 1, -1, 1 }, { 1, 2, 2 }, { 1, 2, -1 } };
+
+START_TEST(a_tree_that_loops_or_points_outside_itself_is_refused)
+{
+	char text[512], *error = NULL;
+	struct forest *forest;
+
+	snprintf(text, sizeof(text),
+		 "{\"trees\":[{\"left_children\":[%d,-1,-1],\"right_children\":[%d,-1,-1],"
+		 "\"split_indices\":[%d,0,0],\"split_conditions\":[5E-1,1E1,2E1],"
+		 "\"default_left\":[1,0,0],\"loss_changes\":[1E0,0E0,0E0],"
+		 "\"tree_param\":{\"num_feature\":\"2\",\"num_nodes\":\"3\"}}]}",
+		 roots[_i][0], roots[_i][1], roots[_i][2]);
+	forest = forest_load(text, 2, &error);
+	if (_i) {
+		ck_assert_pstr_eq(error, "the forest holds a tree of an unknown kind");
+	} else {
+		ck_assert_double_eq(forest_predict(forest, (float[]){ 0, 0.5f }), 20);
+		ck_assert_double_eq(forest_predict(forest, (float[]){ 9, NAN }), 10);
+	}
+	forest_free(forest);
+	free(error);
+}
+END_TEST
+
 START_TEST(training_can_be_cancelled)
 {
 	atomic_bool cancel = 1;
@@ -90,5 +158,8 @@ END_TEST
 void unit_add_tests(TCase *tests)
 {
 	tcase_add_test(tests, a_prediction_is_the_median_of_what_xgboost_says_of_each_tree);
+	tcase_add_test(tests, importances_are_the_shares_of_xgboosts_total_gain);
+	tcase_add_loop_test(tests, a_tree_that_loops_or_points_outside_itself_is_refused, 0,
+			    sizeof(roots) / sizeof(*roots));
 	tcase_add_test(tests, training_can_be_cancelled);
 }

@@ -32,4 +32,5 @@ $(foreach test,window forest, \
 	$(eval SEES_tests/unit/$(test).c := $(POWER)/model utils/daemon utils/base))
 $(call unit_test,window,$(addprefix $(POWER)/model/,window.c shape.c quantile.c),, \
 	$(LIBDAEMON) $(LIBBASE))
-$(call unit_test,forest,$(addprefix $(POWER)/model/,forest.c forest-tree.c quantile.c),xgboost,$(LIBBASE))
+$(call unit_test,forest,$(addprefix $(POWER)/model/,forest.c forest-grow.c forest-tree.c quantile.c), \
+	json-c xgboost,$(LIBBASE))

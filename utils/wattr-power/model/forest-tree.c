@@ -3,87 +3,83 @@
 
 #include <math.h>
 #include <stdbool.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "alloc.h"
 
-static bool skip(const char **at, const char *text)
+/* XGBoost stores a tree as arrays, with an entry for each node. */
+enum node_field {
+	LEFT_CHILD, /* -1 in a leaf */
+	RIGHT_CHILD,
+	DEFAULT_LEFT,
+	SPLIT_INDEX,
+	SPLIT_CONDITION, /* in a leaf, its answer */
+	LOSS_CHANGE,
+	NODE_FIELDS
+};
+
+static const char *const array_names[NODE_FIELDS] = {
+	[LEFT_CHILD] = "left_children",		[RIGHT_CHILD] = "right_children",
+	[DEFAULT_LEFT] = "default_left",	[SPLIT_INDEX] = "split_indices",
+	[SPLIT_CONDITION] = "split_conditions", [LOSS_CHANGE] = "loss_changes",
+};
+
+/* A child must come after its parent, so that every walk ends. */
+static bool is_valid_child(const struct tree *tree, size_t parent, double child)
 {
-	if (strncmp(*at, text, strlen(text)))
+	return child > (double)parent && child < (double)tree->count;
+}
+
+static bool read_node(struct tree *tree, struct json_object *const arrays[NODE_FIELDS],
+		      size_t index, size_t columns)
+{
+	struct tree_node *node = &tree->nodes[index];
+	double fields[NODE_FIELDS];
+
+	for (int i = 0; i < NODE_FIELDS; i++)
+		fields[i] = json_object_get_double(json_object_array_get_idx(arrays[i], index));
+	node->value = (float)fields[SPLIT_CONDITION];
+	if (!isfinite(node->value))
 		return false;
-	*at += strlen(text);
+	if (fields[LEFT_CHILD] == -1)
+		return true;
+	if (!is_valid_child(tree, index, fields[LEFT_CHILD]) ||
+	    !is_valid_child(tree, index, fields[RIGHT_CHILD]) ||
+	    !(fields[SPLIT_INDEX] >= 0 && fields[SPLIT_INDEX] < (double)columns))
+		return false;
+	node->gain = (float)fields[LOSS_CHANGE];
+	node->column = (uint32_t)fields[SPLIT_INDEX];
+	node->below = (uint32_t)fields[LEFT_CHILD];
+	node->above = (uint32_t)fields[RIGHT_CHILD];
+	node->missing = fields[DEFAULT_LEFT] ? node->below : node->above;
 	return true;
 }
 
-static bool take_index(const char **at, const char *before, size_t least, size_t limit,
-		       uint32_t *index)
+const char *tree_read(struct tree *tree, struct json_object *json, size_t columns)
 {
-	unsigned long value;
+	static const char unknown[] = "the forest holds a tree of an unknown kind";
+	struct json_object *parameters = json_object_object_get(json, "tree_param");
+	struct json_object *arrays[NODE_FIELDS];
 
-	if (!skip(at, before))
-		return false;
-	value = strtoul(*at, (char **)at, 10);
-	*index = value;
-	return value >= least && value < limit;
-}
-
-static bool take_value(const char **at, const char *before, float *value)
-{
-	if (!skip(at, before))
-		return false;
-	*value = strtof(*at, (char **)at);
-	return !isnan(*value);
-}
-
-/* "3:leaf=0.25", or "0:[f7<1.5] yes=1,no=2,missing=1".  Children come later, so a walk ends. */
-static bool parse_line(const char *at, struct tree_node *nodes, size_t count, size_t columns)
-{
-	struct tree_node *node;
-	uint32_t self;
-
-	if (!take_index(&at, "", 0, count, &self))
-		return false;
-	node = &nodes[self];
-	return take_value(&at, ":leaf=", &node->value) ||
-	       (take_index(&at, ":[f", 0, columns, &node->column) &&
-		take_value(&at, "<", &node->value) &&
-		take_index(&at, "] yes=", self + 1, count, &node->below) &&
-		take_index(&at, ",no=", self + 1, count, &node->above) &&
-		take_index(&at, ",missing=", self + 1, count, &node->missing));
-}
-
-static const char *next_line(const char *line)
-{
-	line += strcspn(line, "\n");
-	return line + strspn(line, "\n");
-}
-
-struct tree_node *tree_parse(const char *dump, size_t columns)
-{
-	struct tree_node *nodes;
-	size_t count = 1;
-
-	/* Pruning leaves holes in the numbering. */
-	for (const char *line = dump; *line; line = next_line(line)) {
-		size_t self = strtoul(line, NULL, 10);
-
-		if (self >= count && self < INT32_MAX)
-			count = self + 1;
+	*tree = (struct tree){ .count = json_object_get_uint64(
+				       json_object_object_get(parameters, "num_nodes")) };
+	for (int i = 0; i < NODE_FIELDS; i++) {
+		arrays[i] = json_object_object_get(json, array_names[i]);
+		if (!tree->count || !json_object_is_type(arrays[i], json_type_array) ||
+		    json_object_array_length(arrays[i]) != tree->count)
+			return unknown;
 	}
-	nodes = xcalloc(count, sizeof(*nodes));
-	for (const char *line = dump; *line; line = next_line(line)) {
-		if (!parse_line(line, nodes, count, columns)) {
-			free(nodes);
-			return NULL;
-		}
-	}
-	return nodes;
+	if (json_object_get_uint64(json_object_object_get(parameters, "num_feature")) != columns)
+		return "the forest does not match the list of inputs";
+	tree->nodes = xcalloc(tree->count, sizeof(*tree->nodes));
+	for (size_t i = 0; i < tree->count; i++)
+		if (!read_node(tree, arrays, i, columns))
+			return unknown;
+	return NULL;
 }
 
-float tree_walk(const struct tree_node *nodes, const float *features)
+float tree_walk(const struct tree *tree, const float *features)
 {
-	const struct tree_node *node = nodes;
+	const struct tree_node *nodes = tree->nodes, *node = nodes;
 
 	while (node->below) {
 		float value = features[node->column];

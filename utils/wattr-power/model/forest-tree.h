@@ -1,24 +1,31 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * One of XGBoost's trees, for quick walks.  XGBoost's own prediction only adds
- * trees up, and reads three cgroup files at each call, which cost a live
- * wattr-power more than its sensors did.
+ * One tree of XGBoost's JSON model.  We walk the trees ourselves, since XGBoost
+ * can only add their answers up, and reads three cgroup files for each
+ * prediction.  It also makes a saved model independent of XGBoost's version.
  */
 #ifndef WATTR_POWER_FOREST_TREE_H
 #define WATTR_POWER_FOREST_TREE_H
 
+#include <json.h>
 #include <stddef.h>
 #include <stdint.h>
 
 struct tree_node {
 	float value; /* a leaf's answer, or the threshold */
+	float gain;  /* the squared error that the split removed */
 	uint32_t column;
 	uint32_t below, above, missing; /* the next node; 0 in a leaf */
 };
 
-/* From XGBoost's text dump.  Returns nodes that the caller frees, or NULL if it is no tree. */
-struct tree_node *tree_parse(const char *dump, size_t columns);
+struct tree {
+	struct tree_node *nodes; /* the root first; the caller frees them */
+	size_t count;
+};
 
-float tree_walk(const struct tree_node *nodes, const float *features);
+/* Reads a tree over @columns features.  Returns NULL, or what is wrong with it. */
+const char *tree_read(struct tree *tree, struct json_object *json, size_t columns);
+
+float tree_walk(const struct tree *tree, const float *features);
 
 #endif

@@ -58,7 +58,7 @@ void model_describe(const struct model *model, struct json_object *object)
 	}
 }
 
-/* XGBoost trusts the node numbers in what it loads, so damage must be caught before. */
+/* A damaged threshold or leaf would still parse, and give wrong watts. */
 static char *forest_checksum(char buffer[CHECKSUM_BYTES], const char *forest)
 {
 	snprintf(buffer, CHECKSUM_BYTES, "%016" PRIx64,
