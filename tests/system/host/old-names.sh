@@ -21,7 +21,7 @@ write_main() {
 # link_and_run FLAGS: of the objects in this directory.
 link_and_run() {
 	# shellcheck disable=SC2086
-	cc ./*.o $SANITIZERS "${SHARED[@]}" $1 -o program
+	cc ./*.o ${SANITIZERS:+-fsanitize=address,undefined} "${SHARED[@]}" $1 -o program
 	./program || fail "status $? with $1"
 }
 
