@@ -66,16 +66,18 @@ ifeq ($(MAKECMDGOALS),run-quick)
 $(call guest_job,RUN,guest,$(wildcard tests/system/guest/*.sh),6.12,--cpus 2)
 $(call guest_job,RUN,icount,$(wildcard tests/system/icount/*.sh),6.12,--icount)
 $(foreach kernel,$(CI_KERNELS),$(call kernel_jobs,RUN,$(kernel)))
-$(call host_jobs,RUN,host,$(wildcard tests/system/host/*.sh),asan-build,$(B)/asan,$(SANITIZED))
-$(call host_jobs,RUN,asan,$(UNIT_TESTS:%=$(B)/asan/tests/%),asan-build,$(B)/asan,$(SANITIZED))
-$(call host_jobs,RUN,tsan,$(TSAN_TESTS:%=$(B)/tsan/tests/%),tsan-build,$(B)/tsan,$(SANITIZED))
 else ifeq ($(MAKECMDGOALS),run-kernel)
 $(call kernel_jobs,RUN,$(KERNEL))
 else ifeq ($(MAKECMDGOALS),run-slow)
 $(call host_jobs,RUN,slow,$(wildcard tests/system/slow/*.sh),,$(B),timeout $(or $(TIMEOUT),7200))
 endif
+ifneq ($(filter run-quick run-check,$(MAKECMDGOALS)),)
+$(call host_jobs,RUN,host,$(wildcard tests/system/host/*.sh),asan-build,$(B)/asan,$(SANITIZED))
+$(call host_jobs,RUN,asan,$(UNIT_TESTS:%=$(B)/asan/tests/%),asan-build,$(B)/asan,$(SANITIZED))
+$(call host_jobs,RUN,tsan,$(TSAN_TESTS:%=$(B)/tsan/tests/%),tsan-build,$(B)/tsan,$(SANITIZED))
+endif
 
-run-quick run-kernel run-slow: $(RUN)
+run-quick run-check run-kernel run-slow: $(RUN)
 	@tests/run report $(RUN)
 
 test-programs: all $(TEST_PROGRAMS) $(KSELFTESTS)
@@ -93,6 +95,10 @@ tsan-build:
 test:
 	@$(call install_deps,$(TEST_DEPS))
 	+@$(SUBMAKE) run-quick
+
+check:
+	@$(call install_deps,$(TEST_DEPS))
+	+@$(SUBMAKE) run-check
 
 test-kernel:
 	@$(call install_deps,$(TEST_DEPS) $(DEPS_$(KERNEL)))
@@ -132,8 +138,8 @@ bench-host:
 	@$(MAKE) bench-programs
 	@BUILD=$(abspath $(B)) $(RUN_BENCHES) $(ICOUNT_BENCHES)
 
-.PHONY: run-quick run-kernel run-slow test-programs asan-build tsan-build
-.PHONY: test test-kernel test-debug test-arm64 test-unstable test-slow
+.PHONY: run-quick run-check run-kernel run-slow test-programs asan-build tsan-build
+.PHONY: check test test-kernel test-debug test-arm64 test-unstable test-slow
 .PHONY: bench bench-host bench-programs
 
 include tests/lint.mk
