@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "text.h"
 
+#include <langinfo.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -42,6 +43,11 @@ bool text_is_utf8(const char *text)
 	for (; *text && length; text += length)
 		length = *text & 0x80 ? decode(text, &code) : 1;
 	return length;
+}
+
+bool text_locale_is_utf8(void)
+{
+	return !strcmp(nl_langinfo(CODESET), "UTF-8");
 }
 
 const char *text_skip_mark(const char *text)

@@ -13,6 +13,7 @@
 #include <stdio.h>
 
 bool text_is_utf8(const char *text);
+bool text_locale_is_utf8(void);
 
 /* Past the byte order mark that some editors put first, if there is one. */
 const char *text_skip_mark(const char *text);

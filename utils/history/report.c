@@ -38,16 +38,16 @@ void report_free(struct report *report)
 	free(report->no_energy);
 }
 
-void report_write_gaps(FILE *out, const struct report *report)
+void report_write_gaps(struct json_writer *json, const struct report *report)
 {
-	char from[TIMESTAMP_BYTES], to[TIMESTAMP_BYTES];
-
-	fputs(", \"gaps\": [", out);
-	for (size_t i = 0; i < report->plan.nr_gaps; i++)
-		fprintf(out, "%s{\"from\": \"%s\", \"to\": \"%s\"}", i ? ", " : "",
-			timestamp_format(from, report->plan.gaps[i].from_ns),
-			timestamp_format(to, report->plan.gaps[i].to_ns));
-	putc(']', out);
+	json_begin_array(json, "gaps");
+	for (size_t i = 0; i < report->plan.nr_gaps; i++) {
+		json_begin_object(json, NULL);
+		json_put_time(json, "from", report->plan.gaps[i].from_ns);
+		json_put_time(json, "to", report->plan.gaps[i].to_ns);
+		json_end_object(json);
+	}
+	json_end_array(json);
 }
 
 char *report_caveat(const struct report *report)

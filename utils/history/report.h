@@ -23,8 +23,8 @@ char *report_close(struct report *report);
 
 void report_free(struct report *report);
 
-/* Writes the gaps as a member of a JSON object, with a comma before it. */
-void report_write_gaps(FILE *out, const struct report *report);
+/* Writes the member "gaps" of a JSON object. */
+void report_write_gaps(struct json_writer *json, const struct report *report);
 
 /* NULL, or a sentence on how the steps fall short of the range.  The caller frees it. */
 char *report_caveat(const struct report *report);

@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* A span's energy, in words and in JSON. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "alloc.h"
 #include "label.h"
 #include "span.h"
-#include "text.h"
 
 const char *const span_energy_keys[NR_ENERGY_FIGURES] = {
 	"measured_uj", "estimated_uj", "idle_uj", "untagged_uj", "covered_ns",
@@ -38,18 +36,15 @@ char *span_energy_text(const struct span *span, const char *reason)
 			 label_quantity(text[4], energy[ENERGY_IDLE_UJ], WATTR_UNIT_UJ));
 }
 
-void span_energy_write_json(FILE *out, const struct span *span, const char *reason)
+void span_energy_write_json(struct json_writer *json, const struct span *span, const char *reason)
 {
 	const char *source = span_energy_source(span);
 
-	if (!source) {
-		fputs(", \"energy\": {\"source\": null, \"reason\": ", out);
-		text_write_json(out, reason ?: "none was recorded");
-		putc('}', out);
-		return;
-	}
-	fprintf(out, ", \"energy\": {\"source\": \"%s\"", source);
-	for (int i = 0; i < NR_ENERGY_FIGURES; i++)
-		fprintf(out, ", \"%s\": %" PRIu64, span_energy_keys[i], span->energy[i]);
-	putc('}', out);
+	json_begin_object(json, "energy");
+	json_put_text(json, "source", source);
+	if (!source)
+		json_put_text(json, "reason", reason ?: "none was recorded");
+	for (int i = 0; source && i < NR_ENERGY_FIGURES; i++)
+		json_put_u64(json, span_energy_keys[i], span->energy[i]);
+	json_end_object(json);
 }

@@ -4,8 +4,9 @@
 #define WATTR_HISTORY_SPAN_H
 
 #include <stdbool.h>
-#include <stdio.h>
 #include <wattr.h>
+
+#include "json-writer.h"
 
 /* Measured and estimated together equal idle, untagged and the rows together.  Only append. */
 enum span_energy {
@@ -75,7 +76,7 @@ const char *span_energy_source(const struct span *span);
 /* A sentence on the energy; or on its absence, for @reason if not NULL.  The caller frees it. */
 char *span_energy_text(const struct span *span, const char *reason);
 
-/* The same as a member of a JSON object, with a comma before it. */
-void span_energy_write_json(FILE *out, const struct span *span, const char *reason);
+/* The same as the member "energy" of a JSON object. */
+void span_energy_write_json(struct json_writer *json, const struct span *span, const char *reason);
 
 #endif

@@ -91,3 +91,20 @@ char *label_row(const struct wattr_snapshot *snapshot, const struct wattr_row *r
 	free(path);
 	return text;
 }
+
+size_t label_innermost(const struct wattr_snapshot *snapshot, wattr_tag_t tag,
+		       const struct wattr_name *names[WATTR_MAX_PATH_NAMES])
+{
+	size_t count = wattr_snapshot_path(snapshot, tag, names, NULL), kept = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		size_t inner = i + 1;
+
+		while (inner < count &&
+		       strcmp(wattr_name_key(names[inner]), wattr_name_key(names[i])))
+			inner++;
+		if (inner == count)
+			names[kept++] = names[i];
+	}
+	return kept;
+}

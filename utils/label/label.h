@@ -35,7 +35,11 @@ char *label_row_owner(const struct wattr_snapshot *snapshot, const struct wattr_
  */
 char *label_path(const struct wattr_snapshot *snapshot, wattr_tag_t tag);
 
-/* The same, with "(other)" added, or "(rest)" or "(no labels)" in its place. */
+/* The names of a tag's path, less those whose key comes again further in.  Returns how many. */
+size_t label_innermost(const struct wattr_snapshot *snapshot, wattr_tag_t tag,
+		       const struct wattr_name *names[WATTR_MAX_PATH_NAMES]);
+
+/* As label_path(), with "(other)" added, or "(rest)" or "(no labels)" in its place. */
 char *label_row(const struct wattr_snapshot *snapshot, const struct wattr_row *row);
 
 /* Three or four digits and a unit: "1.20 s", "35.1 MiB", "12.4 kJ".  Returns @buffer. */

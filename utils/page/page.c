@@ -2,7 +2,6 @@
 /* The page's data, as JSON.  What draws it is in assets/. */
 #include "page.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "duration.h"
@@ -29,92 +28,95 @@ EMBED(page_table, "table.js");
 EMBED(page_main, "main.js");
 
 /* Characters that reorder a line would do so in a browser too. */
-static void write_text(FILE *out, const char *before, const char *text)
+static void put_safe_text(struct json_writer *json, const char *key, const char *text)
 {
 	char *safe = text_terminal(text ?: "");
 
-	fputs(before, out);
-	text_write_json(out, safe);
+	json_put_text(json, key, safe);
 	free(safe);
 }
 
-static void write_owned(FILE *out, const char *before, char *text)
+static void put_and_free_text(struct json_writer *json, const char *key, char *text)
 {
-	write_text(out, before, text);
+	put_safe_text(json, key, text);
 	free(text);
 }
 
-static void write_counters(FILE *out, const struct wattr_row *row)
+static void write_values(struct json_writer *json, const struct wattr_row *row)
 {
+	json_begin_array(json, "values");
 	for (int i = 0, counter; (counter = wattr_counter_of_column(i)) >= 0; i++)
-		fprintf(out, "%s%" PRIu64, i ? "," : ",\"values\":[",
-			wattr_row_counter(row, counter));
-	fputs("]}", out);
+		json_put_u64(json, NULL, wattr_row_counter(row, counter));
+	json_end_array(json);
 }
 
-static void write_rows(FILE *out, const char *name, const struct wattr_snapshot *snapshot,
-		       size_t count)
+static void write_rows(struct json_writer *json, const char *key,
+		       const struct wattr_snapshot *snapshot, size_t count)
 {
 	const struct wattr_row *row;
 
-	fprintf(out, ",\n\"%s\":[", name);
+	json_begin_array(json, key);
 	for (size_t i = 0; i < count && (row = wattr_snapshot_row(snapshot, i)); i++) {
-		write_owned(out, i ? ",\n{\"label\":" : "{\"label\":", label_row(snapshot, row));
+		json_begin_object(json, NULL);
+		put_and_free_text(json, "label", label_row(snapshot, row));
 		if (!wattr_snapshot_host(snapshot) && wattr_row_host(row))
-			write_text(out, ",\"host\":", wattr_row_host(row));
+			put_safe_text(json, "host", wattr_row_host(row));
 		if (wattr_row_uid(row) != WATTR_UID_ANY)
-			write_owned(out, ",\"owner\":", label_row_owner(snapshot, row));
-		write_counters(out, row);
+			put_and_free_text(json, "owner", label_row_owner(snapshot, row));
+		write_values(json, row);
+		json_end_object(json);
 	}
-	putc(']', out);
+	json_end_array(json);
 }
 
-static void write_frames(FILE *out, const struct wattr_snapshot *snapshot,
+static void write_frames(struct json_writer *json, const struct wattr_snapshot *snapshot,
 			 const struct wattr_row *row)
 {
 	const struct wattr_name *path[WATTR_MAX_PATH_NAMES];
-	char number[LABEL_SHORT_BYTES];
 	wattr_tag_t root;
 	size_t count = wattr_snapshot_path(snapshot, wattr_row_tag(row), path, &root);
 
-	write_text(out, "{\"frames\":[", "all");
+	json_begin_array(json, "frames");
+	json_put_text(json, NULL, "all");
 	if (root)
-		write_text(out, ",", label_number(number, root));
+		json_put_hex(json, NULL, root);
 	for (size_t i = 0; i < count; i++)
-		write_owned(out, ",",
-			    xasprintf("%s=%s", wattr_name_key(path[i]), wattr_name_value(path[i])));
+		put_and_free_text(
+			json, NULL,
+			xasprintf("%s=%s", wattr_name_key(path[i]), wattr_name_value(path[i])));
 	if (wattr_row_flags(row) & WATTR_ROW_OTHER)
-		write_text(out, ",", "(other)");
-	putc(']', out);
+		json_put_text(json, NULL, "(other)");
+	json_end_array(json);
 }
 
-static void write_flame(FILE *out, const struct page *page)
+static void write_flame(struct json_writer *json, const struct page *page)
 {
 	struct span chosen = {}, cut;
 	const struct wattr_row *row;
 
 	span_check(wattr_snapshot_rollup(page->sum->snapshot, page->filtered, &chosen.snapshot));
 	cut = span_cut(&chosen, FLAME_ROWS);
-	fputs(",\n\"flame\":[", out);
+	json_begin_array(json, "flame");
 	for (size_t i = 0; (row = wattr_snapshot_row(cut.snapshot, i)); i++) {
-		fputs(i ? ",\n" : "", out);
-		write_frames(out, cut.snapshot, row);
-		write_counters(out, row);
+		json_begin_object(json, NULL);
+		write_frames(json, cut.snapshot, row);
+		write_values(json, row);
+		json_end_object(json);
 	}
-	putc(']', out);
+	json_end_array(json);
 	span_free(&cut);
 	span_free(&chosen);
 }
 
-/* One counter of the dearest groups, and last of all the others together. */
-static void write_stack(FILE *out, const char *key, const struct wattr_snapshot *point,
-			const struct wattr_snapshot *groups)
+/* One counter of each of the busiest groups, and then of all the others together. */
+static void write_stack(struct json_writer *json, const char *key,
+			const struct wattr_snapshot *point, const struct wattr_snapshot *groups)
 {
 	int counter = wattr_counter_find(key);
 	uint64_t rest = wattr_snapshot_total(point, counter);
 	const struct wattr_row *group, *row;
 
-	fprintf(out, ",\"%s\":[", key);
+	json_begin_array(json, key);
 	for (size_t g = 0; g < CHART_GROUPS && (group = wattr_snapshot_row(groups, g)); g++) {
 		uint64_t value = 0;
 
@@ -123,40 +125,47 @@ static void write_stack(FILE *out, const char *key, const struct wattr_snapshot 
 			    wattr_row_uid(row) == wattr_row_uid(group) &&
 			    wattr_row_flags(row) == wattr_row_flags(group))
 				value = wattr_row_counter(row, counter);
-		fprintf(out, "%" PRIu64 ",", value);
+		json_put_u64(json, NULL, value);
 		rest -= value;
 	}
-	fprintf(out, "%" PRIu64 "]", rest);
+	json_put_u64(json, NULL, rest);
+	json_end_array(json);
 }
 
-static void write_point(FILE *out, const struct page *page, const struct span *span,
+static void put_range_ms(struct json_writer *json, const struct span *span)
+{
+	json_put_i64(json, "from", span_from_ns(span) / NS_PER_MS);
+	json_put_i64(json, "to", span_to_ns(span) / NS_PER_MS);
+}
+
+static void write_point(struct json_writer *json, const struct page *page, const struct span *span,
 			const struct wattr_snapshot *groups)
 {
 	struct wattr_snapshot *point;
 
 	span_check(wattr_snapshot_rollup(span->snapshot, page->grouped, &point));
-	fprintf(out, "{\"from\":%" PRId64 ",\"to\":%" PRId64, span_from_ns(span) / NS_PER_MS,
-		span_to_ns(span) / NS_PER_MS);
-	fprintf(out, ",\"elapsed_ns\":%" PRIu64 ",\"untagged_ns\":%" PRIu64,
-		wattr_snapshot_figure(point, WATTR_FIGURE_ELAPSED_NS),
-		wattr_snapshot_figure(point, WATTR_FIGURE_UNTAGGED_NS));
-	write_stack(out, "cpu_ns", point, groups);
-	write_stack(out, "runqueue_ns", point, groups);
-	write_stack(out, "energy_uj", point, groups);
-	span_energy_write_json(out, span, "");
-	putc('}', out);
+	json_begin_object(json, NULL);
+	put_range_ms(json, span);
+	json_put_u64(json, "elapsed_ns", wattr_snapshot_figure(point, WATTR_FIGURE_ELAPSED_NS));
+	json_put_u64(json, "untagged_ns", wattr_snapshot_figure(point, WATTR_FIGURE_UNTAGGED_NS));
+	write_stack(json, "cpu_ns", point, groups);
+	write_stack(json, "runqueue_ns", point, groups);
+	write_stack(json, "energy_uj", point, groups);
+	span_energy_write_json(json, span, "");
+	json_end_object(json);
 	wattr_snapshot_free(point);
 }
 
-/* A point is a run of steps with no gap between them. */
-static void write_points(FILE *out, const struct page *page, const struct wattr_snapshot *groups)
+/* A point of the chart sums a run of steps with no gap between them. */
+static void write_points(struct json_writer *json, const struct page *page,
+			 const struct wattr_snapshot *groups)
 {
 	struct report *report = page->report;
 	int64_t width_ns = (span_to_ns(page->sum) - span_from_ns(page->sum)) / CHART_POINTS;
 	struct plan plan =
 		plan_make(&report->database, report->range, 2 * width_ns, report->now_ns);
 
-	fputs(",\n\"points\":[", out);
+	json_begin_array(json, "points");
 	for (size_t first = 0, end = 1; first < plan.nr_steps; first = end++) {
 		const struct step *steps = plan.steps;
 		struct span span;
@@ -166,59 +175,81 @@ static void write_points(FILE *out, const struct page *page, const struct wattr_
 			end++;
 		span = plan_sum(&report->database, steps + first, end - first,
 				wattr_snapshot_host(groups), SIZE_MAX);
-		fputs(first ? ",\n" : "", out);
-		write_point(out, page, &span, groups);
+		write_point(json, page, &span, groups);
 		span_free(&span);
 	}
-	putc(']', out);
+	json_end_array(json);
 	plan_free(&plan);
 }
 
-static void write_summary(FILE *out, const struct page *page)
+/* Says what each of a row's "values" is. */
+static void write_counters(struct json_writer *json)
 {
-	static const char *const units[] = { "count", "ns", "bytes", "uj" };
-	const struct wattr_snapshot *sum = page->sum->snapshot;
-	const struct wattr_quantity *counter;
+	static const char *const units[] = {
+		[WATTR_UNIT_COUNT] = "count",
+		[WATTR_UNIT_NS] = "ns",
+		[WATTR_UNIT_BYTES] = "bytes",
+		[WATTR_UNIT_UJ] = "uj",
+	};
 
-	write_text(out, "{\"host\":", wattr_snapshot_host(sum) ?: "several hosts");
-	write_text(out, ",\"by\":", page->by);
-	write_text(out, ",\"where\":", page->where);
-	fprintf(out, ",\"refresh_ms\":%" PRId64 ",\"from\":%" PRId64 ",\"to\":%" PRId64,
-		page->refresh_ns / NS_PER_MS, span_from_ns(page->sum) / NS_PER_MS,
-		span_to_ns(page->sum) / NS_PER_MS);
+	json_begin_array(json, "counters");
+	for (int i = 0, counter; (counter = wattr_counter_of_column(i)) >= 0; i++) {
+		const struct wattr_quantity *quantity = wattr_counter_describe(counter);
+
+		json_begin_object(json, NULL);
+		json_put_text(json, "key", quantity->key);
+		json_put_text(json, "name", quantity->name);
+		json_put_text(json, "help", quantity->help);
+		json_put_text(json, "unit", units[quantity->unit]);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+static void put_summary(struct json_writer *json, const struct page *page)
+{
+	const struct wattr_snapshot *sum = page->sum->snapshot;
+	const struct report *report = page->report;
+
+	put_safe_text(json, "host", wattr_snapshot_host(sum) ?: "several hosts");
+	put_safe_text(json, "by", page->by);
+	put_safe_text(json, "where", page->where);
+	json_put_i64(json, "refresh_ms", page->refresh_ns / NS_PER_MS);
+	put_range_ms(json, page->sum);
 	for (int i = 0; wattr_figure_describe(i); i++)
 		if (wattr_figure_flags(i) & WATTR_FIGURE_IS_STORED)
-			fprintf(out, ",\"%s\":%" PRIu64, wattr_figure_describe(i)->key,
-				wattr_snapshot_figure(sum, i));
-	span_energy_write_json(out, page->sum, "");
-	write_owned(out, ",\"notes\":[", page->report ? report_caveat(page->report) : NULL);
-	write_owned(out, ",",
-		    span_energy_text(page->sum, page->report ? page->report->no_energy : NULL));
-	write_owned(out, ",", label_losses(sum));
-	fprintf(out, "],\"sort\":\"%s\",\"counters\":[", wattr_counter_describe(page->sort)->key);
-	for (int i = 0; (counter = wattr_counter_describe(wattr_counter_of_column(i))); i++)
-		fprintf(out, "%s{\"key\":\"%s\",\"name\":\"%s\",\"help\":\"%s\",\"unit\":\"%s\"}",
-			i ? "," : "", counter->key, counter->name, counter->help,
-			units[counter->unit]);
-	putc(']', out);
+			json_put_u64(json, wattr_figure_describe(i)->key,
+				     wattr_snapshot_figure(sum, i));
+	span_energy_write_json(json, page->sum, "");
+
+	json_begin_array(json, "notes");
+	put_and_free_text(json, NULL, report ? report_caveat(report) : NULL);
+	put_and_free_text(json, NULL,
+			  span_energy_text(page->sum, report ? report->no_energy : NULL));
+	put_and_free_text(json, NULL, label_losses(sum));
+	json_end_array(json);
+	json_put_text(json, "sort", wattr_counter_describe(page->sort)->key);
 }
 
 static void write_data(FILE *out, const struct page *page)
 {
+	struct json_writer json = { out, JSON_COMPACT };
 	struct wattr_snapshot *groups;
 
 	span_check(wattr_snapshot_rollup(page->sum->snapshot, page->grouped, &groups));
 	wattr_snapshot_sort(groups, page->sort);
-	write_summary(out, page);
+	json_begin_object(&json, NULL);
+	put_summary(&json, page);
+	write_counters(&json);
 	if (page->report) {
-		report_write_gaps(out, page->report);
-		write_rows(out, "groups", groups, CHART_GROUPS);
-		write_points(out, page, groups);
+		report_write_gaps(&json, page->report);
+		write_rows(&json, "groups", groups, CHART_GROUPS);
+		write_points(&json, page, groups);
 	}
-	write_flame(out, page);
+	write_flame(&json, page);
 	wattr_snapshot_keep_top(groups, page->top ?: TABLE_ROWS);
-	write_rows(out, "rows", groups, SIZE_MAX);
-	putc('}', out);
+	write_rows(&json, "rows", groups, SIZE_MAX);
+	json_end_object(&json);
 	wattr_snapshot_free(groups);
 }
 

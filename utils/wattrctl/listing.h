@@ -1,35 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A list of threads, budgets or limits, as a table, JSON or CSV. */
+/* The options, columns and help that the lists of threads, budgets and limits share. */
 #ifndef WATTRCTL_LISTING_H
 #define WATTRCTL_LISTING_H
 
-#include "view.h"
-
-enum field_kind {
-	FIELD_TEXT,
-	FIELD_COUNT,
-	FIELD_NS,
-	FIELD_REAL,
-	FIELD_FLAG,
-	FIELD_OWNER,
-	FIELD_TAG,
-	FIELD_LABELS, /* of a tag */
-};
-
-struct field {
-	const char *name; /* for -o and the table; NULL ends the list */
-	const char *key;  /* for JSON and CSV */
-	enum field_kind kind;
-	bool usual; /* in the table without -o */
-	const char *help;
-};
-
-struct cell {
-	const char *text;
-	uint64_t number;
-	double real;
-	bool missing;
-};
+#include "sheet.h"
 
 /* Of a view, a listing heeds only these options. */
 /* clang-format off */
@@ -40,15 +14,14 @@ struct cell {
 /* clang-format on */
 
 struct listing {
-	const char *title; /* the JSON key of the list */
-	const struct field *fields;
+	const char *title;	    /* the JSON key of the list */
+	const struct field *fields; /* ends with one that has no name */
 	struct view view;
 
-	const struct wattr_snapshot *snapshot;
-	struct libscols_table *table;
-	size_t *shown;
+	struct sheet sheet;
+	struct json_writer json;
+	size_t *shown; /* for each of the sheet's fields, its index in @fields */
 	size_t nr_shown;
-	size_t lines;
 };
 
 /* Returns false if @option is not one of LISTING_OPTIONS. */

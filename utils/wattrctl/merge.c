@@ -4,8 +4,6 @@
 #include "merger.h"
 #include "command.h"
 #include "html.h"
-#include "text.h"
-#include "timestamp.h"
 
 struct merge {
 	struct document *documents;
@@ -78,27 +76,25 @@ static void warn(const struct merge *merge)
 }
 
 /* The sources let a later merge refuse an overlap. */
-static void write_members(FILE *out, void *context)
+static void write_members(struct json_writer *json, void *context)
 {
 	const struct merge *merge = context;
-	char from[TIMESTAMP_BYTES], to[TIMESTAMP_BYTES];
-	const char *before = "";
 
-	fputs(", \"sources\": [", out);
+	json_begin_array(json, "sources");
 	for (size_t i = 0; i < merge->count; i++) {
-		for (size_t s = 0; s < merge->documents[i].nr_sources; s++, before = ", ") {
+		for (size_t s = 0; s < merge->documents[i].nr_sources; s++) {
 			const struct source *source = &merge->documents[i].sources[s];
 
-			fprintf(out, "%s{\"host\": ", before);
-			text_write_json(out, source->host);
-			fprintf(out, ", \"from\": \"%s\", \"to\": \"%s\"}",
-				timestamp_format(from, source->range.from_ns),
-				timestamp_format(to, source->range.to_ns));
+			json_begin_object(json, NULL);
+			json_put_text(json, "host", source->host);
+			json_put_time(json, "from", source->range.from_ns);
+			json_put_time(json, "to", source->range.to_ns);
+			json_end_object(json);
 		}
 	}
-	putc(']', out);
+	json_end_array(json);
 	if (span_energy_source(&merge->sum))
-		span_energy_write_json(out, &merge->sum, NULL);
+		span_energy_write_json(json, &merge->sum, NULL);
 }
 
 static void print(struct view *view, struct merge *merge)

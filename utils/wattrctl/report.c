@@ -69,12 +69,12 @@ static void check_access(const char *path)
 			      "");
 }
 
-static void write_members(FILE *out, void *context)
+static void write_members(struct json_writer *json, void *context)
 {
 	const struct report *report = context;
 
-	report_write_gaps(out, report);
-	span_energy_write_json(out, &report->sum, report->no_energy);
+	report_write_gaps(json, report);
+	span_energy_write_json(json, &report->sum, report->no_energy);
 }
 
 /* Under a table; or on standard error, where the format has no place for it. */

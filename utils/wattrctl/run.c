@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <errno.h>
-#include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -142,6 +141,27 @@ static int wait_passing_signals(pid_t child, const sigset_t *passed)
 	}
 }
 
+static void print_times_as_json(wattr_tag_t tag, uint64_t cpu_ns, uint64_t wait_ns,
+				uint64_t blocked_ns, uint64_t elapsed_ns)
+{
+	char *line;
+	size_t size;
+	struct json_writer json = { xcheck(open_memstream(&line, &size)), JSON_ONE_LINE };
+
+	json_begin_object(&json, NULL);
+	json_put_u64(&json, "version", 1);
+	json_put_hex(&json, "tag", tag);
+	json_put_u64(&json, "cpu_ns", cpu_ns);
+	json_put_u64(&json, "runqueue_ns", wait_ns);
+	json_put_u64(&json, "blocked_ns", blocked_ns);
+	json_put_u64(&json, "elapsed_ns", elapsed_ns);
+	json_end_object(&json);
+	xclose_memstream(json.out);
+	/* In one write, since other processes may share standard error. */
+	fprintf(stderr, "%s\n", line);
+	free(line);
+}
+
 static void print_times(const struct run *run, uint64_t elapsed_ns)
 {
 	char text[4][LABEL_SHORT_BYTES];
@@ -151,11 +171,7 @@ static void print_times(const struct run *run, uint64_t elapsed_ns)
 	    wattr_meter_read(run->meter, &cpu_ns, &wait_ns, &blocked_ns))
 		return;
 	if (run->format == FORMAT_JSON)
-		fprintf(stderr,
-			"{\"version\": 1, \"tag\": \"%s\", \"cpu_ns\": %" PRIu64
-			", \"runqueue_ns\": %" PRIu64 ", \"blocked_ns\": %" PRIu64
-			", \"elapsed_ns\": %" PRIu64 "}\n",
-			label_number(text[0], run->tag), cpu_ns, wait_ns, blocked_ns, elapsed_ns);
+		print_times_as_json(run->tag, cpu_ns, wait_ns, blocked_ns, elapsed_ns);
 	else
 		message("%s: cpu %s, wait %s, blocked %s, elapsed %s", run->tag_text,
 			label_quantity(text[0], cpu_ns, WATTR_UNIT_NS),

@@ -168,6 +168,12 @@ uint64_t column_span_ns(const struct wattr_snapshot *snapshot)
 	return to_ns > from_ns ? to_ns - from_ns : 0;
 }
 
+bool column_is_number(const struct column *column)
+{
+	return column->kind == COLUMN_COUNTER || column->kind == COLUMN_PERCENT ||
+	       column->kind == COLUMN_OWN;
+}
+
 static char *text_or_empty(const char *text)
 {
 	return xstrdup(text ? text : "");
@@ -181,13 +187,9 @@ static char *number_unless(uint64_t number, uint64_t none)
 char *column_text(const struct column *column, const struct wattr_snapshot *snapshot,
 		  const struct wattr_row *row)
 {
-	uint64_t value = wattr_row_counter(row, column->counter);
-	uint64_t span_ns = column_span_ns(snapshot);
 	char buffer[TIMESTAMP_BYTES];
 
 	switch (column->kind) {
-	case COLUMN_PERCENT:
-		return xstrdup(span_ns ? label_percent(buffer, value, span_ns) : "");
 	case COLUMN_LABELS:
 		return label_path(snapshot, wattr_row_tag(row));
 	case COLUMN_KEY:
@@ -214,7 +216,7 @@ char *column_text(const struct column *column, const struct wattr_snapshot *snap
 		return xstrdup(timestamp_format(
 			buffer, wattr_snapshot_figure(snapshot, WATTR_FIGURE_TO_NS)));
 	default:
-		return xasprintf("%" PRIu64, value);
+		return xstrdup("");
 	}
 }
 

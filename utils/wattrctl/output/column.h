@@ -7,7 +7,6 @@
 #include "view.h"
 
 enum column_kind {
-	/* Those up to COLUMN_LABELS can be shown in a tree. */
 	COLUMN_COUNTER,
 	COLUMN_PERCENT,
 	COLUMN_OWN,
@@ -47,7 +46,10 @@ bool column_is_exported(const struct wattr_snapshot *snapshot, unsigned int coun
 /* What 100 % of one CPU is. */
 uint64_t column_span_ns(const struct wattr_snapshot *snapshot);
 
-/* The exact value, as CSV has it; empty if there is none.  The caller frees it. */
+/* Whether the column shows a counter, as it is or as a percentage. */
+bool column_is_number(const struct column *column);
+
+/* The value of any other column; empty if there is none.  The caller frees it. */
 char *column_text(const struct column *column, const struct wattr_snapshot *snapshot,
 		  const struct wattr_row *row);
 

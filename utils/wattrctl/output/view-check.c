@@ -53,7 +53,7 @@ static void check_column(const struct view *view, const char *name)
 
 	if (column.kind == COLUMN_KEY && !is_label_key(name))
 		die_name("there is no column", name);
-	if (view->tree && column.kind > COLUMN_LABELS)
+	if (view->tree && !column_is_number(&column) && column.kind != COLUMN_LABELS)
 		die_usage("a tree has no column '%s'; --by picks its levels", name);
 	if (view->nr_by && column.kind == COLUMN_KEY && !view_groups_by(view, name) &&
 	    !view_groups_by(view, "tag"))

@@ -22,6 +22,8 @@
 #include <stdio.h>
 #include <wattr.h>
 
+#include "json-writer.h"
+
 enum view_format {
 	FORMAT_TABLE,
 	FORMAT_JSON,
@@ -54,8 +56,8 @@ struct view {
 	/* The rest is the command's to set. */
 	bool html_allowed; /* it then writes FORMAT_HTML itself, from view_select() */
 	bool repeated;	   /* one of a series: JSON on one line, CSV with the times */
-	/* Writes more members of the JSON object, each as: , "key": value */
-	void (*json_members)(FILE *out, void *context);
+	/* Writes more members of the JSON object. */
+	void (*json_members)(struct json_writer *json, void *context);
 	void *context;
 };
 

@@ -3,9 +3,9 @@
 
 void view_print(const struct view *view, const struct wattr_snapshot *snapshot, FILE *out)
 {
-	static typeof(write_table) *const writers[] = {
-		[FORMAT_TABLE] = write_table, [FORMAT_JSON] = write_json,
-		[FORMAT_CSV] = write_csv,     [FORMAT_FOLDED] = write_folded,
+	static typeof(write_sheet) *const writers[] = {
+		[FORMAT_TABLE] = write_sheet, [FORMAT_JSON] = write_json,
+		[FORMAT_CSV] = write_sheet,   [FORMAT_FOLDED] = write_folded,
 		[FORMAT_PPROF] = write_pprof,
 	};
 	struct wattr_snapshot *selected;

@@ -8,13 +8,14 @@
 /* Of the JSON.  It changes only if a reader of the old would misread the new. */
 #define SNAPSHOT_JSON_VERSION 1
 
-void write_table(const struct view *view, const struct wattr_snapshot *selected, FILE *out);
+/* A table or CSV. */
+void write_sheet(const struct view *view, const struct wattr_snapshot *selected, FILE *out);
 void write_json(const struct view *view, const struct wattr_snapshot *selected, FILE *out);
-void write_csv(const struct view *view, const struct wattr_snapshot *selected, FILE *out);
 void write_folded(const struct view *view, const struct wattr_snapshot *selected, FILE *out);
 void write_pprof(const struct view *view, const struct wattr_snapshot *selected, FILE *out);
 
 /* An object of a tag's labels, with the innermost value of a repeated key. */
-void write_json_labels(const struct wattr_snapshot *snapshot, wattr_tag_t tag, FILE *out);
+void write_json_labels(struct json_writer *json, const char *key,
+		       const struct wattr_snapshot *snapshot, wattr_tag_t tag);
 
 #endif

@@ -8,7 +8,6 @@
 #include <wchar.h>
 
 #include "alloc.h"
-#include "table.h"
 #include "text.h"
 
 /* Only what can be printed: the rest is spelled out, or '?' if the locale lacks it. */
@@ -39,7 +38,7 @@ int top_text_width(const char *text)
 
 const char *top_text_ellipsis(void)
 {
-	return table_has_utf8() ? "…" : "~";
+	return text_locale_is_utf8() ? "…" : "~";
 }
 
 static int put(int y, int x, const wchar_t *wide)

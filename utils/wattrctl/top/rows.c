@@ -9,7 +9,7 @@
 #include "column.h"
 #include "duration.h"
 #include "label.h"
-#include "table.h"
+#include "text.h"
 #include "draw.h"
 #include "top.h"
 
@@ -78,7 +78,7 @@ static void draw_graph(const struct top *top, const struct wattr_row *row, int y
 {
 	static const char *const blocks[] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
 	static const char *const plain[] = { "_", ".", ",", "-", "=", "+", "*", "#" };
-	const char *const *steps = table_has_utf8() ? blocks : plain;
+	const char *const *steps = text_locale_is_utf8() ? blocks : plain;
 	const int highest = ARRAY_SIZE(blocks) - 1;
 	double cpus[TOP_HISTORY], peak = MIN_PEAK_CPUS;
 

@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* A view's rows, or its tree, as a table or as CSV. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "alloc.h"
+#include "column.h"
+#include "label.h"
+#include "sheet.h"
+#include "tree.h"
+#include "writer.h"
+
+struct printer {
+	struct sheet sheet;
+	const struct wattr_snapshot *selected;
+	struct column *columns;
+	size_t nr_columns;
+	bool has_labels_column;
+	/* One for each column, for the line that is being made. */
+	struct cell *cells;
+	char **texts;
+};
+
+/* Takes @text over, until the column's next text. */
+static const char *keep_text(struct printer *printer, size_t index, char *text)
+{
+	free(printer->texts[index]);
+	printer->texts[index] = text;
+	return text;
+}
+
+static void add_field(struct printer *printer, size_t index, bool tree)
+{
+	static const struct view no_grouping;
+	const struct column *column = &printer->columns[index];
+	const struct wattr_quantity *counter = wattr_counter_describe(column->counter);
+	struct field field = { column->name, column->name, FIELD_TEXT, .unit = counter->unit };
+
+	if (column->kind == COLUMN_PERCENT)
+		field.kind = FIELD_PERCENT;
+	else if (column_is_number(column))
+		field.kind = FIELD_QUANTITY;
+	else if (column->kind == COLUMN_LABELS && tree)
+		field.kind = FIELD_TREE;
+
+	if (column->kind == COLUMN_COUNTER)
+		field.key = counter->key;
+	/* A label called "units" must not be mistaken for the counter. */
+	if (column->kind == COLUMN_KEY &&
+	    column_find(&no_grouping, column->name).kind != COLUMN_KEY)
+		field.key = keep_text(printer, index, xasprintf("label_%s", column->name));
+	printer->has_labels_column |= column->kind == COLUMN_LABELS;
+	sheet_add_field(&printer->sheet, field);
+}
+
+static struct cell number_cell(struct printer *printer, size_t index, uint64_t value)
+{
+	char text[LABEL_SHORT_BYTES];
+	uint64_t span_ns;
+
+	if (printer->columns[index].kind != COLUMN_PERCENT)
+		return (struct cell){ .number = value };
+	span_ns = column_span_ns(printer->selected);
+	label_percent(text, value, span_ns);
+	return (struct cell){ keep_text(printer, index, xstrdup(text)), .missing = !span_ns };
+}
+
+static void add_row(struct printer *printer, const struct wattr_row *row)
+{
+	bool table = printer->sheet.format == FORMAT_TABLE;
+	/* In a table without the whole path, "(other)" or "(rest)" fills the first empty cell. */
+	const char *filler = table && !printer->has_labels_column ? label_remainder(row) : NULL;
+
+	for (size_t i = 0; i < printer->nr_columns; i++) {
+		const struct column *column = &printer->columns[i];
+		struct cell *cell = &printer->cells[i];
+
+		if (column_is_number(column)) {
+			*cell = number_cell(printer, i, wattr_row_counter(row, column->counter));
+			continue;
+		}
+		if (table && column->kind == COLUMN_LABELS)
+			cell->text = keep_text(printer, i, label_row(printer->selected, row));
+		else
+			cell->text =
+				keep_text(printer, i, column_text(column, printer->selected, row));
+		if (filler && !*cell->text) {
+			cell->text = filler;
+			filler = NULL;
+		}
+	}
+	sheet_add_line(&printer->sheet, printer->cells, NULL);
+}
+
+static void add_children(struct printer *printer, const struct tree *parent,
+			 struct libscols_line *parent_line)
+{
+	for (size_t n = 0; n < parent->nr_children; n++) {
+		const struct tree *node = parent->children[n];
+
+		for (size_t i = 0; i < printer->nr_columns; i++) {
+			const struct column *column = &printer->columns[i];
+			const uint64_t *counters =
+				column->kind == COLUMN_OWN ? node->own : node->total;
+
+			if (column_is_number(column))
+				printer->cells[i] =
+					number_cell(printer, i, counters[column->counter]);
+			else
+				printer->cells[i].text = node->frame;
+		}
+		add_children(printer, node,
+			     sheet_add_line(&printer->sheet, printer->cells, parent_line));
+	}
+}
+
+static void write_machine(const struct wattr_snapshot *selected, FILE *out)
+{
+	static const struct {
+		enum wattr_figure figure;
+		bool even_if_zero;
+	} parts[] = {
+		{ WATTR_FIGURE_TAGGED_NS, true }, { WATTR_FIGURE_UNTAGGED_NS, true },
+		{ WATTR_FIGURE_IDLE_NS, true },	  { WATTR_FIGURE_HIDDEN_NS },
+		{ WATTR_FIGURE_HELD_NS },	  { WATTR_FIGURE_OVERFLOW_NS },
+	};
+	uint64_t cpus = wattr_snapshot_figure(selected, WATTR_FIGURE_CPUS);
+	char text[LABEL_SHORT_BYTES];
+
+	fprintf(out, "\nOver %s", label_quantity(text, column_span_ns(selected), WATTR_UNIT_NS));
+	if (cpus)
+		fprintf(out, " on %" PRIu64 " CPU%s", cpus, cpus == 1 ? "" : "s");
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		uint64_t ns = wattr_snapshot_figure(selected, parts[i].figure);
+
+		if (ns || parts[i].even_if_zero)
+			fprintf(out, "%s %s %s", i ? "," : ":",
+				wattr_figure_describe(parts[i].figure)->name,
+				label_quantity(text, ns, WATTR_UNIT_NS));
+	}
+	putc('\n', out);
+}
+
+static void write_footer(const struct wattr_snapshot *selected, FILE *out)
+{
+	char *losses = label_losses(selected);
+
+	if (wattr_snapshot_figure(selected, WATTR_FIGURE_CAPACITY_NS))
+		write_machine(selected, out);
+	if (losses)
+		fprintf(out, "Limits were hit: %s\n", losses);
+	free(losses);
+}
+
+void write_sheet(const struct view *view, const struct wattr_snapshot *selected, FILE *out)
+{
+	struct printer printer = { { out, view->format, !view->no_headings }, selected };
+
+	printer.columns = column_list(view, selected, &printer.nr_columns);
+	printer.cells = xcalloc(printer.nr_columns, sizeof(*printer.cells));
+	printer.texts = xcalloc(printer.nr_columns, sizeof(*printer.texts));
+	for (size_t i = 0; i < printer.nr_columns; i++)
+		add_field(&printer, i, view->tree);
+
+	sheet_begin(&printer.sheet);
+	if (view->tree) {
+		struct tree *tree = tree_new(view, selected);
+
+		add_children(&printer, tree, NULL);
+		tree_free(tree);
+	} else {
+		for (size_t i = 0; i < wattr_snapshot_row_count(selected); i++)
+			add_row(&printer, wattr_snapshot_row(selected, i));
+	}
+	sheet_end(&printer.sheet);
+	if (view->format == FORMAT_TABLE && !view->no_headings)
+		write_footer(selected, out);
+
+	for (size_t i = 0; i < printer.nr_columns; i++)
+		free(printer.texts[i]);
+	free(printer.texts);
+	free(printer.cells);
+	free(printer.columns);
+}
