@@ -1,17 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* INI files: their lines, sections and comments. */
+/* INI files: inih reads the keys and values, and this file finds the settings that they name. */
 #include <ctype.h>
-#include <errno.h>
 #include <ini.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "alloc.h"
 #include "config.h"
+#include "file.h"
 #include "suggest.h"
 #include "text.h"
 
-#define BLANKS " \t\r\n"
+#define BLANKS " \t"
+#define FILE_BYTES (16 << 20)
 #define LINE_BYTES 4096
 
 /* Debian's inih can take lines over 200 bytes; upstream's has no such variable. */
@@ -23,9 +24,8 @@ struct assignment {
 };
 
 struct reader {
-	FILE *file;
 	int line;
-	char *error;
+	char *key_error; /* from handle_key() */
 	void *settings, *object;
 	const struct config_section *sections, *section;
 	struct assignment *assignments;
@@ -50,14 +50,14 @@ static char *enter_section(struct reader *reader, const char *kind, const char *
 	reader->section = section;
 	reader->object = reader->settings;
 	if (section->open) {
-		/* Its structures may move, and another may take their place. */
+		/* open() may reallocate, so the addresses of earlier fields mean nothing now. */
 		reader->assignment_count = 0;
 		reader->object = section->open(reader->settings, name, reader->line, &error);
 	}
 	return error;
 }
 
-/* inih would cut a long heading short, and say nothing of an empty section. */
+/* Not left to inih, which cuts a heading to 49 bytes and never reports an empty section. */
 static char *read_heading(struct reader *reader, const char *text)
 {
 	size_t length = strcspn(text, "]"), kind_length;
@@ -77,42 +77,8 @@ static char *read_heading(struct reader *reader, const char *text)
 	return error;
 }
 
-/* Hands inih one line, without the indent that it would take for a continuation. */
-static char *read_line(char *buffer, int size, void *context)
-{
-	struct reader *reader = context;
-	int length = 0, byte = 0;
-	const char *start;
-	char *text;
-
-	if (reader->error)
-		return NULL;
-	reader->line++;
-	while (!reader->error && (byte = getc(reader->file)) != EOF && byte != '\n') {
-		if (!byte)
-			reader->error =
-				xstrdup("the line holds a zero byte; save the file as UTF-8");
-		else if (length < size - 1)
-			buffer[length++] = (char)byte;
-		else if (*buffer != ';' && *buffer != '#')
-			reader->error = xasprintf("the line is longer than %d bytes", size - 1);
-	}
-	if (reader->error || (byte == EOF && !length))
-		return NULL;
-	buffer[length] = '\0';
-	start = text_skip_mark(buffer);
-	text = text_trim(start, strlen(start));
-	memcpy(buffer, text, strlen(text) + 1);
-	free(text);
-	if (strchr(buffer, '\r'))
-		reader->error = xstrdup("lines end in a bare CR; save the file with LF or CRLF");
-	else if (*buffer == '[')
-		reader->error = read_heading(reader, buffer + 1);
-	return reader->error ? NULL : buffer;
-}
-
-/* Without its quotes, or a comment that starts with '#'.  NULL if a quote is left open. */
-static char *bare_value(const char *value)
+/* Drops the quotes, or a '#' comment; inih knows neither.  NULL if a quote is left open. */
+static char *unquote_value(const char *value)
 {
 	bool quoted = *value == '"' || *value == '\'';
 	const char *end = quoted ? strchr(value + 1, *value) : NULL;
@@ -126,7 +92,7 @@ static char *bare_value(const char *value)
 	return text_trim(value, end - value);
 }
 
-static char *assign(struct reader *reader, const char *name, const char *value)
+static char *assign_key(struct reader *reader, const char *name, const char *value)
 {
 	const struct config_key *key =
 		reader->section ? config_find_key(reader->section->keys, name) : NULL;
@@ -154,11 +120,11 @@ static int handle_key(void *context, const char *section, const char *name, cons
 {
 	struct reader *reader = context;
 	char *key = text_trim(name, strlen(name)), *text = text_trim(value, strlen(value));
-	char *bare = bare_value(text);
+	char *bare = unquote_value(text);
 
 	/* inih cuts a comment off even inside quotes. */
-	reader->error =
-		bare ? assign(reader, key, bare) :
+	reader->key_error =
+		bare ? assign_key(reader, key, bare) :
 		       xstrdup("the quote is not closed; a ';' after a blank starts a comment");
 	free(bare);
 	free(text);
@@ -166,29 +132,52 @@ static int handle_key(void *context, const char *section, const char *name, cons
 	return 1;
 }
 
+/* inih gets each line on its own, or it would take an indented one for a continuation. */
+static char *read_line(struct reader *reader, const char *text)
+{
+	int limit = &ini_max_line ? ini_max_line : INI_MAX_LINE;
+
+	if (strchr(text, '\r'))
+		return xstrdup("lines end in a bare CR; save the file with LF or CRLF");
+	/* A comment may be longer than inih's buffer. */
+	if (*text == ';' || *text == '#')
+		return NULL;
+	if (strlen(text) >= (size_t)limit)
+		return xasprintf("the line is longer than %d bytes", limit - 1);
+	if (*text == '[')
+		return read_heading(reader, text + 1);
+	if (ini_parse_string(text, handle_key, reader))
+		return xstrdup("expected 'key = value' or '[section]'");
+	return reader->key_error;
+}
+
 char *config_read(const char *path, const struct config_section *sections, void *settings)
 {
 	struct reader reader = { .sections = sections, .settings = settings, .object = settings };
-	char *error = NULL;
-	int bad_line;
+	size_t size;
+	char *text = file_read(path, FILE_BYTES, &size), *error = NULL;
 
-	reader.file = fopen(path, "re");
-	if (!reader.file)
+	if (!text)
 		return xasprintf("cannot open %s: %m", path);
+	if (strlen(text) != size)
+		error = xasprintf("%s holds a zero byte; save the file as UTF-8", path);
 	for (; sections->name; sections++)
 		if (!*sections->name)
 			reader.section = sections;
 	if (&ini_max_line)
 		ini_max_line = LINE_BYTES;
-	bad_line = ini_parse_stream(read_line, &reader, handle_key, &reader);
-	if (ferror(reader.file))
-		error = xasprintf("cannot read %s: %m", path);
-	else if (bad_line)
-		error = xasprintf("%s:%d: expected 'key = value' or '[section]'", path, bad_line);
-	else if (reader.error)
-		error = xasprintf("%s:%d: %s", path, reader.line, reader.error);
-	fclose(reader.file);
-	free(reader.error);
+	for (char *rest = text; rest && !error;) {
+		const char *line = text_skip_mark(strsep(&rest, "\n"));
+		char *trimmed = text_trim(line, strlen(line)), *cause;
+
+		reader.line++;
+		cause = read_line(&reader, trimmed);
+		if (cause)
+			error = xasprintf("%s:%d: %s", path, reader.line, cause);
+		free(cause);
+		free(trimmed);
+	}
+	free(text);
 	free(reader.assignments);
 	return error;
 }
