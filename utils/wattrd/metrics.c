@@ -4,11 +4,10 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "exposition.h"
-#include "prom.h"
+#include "naming.h"
 #include "series.h"
 #include "timestamp.h"
-#include "window.h"
+#include "top-tags.h"
 
 enum energy_part {
 	PART_IDLE,
@@ -21,9 +20,9 @@ struct metrics {
 	const struct settings *settings;
 	pthread_mutex_t lock;
 	struct series_table *series;
-	struct window *window;	       /* NULL without top_tags */
-	wide_t *figures;	       /* by enum wattr_figure */
-	wide_t energy_uj[2][NR_PARTS]; /* measured, and estimated */
+	struct top_tags *top_tags;	     /* NULL unless the settings ask for them */
+	prom_total_t *figures;		     /* by enum wattr_figure */
+	prom_total_t energy_uj[2][NR_PARTS]; /* measured, and estimated */
 	bool has_energy[2];
 	bool up, history_failed, energy_estimated;
 	uint64_t history_failures, history_bytes;
@@ -43,14 +42,14 @@ struct metrics *metrics_new(const struct settings *settings)
 	pthread_mutex_init(&metrics->lock, NULL);
 	metrics->series = series_new(settings);
 	if (settings->top_tags)
-		metrics->window = window_new(settings);
+		metrics->top_tags = top_tags_new(settings);
 	return metrics;
 }
 
 void metrics_free(struct metrics *metrics)
 {
-	if (metrics->window)
-		window_free(metrics->window);
+	if (metrics->top_tags)
+		top_tags_free(metrics->top_tags);
 	series_free(metrics->series);
 	pthread_mutex_destroy(&metrics->lock);
 	free(metrics->no_energy);
@@ -62,7 +61,7 @@ static void add_energy(struct metrics *metrics, const uint64_t *energy)
 {
 	uint64_t total_uj = energy[ENERGY_MEASURED_UJ] + energy[ENERGY_ESTIMATED_UJ];
 	bool estimated = energy[ENERGY_ESTIMATED_UJ];
-	wide_t *parts = metrics->energy_uj[estimated];
+	prom_total_t *parts = metrics->energy_uj[estimated];
 
 	metrics->has_energy[estimated] |= total_uj != 0;
 	parts[PART_IDLE] += energy[ENERGY_IDLE_UJ];
@@ -77,8 +76,8 @@ void metrics_update(struct metrics *metrics, const struct span *interval,
 
 	pthread_mutex_lock(&metrics->lock);
 	series_add(metrics->series, interval, now_ns);
-	if (metrics->window)
-		window_add(metrics->window, interval, health->latest, now_ns);
+	if (metrics->top_tags)
+		top_tags_add(metrics->top_tags, interval, health->latest, now_ns);
 	for (int i = 0; wattr_figure_describe(i); i++)
 		if (!wattr_figure_describe(i)->is_level)
 			metrics->figures[i] += wattr_snapshot_figure(interval->snapshot, i);
@@ -103,12 +102,13 @@ static void write_figures(const struct metrics *metrics, FILE *out, unsigned int
 
 	for (int i = 0; wattr_figure_describe(i); i++) {
 		const struct wattr_quantity *figure = wattr_figure_describe(i);
+		struct prom_line line;
 
 		if (!(wattr_figure_flags(i) & flag))
 			continue;
-		prom_family(out, exposition_name(name, "", figure),
-			    figure->is_level ? "gauge" : "counter", figure->help);
-		exposition_sample(out, name, "", "", metrics->figures[i], figure->unit);
+		naming_begin_family(out, name, "", figure, figure->help);
+		line = prom_begin(out, name);
+		naming_end_sample(&line, metrics->figures[i], figure->unit);
 	}
 }
 
@@ -116,15 +116,15 @@ static void write_host(const struct metrics *metrics, FILE *out)
 {
 	prom_family(out, "wattr_host_cpu_seconds_total", "counter", "what all CPUs' time went to");
 	for (int i = 0; wattr_figure_describe(i); i++) {
-		char labels[METRIC_BYTES];
+		struct prom_line line;
 
 		/* Held time is on its way to a tag, and would be counted twice. */
 		if (!(wattr_figure_flags(i) & WATTR_FIGURE_IS_CPU_STATE) ||
 		    i == WATTR_FIGURE_HELD_NS)
 			continue;
-		snprintf(labels, sizeof(labels), ",state=\"%s\"", wattr_figure_describe(i)->name);
-		exposition_sample(out, "wattr_host_cpu_seconds_total", labels, "",
-				  metrics->figures[i], WATTR_UNIT_NS);
+		line = prom_begin(out, "wattr_host_cpu_seconds_total");
+		prom_add_label(&line, "state", wattr_figure_describe(i)->name);
+		naming_end_sample(&line, metrics->figures[i], WATTR_UNIT_NS);
 	}
 	write_figures(metrics, out, WATTR_FIGURE_IS_LOSS);
 	if (!metrics->up)
@@ -136,9 +136,10 @@ static void write_host(const struct metrics *metrics, FILE *out)
 
 static void write_energy(const struct metrics *metrics, FILE *out)
 {
-	static const char *const parts[] = { ",part=\"idle\"", ",part=\"untagged\"",
-					     ",part=\"tagged\"" };
-	const char *source = metrics->energy_estimated ? "estimated" : "measured";
+	static const char *const parts[NR_PARTS] = {
+		[PART_IDLE] = "idle", [PART_UNTAGGED] = "untagged", [PART_TAGGED] = "tagged"
+	};
+	const char *source = naming_energy_source(metrics->energy_estimated);
 	struct prom_label labels[] = { { "energy_source", metrics->no_energy ? "none" : source },
 				       { "reason", metrics->no_energy } };
 
@@ -147,11 +148,16 @@ static void write_energy(const struct metrics *metrics, FILE *out)
 	if (metrics->has_energy[0] || metrics->has_energy[1])
 		prom_family(out, "wattr_host_energy_joules_total", "counter",
 			    "the machine's energy, in parts that add up to the meter");
-	for (int estimated = 0; estimated < 2; estimated++)
-		for (int part = 0; metrics->has_energy[estimated] && part < NR_PARTS; part++)
-			exposition_sample(out, "wattr_host_energy_joules_total", parts[part],
-					  series_energy_labels[estimated],
-					  metrics->energy_uj[estimated][part], WATTR_UNIT_UJ);
+	for (int estimated = 0; estimated < 2; estimated++) {
+		for (int part = 0; metrics->has_energy[estimated] && part < NR_PARTS; part++) {
+			struct prom_line line = prom_begin(out, "wattr_host_energy_joules_total");
+
+			prom_add_label(&line, "part", parts[part]);
+			prom_add_label(&line, "energy_source", naming_energy_source(estimated));
+			naming_end_sample(&line, metrics->energy_uj[estimated][part],
+					  WATTR_UNIT_UJ);
+		}
+	}
 }
 
 static void write_daemon(const struct metrics *metrics, FILE *out)
@@ -180,7 +186,7 @@ void metrics_write(struct metrics *metrics, FILE *out)
 	write_host(metrics, out);
 	write_energy(metrics, out);
 	series_write(metrics->series, out);
-	if (metrics->window)
-		window_write(metrics->window, out);
+	if (metrics->top_tags)
+		top_tags_write(metrics->top_tags, out);
 	pthread_mutex_unlock(&metrics->lock);
 }

@@ -4,15 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "exposition.h"
 #include "label.h"
 #include "lookup.h"
-#include "prom.h"
+#include "naming.h"
 
-#define OTHER ",other=\"true\""
-
-const char *const series_energy_labels[2] = { ",energy_source=\"measured\"",
-					      ",energy_source=\"estimated\"" };
+/* The labels of the first series, as prom_add_label() writes them. */
+#define OTHER "{other=\"true\""
 
 /* One of the values that each series has.  A counter has one, and energy one for each source. */
 struct value_kind {
@@ -20,13 +17,13 @@ struct value_kind {
 	const struct wattr_quantity *quantity;
 	bool is_energy, is_estimated;
 	bool exported; /* from the start, or since some series had a value */
-	wide_t retired;
+	prom_total_t retired;
 };
 
 struct series {
-	char *labels;
+	char *labels; /* for prom_add_saved_labels() */
 	int64_t active_ns;
-	wide_t *values; /* one for each kind */
+	prom_total_t *values; /* one for each kind */
 };
 
 struct series_table {
@@ -117,6 +114,8 @@ static void retire_idle(struct series_table *table, int64_t now_ns)
 static void write_labels(FILE *out, const struct config_list *keys,
 			 const struct wattr_snapshot *groups, const struct wattr_row *row)
 {
+	struct prom_line line = prom_begin(out, "");
+
 	for (size_t i = 0; i < keys->count; i++) {
 		const char *key = keys->items[i], *value;
 		char number[LABEL_SHORT_BYTES] = "";
@@ -132,10 +131,10 @@ static void write_labels(FILE *out, const struct config_list *keys,
 		else
 			value = wattr_snapshot_label(groups, wattr_row_tag(row), key);
 		if (value && *value)
-			exposition_label(out, key, value);
+			naming_add_label(&line, key, value);
 	}
 	if (wattr_row_flags(row) & WATTR_ROW_OTHER)
-		fputs(OTHER, out);
+		prom_add_label(&line, "other", "true");
 	putc('\0', out);
 }
 
@@ -229,6 +228,17 @@ void series_add(struct series_table *table, const struct span *interval, int64_t
 	span_free(&groups);
 }
 
+static void write_sample(FILE *out, const char *name, const char *labels,
+			 const struct value_kind *kind, prom_total_t value)
+{
+	struct prom_line line = prom_begin(out, name);
+
+	prom_add_saved_labels(&line, labels);
+	if (kind->is_energy)
+		prom_add_label(&line, "energy_source", naming_energy_source(kind->is_estimated));
+	naming_end_sample(&line, value, kind->quantity->unit);
+}
+
 /* One metric: the counter's value in each series or, with @retired, in those that are gone. */
 static void write_family(const struct series_table *table, FILE *out, unsigned int counter,
 			 bool retired)
@@ -239,22 +249,19 @@ static void write_family(const struct series_table *table, FILE *out, unsigned i
 	char name[METRIC_BYTES];
 	bool begun = false;
 
-	exposition_name(name, retired ? "retired_" : "", quantity);
 	for (size_t k = 0; k < table->nr_kinds; k++) {
 		const struct value_kind *kind = &table->kinds[k];
-		const char *source =
-			kind->is_energy ? series_energy_labels[kind->is_estimated] : "";
 
 		if (kind->counter != counter || !kind->exported)
 			continue;
 		if (!begun)
-			prom_family(out, name, quantity->is_level ? "gauge" : "counter", help);
+			naming_begin_family(out, name, retired ? "retired_" : "", quantity, help);
 		begun = true;
 		if (retired)
-			exposition_sample(out, name, "", source, kind->retired, quantity->unit);
+			write_sample(out, name, "", kind, kind->retired);
 		for (size_t i = 0; !retired && i < table->count; i++)
-			exposition_sample(out, name, table->all[i].labels, source,
-					  table->all[i].values[k], quantity->unit);
+			write_sample(out, name, table->all[i].labels, kind,
+				     table->all[i].values[k]);
 	}
 }
 

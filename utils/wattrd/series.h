@@ -18,7 +18,4 @@ void series_add(struct series_table *table, const struct span *interval, int64_t
 
 void series_write(const struct series_table *table, FILE *out);
 
-/* The label of measured energy, and of estimated. */
-extern const char *const series_energy_labels[2];
-
 #endif

@@ -6,20 +6,20 @@
  * They are gauges.  A query's series often lives for one scrape, and increase()
  * would miss all that a counter had counted before it was first seen.
  */
-#ifndef WATTRD_WINDOW_H
-#define WATTRD_WINDOW_H
+#ifndef WATTRD_TOP_TAGS_H
+#define WATTRD_TOP_TAGS_H
 
 #include "settings.h"
 
-struct window;
+struct top_tags;
 
-struct window *window_new(const struct settings *settings);
-void window_free(struct window *window);
+struct top_tags *top_tags_new(const struct settings *settings);
+void top_tags_free(struct top_tags *top);
 
 /* @known has every name that the module has, or is NULL.  @now_ns is on CLOCK_MONOTONIC. */
-void window_add(struct window *window, const struct span *interval,
-		const struct wattr_snapshot *known, int64_t now_ns);
+void top_tags_add(struct top_tags *top, const struct span *interval,
+		  const struct wattr_snapshot *known, int64_t now_ns);
 
-void window_write(const struct window *window, FILE *out);
+void top_tags_write(const struct top_tags *top, FILE *out);
 
 #endif

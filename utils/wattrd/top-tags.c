@@ -1,26 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "window.h"
+#include "top-tags.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
-#include "exposition.h"
 #include "label.h"
 #include "lookup.h"
-#include "prom.h"
+#include "naming.h"
 #include "timestamp.h"
 
 #define PARTS 10
 #define NR_SLOTS (PARTS + 1)
 
-/* The intervals that ended in one part of the window. */
+/* The intervals that ended in one tenth of the period that the gauges cover. */
 struct slot {
 	struct span sum;
 	int64_t part, begin_ns;
 };
 
-struct window {
+struct top_tags {
 	const struct settings *settings;
 	struct slot slots[NR_SLOTS];
 	int64_t part, end_ns;
@@ -36,24 +34,24 @@ struct totals {
 	struct total *at;
 	size_t count;
 	struct wattr_lookup by_tag;
-	wide_t all_ns;
+	prom_total_t all_ns;
 };
 
-struct window *window_new(const struct settings *settings)
+struct top_tags *top_tags_new(const struct settings *settings)
 {
-	struct window *window = xcalloc(1, sizeof(*window));
+	struct top_tags *top = xcalloc(1, sizeof(*top));
 
-	window->settings = settings;
-	window->end_ns = timestamp_now(CLOCK_MONOTONIC);
-	return window;
+	top->settings = settings;
+	top->end_ns = timestamp_now(CLOCK_MONOTONIC);
+	return top;
 }
 
-void window_free(struct window *window)
+void top_tags_free(struct top_tags *top)
 {
 	for (int i = 0; i < NR_SLOTS; i++)
-		span_free(&window->slots[i].sum);
-	span_free(&window->known);
-	free(window);
+		span_free(&top->slots[i].sum);
+	span_free(&top->known);
+	free(top);
 }
 
 static void copy_names(struct span *span, const struct wattr_snapshot *from, size_t limit)
@@ -66,36 +64,36 @@ static void copy_names(struct span *span, const struct wattr_snapshot *from, siz
 		span_copy_path(span, from, wattr_name_tag(name));
 }
 
-void window_add(struct window *window, const struct span *interval,
-		const struct wattr_snapshot *known, int64_t now_ns)
+void top_tags_add(struct top_tags *top, const struct span *interval,
+		  const struct wattr_snapshot *known, int64_t now_ns)
 {
-	const struct settings *settings = window->settings;
+	const struct settings *settings = top->settings;
 	size_t rows = MAX(4 * settings->top_tags, MAX(settings->max_tag_labels, 1000));
 	struct slot *slot;
 
-	window->part = now_ns / (settings->tag_window_ns / PARTS);
+	top->part = now_ns / (settings->tag_window_ns / PARTS);
 	for (int i = 0; i < NR_SLOTS; i++)
-		if (window->slots[i].part < window->part - PARTS)
-			span_free(&window->slots[i].sum);
-	slot = &window->slots[window->part % NR_SLOTS];
+		if (top->slots[i].part < top->part - PARTS)
+			span_free(&top->slots[i].sum);
+	slot = &top->slots[top->part % NR_SLOTS];
 	if (!slot->sum.snapshot)
-		*slot = (struct slot){ span_new(NULL), window->part, window->end_ns };
-	window->end_ns = now_ns;
+		*slot = (struct slot){ span_new(NULL), top->part, top->end_ns };
+	top->end_ns = now_ns;
 	span_add(&slot->sum, interval->snapshot, SPAN_COUNTERS);
 	copy_names(&slot->sum, interval->snapshot, rows);
 	span_limit(&slot->sum, rows);
 
 	if (!known)
 		return;
-	span_free(&window->known);
-	window->known = span_new(NULL);
-	copy_names(&window->known, known, settings->max_tag_labels);
+	span_free(&top->known);
+	top->known = span_new(NULL);
+	copy_names(&top->known, known, settings->max_tag_labels);
 }
 
 /* Age 0 is the latest. */
-static const struct slot *slot_of_age(const struct window *window, int age)
+static const struct slot *slot_of_age(const struct top_tags *top, int age)
 {
-	return &window->slots[(window->part + NR_SLOTS - age) % NR_SLOTS];
+	return &top->slots[(top->part + NR_SLOTS - age) % NR_SLOTS];
 }
 
 /* Whatever the owner.  Tag 0 is left out, since it has no number to be joined by. */
@@ -126,21 +124,21 @@ static int dearest_first(const void *left, const void *right)
 	return (a->tag > b->tag) - (a->tag < b->tag);
 }
 
-static void write_time(FILE *out, const char *tag, wide_t cpu_ns)
+static void write_time(FILE *out, const char *tag, prom_total_t cpu_ns)
 {
-	char labels[2 * LABEL_SHORT_BYTES];
+	struct prom_line line = prom_begin(out, "wattr_tag_cpu_seconds");
 
-	snprintf(labels, sizeof(labels), ",tag=\"%s\"", tag);
-	exposition_sample(out, "wattr_tag_cpu_seconds", labels, "", cpu_ns, WATTR_UNIT_NS);
+	prom_add_label(&line, "tag", tag);
+	naming_end_sample(&line, cpu_ns, WATTR_UNIT_NS);
 }
 
-static void write_times(const struct window *window, FILE *out)
+static void write_times(const struct top_tags *top, FILE *out)
 {
-	int64_t begin_ns = window->end_ns;
+	int64_t begin_ns = top->end_ns;
 	struct totals totals = {};
 
 	for (int age = 0; age < NR_SLOTS; age++) {
-		const struct slot *slot = slot_of_age(window, age);
+		const struct slot *slot = slot_of_age(top, age);
 
 		if (slot->sum.snapshot) {
 			begin_ns = slot->begin_ns;
@@ -152,10 +150,10 @@ static void write_times(const struct window *window, FILE *out)
 
 	prom_single(out, "wattr_tag_window_seconds", "gauge",
 		    "the time that wattr_tag_cpu_seconds covers",
-		    (double)(window->end_ns - begin_ns) / NS_PER_SECOND);
+		    (double)(top->end_ns - begin_ns) / NS_PER_SECOND);
 	prom_family(out, "wattr_tag_cpu_seconds", "gauge",
 		    "time on a CPU in the window, for the dearest tags");
-	for (size_t i = 0; i < totals.count && i < window->settings->top_tags; i++) {
+	for (size_t i = 0; i < totals.count && i < top->settings->top_tags; i++) {
 		char number[LABEL_SHORT_BYTES];
 
 		write_time(out, label_number(number, totals.at[i].tag), totals.at[i].cpu_ns);
@@ -167,28 +165,18 @@ static void write_times(const struct window *window, FILE *out)
 	free(totals.at);
 }
 
-/* Of a repeated key, only the innermost counts. */
-static bool is_hidden(const struct wattr_name *const *path, size_t count)
-{
-	for (size_t i = 1; i < count; i++)
-		if (!strcmp(wattr_name_key(path[i]), wattr_name_key(*path)))
-			return true;
-	return false;
-}
-
 static void write_info(FILE *out, const struct wattr_snapshot *names, wattr_tag_t tag)
 {
 	const struct wattr_name *path[WATTR_MAX_PATH_NAMES];
-	size_t count = wattr_snapshot_path(names, tag, path, NULL);
+	size_t count = label_innermost(names, tag, path);
+	struct prom_line line = prom_begin(out, "wattr_tag_info");
 	char number[LABEL_SHORT_BYTES];
 
-	fputs_unlocked("wattr_tag_info{tag=\"", out);
-	fputs_unlocked(label_number(number, tag), out);
-	putc_unlocked('"', out);
+	prom_add_label(&line, "tag", label_number(number, tag));
 	for (size_t i = 0; i < count; i++)
-		if (*wattr_name_value(path[i]) && !is_hidden(path + i, count - i))
-			exposition_label(out, wattr_name_key(path[i]), wattr_name_value(path[i]));
-	fputs_unlocked("} 1\n", out);
+		if (*wattr_name_value(path[i]))
+			naming_add_label(&line, wattr_name_key(path[i]), wattr_name_value(path[i]));
+	prom_end_exact(&line, 1, 0);
 }
 
 static void write_new_names(FILE *out, const struct wattr_snapshot *names,
@@ -207,16 +195,16 @@ static void write_new_names(FILE *out, const struct wattr_snapshot *names,
 	}
 }
 
-void window_write(const struct window *window, FILE *out)
+void top_tags_write(const struct top_tags *top, FILE *out)
 {
-	size_t limit = window->settings->max_tag_labels;
+	size_t limit = top->settings->max_tag_labels;
 	struct wattr_lookup written = {};
 
-	write_times(window, out);
+	write_times(top, out);
 	/* Not only the dearest: what is cheap here may be dear on a host that has no labels. */
 	prom_family(out, "wattr_tag_info", "gauge", "the labels of a tag");
 	for (int age = 0; age < NR_SLOTS; age++)
-		write_new_names(out, slot_of_age(window, age)->sum.snapshot, &written, limit);
-	write_new_names(out, window->known.snapshot, &written, limit);
+		write_new_names(out, slot_of_age(top, age)->sum.snapshot, &written, limit);
+	write_new_names(out, top->known.snapshot, &written, limit);
 	wattr_lookup_clear(&written);
 }
