@@ -18,8 +18,8 @@ static void choose_secret(void)
 		secret = (uintptr_t)&secret;
 }
 
-/* Any user picks tags, and must not be able to make root's reader quadratic. */
-static uint64_t seed(void)
+/* Users choose tags, and with a known seed could make them all collide in root's reader. */
+static uint64_t secret_seed(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
@@ -29,7 +29,7 @@ static uint64_t seed(void)
 
 uint64_t wattr_lookup_digest(const void *data, size_t bytes)
 {
-	return XXH3_64bits_withSeed(data, bytes, seed());
+	return XXH3_64bits_withSeed(data, bytes, secret_seed());
 }
 
 int wattr_lookup_reserve(struct wattr_lookup *lookup, size_t count)
@@ -40,7 +40,7 @@ int wattr_lookup_reserve(struct wattr_lookup *lookup, size_t count)
 		return 0;
 	while (count > larger.mask / 3 * 2)
 		larger.mask = 2 * larger.mask + 1;
-	larger.seed = seed();
+	larger.seed = secret_seed();
 	larger.slots = calloc(larger.mask + 1, sizeof(*larger.slots));
 	if (!larger.slots)
 		return -ENOMEM;

@@ -4,8 +4,13 @@
 
 #include "private.h"
 
-/* What a row's "other" gained from rows that had been counted already. */
-struct legacy {
+/*
+ * Evicting a row adds its whole count to its parent's "other", and a diff must not take
+ * the part that @before had already seen for new work.  If a query had 70 ms in
+ * @before, ran 5 ms more and was evicted, its tenant's "other" rose by 75 ms: 70 are
+ * inherited, and 5 belong in the diff.
+ */
+struct inherited {
 	uint64_t counters[WATTR_NR_COUNTERS];
 };
 
@@ -16,9 +21,10 @@ static const struct wattr_node *find_node(const struct wattr_snapshot *snapshot,
 	return position == WATTR_NOWHERE ? NULL : &snapshot->nodes.at[position];
 }
 
-/* Where in @after the nearest survivor of @node and its ancestors is. */
-static size_t find_heir(const struct wattr_snapshot *before, const struct wattr_snapshot *after,
-			const struct wattr_node *node)
+/* The position in @after of @node or, if it was evicted, of its nearest ancestor there. */
+static size_t find_surviving_ancestor(const struct wattr_snapshot *before,
+				      const struct wattr_snapshot *after,
+				      const struct wattr_node *node)
 {
 	for (; node; node = find_node(before, node->parent_birth)) {
 		size_t position = wattr_lookup_find(&after->node_by_birth, node->birth);
@@ -29,18 +35,18 @@ static size_t find_heir(const struct wattr_snapshot *before, const struct wattr_
 	return WATTR_NOWHERE;
 }
 
-static void sum_legacies(const struct wattr_snapshot *before, const struct wattr_snapshot *after,
-			 struct legacy *legacies)
+static void sum_inherited(const struct wattr_snapshot *before, const struct wattr_snapshot *after,
+			  struct inherited *inherited)
 {
 	for (size_t i = 0; i < before->nodes.count; i++) {
 		const struct wattr_node *node = &before->nodes.at[i];
-		size_t heir = find_heir(before, after, node);
+		size_t survivor = find_surviving_ancestor(before, after, node);
 
-		if (heir == WATTR_NOWHERE || after->nodes.at[heir].birth == node->birth)
+		if (survivor == WATTR_NOWHERE || after->nodes.at[survivor].birth == node->birth)
 			continue;
 		for (int c = 0; c < WATTR_NR_COUNTERS; c++)
-			legacies[heir].counters[c] =
-				wattr_sum(legacies[heir].counters[c],
+			inherited[survivor].counters[c] =
+				wattr_sum(inherited[survivor].counters[c],
 					  wattr_sum(node->own[c], node->other[c]));
 	}
 }
@@ -48,15 +54,15 @@ static void sum_legacies(const struct wattr_snapshot *before, const struct wattr
 static int diff_rows(const struct wattr_snapshot *before, const struct wattr_snapshot *after,
 		     struct wattr_snapshot *diff)
 {
-	struct legacy *legacies = calloc(after->nodes.count + 1, sizeof(*legacies));
+	struct inherited *inherited = calloc(after->nodes.count + 1, sizeof(*inherited));
 	bool level[WATTR_NR_COUNTERS];
 	int err = 0;
 
-	if (!legacies)
+	if (!inherited)
 		return -ENOMEM;
 	for (int c = 0; c < WATTR_NR_COUNTERS; c++)
 		level[c] = wattr_counter_describe(c)->is_level;
-	sum_legacies(before, after, legacies);
+	sum_inherited(before, after, inherited);
 
 	for (size_t i = 0; !err && i < after->nodes.count; i++) {
 		struct wattr_node change = after->nodes.at[i];
@@ -67,11 +73,11 @@ static int diff_rows(const struct wattr_snapshot *before, const struct wattr_sna
 				continue;
 			change.own[c] = wattr_less(change.own[c], old->own[c]);
 			change.other[c] = wattr_less(wattr_less(change.other[c], old->other[c]),
-						     legacies[i].counters[c]);
+						     inherited[i].counters[c]);
 		}
 		err = wattr_snapshot_append_node_rows(diff, &change);
 	}
-	free(legacies);
+	free(inherited);
 	return err;
 }
 
@@ -84,7 +90,7 @@ static void diff_figures(const uint64_t *before, uint64_t *figures)
 			figures[i] = wattr_less(figures[i], before[i]);
 	figures[WATTR_FIGURE_FROM_NS] = before[WATTR_FIGURE_TO_NS];
 
-	/* Held time falls when its tag comes, so the remainder is worked out anew. */
+	/* Held time falls when it is charged to its tag, so untagged time is recomputed. */
 	rest = figures[WATTR_FIGURE_CAPACITY_NS];
 	for (int i = 0; i < WATTR_NR_FIGURES; i++)
 		if (wattr_figure_flags(i) & WATTR_FIGURE_IS_CPU_STATE &&

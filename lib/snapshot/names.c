@@ -98,7 +98,7 @@ const char *wattr_name_value(const struct wattr_name *name)
 	return name->text + name->key_bytes + 1;
 }
 
-/* The limit also ends a loop of names, which a hash this short cannot rule out. */
+/* The length limit also stops a cycle of names, which a 64-bit hash cannot rule out. */
 size_t wattr_snapshot_path(const struct wattr_snapshot *snapshot, wattr_tag_t tag,
 			   const struct wattr_name *path[WATTR_MAX_PATH_NAMES], wattr_tag_t *root)
 {

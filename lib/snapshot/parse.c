@@ -49,7 +49,7 @@ static int add_host(struct wattr_snapshot *snapshot, const char *data, size_t by
 	return 0;
 }
 
-/* Any user can give the module any label, so a false one is no fault of the dump. */
+/* Any user can give the module a label with a wrong hash, so skip it and keep the dump. */
 static int add_label(struct wattr_snapshot *snapshot, wattr_tag_t tag, wattr_tag_t parent,
 		     const char *text, size_t key_bytes, size_t value_bytes)
 {
@@ -190,7 +190,7 @@ static int read_records(struct wattr_snapshot *snapshot, const char *data, size_
 	return snapshot->from_module ? 0 : -EBADMSG;
 }
 
-/* Growing by steps would cost more than the parsing.  Pages left untouched cost nothing. */
+/* Reserves for the most rows that could fit: growing the arrays costs more than parsing. */
 static int make_room(struct wattr_snapshot *snapshot, size_t bytes)
 {
 	size_t rows =

@@ -145,9 +145,10 @@ static bool is_selected(const struct wattr_snapshot *snapshot, const struct watt
 	for (size_t i = 0; i < query->where.count; i++) {
 		const struct condition *condition = &query->where.at[i];
 
-		if (condition->negated ?
-			    has_value(snapshot, row, condition) :
-			    !has_a_wanted_value(snapshot, row, query, condition->key.text))
+		if (condition->negated && has_value(snapshot, row, condition))
+			return false;
+		if (!condition->negated &&
+		    !has_a_wanted_value(snapshot, row, query, condition->key.text))
 			return false;
 	}
 	return true;
@@ -169,9 +170,9 @@ static int copy_path(struct wattr_snapshot *result, const struct wattr_snapshot 
 	return err;
 }
 
-/* Turns @row's tag into that of the path which the query's keys pick from it. */
-static int regroup(struct wattr_snapshot *result, const struct wattr_snapshot *snapshot,
-		   const struct wattr_query *query, struct wattr_row *row)
+/* Gives @row the tag of its group: its labels for the query's keys, in the query's order. */
+static int regroup_row(struct wattr_snapshot *result, const struct wattr_snapshot *snapshot,
+		       const struct wattr_query *query, struct wattr_row *row)
 {
 	wattr_tag_t parent = 0;
 	bool complete = true;
@@ -213,7 +214,7 @@ static int add_to_group(struct wattr_snapshot *result, const struct wattr_snapsh
 			row.host = NULL;
 	}
 	if (query->nr_by && !query->by_kind[WATTR_KEY_TAG])
-		err = regroup(result, snapshot, query, &row);
+		err = regroup_row(result, snapshot, query, &row);
 	else if (query->where.count)
 		err = copy_path(result, snapshot, row.tag);
 	return err ? err : wattr_snapshot_sum_row(result, &row);
@@ -227,7 +228,7 @@ int wattr_snapshot_rollup(const struct wattr_snapshot *snapshot, const struct wa
 
 	if (err)
 		return err;
-	/* A name with no row here may still be the one that another host's bare row needs. */
+	/* Keep unused names too: in a later merge, one may label another host's bare tag. */
 	if (!query->where.count && (!query->nr_by || query->by_kind[WATTR_KEY_TAG]))
 		err = wattr_snapshot_copy_names(result, snapshot);
 	for (size_t i = 0; !err && i < snapshot->rows.count; i++)

@@ -66,7 +66,7 @@ static const char *own_host(struct wattr_snapshot *snapshot, const char *host)
 	return copy;
 }
 
-static uint64_t identity(const char *host, const struct wattr_row *row)
+static uint64_t row_identity(const char *host, const struct wattr_row *row)
 {
 	uint64_t parts[] = { (uintptr_t)host, row->tag, row->birth,
 			     (uint64_t)row->uid << 32 | row->flags };
@@ -74,7 +74,7 @@ static uint64_t identity(const char *host, const struct wattr_row *row)
 	return wattr_lookup_digest(parts, sizeof(parts));
 }
 
-/* Catches up with rows that were appended or moved, and makes room for one more. */
+/* Indexes the rows that were appended or moved since, and makes room for one more. */
 static int index_rows(struct wattr_snapshot *snapshot)
 {
 	struct wattr_lookup *lookup = &snapshot->row_by_identity;
@@ -84,15 +84,15 @@ static int index_rows(struct wattr_snapshot *snapshot)
 	    wattr_lookup_reserve(lookup, count + 1))
 		return -ENOMEM;
 	for (size_t i = lookup->count; i < count; i++)
-		wattr_lookup_add(lookup, identity(snapshot->rows.at[i].host, &snapshot->rows.at[i]),
-				 i);
+		wattr_lookup_add(lookup,
+				 row_identity(snapshot->rows.at[i].host, &snapshot->rows.at[i]), i);
 	return 0;
 }
 
 int wattr_snapshot_sum_row(struct wattr_snapshot *snapshot, const struct wattr_row *row)
 {
 	const char *host = row->host ? own_host(snapshot, row->host) : snapshot->host;
-	uint64_t key = identity(host, row);
+	uint64_t key = row_identity(host, row);
 	size_t position;
 
 	if ((row->host && !host) || index_rows(snapshot))

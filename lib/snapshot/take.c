@@ -79,7 +79,7 @@ static int take_message(struct nlmsghdr *message, struct dump *dump)
 	struct nlattr *attribute;
 	int left, err = 0;
 
-	/* Both start with the module's own errno, which libnl's callbacks would blur. */
+	/* Both begin with the module's errno, which libnl's callbacks would translate. */
 	if (message->nlmsg_type == NLMSG_DONE || message->nlmsg_type == NLMSG_ERROR) {
 		if (nlmsg_datalen(message) >= (int)sizeof(err))
 			memcpy(&err, nlmsg_data(message), sizeof(err));

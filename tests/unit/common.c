@@ -19,7 +19,7 @@
 /* date -u -d '2026-12-25 15:10' +%s */
 #define XMAS (1798211400 * NS_PER_SECOND)
 
-START_TEST(numbers_are_strict)
+START_TEST(a_number_must_be_the_whole_text)
 {
 	static const char *const bad[] = { "", " 1", "1 ", "1,5", "0x10", "nan", "inf", "1e", "-" };
 	uint64_t whole;
@@ -101,7 +101,7 @@ START_TEST(every_spelling_of_a_time_is_the_same_time)
 }
 END_TEST
 
-START_TEST(a_doubtful_time_is_refused)
+START_TEST(an_ambiguous_or_invalid_time_is_refused)
 {
 	int64_t ns;
 
@@ -132,7 +132,7 @@ static void write_sample(FILE *out, const char *text)
 	prom_sample(out, "m", (struct prom_label[]){ { "a", NULL }, { "b", text } }, 2, NAN);
 }
 
-START_TEST(text_stays_text)
+START_TEST(users_text_is_escaped_for_each_destination)
 {
 	char buffer[64];
 
@@ -288,11 +288,11 @@ END_TEST
 
 void unit_add_tests(TCase *tests)
 {
-	tcase_add_test(tests, numbers_are_strict);
+	tcase_add_test(tests, a_number_must_be_the_whole_text);
 	tcase_add_test(tests, durations_take_units);
 	tcase_add_test(tests, every_spelling_of_a_time_is_the_same_time);
-	tcase_add_test(tests, a_doubtful_time_is_refused);
-	tcase_add_test(tests, text_stays_text);
+	tcase_add_test(tests, an_ambiguous_or_invalid_time_is_refused);
+	tcase_add_test(tests, users_text_is_escaped_for_each_destination);
 	tcase_add_test(tests, json_has_commas_and_blanks_as_its_layout_says);
 	tcase_add_test(tests, an_untidy_ini_file_is_read);
 	tcase_add_test(tests, no_break_spaces_from_a_web_page_are_blanks);

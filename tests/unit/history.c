@@ -20,7 +20,7 @@ static struct recorder_options options = RECORDER_DEFAULTS;
 static struct recorder *recorder;
 static int tags = 5, value_bytes = 8;
 
-static void reopen(void)
+static void reopen_recorder(void)
 {
 	char *error;
 
@@ -34,7 +34,7 @@ static void set_up(void)
 	directory = xstrdup("/dev/shm/wattr-history.XXXXXX");
 	ck_assert_ptr_nonnull(mkdtemp(directory));
 	options.path = xasprintf("%s/history.db", directory);
-	reopen();
+	reopen_recorder();
 }
 
 static void tear_down(void)
@@ -73,7 +73,7 @@ static char *try_interval(int64_t at, int64_t seconds)
 	return error;
 }
 
-static void record(int64_t from, int64_t to, int64_t seconds)
+static void store_intervals(int64_t from, int64_t to, int64_t seconds)
 {
 	for (; from < to; from += seconds)
 		ck_assert_pstr_eq(try_interval(from, seconds), NULL);
@@ -131,18 +131,18 @@ START_TEST(totals_are_the_same_in_every_tier_through_cuts_and_restarts)
 {
 	options.rows = 3;
 	for (int64_t at = 0; at < HOUR + 5 * MINUTE; at += 650) {
-		record(at, at + 650, 10);
-		reopen();
+		store_intervals(at, at + 650, 10);
+		reopen_recorder();
 	}
 	for (int tier = 0; tier < NR_TIERS; tier++)
 		ck_assert_int_eq(seconds_in_tier(tier, HOUR), HOUR);
 }
 END_TEST
 
-START_TEST(each_tier_keeps_its_time)
+START_TEST(each_tier_expires_steps_after_its_retention)
 {
-	record(0, 29 * DAY, HOUR);
-	record(29 * DAY, 32 * DAY, 10 * MINUTE);
+	store_intervals(0, 29 * DAY, HOUR);
+	store_intervals(29 * DAY, 32 * DAY, 10 * MINUTE);
 	ck_assert_int_eq(seconds_in_tier(TIER_INTERVALS, 99 * DAY), 2 * HOUR);
 	ck_assert_int_eq(seconds_in_tier(TIER_MINUTES, 99 * DAY), 2 * DAY - 10 * MINUTE);
 	ck_assert_int_eq(seconds_in_tier(TIER_HOURS, 99 * DAY), 30 * DAY - HOUR);
@@ -156,7 +156,7 @@ START_TEST(any_range_is_answered_by_the_finest_steps_left_and_neighbours_add_up)
 
 	options.keep_ns[TIER_INTERVALS] = 10 * NS_PER_MINUTE;
 	options.keep_ns[TIER_MINUTES] = 90 * NS_PER_MINUTE;
-	record(0, 3 * HOUR, 20);
+	store_intervals(0, 3 * HOUR, 20);
 	ck_assert_int_eq(seconds_between(3 * HOUR - 100, 3 * HOUR - 40), 60);
 	ck_assert_int_eq(seconds_between(2 * HOUR + 50, 2 * HOUR + 190), 120);
 	ck_assert_int_eq(seconds_between(10 * MINUTE, 11 * MINUTE), HOUR);
@@ -170,7 +170,7 @@ END_TEST
 
 START_TEST(memory_is_the_level_at_the_end)
 {
-	record(0, 2 * HOUR, 30);
+	store_intervals(0, 2 * HOUR, 30);
 	for (int64_t end = HOUR; end <= 2 * HOUR; end += 15 * MINUTE) {
 		struct report report = report_of(0, end);
 
@@ -186,9 +186,9 @@ START_TEST(a_gap_stays_exact_when_only_hours_are_left)
 	struct report report;
 
 	options.keep_ns[TIER_INTERVALS] = options.keep_ns[TIER_MINUTES] = NS_PER_MINUTE;
-	record(0, 610, 10);
-	record(650, 710, 10);
-	record(710, 710 + 3 * HOUR, 10 * MINUTE);
+	store_intervals(0, 610, 10);
+	store_intervals(650, 710, 10);
+	store_intervals(710, 710 + 3 * HOUR, 10 * MINUTE);
 	report = report_of(0, HOUR);
 	ck_assert_uint_eq(report.plan.nr_steps, 2);
 	ck_assert_uint_eq(report.plan.nr_gaps, 1);
@@ -203,9 +203,9 @@ START_TEST(a_clock_that_jumps_loses_nothing)
 	static const int64_t jumps[] = { 400 * DAY, -400 * DAY, -10 * MINUTE, -25 };
 	int64_t jump = jumps[_i];
 
-	record(0, HOUR, 30);
-	record(HOUR + jump, 2 * HOUR + jump, 30);
-	record(2 * HOUR, 3 * HOUR, 30);
+	store_intervals(0, HOUR, 30);
+	store_intervals(HOUR + jump, 2 * HOUR + jump, 30);
+	store_intervals(2 * HOUR, 3 * HOUR, 30);
 	ck_assert_int_eq(seconds_between(-999 * DAY, 999 * DAY), 3 * HOUR);
 	ck_assert_int_eq(seconds_between(0, 30 * MINUTE), 30 * MINUTE);
 }
@@ -218,7 +218,7 @@ START_TEST(at_the_size_limit_detail_goes_and_totals_stay)
 	tags = 100;
 	value_bytes = 256;
 	options.max_megabytes = 10;
-	record(0, 6 * HOUR, MINUTE);
+	store_intervals(0, 6 * HOUR, MINUTE);
 	ck_assert_int_eq(stat(options.path, &status), 0);
 	ck_assert_int_le(status.st_size, 2200000);
 	ck_assert_int_eq(seconds_between(0, DAY), 6 * HOUR);
@@ -231,7 +231,7 @@ START_TEST(intervals_wait_for_a_full_disk)
 	struct rlimit limit, none;
 	int failures = 0;
 
-	record(0, 5 * MINUTE, 10);
+	store_intervals(0, 5 * MINUTE, 10);
 	signal(SIGXFSZ, SIG_IGN);
 	getrlimit(RLIMIT_FSIZE, &none);
 	limit = (struct rlimit){ 1, none.rlim_max };
@@ -246,7 +246,7 @@ START_TEST(intervals_wait_for_a_full_disk)
 	setrlimit(RLIMIT_FSIZE, &none);
 	ck_assert_int_eq(failures, 30);
 	ck_assert_int_eq(seconds_between(0, DAY), 5 * MINUTE);
-	record(10 * MINUTE, 11 * MINUTE, 10);
+	store_intervals(10 * MINUTE, 11 * MINUTE, 10);
 	ck_assert_int_eq(seconds_between(0, DAY), 11 * MINUTE);
 	ck_assert_int_eq(seconds_in_tier(TIER_MINUTES, DAY), 10 * MINUTE);
 }
@@ -256,7 +256,7 @@ void unit_add_tests(TCase *tests)
 {
 	tcase_add_checked_fixture(tests, set_up, tear_down);
 	tcase_add_test(tests, totals_are_the_same_in_every_tier_through_cuts_and_restarts);
-	tcase_add_test(tests, each_tier_keeps_its_time);
+	tcase_add_test(tests, each_tier_expires_steps_after_its_retention);
 	tcase_add_test(tests, any_range_is_answered_by_the_finest_steps_left_and_neighbours_add_up);
 	tcase_add_test(tests, memory_is_the_level_at_the_end);
 	tcase_add_test(tests, a_gap_stays_exact_when_only_hours_are_left);

@@ -204,7 +204,7 @@ static void pass_time(void)
 	}
 }
 
-START_TEST(a_diff_holds_exactly_the_interval_s_work)
+START_TEST(a_diff_holds_exactly_the_work_of_the_interval)
 {
 	struct wattr_snapshot *before, *after, *diff;
 	bool sees_all = _i % 3;
@@ -235,7 +235,7 @@ static struct wattr_snapshot *host_only(struct wattr_host_record host)
 
 #define FIGURE(name) wattr_snapshot_figure(diff, WATTR_FIGURE_##name)
 
-START_TEST(the_machine_adds_up_when_held_time_falls)
+START_TEST(cpu_states_add_up_to_capacity_when_held_time_falls)
 {
 	struct wattr_snapshot *before = host_only((struct wattr_host_record){ .taken_at_ns = 1000,
 									      .elapsed_ns = 100,
@@ -289,7 +289,7 @@ START_TEST(after_a_reload_the_span_starts_at_the_load)
 
 void unit_add_tests(TCase *tests)
 {
-	tcase_add_loop_test(tests, a_diff_holds_exactly_the_interval_s_work, 0, 30);
-	tcase_add_test(tests, the_machine_adds_up_when_held_time_falls);
+	tcase_add_loop_test(tests, a_diff_holds_exactly_the_work_of_the_interval, 0, 30);
+	tcase_add_test(tests, cpu_states_add_up_to_capacity_when_held_time_falls);
 	tcase_add_test(tests, after_a_reload_the_span_starts_at_the_load);
 }

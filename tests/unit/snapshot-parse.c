@@ -77,7 +77,7 @@ START_TEST(rows_get_their_paths_and_other_rows_stand_apart)
 	wattr_snapshot_free(snapshot);
 }
 
-START_TEST(a_false_label_is_not_believed)
+START_TEST(a_label_with_a_wrong_hash_is_ignored)
 {
 	struct wattr_snapshot *snapshot;
 
@@ -140,7 +140,7 @@ START_TEST(threads_and_budgets_keep_every_field)
 	wattr_snapshot_free(snapshot);
 }
 
-START_TEST(a_newer_module_s_dump_is_read)
+START_TEST(a_dump_from_a_newer_module_is_read)
 {
 	struct wattr_row_record row = { { WATTR_RECORD_ROW }, ACME, 3, 2, 0, 40, 6, 4 };
 	uint64_t counters[2][40] = { { [WATTR_CPU_NS] = 100, [WATTR_NR_COUNTERS] = 555 },
@@ -257,7 +257,7 @@ START_TEST(a_malformed_dump_is_refused)
 	ck_assert_int_eq(parse_copy(dump.data, dump.bytes), -EBADMSG);
 }
 
-START_TEST(noise_is_read_or_refused)
+START_TEST(a_randomly_damaged_dump_is_read_or_refused)
 {
 	uint64_t seed = 1;
 	int refused = 0;
@@ -276,7 +276,7 @@ START_TEST(noise_is_read_or_refused)
 	ck_assert_int_gt(refused, 100);
 }
 
-START_TEST(one_user_s_huge_claims_do_not_spoil_the_snapshot)
+START_TEST(huge_values_from_one_user_do_not_spoil_the_snapshot)
 {
 	struct wattr_snapshot *snapshot;
 
@@ -291,14 +291,14 @@ START_TEST(one_user_s_huge_claims_do_not_spoil_the_snapshot)
 void unit_add_tests(TCase *tests)
 {
 	tcase_add_test(tests, rows_get_their_paths_and_other_rows_stand_apart);
-	tcase_add_test(tests, a_false_label_is_not_believed);
+	tcase_add_test(tests, a_label_with_a_wrong_hash_is_ignored);
 	tcase_add_test(tests, labels_below_a_bare_tag_join_those_above_it);
 	tcase_add_test(tests, threads_and_budgets_keep_every_field);
-	tcase_add_test(tests, a_newer_module_s_dump_is_read);
+	tcase_add_test(tests, a_dump_from_a_newer_module_is_read);
 	tcase_add_test(tests, counters_that_an_older_module_lacks_read_zero);
 	tcase_add_test(tests, released_counters_keep_their_columns_and_ids);
 	tcase_add_test(tests, each_counter_has_unique_names_and_a_key_that_ends_in_its_unit);
 	tcase_add_test(tests, a_malformed_dump_is_refused);
-	tcase_add_test(tests, noise_is_read_or_refused);
-	tcase_add_test(tests, one_user_s_huge_claims_do_not_spoil_the_snapshot);
+	tcase_add_test(tests, a_randomly_damaged_dump_is_read_or_refused);
+	tcase_add_test(tests, huge_values_from_one_user_do_not_spoil_the_snapshot);
 }

@@ -46,7 +46,7 @@ static uint64_t cpu_where(const struct span *span, const char *key, uint64_t num
 	return sum;
 }
 
-START_TEST(a_cut_keeps_the_dearest_rows_and_each_tenants_total)
+START_TEST(a_cut_keeps_the_busiest_rows_and_each_tenants_total)
 {
 	uint64_t random = _i, expected[TENANTS] = {}, users = 1 + _i * 10;
 	struct span span = span_new("db1"), cut;
@@ -84,7 +84,7 @@ START_TEST(a_cut_is_bounded_however_many_owners_there_are)
 }
 END_TEST
 
-START_TEST(a_row_that_is_cut_leaves_its_name)
+START_TEST(a_cut_keeps_the_names_of_dropped_rows)
 {
 	struct span span = span_new("db1"), cut;
 	wattr_tag_t cheap = child(&span, 0, "query", 0);
@@ -162,7 +162,7 @@ START_TEST(a_step_reads_back_as_it_was)
 END_TEST
 
 /* With the checksum made right again, the sanitizers watch the decoder itself. */
-START_TEST(a_changed_byte_is_noticed_and_harmless)
+START_TEST(a_corrupted_step_is_refused_without_a_crash)
 {
 	struct span span = random_span(1);
 	struct step_data data = step_encode(&span);
@@ -222,10 +222,10 @@ END_TEST
 
 void unit_add_tests(TCase *tests)
 {
-	tcase_add_loop_test(tests, a_cut_keeps_the_dearest_rows_and_each_tenants_total, 0, 4);
+	tcase_add_loop_test(tests, a_cut_keeps_the_busiest_rows_and_each_tenants_total, 0, 4);
 	tcase_add_test(tests, a_cut_is_bounded_however_many_owners_there_are);
-	tcase_add_test(tests, a_row_that_is_cut_leaves_its_name);
+	tcase_add_test(tests, a_cut_keeps_the_names_of_dropped_rows);
 	tcase_add_loop_test(tests, a_step_reads_back_as_it_was, 0, 8);
-	tcase_add_test(tests, a_changed_byte_is_noticed_and_harmless);
+	tcase_add_test(tests, a_corrupted_step_is_refused_without_a_crash);
 	tcase_add_loop_test(tests, a_range_is_read_as_people_say_it, 0, ARRAY_SIZE(ranges));
 }

@@ -129,9 +129,9 @@ START_TEST(a_tree_counts_nested_time_once)
 			 " 450 ms  uid=5\n 450 ms  └─tenant=acme\n40.0 ms  (rest)\n");
 }
 
-START_TEST(a_table_shows_claims_once_they_are_made)
+START_TEST(a_table_shows_units_and_memory_once_a_row_has_some)
 {
-	uint64_t claims[] = { [WATTR_UNITS] = 12, [WATTR_MEMORY_BYTES] = 3 << 20 };
+	uint64_t counters[] = { [WATTR_UNITS] = 12, [WATTR_MEMORY_BYTES] = 3 << 20 };
 
 	add(5, "tenant=日本,query=q", 0, 250, 0);
 	add(5, "tenant=acme", WATTR_ROW_OTHER, 1, 0);
@@ -139,8 +139,8 @@ START_TEST(a_table_shows_claims_once_they_are_made)
 			 "    CPU  CPU%  WAIT  BLOCKED  TENANT  QUERY\n"
 			 " 250 ms  25.0     0        0  日本    q\n"
 			 "1.00 ms   0.1     0        0  acme    (other)\n");
-	ck_assert(!wattr_snapshot_add_row(snapshot, NULL, 5, 1, 0, 0, claims,
-					  sizeof(claims) / sizeof(*claims)));
+	ck_assert(!wattr_snapshot_add_row(snapshot, NULL, 5, 1, 0, 0, counters,
+					  sizeof(counters) / sizeof(*counters)));
 	ck_assert_str_eq(show("--by uid"), "   CPU  CPU%  WAIT  BLOCKED  UNITS    MEMORY  UID\n"
 					   "251 ms  25.1     0        0     12  3.00 MiB  5\n");
 }
@@ -175,7 +175,7 @@ START_TEST(json_has_the_innermost_value_and_every_name)
 		"{\"tenant\": \"acme\", \"query\": \"\"}, \"other\": true, \"cpu_ns\": 40000000,"));
 }
 
-START_TEST(a_label_s_key_never_shadows_a_csv_column)
+START_TEST(a_label_key_never_shadows_a_csv_column)
 {
 	add(5, "units=kg", 0, 1, 0);
 	show("--format csv --by units");
@@ -187,7 +187,7 @@ START_TEST(a_label_s_key_never_shadows_a_csv_column)
 	ck_assert(strstr(output, "\nkg,false,1000000,0,0,0,0,0,0,0"));
 }
 
-START_TEST(a_bare_tag_takes_another_host_s_labels)
+START_TEST(a_bare_tag_takes_its_labels_from_another_host)
 {
 	uint64_t little = 30 * MS, much = 900 * MS;
 	wattr_tag_t tag;
@@ -202,7 +202,7 @@ START_TEST(a_bare_tag_takes_another_host_s_labels)
 	ck_assert_str_eq(show(CSV "--where tenant=bolt --by query -o host,cpu"), ",930000000\n");
 }
 
-START_TEST(outside_data_is_checked)
+START_TEST(overflows_bad_flags_and_wrong_hashes_are_refused)
 {
 	uint64_t huge = UINT64_MAX - MS + 1;
 
@@ -262,12 +262,12 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, filters_on_one_key_are_alternatives);
 	tcase_add_test(tests, top_sums_the_rest_after_sorting);
 	tcase_add_test(tests, a_tree_counts_nested_time_once);
-	tcase_add_test(tests, a_table_shows_claims_once_they_are_made);
+	tcase_add_test(tests, a_table_shows_units_and_memory_once_a_row_has_some);
 	tcase_add_test(tests, hostile_labels_stay_text);
 	tcase_add_test(tests, json_has_the_innermost_value_and_every_name);
-	tcase_add_test(tests, a_label_s_key_never_shadows_a_csv_column);
-	tcase_add_test(tests, a_bare_tag_takes_another_host_s_labels);
-	tcase_add_test(tests, outside_data_is_checked);
+	tcase_add_test(tests, a_label_key_never_shadows_a_csv_column);
+	tcase_add_test(tests, a_bare_tag_takes_its_labels_from_another_host);
+	tcase_add_test(tests, overflows_bad_flags_and_wrong_hashes_are_refused);
 	tcase_add_test(tests, a_printed_path_reads_back_as_the_same_tag);
 	tcase_add_test(tests, quantities_have_three_digits);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Allocation that ends the program with a message when memory runs out. */
-#ifndef WATTR_COMMON_ALLOC_H
-#define WATTR_COMMON_ALLOC_H
+#ifndef WATTR_BASE_ALLOC_H
+#define WATTR_BASE_ALLOC_H
 
 #include <stdarg.h>
 #include <stddef.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Lengths of time, in nanoseconds. */
-#ifndef WATTR_COMMON_DURATION_H
-#define WATTR_COMMON_DURATION_H
+#ifndef WATTR_BASE_DURATION_H
+#define WATTR_BASE_DURATION_H
 
 #include <stdint.h>
 

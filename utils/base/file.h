@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Small files, read or replaced whole. */
-#ifndef WATTR_COMMON_FILE_H
-#define WATTR_COMMON_FILE_H
+#ifndef WATTR_BASE_FILE_H
+#define WATTR_BASE_FILE_H
 
 #include <stddef.h>
 #include <sys/types.h>

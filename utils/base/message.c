@@ -18,7 +18,7 @@
 
 static const char *program_name, *help_command;
 
-static const char *program(void)
+static const char *name_of_program(void)
 {
 	return program_name ? program_name : program_invocation_short_name;
 }
@@ -31,7 +31,7 @@ static PRINTF_LIKE(1, 0) void message_print(const char *format, va_list argument
 
 	vsnprintf(raw, sizeof(raw), format, arguments);
 	text_terminal_copy(safe, sizeof(safe), raw);
-	fprintf(stderr, "%s: %s\n", program(), safe);
+	fprintf(stderr, "%s: %s\n", name_of_program(), safe);
 	errno = saved;
 }
 
@@ -61,7 +61,7 @@ void die_usage(const char *format, ...)
 	va_start(arguments, format);
 	message_print(format, arguments);
 	va_end(arguments);
-	fprintf(stderr, "Try '%s --help'.\n", help_command ? help_command : program());
+	fprintf(stderr, "Try '%s --help'.\n", help_command ? help_command : name_of_program());
 	exit(EXIT_USAGE);
 }
 
@@ -102,7 +102,7 @@ static void close_stdout(void)
 	bool failed = ferror(stdout), pending = __fpending(stdout);
 	int cause = errno;
 
-	/* A closed descriptor is no fault in a command that had nothing to say. */
+	/* A closed standard output is an error only if the command wrote to it. */
 	if (fclose(stdout) && (pending || errno != EBADF)) {
 		failed = true;
 		cause = errno;

@@ -4,8 +4,8 @@
  * program's name and a newline, and is made safe for a terminal, so users' text
  * can go straight into one.  "%m" works, and errno is kept.
  */
-#ifndef WATTR_COMMON_MESSAGE_H
-#define WATTR_COMMON_MESSAGE_H
+#ifndef WATTR_BASE_MESSAGE_H
+#define WATTR_BASE_MESSAGE_H
 
 #define EXIT_USAGE 2
 

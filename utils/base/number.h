@@ -3,8 +3,8 @@
  * Numbers in text.  The whole text must be the number, and the locale plays no
  * part.  Parsers return 0, -EINVAL or -ERANGE, and leave @out alone on failure.
  */
-#ifndef WATTR_COMMON_NUMBER_H
-#define WATTR_COMMON_NUMBER_H
+#ifndef WATTR_BASE_NUMBER_H
+#define WATTR_BASE_NUMBER_H
 
 #include <stdint.h>
 

@@ -9,7 +9,7 @@
 
 #define LONGEST_WORD 64
 
-static bool same(char a, char b)
+static bool same_letter(char a, char b)
 {
 	return tolower((unsigned char)a) == tolower((unsigned char)b);
 }
@@ -25,9 +25,11 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
 
 			if (i && j) {
 				least = MIN(edits[i - 1][j], edits[i][j - 1]) + 1;
-				least = MIN(least, edits[i - 1][j - 1] + !same(a[i - 1], b[j - 1]));
+				least = MIN(least,
+					    edits[i - 1][j - 1] + !same_letter(a[i - 1], b[j - 1]));
 			}
-			if (i > 1 && j > 1 && same(a[i - 1], b[j - 2]) && same(a[i - 2], b[j - 1]))
+			if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) &&
+			    same_letter(a[i - 2], b[j - 1]))
 				least = MIN(least, edits[i - 2][j - 2] + 1);
 			edits[i][j] = least;
 		}

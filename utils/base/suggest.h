@@ -8,8 +8,8 @@
  *		suggest_consider(&nearest, known);
  *	die("unknown key '%s'%s", typed, suggest_hint(&nearest));
  */
-#ifndef WATTR_COMMON_SUGGEST_H
-#define WATTR_COMMON_SUGGEST_H
+#ifndef WATTR_BASE_SUGGEST_H
+#define WATTR_BASE_SUGGEST_H
 
 #include <stddef.h>
 

@@ -13,17 +13,21 @@
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 /* The length of the character at @text, or 0 if it is not valid UTF-8. */
-static size_t decode(const char *text, uint32_t *code)
+static size_t decode_utf8(const char *text, uint32_t *code)
 {
 	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
 	unsigned char lead = *text;
-	size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
+	size_t length = 2;
 
 	*code = lead;
 	if (lead < 0x80)
 		return 1;
 	if (lead < 0xc0 || lead > 0xf4)
 		return 0;
+	if (lead >= 0xf0)
+		length = 4;
+	else if (lead >= 0xe0)
+		length = 3;
 	*code &= 0x7f >> length;
 	for (size_t i = 1; i < length; i++) {
 		if ((text[i] & 0xc0) != 0x80)
@@ -41,7 +45,7 @@ bool text_is_utf8(const char *text)
 	uint32_t code;
 
 	for (; *text && length; text += length)
-		length = *text & 0x80 ? decode(text, &code) : 1;
+		length = *text & 0x80 ? decode_utf8(text, &code) : 1;
 	return length;
 }
 
@@ -96,7 +100,7 @@ static void copy_escaped(char *buffer, size_t size, const char *text, bool termi
 
 	while (*text) {
 		uint32_t code;
-		size_t length = decode(text, &code);
+		size_t length = decode_utf8(text, &code);
 		bool escape = !length || (terminal && steers_terminal(code));
 
 		if (used + (escape ? ESCAPE_BYTES : length) >= size)
@@ -113,7 +117,7 @@ static void copy_escaped(char *buffer, size_t size, const char *text, bool termi
 	buffer[used] = '\0';
 }
 
-static char *escaped(const char *text, bool terminal)
+static char *escaped_copy(const char *text, bool terminal)
 {
 	size_t size = ESCAPE_BYTES * strlen(text) + 1;
 	char *buffer = xreallocarray(NULL, size, 1);
@@ -124,12 +128,12 @@ static char *escaped(const char *text, bool terminal)
 
 char *text_utf8(const char *text)
 {
-	return escaped(text, false);
+	return escaped_copy(text, false);
 }
 
 char *text_terminal(const char *text)
 {
-	return escaped(text, true);
+	return escaped_copy(text, true);
 }
 
 void text_terminal_copy(char *buffer, size_t size, const char *text)
@@ -144,7 +148,7 @@ void text_write_json(FILE *out, const char *text)
 	putc_unlocked('"', out);
 	while (*text) {
 		uint32_t code = (unsigned char)*text;
-		size_t length = code < 0x80 ? 1 : decode(text, &code);
+		size_t length = code < 0x80 ? 1 : decode_utf8(text, &code);
 
 		if (length && code != '"' && code != '\\' && !steers_terminal(code)) {
 			text += length;
@@ -164,7 +168,7 @@ void text_write_json(FILE *out, const char *text)
 	putc_unlocked('"', out);
 }
 
-/* Half of PostgreSQL's query ids are such, and must still join to its views. */
+/* Half of PostgreSQL's query ids are negative, and with a ' would not join to its views. */
 static bool is_negative_integer(const char *text)
 {
 	return *text == '-' && text[1] && !text[1 + strspn(text + 1, "0123456789")];

@@ -5,8 +5,8 @@
  * A byte that is not part of valid UTF-8 becomes the four characters \xNN, and
  * not U+FFFD, so that texts which differ stay different.
  */
-#ifndef WATTR_COMMON_TEXT_H
-#define WATTR_COMMON_TEXT_H
+#ifndef WATTR_BASE_TEXT_H
+#define WATTR_BASE_TEXT_H
 
 #include <stddef.h>
 #include <stdbool.h>

@@ -34,7 +34,7 @@ bool ticker_wait(struct ticker *ticker)
 			return false;
 		now_ns = timestamp_now(CLOCK_MONOTONIC);
 	} while (now_ns < ticker->next_ns);
-	/* Catching up would give samples with next to no time in them. */
+	/* Skip missed ticks: catching up would give intervals with almost no time in them. */
 	missed = (now_ns - ticker->next_ns + ticker->interval_ns / 2) / ticker->interval_ns;
 	ticker->missed += missed;
 	ticker->next_ns += (missed + 1) * ticker->interval_ns;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A steady beat, until SIGINT, SIGTERM or SIGHUP. */
-#ifndef WATTR_COMMON_TICKER_H
-#define WATTR_COMMON_TICKER_H
+/* A periodic timer that runs until SIGINT, SIGTERM or SIGHUP. */
+#ifndef WATTR_BASE_TICKER_H
+#define WATTR_BASE_TICKER_H
 
 #include <signal.h>
 #include <stdbool.h>
@@ -16,7 +16,7 @@ struct ticker {
 /* Blocks the signals, so call it before starting any thread. */
 void ticker_start(struct ticker *ticker, int64_t interval_ns);
 
-/* Sleeps until the next beat; false means stop. */
+/* Sleeps until the next tick.  Returns false if one of the signals came. */
 bool ticker_wait(struct ticker *ticker);
 
 #endif

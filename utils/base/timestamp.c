@@ -43,7 +43,7 @@ static const struct date_form {
 };
 
 /* Leaves @tm alone unless the format fits.  Month names are English everywhere. */
-static bool take(const char **text, const char *format, struct tm *tm)
+static bool take_format(const char **text, const char *format, struct tm *tm)
 {
 	locale_t c_locale = xcheck(newlocale(LC_ALL_MASK, "C", NULL));
 	struct tm parsed = *tm;
@@ -72,9 +72,10 @@ static int64_t take_fraction(const char **text)
 
 static bool take_clock(const char **text, struct tm *tm, int64_t *fraction_ns)
 {
-	if (take(text, "%H:%M:%S", tm) || (strspn(*text, DIGITS) == 6 && take(text, "%H%M%S", tm)))
+	if (take_format(text, "%H:%M:%S", tm) ||
+	    (strspn(*text, DIGITS) == 6 && take_format(text, "%H%M%S", tm)))
 		*fraction_ns = take_fraction(text);
-	else if (!take(text, "%H:%M", tm))
+	else if (!take_format(text, "%H:%M", tm))
 		return false;
 	*text += strspn(*text, " ");
 	if (!strncasecmp(*text, "am", 2) || !strncasecmp(*text, "pm", 2)) {
@@ -96,8 +97,8 @@ static bool take_zone(const char **text, long *offset_s)
 		*text += 3;
 	else if (**text == 'z')
 		++*text;
-	if (take(text, "%z", &zone))
-		take(text, " UTC", &zone);
+	if (take_format(text, "%z", &zone))
+		take_format(text, " UTC", &zone);
 	*offset_s = zone.tm_gmtoff;
 	return *text != start;
 }
@@ -111,7 +112,7 @@ static int parse_as(const char *text, const char *format, unsigned int flags, in
 	time_t seconds;
 
 	/* %Y also takes the "25" of 25/12/26. */
-	if (!take(&text, format, &tm) || tm.tm_year < 1000 - 1900)
+	if (!take_format(&text, format, &tm) || tm.tm_year < 1000 - 1900)
 		return -EINVAL;
 	if (isdigit((unsigned char)*text) && text[-1] != 'T')
 		return -EINVAL;
@@ -132,13 +133,21 @@ static int parse_as(const char *text, const char *format, unsigned int flags, in
 	return 0;
 }
 
-/* 10^11 is the year 5138 in seconds and 1973 in milliseconds, so sizes do not clash. */
+/* Tells the unit by size: 10^11 is the year 5138 in seconds, but 1973 in milliseconds. */
+static int64_t unix_unit_ns(double number)
+{
+	if (number < 1e11)
+		return NS_PER_SECOND;
+	if (number < 1e14)
+		return NS_PER_MS;
+	if (number < 1e17)
+		return NS_PER_US;
+	return 1;
+}
+
 static int parse_unix(const char *text, double rough, int64_t *ns)
 {
-	int64_t unit = rough < 1e11 ? NS_PER_SECOND :
-		       rough < 1e14 ? NS_PER_MS :
-		       rough < 1e17 ? NS_PER_US :
-				      1;
+	int64_t unit = unix_unit_ns(rough);
 	const char *rest = text + strspn(text, DIGITS);
 	int64_t fraction_ns = take_fraction(&rest);
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Points in time, as nanoseconds since 1970 in UTC. */
-#ifndef WATTR_COMMON_TIMESTAMP_H
-#define WATTR_COMMON_TIMESTAMP_H
+#ifndef WATTR_BASE_TIMESTAMP_H
+#define WATTR_BASE_TIMESTAMP_H
 
 #include <stdint.h>
 #include <time.h>

@@ -13,8 +13,8 @@
  * Comments start with ';' or '#', quotes around a value are dropped, and in
  * names neither case nor '-' for '_' matters.  Only a list may be set twice.
  */
-#ifndef WATTR_COMMON_CONFIG_H
-#define WATTR_COMMON_CONFIG_H
+#ifndef WATTR_DAEMON_CONFIG_H
+#define WATTR_DAEMON_CONFIG_H
 
 #include <stdbool.h>
 #include <stddef.h>

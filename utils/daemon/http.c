@@ -51,16 +51,16 @@ int http_fail(struct http_request *request, int status, const char *format, ...)
 	return status;
 }
 
-static const char *header(struct http_request *request, const char *name)
+static const char *request_header(struct http_request *request, const char *name)
 {
 	return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
 }
 
-/* Takes as long for a near miss as for a far one. */
+/* Compares in constant time, so that timing reveals nothing of the token. */
 static bool brings_token(struct http_request *request, const char *token)
 {
 	static const char scheme[] = "Bearer ";
-	const char *given = header(request, MHD_HTTP_HEADER_AUTHORIZATION);
+	const char *given = request_header(request, MHD_HTTP_HEADER_AUTHORIZATION);
 	size_t length = strlen(token), difference;
 
 	if (!given || strncasecmp(given, scheme, strlen(scheme)))
@@ -108,10 +108,10 @@ static const struct http_route *find_route(const struct http_server *server,
 	return NULL;
 }
 
-static int dispatch(const struct http_server *server, const struct http_route *route,
-		    struct http_request *request, FILE *body)
+static int dispatch_request(const struct http_server *server, const struct http_route *route,
+			    struct http_request *request, FILE *body)
 {
-	const char *authority = header(request, MHD_HTTP_HEADER_HOST);
+	const char *authority = request_header(request, MHD_HTTP_HEADER_HOST);
 
 	if (!is_addressed(server, authority))
 		return http_fail(
@@ -133,8 +133,8 @@ static int dispatch(const struct http_server *server, const struct http_route *r
 	return route->handle(request, body, server->context);
 }
 
-static enum MHD_Result respond(struct http_request *request, int status, const char *type,
-			       char *data, size_t size)
+static enum MHD_Result send_response(struct http_request *request, int status, const char *type,
+				     char *data, size_t size)
 {
 	struct MHD_Response *response =
 		MHD_create_response_from_buffer(size, data, MHD_RESPMEM_MUST_FREE);
@@ -156,9 +156,9 @@ static enum MHD_Result respond(struct http_request *request, int status, const c
 	return result;
 }
 
-static enum MHD_Result answer(void *context, struct MHD_Connection *connection, const char *path,
-			      const char *method, const char *version, const char *upload,
-			      size_t *upload_size, void **state)
+static enum MHD_Result answer_request(void *context, struct MHD_Connection *connection,
+				      const char *path, const char *method, const char *version,
+				      const char *upload, size_t *upload_size, void **state)
 {
 	struct http_request request = { .connection = connection };
 	const struct http_route *route = find_route(context, &request, method, path);
@@ -168,20 +168,20 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
 	int status;
 
 	/* No route takes a body: answering at the first call refuses it unread. */
-	if (!*state && !header(&request, MHD_HTTP_HEADER_CONTENT_LENGTH) &&
-	    !header(&request, MHD_HTTP_HEADER_TRANSFER_ENCODING)) {
+	if (!*state && !request_header(&request, MHD_HTTP_HEADER_CONTENT_LENGTH) &&
+	    !request_header(&request, MHD_HTTP_HEADER_TRANSFER_ENCODING)) {
 		*state = context;
 		return MHD_YES;
 	}
 	body = xcheck(open_memstream(&data, &size));
-	status = dispatch(context, route, &request, body);
+	status = dispatch_request(context, route, &request, body);
 	if (ferror(body) | fclose(body))
 		status = http_fail(&request, MHD_HTTP_INTERNAL_SERVER_ERROR, "out of memory");
 	if (route && !*request.failure)
-		return respond(&request, status, route->content_type, data, size);
+		return send_response(&request, status, route->content_type, data, size);
 	free(data);
 	data = xasprintf("%s\n", request.failure);
-	return respond(&request, status, HTTP_TEXT, data, strlen(data));
+	return send_response(&request, status, HTTP_TEXT, data, strlen(data));
 }
 
 static char *read_secrets(struct http_server *server, const struct http_options *options)
@@ -224,8 +224,8 @@ static char *start_daemon(struct http_server *server, const struct http_options 
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	server->daemon = MHD_start_daemon(flags, 0, NULL, NULL, answer, server, MHD_OPTION_ARRAY,
-					  items + (fd < 0), MHD_OPTION_END);
+	server->daemon = MHD_start_daemon(flags, 0, NULL, NULL, answer_request, server,
+					  MHD_OPTION_ARRAY, items + (fd < 0), MHD_OPTION_END);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	if (server->daemon)
 		return NULL;
@@ -255,7 +255,7 @@ struct http_server *http_start(const struct http_options *options, char **error)
 	*error = read_secrets(server, options);
 	if (!*error)
 		*error = listener_open(&listener, options->listen);
-	/* A stranger's page has no token, and its browser takes no certificate of another name. */
+	/* With a token or TLS, another site's page cannot get in, so Host needs no check. */
 	if (!*error && listener.loopback && !server->token_for_reading && !server->key)
 		list_host_names(&server->host_names, options);
 	if (!*error)

@@ -5,8 +5,8 @@
  * Each connection has a thread, which blocks all signals: lock what handlers
  * share with each other and with the rest of the program.
  */
-#ifndef WATTR_COMMON_HTTP_H
-#define WATTR_COMMON_HTTP_H
+#ifndef WATTR_DAEMON_HTTP_H
+#define WATTR_DAEMON_HTTP_H
 
 #include <stdbool.h>
 #include <stdint.h>

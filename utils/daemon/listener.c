@@ -17,7 +17,7 @@ char *listener_host(const char *address)
 	return xstrndup(address + bracketed, strcspn(address + bracketed, bracketed ? "]" : ":"));
 }
 
-static char *resolve(const char *address, struct addrinfo **found)
+static char *resolve_address(const char *address, struct addrinfo **found)
 {
 	const struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV };
 	const char *colon = strrchr(address, ':'), *port = colon ? colon + 1 : address;
@@ -41,14 +41,14 @@ static char *resolve(const char *address, struct addrinfo **found)
 char *listener_check(const char *address)
 {
 	struct addrinfo *found = NULL;
-	char *error = resolve(address, &found);
+	char *error = resolve_address(address, &found);
 
 	if (found)
 		freeaddrinfo(found);
 	return error;
 }
 
-static void describe(struct listener *listener)
+static void describe_bound_address(struct listener *listener)
 {
 	struct sockaddr_storage bound = { 0 };
 	socklen_t size = sizeof(bound);
@@ -67,7 +67,7 @@ static void describe(struct listener *listener)
 char *listener_open(struct listener *listener, const char *address)
 {
 	struct addrinfo *found = NULL;
-	char *error = resolve(address, &found);
+	char *error = resolve_address(address, &found);
 	int on = 1, fd;
 
 	if (!found)
@@ -80,7 +80,7 @@ char *listener_open(struct listener *listener, const char *address)
 			close(fd);
 	} else {
 		listener->fd = fd;
-		describe(listener);
+		describe_bound_address(listener);
 	}
 	freeaddrinfo(found);
 	return error;

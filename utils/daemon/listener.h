@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A listening TCP socket. */
-#ifndef WATTR_COMMON_LISTENER_H
-#define WATTR_COMMON_LISTENER_H
+#ifndef WATTR_DAEMON_LISTENER_H
+#define WATTR_DAEMON_LISTENER_H
 
 #include <stdbool.h>
 

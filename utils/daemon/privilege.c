@@ -10,7 +10,7 @@
 
 #include "alloc.h"
 
-static char *become(const char *user)
+static char *become_user(const char *user)
 {
 	const struct passwd *entry = getpwnam(user);
 	uid_t uid;
@@ -32,7 +32,7 @@ char *privilege_drop(const char *user, uint64_t keep)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
-	char *error = user ? become(user) : NULL;
+	char *error = user ? become_user(user) : NULL;
 
 	if (error)
 		return error;

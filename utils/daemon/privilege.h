@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Giving up what was needed only to open the meters. */
-#ifndef WATTR_COMMON_PRIVILEGE_H
-#define WATTR_COMMON_PRIVILEGE_H
+#ifndef WATTR_DAEMON_PRIVILEGE_H
+#define WATTR_DAEMON_PRIVILEGE_H
 
 #include <stdint.h>
 

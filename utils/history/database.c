@@ -35,7 +35,7 @@ void database_fail(struct database *database, const char *format, ...)
 	database->error = xasprintf("%s: %s", database->path, cause);
 }
 
-static void check(struct database *database, int result)
+static void check_result(struct database *database, int result)
 {
 	int cause = sqlite3_system_errno(database->sqlite);
 
@@ -60,7 +60,8 @@ sqlite3_stmt *database_prepare(struct database *database, const char *sql, const
 	sqlite3_stmt *statement = NULL;
 
 	if (!database->error)
-		check(database, sqlite3_prepare_v2(database->sqlite, sql, -1, &statement, NULL));
+		check_result(database,
+			     sqlite3_prepare_v2(database->sqlite, sql, -1, &statement, NULL));
 	for (size_t i = 0; statement && i < count; i++)
 		sqlite3_bind_int64(statement, i + 1, arguments[i]);
 	return statement;
@@ -72,7 +73,7 @@ bool database_next(struct database *database, sqlite3_stmt *statement)
 
 	if (result == SQLITE_ROW)
 		return true;
-	check(database, result);
+	check_result(database, result);
 	sqlite3_finalize(statement);
 	return false;
 }
@@ -88,8 +89,8 @@ int64_t database_run(struct database *database, const char *sql, const int64_t *
 	return result;
 }
 
-/* Only reads, so that a file of someone else's is left as it is.  Returns whether it is empty. */
-static bool identify(struct database *database)
+/* Returns whether the file is empty.  It only reads, so another program's file is unharmed. */
+static bool identify_file(struct database *database)
 {
 	int64_t application = database_run(database, "PRAGMA application_id", NULL, 0);
 	int64_t version = database_run(database, "PRAGMA user_version", NULL, 0);
@@ -109,21 +110,21 @@ static bool identify(struct database *database)
 
 static void prepare_to_write(struct database *database)
 {
-	bool empty = identify(database);
+	bool empty = identify_file(database);
 
-	/* With a log, a long report never holds up an interval. */
+	/* With a write-ahead log, a long report never blocks the writer. */
 	database_run(database, "PRAGMA journal_mode = WAL", NULL, 0);
 	database_run(database, "PRAGMA synchronous = NORMAL", NULL, 0);
 	database_run(database, "PRAGMA wal_autocheckpoint = 64", NULL, 0);
 	database_run(database, "PRAGMA journal_size_limit = 2000000", NULL, 0);
 	/* Debian's default would write each expired step once more, as zeros. */
 	database_run(database, "PRAGMA secure_delete = OFF", NULL, 0);
-	/* A read makes the log's files, which a reader may not be allowed to. */
+	/* A read creates the log's files now, since a reader may lack the right to create them. */
 	database_run(database, "PRAGMA user_version", NULL, 0);
 	if (empty && !database->error) {
 		char *sql = xasprintf(schema, APPLICATION_ID, SCHEMA_VERSION);
 
-		check(database, sqlite3_exec(database->sqlite, sql, NULL, NULL, NULL));
+		check_result(database, sqlite3_exec(database->sqlite, sql, NULL, NULL, NULL));
 		free(sql);
 	}
 }
@@ -135,8 +136,8 @@ void database_open(struct database *database, const char *path, bool writer)
 	int flags = writer ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
 
 	*database = (struct database){ .path = path };
-	check(database,
-	      sqlite3_open_v2(plain, &database->sqlite, flags | SQLITE_OPEN_NOMUTEX, NULL));
+	check_result(database,
+		     sqlite3_open_v2(plain, &database->sqlite, flags | SQLITE_OPEN_NOMUTEX, NULL));
 	free(plain);
 	if (database->error)
 		return;
@@ -147,7 +148,7 @@ void database_open(struct database *database, const char *path, bool writer)
 		return;
 	}
 	database_run(database, "BEGIN", NULL, 0);
-	if (identify(database))
+	if (identify_file(database))
 		database_fail(database, "the file is empty");
 }
 

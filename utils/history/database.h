@@ -26,7 +26,7 @@ struct database {
 	sqlite3 *sqlite;
 	const char *path;
 	char *error;	/* "PATH: cause" */
-	bool transient; /* it may pass, as a full disk does */
+	bool transient; /* the error may go away, as a full disk does */
 };
 
 /*

@@ -18,7 +18,7 @@ struct planner {
 };
 
 /* Collects the steps that reach into the range, in one stretch of the history's clock. */
-static void visit(struct planner *planner, enum tier tier, int64_t begin_ns, int64_t end_ns)
+static void collect_steps(struct planner *planner, enum tier tier, int64_t begin_ns, int64_t end_ns)
 {
 	struct range range = planner->range;
 	size_t count;
@@ -31,14 +31,14 @@ static void visit(struct planner *planner, enum tier tier, int64_t begin_ns, int
 			continue;
 		if (has_finer && (step->from_ns < range.from_ns || step->to_ns > range.to_ns ||
 				  step->to_ns - step->from_ns > planner->longest_ns))
-			visit(planner, tier - 1, step->begin_ns, step->end_ns);
+			collect_steps(planner, tier - 1, step->begin_ns, step->end_ns);
 		else
 			*XAPPEND(planner->plan.steps, planner->plan.nr_steps) = *step;
 	}
 	free(steps);
-	/* What this tier has yet to cover. */
+	/* The latest time is not rolled up into this tier yet. */
 	if (tier && begin_ns < end_ns)
-		visit(planner, tier - 1, begin_ns, end_ns);
+		collect_steps(planner, tier - 1, begin_ns, end_ns);
 }
 
 static int compare_starts(const void *left, const void *right)
@@ -69,9 +69,9 @@ static void find_gaps(struct plan *plan, int64_t from_ns, int64_t to_ns)
 	free(sorted);
 }
 
-/* Up to when a step is due.  The interval that is still running is no gap. */
-static int64_t horizon(struct database *database, struct range range, struct range held,
-		       int64_t now_ns)
+/* The time up to which a missing step is a gap.  The interval that is still running is none. */
+static int64_t recording_due_until(struct database *database, struct range range, struct range held,
+				   int64_t now_ns)
 {
 	int64_t interval_ns =
 		database_run(database,
@@ -83,12 +83,12 @@ static int64_t horizon(struct database *database, struct range range, struct ran
 	return MIN(range.to_ns, overdue ? now_ns : held.to_ns);
 }
 
-static int64_t depth_in(struct step step, int64_t time_ns)
+static int64_t distance_into_step(struct step step, int64_t time_ns)
 {
 	return MIN(time_ns - step.from_ns, step.to_ns - time_ns);
 }
 
-static void keep_middles(struct plan *plan, struct range range)
+static void keep_steps_centred_in(struct plan *plan, struct range range)
 {
 	size_t kept = 0;
 
@@ -96,8 +96,9 @@ static void keep_middles(struct plan *plan, struct range range)
 		struct step step = plan->steps[i];
 		int64_t middle_ns = step.from_ns + (step.to_ns - step.from_ns) / 2;
 
-		plan->rounding_ns = MAX(plan->rounding_ns, MAX(depth_in(step, range.from_ns),
-							       depth_in(step, range.to_ns)));
+		plan->rounding_ns =
+			MAX(plan->rounding_ns, MAX(distance_into_step(step, range.from_ns),
+						   distance_into_step(step, range.to_ns)));
 		if (middle_ns >= range.from_ns && middle_ns < range.to_ns)
 			plan->steps[kept++] = step;
 	}
@@ -116,11 +117,11 @@ struct plan plan_make(struct database *database, struct range range, int64_t lon
 	plan->held.from_ns =
 		database_run(database, "SELECT max(0, min(from_ns)) FROM steps", NULL, 0);
 	plan->held.to_ns = database_run(database, "SELECT max(0, max(to_ns)) FROM steps", NULL, 0);
-	visit(&planner, TIER_HOURS, 0, INT64_MAX);
+	collect_steps(&planner, TIER_HOURS, 0, INT64_MAX);
 	if (plan->held.to_ns)
 		find_gaps(plan, MAX(range.from_ns, plan->held.from_ns),
-			  horizon(database, range, plan->held, now_ns));
-	keep_middles(plan, range);
+			  recording_due_until(database, range, plan->held, now_ns));
+	keep_steps_centred_in(plan, range);
 	return *plan;
 }
 

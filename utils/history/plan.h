@@ -12,7 +12,7 @@ struct plan {
 	struct range *gaps; /* where nothing was recorded, since the history began */
 	size_t nr_gaps;
 	int64_t rounding_ns; /* the most by which an end of the range moved, to that of a step */
-	struct range held;   /* by the whole history; zeros if it is empty */
+	struct range held;   /* what the whole history covers; zeros if it is empty */
 };
 
 /*

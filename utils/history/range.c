@@ -38,8 +38,10 @@ static int parse_time_of_day(const char *text, int64_t now_ns, int64_t after_ns,
 	char *spaced = xasprintf(" %s", text);
 	int err = on_day(spaced, after_ns ?: now_ns, 0, ns);
 
-	if (!err && (after_ns ? *ns <= after_ns : *ns > now_ns))
-		err = on_day(spaced, after_ns ?: now_ns, after_ns ? 1 : -1, ns);
+	if (!err && after_ns && *ns <= after_ns)
+		err = on_day(spaced, after_ns, 1, ns);
+	else if (!err && !after_ns && *ns > now_ns)
+		err = on_day(spaced, now_ns, -1, ns);
 	free(spaced);
 	return err;
 }

@@ -25,8 +25,8 @@ struct waiting {
 };
 
 /*
- * The sum of the finer steps that no step of a tier covers yet.  It only spreads
- * the work over the intervals: after a crash it is made again from the file.
+ * The minute or hour that is still running: the sum of its finer steps so far.  Keeping
+ * it spreads the work over the intervals; after a crash it is rebuilt from the file.
  */
 struct open_step {
 	struct span sum;
@@ -44,8 +44,8 @@ struct recorder {
 	uint64_t bytes;
 };
 
-static void insert(struct database *database, enum tier tier, struct step step,
-		   struct step_data data)
+static void insert_step(struct database *database, enum tier tier, struct step step,
+			struct step_data data)
 {
 	sqlite3_stmt *statement = database_prepare(
 		database, "INSERT INTO steps VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6)",
@@ -90,12 +90,12 @@ static void close_step(struct recorder *recorder, enum tier tier)
 	if (open->sum.lacks_levels)
 		add_to_open_step(recorder, open, SPAN_LEVELS);
 	data = encode_top(&open->sum, recorder->options->rows);
-	insert(&recorder->database, tier, step, data);
+	insert_step(&recorder->database, tier, step, data);
 	free(data.bytes);
 	span_free(&open->sum);
 }
 
-/* By its middle, since intervals end a little after the full minute. */
+/* The minute or hour of a step.  Its middle decides, since intervals end a little late. */
 static int64_t period_of(const struct step *step, enum tier tier)
 {
 	return (step->from_ns + (step->to_ns - step->from_ns) / 2) / tier_ns[tier];
@@ -128,7 +128,7 @@ static void roll_up(struct recorder *recorder, enum tier tier)
 }
 
 /* Deletes the steps that end by @end_ns, unless the next tier has yet to cover them. */
-static bool expire(struct database *database, enum tier tier, int64_t end_ns)
+static bool expire_steps(struct database *database, enum tier tier, int64_t end_ns)
 {
 	int64_t covered_ns = tier + 1 < NR_TIERS ? database_tier_end(database, tier + 1) : end_ns;
 
@@ -140,7 +140,7 @@ static bool expire(struct database *database, enum tier tier, int64_t end_ns)
 
 static bool expire_oldest(struct database *database, enum tier tier)
 {
-	return expire(
+	return expire_steps(
 		database, tier,
 		database_run(database,
 			     "SELECT end_ns FROM steps WHERE tier = ?1 ORDER BY begin_ns LIMIT 1",
@@ -181,16 +181,16 @@ static void write_backlog(struct recorder *recorder, const char *host, const cha
 	for (size_t i = 0; i < recorder->nr_backlog; i++) {
 		const struct waiting *next = &recorder->backlog[i];
 
-		insert(database, TIER_INTERVALS,
-		       (struct step){ 0, now_ns, now_ns + next->elapsed_ns, next->from_ns,
-				      next->to_ns },
-		       next->data);
+		insert_step(database, TIER_INTERVALS,
+			    (struct step){ 0, now_ns, now_ns + next->elapsed_ns, next->from_ns,
+					   next->to_ns },
+			    next->data);
 		now_ns += next->elapsed_ns;
 	}
 	for (int tier = TIER_MINUTES; tier < NR_TIERS; tier++)
 		roll_up(recorder, tier);
 	for (int tier = 0; tier < NR_TIERS; tier++)
-		expire(database, tier, now_ns - recorder->options->keep_ns[tier]);
+		expire_steps(database, tier, now_ns - recorder->options->keep_ns[tier]);
 	keep_within_size(recorder);
 	database_set_fact(database, "host", host);
 	database_set_fact(database, "no_energy", no_energy);
@@ -212,7 +212,7 @@ static void trim_backlog(struct recorder *recorder, size_t bytes)
 	recorder->nr_backlog = kept;
 }
 
-static char *disconnect(struct recorder *recorder)
+static char *close_database(struct recorder *recorder)
 {
 	for (int tier = 0; tier < NR_TIERS; tier++)
 		span_free(&recorder->open[tier].sum);
@@ -220,7 +220,7 @@ static char *disconnect(struct recorder *recorder)
 }
 
 /* Two daemons would store everything twice.  SQLite's own locks last only for a transaction. */
-static void connect(struct recorder *recorder)
+static void lock_and_open_database(struct recorder *recorder)
 {
 	struct database *database = &recorder->database;
 	const char *path = recorder->options->path;
@@ -248,10 +248,10 @@ char *recorder_add(struct recorder *recorder, const struct span *interval, const
 		(struct waiting){ encode_top(interval, recorder->options->rows),
 				  span_from_ns(interval), span_to_ns(interval), elapsed_ns ?: 1 };
 	if (!recorder->database.sqlite)
-		connect(recorder);
+		lock_and_open_database(recorder);
 	write_backlog(recorder, wattr_snapshot_host(interval->snapshot), no_energy);
 	trim_backlog(recorder, recorder->database.error ? BACKLOG_BYTES : 0);
-	return recorder->database.error ? disconnect(recorder) : NULL;
+	return recorder->database.error ? close_database(recorder) : NULL;
 }
 
 uint64_t recorder_bytes(const struct recorder *recorder)
@@ -265,8 +265,8 @@ struct recorder *recorder_open(const struct recorder_options *options, char **er
 
 	recorder->options = options;
 	recorder->lock = -1;
-	connect(recorder);
-	*error = recorder->database.error ? disconnect(recorder) : NULL;
+	lock_and_open_database(recorder);
+	*error = recorder->database.error ? close_database(recorder) : NULL;
 	if (*error && !recorder->database.transient) {
 		recorder_close(recorder);
 		return NULL;
@@ -283,7 +283,7 @@ void recorder_close(struct recorder *recorder)
 	/* Leaves a single file, which can be copied, and read without the right to write. */
 	if (recorder->database.sqlite)
 		database_run(&recorder->database, "PRAGMA journal_mode = DELETE", NULL, 0);
-	free(disconnect(recorder));
+	free(close_database(recorder));
 	if (recorder->lock >= 0)
 		close(recorder->lock);
 	trim_backlog(recorder, 0);

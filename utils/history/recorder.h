@@ -22,8 +22,8 @@ struct recorder_options {
 struct recorder;
 
 /*
- * Returns NULL, with a cause in @error that the caller frees, if the file can
- * never do.  A full disk is left for recorder_add() to report.  @options must last.
+ * Returns NULL, with a cause in @error that the caller frees, if the file is unusable
+ * for good.  A full disk is left for recorder_add() to report.  @options must last.
  */
 struct recorder *recorder_open(const struct recorder_options *options, char **error);
 void recorder_close(struct recorder *recorder);

@@ -112,8 +112,8 @@ int span_add(struct span *span, const struct wattr_snapshot *from, enum span_par
 }
 
 /* The tag, at most @depth labels deep, whose "other" row takes over from @row. */
-static wattr_tag_t heir_of(const struct wattr_snapshot *snapshot, const struct wattr_row *row,
-			   size_t depth, size_t *deepest)
+static wattr_tag_t ancestor_for_other(const struct wattr_snapshot *snapshot,
+				      const struct wattr_row *row, size_t depth, size_t *deepest)
 {
 	const struct wattr_name *path[WATTR_MAX_PATH_NAMES];
 	size_t length = wattr_snapshot_path(snapshot, wattr_row_tag(row), path, NULL);
@@ -136,13 +136,14 @@ static struct span fold_rest(const struct wattr_snapshot *snapshot, size_t first
 
 	for (size_t i = first; (row = wattr_snapshot_row(snapshot, i)); i++)
 		add_row(&rest, row, SPAN_ALL, wattr_row_uid(row),
-			heir_of(snapshot, row, SIZE_MAX, &deepest), WATTR_ROW_OTHER);
+			ancestor_for_other(snapshot, row, SIZE_MAX, &deepest), WATTR_ROW_OTHER);
 	for (size_t depth = deepest; depth-- && wattr_snapshot_row_count(rest.snapshot) > room;) {
 		struct span coarser = span_new(wattr_snapshot_host(snapshot));
 
 		for (size_t i = 0; (row = wattr_snapshot_row(rest.snapshot, i)); i++)
 			add_row(&coarser, row, SPAN_ALL, wattr_row_uid(row),
-				heir_of(snapshot, row, depth, &deepest), WATTR_ROW_OTHER);
+				ancestor_for_other(snapshot, row, depth, &deepest),
+				WATTR_ROW_OTHER);
 		span_free(&rest);
 		rest = coarser;
 	}

@@ -60,10 +60,10 @@ void span_copy_path(struct span *span, const struct wattr_snapshot *from, wattr_
 int span_add(struct span *span, const struct wattr_snapshot *from, enum span_parts parts);
 
 /*
- * A copy with the @rows dearest rows; it sorts @span.  The rest go to the "other"
- * rows of their ancestors, as fine as a quarter as many rows allow, so the totals
- * of coarse labels stay exact.  Up to @rows names stay without a row, since
- * another host may know only the number.
+ * A copy with the @rows busiest rows; it sorts @span.  The other rows are added to the
+ * "other" rows of their parents, or of coarser ancestors if that would take more than
+ * @rows / 4 rows.  Up to @rows names stay without a row, since another host may know
+ * only the number.
  */
 struct span span_cut(const struct span *span, size_t rows);
 

@@ -34,7 +34,7 @@ static char *cut_label(char *label, const char *whole)
 
 		if (escaped && !*++from)
 			die_usage("tag '%s' ends in a backslash; write two for one", whole);
-		/* As a terminal is shown what it cannot print. */
+		/* \xNN, as text_terminal() writes a byte that cannot be printed. */
 		if (escaped && *from == 'x' && strspn(from + 1, HEX_DIGITS) >= 2) {
 			*to = strtol((char[]){ from[1], from[2], '\0' }, NULL, 16);
 			if (!*to++)

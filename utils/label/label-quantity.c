@@ -46,7 +46,7 @@ char *label_quantity(char buffer[LABEL_SHORT_BYTES], uint64_t value, enum wattr_
 {
 	const struct scale *scale = scales[unit];
 	double amount = value;
-	int decimals;
+	int decimals = 2;
 
 	if (!value || (unit == WATTR_UNIT_COUNT && value < 100000)) {
 		snprintf(buffer, LABEL_SHORT_BYTES, "%" PRIu64, value);
@@ -54,7 +54,10 @@ char *label_quantity(char buffer[LABEL_SHORT_BYTES], uint64_t value, enum wattr_
 	}
 	for (; scale->next && amount >= 999.5; scale++)
 		amount /= scale->next;
-	decimals = scale == scales[unit] || amount >= 99.95 ? 0 : amount >= 9.995 ? 1 : 2;
+	if (scale == scales[unit] || amount >= 99.95)
+		decimals = 0;
+	else if (amount >= 9.995)
+		decimals = 1;
 	snprintf(buffer, LABEL_SHORT_BYTES, "%.*f%s", decimals, amount, scale->suffix);
 	return buffer;
 }

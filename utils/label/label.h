@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Tags and quantities as people read and write them. */
-#ifndef WATTR_COMMON_LABEL_H
-#define WATTR_COMMON_LABEL_H
+#ifndef WATTR_LABEL_H
+#define WATTR_LABEL_H
 
 #include <wattr.h>
 
@@ -26,12 +26,15 @@ uid_t label_parse_owner(const char *text);
 /* A user's name, or else number; "-" for WATTR_UID_ANY.  It lasts until the next call. */
 const char *label_owner(uid_t uid);
 
-/* Empty without one, and a number among several hosts, which have other users.  The caller frees it. */
+/*
+ * The row's owner, or "".  Among several hosts, whose users differ, it is a number.
+ * The caller frees it.
+ */
 char *label_row_owner(const struct wattr_snapshot *snapshot, const struct wattr_row *row);
 
 /*
- * "tenant=acme,user=bob" as a command takes it, "0x2a", or "0x2a,user=bob".  It
- * is users' text still.  The caller frees it.
+ * "tenant=acme,user=bob" as a command takes it, "0x2a", or "0x2a,user=bob".  It is not
+ * yet safe for a terminal.  The caller frees it.
  */
 char *label_path(const struct wattr_snapshot *snapshot, wattr_tag_t tag);
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* One HTML page that needs nothing else: charts over time, a flame graph and a table. */
-#ifndef WATTR_HISTORY_PAGE_H
-#define WATTR_HISTORY_PAGE_H
+#ifndef WATTR_PAGE_H
+#define WATTR_PAGE_H
 
 #include "report.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The module keeps a budget's totals, so its current use takes two looks. */
+/* The module keeps only a budget's totals, so its current use needs two snapshots. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,7 +15,7 @@
 #define CPU WATTR_RESOURCE_CPU_NS
 #define UNITS WATTR_RESOURCE_UNITS
 #define CHECK_NS (300 * NS_PER_MS)
-/* A thread that merely woke up has had no reason to reach a safe point. */
+/* Below this, a thread may just have woken up, and had no reason to call wattr_pace(). */
 #define NOTABLE_CPUS 0.01
 
 static const struct field fields[] = {
@@ -71,25 +71,26 @@ static const struct wattr_budget_info *find_same(const struct wattr_snapshot *sn
 }
 
 /* A total that fell belongs to a budget that was cleared and set anew. */
-static uint64_t rise(uint64_t before, uint64_t after)
+static uint64_t increase_since(uint64_t before, uint64_t after)
 {
 	return after < before ? after : after - before;
 }
 
-static void measure(struct use *use, const struct wattr_budget_info *old, double seconds)
+static void measure_use(struct use *use, const struct wattr_budget_info *old, double seconds)
 {
 	const struct wattr_budget_info *now = use->budget;
 
 	for (int i = 0; i < WATTR_NR_RESOURCES; i++)
-		use->per_second[i] = rise(old ? wattr_budget_info_used(old, i) : 0,
-					  wattr_budget_info_used(now, i)) /
+		use->per_second[i] = increase_since(old ? wattr_budget_info_used(old, i) : 0,
+						    wattr_budget_info_used(now, i)) /
 				     seconds;
 	use->per_second[CPU] /= NS_PER_SECOND;
-	use->delay_ns_per_second =
-		rise(old ? wattr_budget_info_delay_ns(old) : 0, wattr_budget_info_delay_ns(now)) /
-		seconds;
+	use->delay_ns_per_second = increase_since(old ? wattr_budget_info_delay_ns(old) : 0,
+						  wattr_budget_info_delay_ns(now)) /
+				   seconds;
 	use->unpaced = use->per_second[CPU] >= NOTABLE_CPUS && !wattr_budget_info_workers(now) &&
-		       !rise(old ? wattr_budget_info_paces(old) : 0, wattr_budget_info_paces(now));
+		       !increase_since(old ? wattr_budget_info_paces(old) : 0,
+				       wattr_budget_info_paces(now));
 }
 
 static int compare_uses(const void *left, const void *right)
@@ -118,7 +119,7 @@ static struct sample take_sample(unsigned int via, int64_t interval_ns)
 
 		use->budget = wattr_snapshot_budget(sample.snapshot, i);
 		use->labels = label_path(sample.snapshot, wattr_budget_info_tag(use->budget));
-		measure(use, find_same(before, use->budget), seconds);
+		measure_use(use, find_same(before, use->budget), seconds);
 	}
 	qsort(sample.uses, sample.count, sizeof(*sample.uses), compare_uses);
 	wattr_snapshot_free(diff);
@@ -186,7 +187,7 @@ static void list_use(struct listing *listing, const struct use *use)
 	listing_add(listing, cells);
 }
 
-static _Noreturn void help(const struct listing *listing)
+static _Noreturn void print_help(const struct listing *listing)
 {
 	fputs("Usage: wattrctl budget list [OPTION...]\n"
 	      "\n"
@@ -219,7 +220,7 @@ int budget_list(int argc, char **argv)
 		else if (option == 'v')
 			via = option_parse_via(optarg);
 		else if (option == 'h')
-			help(&listing);
+			print_help(&listing);
 		else if (!listing_option(&listing, option, optarg))
 			die_option(option, argv, options);
 	}

@@ -5,7 +5,7 @@
 
 #include "page.h"
 
-static void append(char **list, const char *key, const char *relation, const char *value)
+static void append_to_list(char **list, const char *key, const char *relation, const char *value)
 {
 	char *shorter = *list;
 
@@ -23,10 +23,10 @@ char *html_make(const struct view *view, const struct span *sum, struct report *
 	FILE *out = xcheck(open_memstream(&text, &size));
 
 	for (size_t i = 0; i < view->nr_by; i++)
-		append(&by, view->by[i], "", "");
+		append_to_list(&by, view->by[i], "", "");
 	for (size_t i = 0; i < view->nr_where; i++)
-		append(&where, view->where[i].key, view->where[i].negated ? "!=" : "=",
-		       view->where[i].value);
+		append_to_list(&where, view->where[i].key, view->where[i].negated ? "!=" : "=",
+			       view->where[i].value);
 	view_check_keys(view, sum->snapshot);
 	page_write(out, &(struct page){ sum, report, grouped, filtered,
 					sort < 0 ? WATTR_CPU_NS : sort, view->top, by, where });

@@ -166,7 +166,7 @@ static void list_limits(struct listing *listing, unsigned int via)
 	wattr_snapshot_free(snapshot);
 }
 
-static _Noreturn void help(const struct listing *listing)
+static _Noreturn void print_help(const struct listing *listing)
 {
 	fputs("Usage: wattrctl limits [OPTION...]\n"
 	      "       wattrctl limits NAME=VALUE...\n"
@@ -186,7 +186,7 @@ static _Noreturn void help(const struct listing *listing)
 int command_limits(int argc, char **argv)
 {
 	struct listing listing = { "limits", fields };
-	unsigned int via = listing_parse(&listing, argc, argv, help);
+	unsigned int via = listing_parse(&listing, argc, argv, print_help);
 
 	if (optind == argc) {
 		list_limits(&listing, via);

@@ -27,7 +27,7 @@ static const struct command {
 	{ "doctor", command_doctor, "check that everything works" },
 };
 
-static void help(void)
+static void print_help(void)
 {
 	puts("Usage: wattrctl COMMAND [OPTION...]\n"
 	     "\n"
@@ -74,7 +74,7 @@ int main(int argc, char **argv)
 	if (!strcmp(argv[1], "help") && argc > 2)
 		return run_command(2, (char *[]){ argv[2], "--help", NULL });
 	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help"))
-		help();
+		print_help();
 	else if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "-V"))
 		puts("wattrctl " WATTR_VERSION);
 	else

@@ -11,7 +11,7 @@ struct merge {
 	struct span sum;
 };
 
-static void help(const struct view *view)
+static void print_help(const struct view *view)
 {
 	puts("Usage: wattrctl merge FILE... [OPTION...]\n"
 	     "\n"
@@ -22,7 +22,7 @@ static void help(const struct view *view)
 	exit(EXIT_SUCCESS);
 }
 
-static void parse(struct view *view, int argc, char **argv)
+static void parse_options(struct view *view, int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "help", no_argument, NULL, 'h' },
@@ -33,7 +33,7 @@ static void parse(struct view *view, int argc, char **argv)
 
 	while ((option = getopt_long(argc, argv, ":h" VIEW_SHORT_OPTIONS, options, NULL)) != -1) {
 		if (option == 'h')
-			help(view);
+			print_help(view);
 		if (!view_option(view, option, optarg))
 			die_option(option, argv, options);
 	}
@@ -54,7 +54,7 @@ static bool has_bare_tags(const struct wattr_snapshot *snapshot)
 	return false;
 }
 
-static void warn(const struct merge *merge)
+static void print_warnings(const struct merge *merge)
 {
 	bool unlabelled = has_bare_tags(merge->sum.snapshot);
 
@@ -97,7 +97,7 @@ static void write_members(struct json_writer *json, void *context)
 		span_energy_write_json(json, &merge->sum, NULL);
 }
 
-static void print(struct view *view, struct merge *merge)
+static void print_merge(struct view *view, struct merge *merge)
 {
 	char *text = NULL;
 
@@ -121,15 +121,15 @@ int command_merge(int argc, char **argv)
 	struct merge merge = {};
 	char *error = NULL;
 
-	parse(&view, argc, argv);
+	parse_options(&view, argc, argv);
 	for (int i = optind; i < argc && !error; i++)
 		error = document_read(argv[i], &merge.documents, &merge.count);
 	if (!error)
 		error = merger_sum(merge.documents, merge.count, &merge.sum);
 	if (error)
 		die("%s", error);
-	warn(&merge);
-	print(&view, &merge);
+	print_warnings(&merge);
+	print_merge(&view, &merge);
 
 	for (size_t i = 0; i < merge.count; i++)
 		document_free(&merge.documents[i]);

@@ -18,7 +18,7 @@ struct wattr_snapshot *module_diff(const struct wattr_snapshot *before,
 
 bool module_has_flag(const struct wattr_snapshot *snapshot, unsigned int host_flag);
 
-/* Says so, since counters that stand still would look like an idle host. */
+/* Warns if accounting is off, since counters that stand still would look like an idle host. */
 void module_warn_if_off(const struct wattr_snapshot *snapshot);
 
 #endif

@@ -17,12 +17,12 @@ struct request {
 	const char *path, *since, *until;
 };
 
-static void help(const struct view *view)
+static void print_help(const struct view *view)
 {
 	puts("Usage: wattrctl report [OPTION...]\n"
 	     "\n"
 	     "Shows what each tag used in a range of time, from wattrd's history.  A TIME is\n"
-	     "so long ago (2h), a local time of day (03:10, 'yesterday 23:00'), or a date.\n"
+	     "an age (2h), a local time of day (03:10, 'yesterday 23:00'), or a date.\n"
 	     "\n"
 	     "      --history FILE     default " HISTORY_PATH "\n"
 	     "      --since TIME       or 'all'; default an hour before the end\n"
@@ -31,7 +31,7 @@ static void help(const struct view *view)
 	exit(EXIT_SUCCESS);
 }
 
-static void parse(struct request *request, int argc, char **argv)
+static void parse_options(struct request *request, int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "history", required_argument, NULL, 'f' },
@@ -51,7 +51,7 @@ static void parse(struct request *request, int argc, char **argv)
 		else if (option == 'u')
 			request->until = optarg;
 		else if (option == 'h')
-			help(&request->view);
+			print_help(&request->view);
 		else if (!view_option(&request->view, option, optarg))
 			die_option(option, argv, options);
 	}
@@ -63,10 +63,11 @@ static void check_access(const char *path)
 {
 	if (!access(path, R_OK))
 		return;
-	die("%s: %m%s", path,
-	    errno == ENOENT ? "; wattrd makes the history, and --history names another" :
-	    errno == EACCES ? "; use sudo, or join the group wattrd" :
-			      "");
+	if (errno == ENOENT)
+		die("%s: %m; wattrd makes the history, and --history names another", path);
+	if (errno == EACCES)
+		die("%s: %m; use sudo, or join the group wattrd", path);
+	die("%s: %m", path);
 }
 
 static void write_members(struct json_writer *json, void *context)
@@ -78,7 +79,7 @@ static void write_members(struct json_writer *json, void *context)
 }
 
 /* Under a table; or on standard error, where the format has no place for it. */
-static void remark(const struct view *view, char *text)
+static void print_remark(const struct view *view, char *text)
 {
 	if (view->format == FORMAT_TABLE && !view->no_headings) {
 		char *safe = text_terminal(text);
@@ -98,23 +99,24 @@ static void print_remarks(const struct view *view, const struct report *report)
 	char from[TIMESTAMP_BYTES], to[TIMESTAMP_BYTES], length[LABEL_SHORT_BYTES];
 
 	if (table && plan->nr_steps)
-		remark(view, xasprintf("History of %s from %s to %s",
-				       wattr_snapshot_host(report->sum.snapshot),
-				       timestamp_format(from, span_from_ns(&report->sum)),
-				       timestamp_format(to, span_to_ns(&report->sum))));
+		print_remark(view, xasprintf("History of %s from %s to %s",
+					     wattr_snapshot_host(report->sum.snapshot),
+					     timestamp_format(from, span_from_ns(&report->sum)),
+					     timestamp_format(to, span_to_ns(&report->sum))));
 	for (size_t i = 0; i < plan->nr_gaps && i < GAPS_LISTED; i++) {
 		struct range gap = plan->gaps[i];
 
-		remark(view,
-		       xasprintf("Gap of %s: nothing was recorded from %s to %s",
-				 label_quantity(length, gap.to_ns - gap.from_ns, WATTR_UNIT_NS),
-				 timestamp_format(from, gap.from_ns),
-				 timestamp_format(to, gap.to_ns)));
+		print_remark(view, xasprintf("Gap of %s: nothing was recorded from %s to %s",
+					     label_quantity(length, gap.to_ns - gap.from_ns,
+							    WATTR_UNIT_NS),
+					     timestamp_format(from, gap.from_ns),
+					     timestamp_format(to, gap.to_ns)));
 	}
 	if (plan->nr_gaps > GAPS_LISTED)
-		remark(view, xasprintf("%zu gaps in all; --format json lists them", plan->nr_gaps));
+		print_remark(view,
+			     xasprintf("%zu gaps in all; --format json lists them", plan->nr_gaps));
 	if ((table && plan->nr_steps) || span_energy_source(&report->sum))
-		remark(view, span_energy_text(&report->sum, report->no_energy));
+		print_remark(view, span_energy_text(&report->sum, report->no_energy));
 }
 
 int command_report(int argc, char **argv)
@@ -126,7 +128,7 @@ int command_report(int argc, char **argv)
 	struct report report;
 	struct range range;
 
-	parse(&request, argc, argv);
+	parse_options(&request, argc, argv);
 	error = range_parse(request.since, request.until, now_ns, &range);
 	if (error)
 		die_usage("%s", error);

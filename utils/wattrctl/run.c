@@ -24,10 +24,10 @@ struct run {
 	enum view_format format;
 	bool quiet;
 	wattr_tag_t tag;
-	struct wattr_meter *meter; /* NULL without the module */
+	struct wattr_meter *base_meter; /* NULL without the module */
 };
 
-static _Noreturn void help(void)
+static _Noreturn void print_help(void)
 {
 	puts("Usage: wattrctl run [OPTION...] TAG -- COMMAND [ARGUMENT...]\n"
 	     "\n"
@@ -41,7 +41,7 @@ static _Noreturn void help(void)
 	exit(EXIT_SUCCESS);
 }
 
-static void parse(struct run *run, int argc, char **argv)
+static void parse_options(struct run *run, int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "quiet", no_argument, NULL, 'q' },
@@ -64,7 +64,7 @@ static void parse(struct run *run, int argc, char **argv)
 		else if (option == 'f')
 			run->format = view_parse_format(optarg, FORMAT_JSON);
 		else if (option == 'h')
-			help();
+			print_help();
 		else
 			die_option(option, argv, options);
 	}
@@ -81,7 +81,7 @@ static void warn_untagged(const struct run *run, int err)
 
 static _Noreturn void become_command(const struct run *run)
 {
-	int err = run->meter ? wattr_meter_start(run->meter, run->tag) : 0;
+	int err = run->base_meter ? wattr_meter_start(run->base_meter, run->tag) : 0;
 
 	if (err)
 		warn_untagged(run, err);
@@ -91,7 +91,7 @@ static _Noreturn void become_command(const struct run *run)
 }
 
 /* Leaves the signals in @passed blocked here, and gives the child what we were given. */
-static pid_t start(const struct run *run, sigset_t *passed)
+static pid_t start_child(const struct run *run, sigset_t *passed)
 {
 	static const int ours[] = { SIGTSTP, SIGTTIN, SIGTTOU };
 	sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
@@ -117,7 +117,10 @@ static pid_t start(const struct run *run, sigset_t *passed)
 	return child;
 }
 
-/* The terminal signals the whole job by itself, and twice is often taken for "hurry". */
+/*
+ * The terminal signals the whole job itself, and many programs take a second signal as
+ * an order to quit at once.
+ */
 static bool reached_child_too(const siginfo_t *info, pid_t child)
 {
 	if (info->si_code == SI_KERNEL)
@@ -167,8 +170,8 @@ static void print_times(const struct run *run, uint64_t elapsed_ns)
 	char text[4][LABEL_SHORT_BYTES];
 	uint64_t cpu_ns, wait_ns, blocked_ns;
 
-	if (run->quiet || !run->meter ||
-	    wattr_meter_read(run->meter, &cpu_ns, &wait_ns, &blocked_ns))
+	if (run->quiet || !run->base_meter ||
+	    wattr_meter_read(run->base_meter, &cpu_ns, &wait_ns, &blocked_ns))
 		return;
 	if (run->format == FORMAT_JSON)
 		print_times_as_json(run->tag, cpu_ns, wait_ns, blocked_ns, elapsed_ns);
@@ -185,7 +188,7 @@ static int die_of(int number)
 {
 	sigset_t only;
 
-	/* A core of ours could replace the command's. */
+	/* Our core dump could overwrite the command's. */
 	prctl(PR_SET_DUMPABLE, 0);
 	signal(number, SIG_DFL);
 	sigemptyset(&only);
@@ -202,15 +205,15 @@ int command_run(int argc, char **argv)
 	sigset_t passed;
 	int err, status;
 
-	parse(&run, argc, argv);
+	parse_options(&run, argc, argv);
 	run.tag = label_parse(run.tag_text, wattr_tag_child);
-	err = wattr_meter_new(&run.meter);
+	err = wattr_meter_new(&run.base_meter);
 	if (err)
 		warn_untagged(&run, err);
 
 	start_ns = timestamp_now(CLOCK_MONOTONIC);
-	status = wait_passing_signals(start(&run, &passed), &passed);
+	status = wait_passing_signals(start_child(&run, &passed), &passed);
 	print_times(&run, timestamp_now(CLOCK_MONOTONIC) - start_ns);
-	wattr_meter_free(run.meter);
+	wattr_meter_free(run.base_meter);
 	return WIFSIGNALED(status) ? die_of(WTERMSIG(status)) : WEXITSTATUS(status);
 }

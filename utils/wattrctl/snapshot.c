@@ -20,7 +20,7 @@ struct request {
 	uint64_t count; /* 0 is for ever */
 };
 
-static void help(const struct view *view)
+static void print_help(const struct view *view)
 {
 	if (view->repeated)
 		puts("Usage: wattrctl watch [OPTION...]\n"
@@ -40,7 +40,7 @@ static void help(const struct view *view)
 	exit(EXIT_SUCCESS);
 }
 
-static void parse(struct request *request, int argc, char **argv)
+static void parse_options(struct request *request, int argc, char **argv)
 {
 	static const struct option all[] = {
 		{ "count", required_argument, NULL, 'c' }, /* first: only watch has it */
@@ -68,7 +68,7 @@ static void parse(struct request *request, int argc, char **argv)
 			request->via = option_parse_via(optarg);
 			break;
 		case 'h':
-			help(&request->view);
+			print_help(&request->view);
 			break;
 		default:
 			if (!view_option(&request->view, option, optarg))
@@ -84,7 +84,7 @@ int command_snapshot(int argc, char **argv)
 	struct request request = {};
 	struct wattr_snapshot *snapshot;
 
-	parse(&request, argc, argv);
+	parse_options(&request, argc, argv);
 	snapshot = module_take(WATTR_DUMP_ROWS | request.via);
 	module_warn_if_off(snapshot);
 	if (request.interval_ns) {
@@ -114,7 +114,7 @@ static struct wattr_snapshot *take_next(const struct request *request, int64_t *
 		err = wattr_snapshot_take(WATTR_DUMP_ROWS | request->via, &snapshot);
 		if (!err)
 			return snapshot;
-		/* A new device node is root's alone until udev has seen it. */
+		/* After a reload, only root can open the device until udev has set its mode. */
 		if (err != -ENOENT && err != -EACCES)
 			die("%s", module_explain(err));
 		if (!told)
@@ -143,7 +143,7 @@ int command_watch(int argc, char **argv)
 	struct wattr_snapshot *before;
 	int64_t tick_ns;
 
-	parse(&request, argc, argv);
+	parse_options(&request, argc, argv);
 	tick_ns = timestamp_now(CLOCK_MONOTONIC);
 	before = module_take(WATTR_DUMP_ROWS | request.via);
 	module_warn_if_off(before);

@@ -20,7 +20,7 @@ struct request {
 	const char *tag;
 };
 
-static _Noreturn void help(void)
+static _Noreturn void print_help(void)
 {
 	puts("Usage: wattrctl tag --pid PID,... TAG\n"
 	     "       wattrctl tag --pid PID,... --clear\n"
@@ -45,7 +45,7 @@ static pid_t parse_pid(const char *text)
 	return pid;
 }
 
-static void parse(struct request *request, int argc, char **argv)
+static void parse_options(struct request *request, int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "pid", required_argument, NULL, 'p' },
@@ -64,7 +64,7 @@ static void parse(struct request *request, int argc, char **argv)
 		else if (option == 'n')
 			request->number = true;
 		else if (option == 'h')
-			help();
+			print_help();
 		else
 			die_option(option, argv, options);
 	}
@@ -102,7 +102,7 @@ int command_tag(int argc, char **argv)
 	wattr_tag_t tag = 0;
 	bool good = true;
 
-	parse(&request, argc, argv);
+	parse_options(&request, argc, argv);
 	if (request.tag)
 		tag = label_parse(request.tag, request.number ? NULL : wattr_tag_child);
 	if (request.number)

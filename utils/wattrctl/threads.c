@@ -23,7 +23,7 @@ static const struct field fields[] = {
 	{},
 };
 
-static _Noreturn void help(const struct listing *listing)
+static _Noreturn void print_help(const struct listing *listing)
 {
 	fputs("Usage: wattrctl threads [OPTION...] [TAG]\n"
 	      "\n"
@@ -62,7 +62,7 @@ static void list_thread(struct listing *listing, const struct wattr_thread_info 
 	unsigned int flags = wattr_thread_info_flags(thread);
 	const char *how = flags & WATTR_THREAD_BASE ? "base" : "set";
 	char state[] = { wattr_thread_info_state(thread), '\0' };
-	/* Never 0, which kill(1) takes for the caller's whole group. */
+	/* Show no pid rather than 0, which kill(1) takes for the whole process group. */
 	bool outside = !wattr_thread_info_pid(thread);
 	const struct cell cells[] = {
 		{ .number = wattr_thread_info_pid(thread), .missing = outside },
@@ -101,7 +101,7 @@ static void list_threads(struct listing *listing, const struct wattr_snapshot *s
 int command_threads(int argc, char **argv)
 {
 	struct listing listing = { "threads", fields };
-	unsigned int via = listing_parse(&listing, argc, argv, help);
+	unsigned int via = listing_parse(&listing, argc, argv, print_help);
 	struct wattr_snapshot *snapshot;
 	wattr_tag_t subtree = 0;
 

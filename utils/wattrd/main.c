@@ -37,14 +37,16 @@ static void make_state_directory(const char *user)
 		die("cannot give %s to %s: %m", directory, user);
 }
 
-/* NULL to stay who it is. */
+/* The user to switch to, or NULL to stay the same. */
 static const char *user_to_be(const struct settings *settings)
 {
-	return settings->user ?: !geteuid() && getpwnam(OWN_USER) ? OWN_USER : NULL;
+	if (settings->user)
+		return settings->user;
+	return !geteuid() && getpwnam(OWN_USER) ? OWN_USER : NULL;
 }
 
 /* Root can read a key that the daemon cannot, so it checks as that user. */
-static int check(struct settings *settings)
+static int check_as_daemon_user(struct settings *settings)
 {
 	char *error = geteuid() ? NULL : privilege_drop(user_to_be(settings), 0);
 
@@ -106,7 +108,7 @@ static void run_interval(struct daemon *daemon, bool first)
 	span_free(&interval);
 }
 
-/* On the wall clock's multiples, so that intervals fill minutes, and hosts agree. */
+/* Intervals end on multiples of the wall clock, so that they fill minutes, and hosts agree. */
 static bool wait_for_interval(struct ticker *ticker)
 {
 	int64_t left_ns = ticker->interval_ns - timestamp_now(CLOCK_REALTIME) % ticker->interval_ns;
@@ -125,15 +127,15 @@ int main(int argc, char **argv)
 	message_init("wattrd");
 	settings_load(&daemon.settings, argc, argv);
 	if (settings->only_check)
-		return check(&daemon.settings);
+		return check_as_daemon_user(&daemon.settings);
 	ticker_start(&ticker, settings->interval_ns);
-	/* Neither a limit on files nor the end of a log's reader is a reason to stop. */
+	/* Survive a limit on the size of files, and a log pipe whose reader has gone. */
 	signal(SIGXFSZ, SIG_IGN);
 	signal(SIGPIPE, SIG_IGN);
-	/* Or each interval would fault in again what the last one freed. */
+	/* Keep freed memory, or each interval would fault in again what the last one freed. */
 	mallopt(M_MMAP_THRESHOLD, KEPT_HEAP_BYTES / 4);
 	mallopt(M_TRIM_THRESHOLD, KEPT_HEAP_BYTES);
-	/* Or each connection's thread would keep as much. */
+	/* Few arenas, or each connection's thread would keep that much memory too. */
 	mallopt(M_ARENA_MAX, 2);
 
 	charger_open(&daemon.charger, settings);

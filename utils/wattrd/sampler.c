@@ -10,7 +10,7 @@
 #define CLOCK_JUMP_NS (100 * NS_PER_MS)
 
 /* After a jump of the clock, only the end and the length of the interval are known. */
-static void settle_times(struct span *interval)
+static void correct_for_clock_jump(struct span *interval)
 {
 	int64_t elapsed_ns = wattr_snapshot_figure(interval->snapshot, WATTR_FIGURE_ELAPSED_NS);
 	int64_t to_ns = span_to_ns(interval), wall_ns = to_ns - span_from_ns(interval);
@@ -31,13 +31,13 @@ static void copy_new_names(struct span *interval, const struct wattr_snapshot *b
 			span_copy_path(interval, after, wattr_name_tag(name));
 }
 
-static int fill(struct span *interval, const struct sampler *sampler,
-		const struct wattr_snapshot *now)
+static int fill_interval(struct span *interval, const struct sampler *sampler,
+			 const struct wattr_snapshot *now)
 {
 	struct wattr_snapshot *diff = NULL;
 	int err = 0;
 
-	/* What was counted before the first look belongs to no interval, unless the load does. */
+	/* The first snapshot is only a baseline, unless the module was loaded while we watched. */
 	if (!sampler->latest && !sampler->saw_no_module)
 		return 0;
 	if (sampler->latest)
@@ -46,24 +46,32 @@ static int fill(struct span *interval, const struct sampler *sampler,
 		err = span_add(interval, diff ?: now, SPAN_ALL);
 	wattr_snapshot_free(diff);
 	copy_new_names(interval, sampler->latest, now);
-	settle_times(interval);
+	correct_for_clock_jump(interval);
 	return err;
+}
+
+static const char *explain_failure(int err)
+{
+	if (err == -ENOENT)
+		return "the wattr module is not loaded; run 'sudo modprobe wattr'";
+	return err ? strerror(-err) : NULL;
 }
 
 struct span sampler_next(struct sampler *sampler)
 {
 	struct wattr_snapshot *now = NULL;
 	int err = wattr_snapshot_take(WATTR_DUMP_ROWS | WATTR_VIA_NETLINK, &now);
-	struct span interval = span_new(sampler->host ?: now ? wattr_snapshot_host(now) : NULL);
+	struct span interval = {};
 
 	if (!err) {
-		err = fill(&interval, sampler, now);
+		bool sees_all =
+			wattr_snapshot_figure(now, WATTR_FIGURE_FLAGS) & WATTR_HOST_SEES_ALL;
+
+		interval = span_new(sampler->host ?: wattr_snapshot_host(now));
+		err = fill_interval(&interval, sampler, now);
 		wattr_snapshot_free(sampler->latest);
 		sampler->latest = now;
-		trouble_set(&sampler->privilege,
-			    wattr_snapshot_figure(now, WATTR_FIGURE_FLAGS) & WATTR_HOST_SEES_ALL ?
-				    NULL :
-				    "wattrd lacks CAP_PERFMON",
+		trouble_set(&sampler->privilege, sees_all ? NULL : "wattrd lacks CAP_PERFMON",
 			    "only this user's tags are seen", "all users' tags are seen");
 	}
 	if (err) {
@@ -71,11 +79,8 @@ struct span sampler_next(struct sampler *sampler)
 		interval = span_new(NULL);
 	}
 	sampler->saw_no_module |= err == -ENOENT;
-	trouble_set(&sampler->module,
-		    err == -ENOENT ? "the wattr module is not loaded; run 'sudo modprobe wattr'" :
-		    err		   ? strerror(-err) :
-				     NULL,
-		    "waiting for a snapshot", "the module answers now");
+	trouble_set(&sampler->module, explain_failure(err), "waiting for a snapshot",
+		    "the module answers now");
 	return interval;
 }
 

@@ -8,8 +8,9 @@
 #include "lookup.h"
 #include "naming.h"
 
-/* The labels of the first series, as prom_add_label() writes them. */
-#define OTHER "{other=\"true\""
+/* The series for groups past the limit, and its labels as prom_add_label() writes them. */
+#define OTHER_SERIES 0
+#define OTHER_LABELS "{other=\"true\""
 
 /* One of the values that each series has.  A counter has one, and energy one for each source. */
 struct value_kind {
@@ -29,9 +30,10 @@ struct series {
 struct series_table {
 	const struct settings *settings;
 	struct wattr_query *query;
-	struct series *all; /* the first takes what has no place of its own, and stays */
+	struct series *all;
 	size_t count;
-	struct wattr_lookup by_labels; /* by their text, which alone tells Prometheus them apart */
+	struct wattr_lookup
+		by_labels; /* by their text, which is how Prometheus tells series apart */
 	struct value_kind *kinds;
 	size_t nr_kinds;
 };
@@ -70,7 +72,7 @@ struct series_table *series_new(const struct settings *settings)
 	table->all = xcalloc(settings->max_series + 1, sizeof(*table->all));
 	for (int i = 0, counter; (counter = wattr_counter_of_column(i)) >= 0; i++)
 		add_value_kinds(table, counter);
-	add_series(table, OTHER);
+	add_series(table, OTHER_LABELS);
 	return table;
 }
 
@@ -87,7 +89,10 @@ void series_free(struct series_table *table)
 	free(table);
 }
 
-/* Their totals are kept apart: added to another series, they would look like new work. */
+/*
+ * Frees idle series.  Their totals are kept apart, since in another series they would
+ * look like new work.
+ */
 static void retire_idle(struct series_table *table, int64_t now_ns)
 {
 	size_t kept = 0;
@@ -97,7 +102,8 @@ static void retire_idle(struct series_table *table, int64_t now_ns)
 		struct series *series = &table->all[i];
 		const char *labels = series->labels;
 
-		if (i && now_ns - series->active_ns >= table->settings->series_idle_ns) {
+		if (i != OTHER_SERIES &&
+		    now_ns - series->active_ns >= table->settings->series_idle_ns) {
 			for (size_t k = 0; k < table->nr_kinds; k++)
 				table->kinds[k].retired += series->values[k];
 			free(series->values);
@@ -193,10 +199,10 @@ static size_t add_groups(struct series_table *table, const struct span *groups, 
 			left++;
 			continue;
 		}
-		if (place == WATTR_NOWHERE)
-			place = table->count > table->settings->max_series ?
-					0 :
-					add_series(table, labels) - table->all;
+		if (place == WATTR_NOWHERE && table->count > table->settings->max_series)
+			place = OTHER_SERIES;
+		else if (place == WATTR_NOWHERE)
+			place = add_series(table, labels) - table->all;
 		add_values(table, &table->all[place], row,
 			   groups->energy[ENERGY_ESTIMATED_UJ] != 0);
 		table->all[place].active_ns = now_ns;
@@ -214,7 +220,7 @@ void series_add(struct series_table *table, const struct span *interval, int64_t
 
 	clear_levels(table);
 	span_check(wattr_snapshot_rollup(interval->snapshot, table->query, &groups.snapshot));
-	/* The dearest are the first to get a place. */
+	/* The busiest are the first to get a place. */
 	wattr_snapshot_sort(groups.snapshot, WATTR_CPU_NS);
 	labels = all_labels(&table->settings->by, groups.snapshot);
 	done = xcalloc(wattr_snapshot_row_count(groups.snapshot) + 1, sizeof(*done));

@@ -29,7 +29,8 @@ static int get_metrics(struct http_request *request, FILE *body, void *context)
 }
 
 /* A form sends its empty fields too. */
-static const char *parameter(struct http_request *request, const char *name, const char *otherwise)
+static const char *form_parameter(struct http_request *request, const char *name,
+				  const char *otherwise)
 {
 	const char *value = http_parameter(request, name);
 
@@ -78,9 +79,9 @@ static char *read_question(struct http_request *request, struct question *questi
 	uint64_t top;
 	char *error;
 
-	page->by = parameter(request, "by", "");
-	page->where = parameter(request, "where", "");
-	if (number_parse_u64(parameter(request, "top", "0"), &top) || top > MAX_TOP)
+	page->by = form_parameter(request, "by", "");
+	page->where = form_parameter(request, "where", "");
+	if (number_parse_u64(form_parameter(request, "top", "0"), &top) || top > MAX_TOP)
 		return xasprintf("top takes a number up to %d", MAX_TOP);
 	page->top = top;
 	config_list_add(&keys, page->by);
@@ -88,13 +89,14 @@ static char *read_question(struct http_request *request, struct question *questi
 	config_list_free(&keys);
 	if (!error)
 		error = add_filters(question, page->where);
-	return error ?:
-		       range_parse(parameter(request, "since", NULL),
-				   parameter(request, "until", NULL), now_ns, &question->range);
+	if (error)
+		return error;
+	return range_parse(form_parameter(request, "since", NULL),
+			   form_parameter(request, "until", NULL), now_ns, &question->range);
 }
 
-static char *answer(const struct settings *settings, struct question *question, int64_t now_ns,
-		    FILE *body)
+static char *write_page(const struct settings *settings, struct question *question, int64_t now_ns,
+			FILE *body)
 {
 	struct page page = question->page;
 	struct report report;
@@ -125,7 +127,7 @@ static int make_page(struct http_request *request, FILE *body, const struct sett
 	error = read_question(request, &question, now_ns);
 	if (!error) {
 		status = 500;
-		error = answer(settings, &question, now_ns, body);
+		error = write_page(settings, &question, now_ns, body);
 	}
 	status = error ? http_fail(request, status, "%s", error) : 200;
 	free(error);

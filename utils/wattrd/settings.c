@@ -133,7 +133,7 @@ static const char help[] =
 	"      --history FILE         default " HISTORY_PATH "\n"
 	"      --interval TIME        between snapshots; default 10s\n"
 	"      --by KEY,...           the labels of the series; default " DEFAULT_BY "\n"
-	"      --top-tags N           also export the N dearest tags by number, and tags'\n"
+	"      --top-tags N           also export the N busiest tags by number, and tags'\n"
 	"                             labels, for a join across hosts\n"
 	"      --host NAME            this host's name in reports\n"
 	"      --user USER            whom root becomes; default wattrd, if it exists\n"

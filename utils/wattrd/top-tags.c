@@ -96,7 +96,7 @@ static const struct slot *slot_of_age(const struct top_tags *top, int age)
 	return &top->slots[(top->part + NR_SLOTS - age) % NR_SLOTS];
 }
 
-/* Whatever the owner.  Tag 0 is left out, since it has no number to be joined by. */
+/* Sums over all owners.  Tag 0 is left out, since there is no number to join it by. */
 static void sum_by_tag(struct totals *totals, const struct wattr_snapshot *snapshot)
 {
 	const struct wattr_row *row;
@@ -115,7 +115,7 @@ static void sum_by_tag(struct totals *totals, const struct wattr_snapshot *snaps
 	}
 }
 
-static int dearest_first(const void *left, const void *right)
+static int busiest_first(const void *left, const void *right)
 {
 	const struct total *a = left, *b = right;
 
@@ -146,13 +146,13 @@ static void write_times(const struct top_tags *top, FILE *out)
 		}
 	}
 	if (totals.count)
-		qsort(totals.at, totals.count, sizeof(*totals.at), dearest_first);
+		qsort(totals.at, totals.count, sizeof(*totals.at), busiest_first);
 
 	prom_single(out, "wattr_tag_window_seconds", "gauge",
 		    "the time that wattr_tag_cpu_seconds covers",
 		    (double)(top->end_ns - begin_ns) / NS_PER_SECOND);
 	prom_family(out, "wattr_tag_cpu_seconds", "gauge",
-		    "time on a CPU in the window, for the dearest tags");
+		    "recent time on a CPU, for the busiest tags");
 	for (size_t i = 0; i < totals.count && i < top->settings->top_tags; i++) {
 		char number[LABEL_SHORT_BYTES];
 
@@ -201,7 +201,10 @@ void top_tags_write(const struct top_tags *top, FILE *out)
 	struct wattr_lookup written = {};
 
 	write_times(top, out);
-	/* Not only the dearest: what is cheap here may be dear on a host that has no labels. */
+	/*
+	 * Labels for all tags: one that is cheap here may be costly on a host that lacks its
+	 * labels.
+	 */
 	prom_family(out, "wattr_tag_info", "gauge", "the labels of a tag");
 	for (int age = 0; age < NR_SLOTS; age++)
 		write_new_names(out, slot_of_age(top, age)->sum.snapshot, &written, limit);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The dearest tags of the last few minutes, by number, and tags' labels: the two
+ * The busiest tags of the last few minutes, by number, and tags' labels: the two
  * sides of a join across hosts.
  *
  * They are gauges.  A query's series often lives for one scrape, and increase()

@@ -8,7 +8,7 @@ struct trouble {
 	char *cause; /* NULL while all is well */
 };
 
-/* Logs "@bad: @cause" if that is news; or @good, if @cause is NULL and there was one. */
+/* Logs "@bad: @cause" when the cause changes, and @good when it becomes NULL. */
 void trouble_set(struct trouble *trouble, const char *cause, const char *bad, const char *good);
 
 #endif

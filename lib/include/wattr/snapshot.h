@@ -254,7 +254,7 @@ int wattr_snapshot_add_name(struct wattr_snapshot *snapshot, wattr_tag_t tag, wa
  * above 0, no row is made.
  *
  * Return: 0, -EINVAL, or -EOVERFLOW if a time, summed over all rows, would not fit
- * in 64 bits.  Other sums stop at UINT64_MAX, since any application can claim that.
+ * in 64 bits.  Other sums stop at UINT64_MAX, since applications choose their values.
  */
 int wattr_snapshot_add_row(struct wattr_snapshot *snapshot, const char *host, uid_t uid,
 			   wattr_tag_t tag, uint64_t birth, unsigned int flags,

@@ -19,7 +19,7 @@ function buildTree(rows, counter) {
   return top.children.get('all');
 }
 
-// A frame that lies within one of the dearest groups has its colour, as in the charts.
+// A frame that lies within one of the busiest groups has its colour, as in the charts.
 function frameColour({ name, path }, groups) {
   const index = groups.findIndex(labels => labels.every(label => path.includes(label)));
   const colour = index < 0 || name === '(other)' ? '#9aa3b1' : groupColour(index);

@@ -1,17 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Reading the JSON that wattrctl's snapshot, report and merge write. */
-#ifndef WATTR_HISTORY_DOCUMENT_H
-#define WATTR_HISTORY_DOCUMENT_H
+#ifndef WATTRCTL_DOCUMENT_H
+#define WATTRCTL_DOCUMENT_H
 
 #include "range.h"
 #include "span.h"
 
-/* A host, and a time for which a document speaks of it. */
+/* A host, and the time for which a document has its rows. */
 struct source {
 	char *host;
 	struct range range;
 };
 
+/* One top-level JSON object of a file: a snapshot, a report or an earlier merge. */
 struct document {
 	const char *path;
 	struct span span;

@@ -3,8 +3,8 @@
  * JSON with its types and ranges checked, which json-c leaves undone.  The first
  * failure is kept, and after it the calls give zeros and NULL.
  */
-#ifndef WATTR_HISTORY_JSON_INPUT_H
-#define WATTR_HISTORY_JSON_INPUT_H
+#ifndef WATTRCTL_JSON_INPUT_H
+#define WATTRCTL_JSON_INPUT_H
 
 #include <json.h>
 #include <stdbool.h>

@@ -11,16 +11,21 @@
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
-struct claim {
+/* A host and a time, and the document that covers them. */
+struct coverage {
 	const struct source *source;
 	struct document *document;
 };
 
 static int compare_sources(const struct source *a, const struct source *b)
 {
-	return strcmp(a->host, b->host)				   ?:
-		       COMPARE(a->range.from_ns, b->range.from_ns) ?:
-		       COMPARE(a->range.to_ns, b->range.to_ns);
+	int result = strcmp(a->host, b->host);
+
+	if (!result)
+		result = COMPARE(a->range.from_ns, b->range.from_ns);
+	if (!result)
+		result = COMPARE(a->range.to_ns, b->range.to_ns);
+	return result;
 }
 
 static int compare_documents(const void *left, const void *right)
@@ -33,10 +38,10 @@ static int compare_documents(const void *left, const void *right)
 	return result;
 }
 
-static int compare_claims(const void *left, const void *right)
+static int compare_coverage(const void *left, const void *right)
 {
-	return compare_sources(((const struct claim *)left)->source,
-			       ((const struct claim *)right)->source);
+	return compare_sources(((const struct coverage *)left)->source,
+			       ((const struct coverage *)right)->source);
 }
 
 /* The same for the same rows, in any order. */
@@ -73,7 +78,7 @@ static void drop_copies(struct document *documents, size_t count)
 	}
 }
 
-static char *check_overlap(const struct claim *earlier, const struct claim *later)
+static char *check_overlap(const struct coverage *earlier, const struct coverage *later)
 {
 	struct range a = earlier->source->range, b = later->source->range;
 	char from[TIMESTAMP_BYTES], to[TIMESTAMP_BYTES];
@@ -87,26 +92,26 @@ static char *check_overlap(const struct claim *earlier, const struct claim *late
 }
 
 /* Refuses overlaps, and marks each document that a later one of its host follows. */
-static char *check_claims(struct document *documents, size_t count, bool *superseded)
+static char *check_coverage(struct document *documents, size_t count, bool *superseded)
 {
-	struct claim *claims = NULL;
-	size_t nr_claims = 0;
+	struct coverage *covered = NULL;
+	size_t nr_covered = 0;
 	char *error = NULL;
 
 	for (size_t i = 0; i < count; i++)
 		for (size_t s = 0; s < documents[i].nr_sources; s++)
-			*XAPPEND(claims, nr_claims) =
-				(struct claim){ &documents[i].sources[s], &documents[i] };
-	if (claims)
-		qsort(claims, nr_claims, sizeof(*claims), compare_claims);
-	for (size_t i = 1; !error && i < nr_claims; i++) {
-		if (strcmp(claims[i - 1].source->host, claims[i].source->host))
+			*XAPPEND(covered, nr_covered) =
+				(struct coverage){ &documents[i].sources[s], &documents[i] };
+	if (covered)
+		qsort(covered, nr_covered, sizeof(*covered), compare_coverage);
+	for (size_t i = 1; !error && i < nr_covered; i++) {
+		if (strcmp(covered[i - 1].source->host, covered[i].source->host))
 			continue;
-		error = check_overlap(&claims[i - 1], &claims[i]);
-		if (claims[i - 1].document != claims[i].document)
-			superseded[claims[i - 1].document - documents] = true;
+		error = check_overlap(&covered[i - 1], &covered[i]);
+		if (covered[i - 1].document != covered[i].document)
+			superseded[covered[i - 1].document - documents] = true;
 	}
-	free(claims);
+	free(covered);
 	return error;
 }
 
@@ -134,7 +139,7 @@ char *merger_sum(struct document *documents, size_t count, struct span *sum)
 
 	*sum = span_new(NULL);
 	drop_copies(documents, count);
-	error = check_claims(documents, count, superseded);
+	error = check_coverage(documents, count, superseded);
 	for (size_t i = 0; !error && i < count; i++) {
 		const struct wattr_snapshot *from = documents[i].span.snapshot;
 		const struct wattr_name *name;

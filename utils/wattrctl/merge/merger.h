@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The sum of documents from many hosts and times, with nothing counted twice. */
-#ifndef WATTR_HISTORY_MERGER_H
-#define WATTR_HISTORY_MERGER_H
+#ifndef WATTRCTL_MERGER_H
+#define WATTRCTL_MERGER_H
 
 #include "document.h"
 

@@ -33,7 +33,7 @@ static struct column counter_column(unsigned int counter)
 	return (struct column){ quantity->name, COLUMN_COUNTER, counter, quantity->help };
 }
 
-static struct column builtin(const char *name)
+static struct column named_column(const char *name)
 {
 	int counter = wattr_counter_find(name);
 
@@ -47,7 +47,7 @@ static struct column builtin(const char *name)
 
 struct column column_find(const struct view *view, const char *name)
 {
-	struct column column = builtin(name);
+	struct column column = named_column(name);
 
 	if (column.kind != COLUMN_HOST && column.kind != COLUMN_UID && column.kind != COLUMN_TAG &&
 	    view_groups_by(view, name))
@@ -60,7 +60,7 @@ struct list {
 	size_t count;
 };
 
-static void add(struct list *list, struct column column)
+static void add_column(struct list *list, struct column column)
 {
 	*XAPPEND(list->at, list->count) = column;
 }
@@ -68,15 +68,15 @@ static void add(struct list *list, struct column column)
 static void add_keys(struct list *list, const struct view *view)
 {
 	for (size_t i = 0; i < view->nr_by; i++)
-		add(list, column_find(view, view->by[i]));
+		add_column(list, column_find(view, view->by[i]));
 	if (!view->nr_by || view_groups_by(view, "tag"))
-		add(list, builtin("labels"));
+		add_column(list, named_column("labels"));
 }
 
 static void add_chosen(struct list *list, const struct view *view)
 {
 	for (size_t i = 0; i < view->nr_columns; i++)
-		add(list, column_find(view, view->columns[i]));
+		add_column(list, column_find(view, view->columns[i]));
 }
 
 bool column_in_use(const struct wattr_snapshot *snapshot, unsigned int counter)
@@ -98,25 +98,25 @@ bool column_is_exported(const struct wattr_snapshot *snapshot, unsigned int coun
 static void add_for_table(struct list *list, const struct view *view,
 			  const struct wattr_snapshot *selected)
 {
-	add(list, builtin(view->tree ? "total" : "cpu"));
+	add_column(list, named_column(view->tree ? "total" : "cpu"));
 	if (view->tree)
-		add(list, builtin("own"));
-	add(list, builtin("cpu%"));
+		add_column(list, named_column("own"));
+	add_column(list, named_column("cpu%"));
 	for (int i = 0, counter; (counter = wattr_counter_of_column(i)) >= 0; i++)
 		if (counter != WATTR_CPU_NS &&
 		    (column_in_use(selected, counter) || counter == view_sort_counter(view)))
-			add(list, counter_column(counter));
+			add_column(list, counter_column(counter));
 	add_chosen(list, view);
 
 	if (view->tree) {
-		add(list, builtin("labels"));
+		add_column(list, named_column("labels"));
 		return;
 	}
-	/* Other hosts have other users. */
+	/* A uid may be another user on another host, so several hosts get numbers. */
 	if (!view->nr_by && !wattr_snapshot_host(selected))
-		add(list, builtin("host"));
+		add_column(list, named_column("host"));
 	if (!view->nr_by)
-		add(list, builtin(wattr_snapshot_host(selected) ? "owner" : "uid"));
+		add_column(list, named_column(wattr_snapshot_host(selected) ? "owner" : "uid"));
 	add_keys(list, view);
 }
 
@@ -126,18 +126,18 @@ static void add_for_csv(struct list *list, const struct view *view,
 	static const char *const identity[] = { "host", "uid", "tag", "birth" };
 
 	if (view->repeated) {
-		add(list, builtin("from"));
-		add(list, builtin("to"));
+		add_column(list, named_column("from"));
+		add_column(list, named_column("to"));
 	}
 	for (size_t i = 0; !view->nr_by && i < ARRAY_SIZE(identity); i++)
-		add(list, builtin(identity[i]));
+		add_column(list, named_column(identity[i]));
 	add_keys(list, view);
-	add(list, builtin("other"));
+	add_column(list, named_column("other"));
 	if (view->top)
-		add(list, builtin("rest"));
+		add_column(list, named_column("rest"));
 	for (int i = 0, counter; (counter = wattr_counter_of_column(i)) >= 0; i++)
 		if (column_is_exported(selected, counter))
-			add(list, counter_column(counter));
+			add_column(list, counter_column(counter));
 	add_chosen(list, view);
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The columns of a view, for tables and CSV. */
-#ifndef WATTR_COMMON_COLUMN_H
-#define WATTR_COMMON_COLUMN_H
+#ifndef WATTRCTL_COLUMN_H
+#define WATTRCTL_COLUMN_H
 
 #include "suggest.h"
 #include "view.h"

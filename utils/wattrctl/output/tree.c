@@ -48,8 +48,8 @@ static struct tree *new_child(struct builder *builder, struct tree *parent, cons
 }
 
 /* The child whose frame is KEY=VALUE, or just @value if @key is NULL. */
-static struct tree *descend(struct builder *builder, struct tree *parent, const char *key,
-			    const char *value)
+static struct tree *find_or_add_child(struct builder *builder, struct tree *parent, const char *key,
+				      const char *value)
 {
 	char frame[WATTR_MAX_KEY_BYTES + WATTR_MAX_VALUE_BYTES + 2];
 	struct tree wanted = { .frame = frame, .parent = parent }, *node;
@@ -74,18 +74,19 @@ static struct tree *find_leaf(struct builder *builder, struct tree *node,
 	size_t count = wattr_snapshot_path(builder->selected, wattr_row_tag(row), path, &root);
 
 	if (view_groups_by(builder->view, "host") && wattr_row_host(row))
-		node = descend(builder, node, "host", wattr_row_host(row));
+		node = find_or_add_child(builder, node, "host", wattr_row_host(row));
 	if (view_groups_by(builder->view, "uid") && wattr_row_uid(row) != WATTR_UID_ANY) {
 		snprintf(number, sizeof(number), "%u", wattr_row_uid(row));
-		node = descend(builder, node, "uid", number);
+		node = find_or_add_child(builder, node, "uid", number);
 	}
 	if (root)
-		node = descend(builder, node, NULL, label_number(number, root));
+		node = find_or_add_child(builder, node, NULL, label_number(number, root));
 	for (size_t i = 0; i < count; i++)
-		node = descend(builder, node, wattr_name_key(path[i]), wattr_name_value(path[i]));
+		node = find_or_add_child(builder, node, wattr_name_key(path[i]),
+					 wattr_name_value(path[i]));
 	if (label_remainder(row))
-		return descend(builder, node, NULL, label_remainder(row));
-	return node->parent ? node : descend(builder, node, NULL, "(no labels)");
+		return find_or_add_child(builder, node, NULL, label_remainder(row));
+	return node->parent ? node : find_or_add_child(builder, node, NULL, "(no labels)");
 }
 
 static void add_counters(uint64_t *sum, const uint64_t *more)
@@ -118,7 +119,7 @@ static void keep_top(struct builder *builder, struct tree *node, size_t count)
 	node->nr_children = count + 1;
 }
 
-static void finish(struct builder *builder, struct tree *node, int counter)
+static void sum_and_sort(struct builder *builder, struct tree *node, int counter)
 {
 	const struct view *view = builder->view;
 
@@ -126,7 +127,7 @@ static void finish(struct builder *builder, struct tree *node, int counter)
 	if (!node->nr_children)
 		return;
 	for (size_t i = 0; i < node->nr_children; i++) {
-		finish(builder, node->children[i], counter);
+		sum_and_sort(builder, node->children[i], counter);
 		add_counters(node->total, node->children[i]->total);
 	}
 	qsort_r(node->children, node->nr_children, sizeof(*node->children), compare_siblings,
@@ -153,7 +154,7 @@ struct tree *tree_new(const struct view *view, const struct wattr_snapshot *sele
 		add_counters(find_leaf(&builder, root, row)->own, counters);
 	}
 	tdestroy(builder.index, keep_node);
-	finish(&builder, root, view_sort_counter(view));
+	sum_and_sort(&builder, root, view_sort_counter(view));
 	return root;
 }
 

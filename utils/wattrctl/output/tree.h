@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Rows as stacks of frames, and the tree that those stacks make. */
-#ifndef WATTR_COMMON_TREE_H
-#define WATTR_COMMON_TREE_H
+#ifndef WATTRCTL_TREE_H
+#define WATTRCTL_TREE_H
 
 #include "view.h"
 

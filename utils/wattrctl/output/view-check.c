@@ -40,7 +40,7 @@ static _Noreturn void die_name(const char *what, const char *name)
 	struct suggestion nearest = { .word = name };
 
 	column_suggest(&nearest);
-	/* Where a column's own name is refused, it was to sort by. */
+	/* An exact match is a real column, so it was --sort that refused it. */
 	if (nearest.best && !nearest.distance)
 		die_usage("cannot sort by the column '%s'; name a counter, or a key such as uid",
 			  name);
@@ -80,7 +80,7 @@ void view_check(const struct view *view)
 		die_usage("a profile is binary; send it to a file, as in '> wattr.pb.gz'");
 }
 
-/* Labels come and go, so a script must not fail for want of one. */
+/* An unknown key only gets a warning: labels come and go, and a script must not fail. */
 static void check_key(const struct wattr_snapshot *snapshot, const char *key, bool may_be_column)
 {
 	struct suggestion nearest = { .word = key };
@@ -107,7 +107,7 @@ static void check_key(const struct wattr_snapshot *snapshot, const char *key, bo
 	message("no label has the key '%s'%s", key, suggest_hint(&nearest));
 }
 
-/* A value is taken as it stands, so a tag's path in its place would silently select nothing. */
+/* Catches --where tenant=acme,user=bob, which would look for the tenant "acme,user=bob". */
 static void check_value(const struct wattr_snapshot *snapshot, const struct view_filter *filter)
 {
 	const char *comma = strchr(filter->value, ',');

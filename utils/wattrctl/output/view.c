@@ -58,6 +58,13 @@ static void add_filter(struct view *view, const char *text)
 	filter->value = xstrdup(equals + 1);
 }
 
+static enum view_format last_format(const struct view *view)
+{
+	if (view->repeated)
+		return FORMAT_CSV;
+	return view->html_allowed ? FORMAT_HTML : FORMAT_PPROF;
+}
+
 bool view_option(struct view *view, int option, const char *argument)
 {
 	uint64_t count;
@@ -89,9 +96,7 @@ bool view_option(struct view *view, int option, const char *argument)
 		view->no_headings = true;
 		return true;
 	case VIEW_FORMAT:
-		view->format = view_parse_format(argument, view->repeated     ? FORMAT_CSV :
-							   view->html_allowed ? FORMAT_HTML :
-										FORMAT_PPROF);
+		view->format = view_parse_format(argument, last_format(view));
 		return true;
 	default:
 		return false;
@@ -114,8 +119,8 @@ void view_free(struct view *view)
 	free(view->sort);
 }
 
-/* With the keys known to be good, memory is all that can be missing. */
-static void check(int err)
+/* The keys were checked already, so only memory can run out. */
+static void check_selection(int err)
 {
 	if (err)
 		die("cannot select rows: %s", strerror(-err));
@@ -130,7 +135,7 @@ static void check_key(int err, const char *option, const char *key)
 		die_usage("%s has '%s' twice", option, key);
 	if (err == -E2BIG)
 		die_usage("%s takes at most %d keys", option, WATTR_MAX_DEPTH);
-	check(err);
+	check_selection(err);
 }
 
 static void add_condition(struct wattr_query *query, const struct view_filter *filter)
@@ -152,7 +157,7 @@ struct wattr_query *view_query(const struct view *view)
 {
 	struct wattr_query *query;
 
-	check(wattr_query_new(&query));
+	check_selection(wattr_query_new(&query));
 	for (size_t i = 0; i < view->nr_by; i++)
 		check_key(wattr_query_by(query, view->by[i]), "--by", view->by[i]);
 	for (size_t i = 0; i < view->nr_where; i++)
@@ -191,11 +196,11 @@ struct wattr_snapshot *view_select(const struct view *view, const struct wattr_s
 
 	/* Only JSON and CSV show births, which is all that tells such rows apart. */
 	if (!view->nr_by && view->format != FORMAT_JSON && view->format != FORMAT_CSV) {
-		check(wattr_query_by(query, "host"));
-		check(wattr_query_by(query, "uid"));
-		check(wattr_query_by(query, "tag"));
+		check_selection(wattr_query_by(query, "host"));
+		check_selection(wattr_query_by(query, "uid"));
+		check_selection(wattr_query_by(query, "tag"));
 	}
-	check(wattr_snapshot_rollup(snapshot, query, &selected));
+	check_selection(wattr_snapshot_rollup(snapshot, query, &selected));
 	wattr_query_free(query);
 
 	if (counter < 0)

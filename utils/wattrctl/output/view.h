@@ -14,8 +14,8 @@
  *
  * A mistake in an option ends the program with a message.
  */
-#ifndef WATTR_COMMON_VIEW_H
-#define WATTR_COMMON_VIEW_H
+#ifndef WATTRCTL_VIEW_H
+#define WATTRCTL_VIEW_H
 
 #include <getopt.h>
 #include <stdbool.h>
@@ -117,7 +117,10 @@ struct wattr_snapshot *view_select(const struct view *view, const struct wattr_s
 /* Warns of each key that the view names and no label has, with a suggestion. */
 void view_check_keys(const struct view *view, const struct wattr_snapshot *snapshot);
 
-/* Both of those, and then writes any format but FORMAT_HTML.  A series gets no warnings. */
+/*
+ * Calls view_check_keys(), unless @view is repeated, and view_select(); and writes the
+ * result in any format but FORMAT_HTML.
+ */
 void view_print(const struct view *view, const struct wattr_snapshot *snapshot, FILE *out);
 
 #endif

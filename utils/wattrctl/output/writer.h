@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The formats behind view_print(). */
-#ifndef WATTR_COMMON_WRITER_H
-#define WATTR_COMMON_WRITER_H
+#ifndef WATTRCTL_WRITER_H
+#define WATTRCTL_WRITER_H
 
 #include "view.h"
 
-/* Of the JSON.  It changes only if a reader of the old would misread the new. */
+/* It changes only if a reader of the old JSON would misread the new. */
 #define SNAPSHOT_JSON_VERSION 1
 
 /* A table or CSV. */

@@ -11,7 +11,7 @@
 #include "text.h"
 
 /* Only what can be printed: the rest is spelled out, or '?' if the locale lacks it. */
-static wchar_t *widen(const char *text)
+static wchar_t *printable_wide_text(const char *text)
 {
 	char *safe = text_terminal(text);
 	wchar_t *wide = xcalloc(strlen(safe) + 1, sizeof(*wide)), *end = wide;
@@ -29,7 +29,7 @@ static wchar_t *widen(const char *text)
 
 int top_text_width(const char *text)
 {
-	wchar_t *wide = widen(text);
+	wchar_t *wide = printable_wide_text(text);
 	int width = wcswidth(wide, wcslen(wide));
 
 	free(wide);
@@ -41,7 +41,7 @@ const char *top_text_ellipsis(void)
 	return text_locale_is_utf8() ? "…" : "~";
 }
 
-static int put(int y, int x, const wchar_t *wide)
+static int put_wide_text(int y, int x, const wchar_t *wide)
 {
 	bool cut = x + wcswidth(wide, wcslen(wide)) > COLS;
 	int count = 0, end = x;
@@ -67,8 +67,8 @@ int top_text_put(int y, int x, const char *format, ...)
 	va_start(arguments, format);
 	text = xvasprintf(format, arguments);
 	va_end(arguments);
-	wide = widen(text);
-	x = put(y, x, wide);
+	wide = printable_wide_text(text);
+	x = put_wide_text(y, x, wide);
 	free(wide);
 	free(text);
 	return x;

@@ -74,8 +74,8 @@ static size_t position_of(char *const *keys, size_t count, const char *key)
 }
 
 /*
- * The keys that are still open in the rows which pass the filters: those of the
- * dearest row first, coarse to fine.  They are the --by of the result.
+ * The keys that no filter has fixed yet, from the rows that pass the filters: those of
+ * the busiest row first, coarse to fine.  They are returned as the --by of a view.
  */
 static struct view open_keys(const struct top *top)
 {
@@ -113,14 +113,14 @@ void top_group_by_next_key(struct top *top)
 	view_free(&open);
 }
 
-static void fix(struct view *view, const char *key, const char *value)
+static void add_filter(struct view *view, const char *key, const char *value)
 {
 	*XAPPEND(view->where, view->nr_where) =
 		(struct view_filter){ xstrdup(key), xstrdup(value ? value : "") };
 }
 
 /* The filters of the command line may offer several values; a step picks one. */
-static void narrow(struct top *top, const char *key, const struct wattr_row *row)
+static void narrow_to_value(struct top *top, const char *key, const struct wattr_row *row)
 {
 	char number[LABEL_SHORT_BYTES];
 	const char *value = number;
@@ -141,10 +141,10 @@ static void narrow(struct top *top, const char *key, const struct wattr_row *row
 		    !strcmp(other.value, value ? value : "") || !strcmp(key, "uid") ||
 		    !strcmp(key, "tag"))
 			continue;
-		fix(&top->view, key, other.value);
+		add_filter(&top->view, key, other.value);
 		top->view.where[top->view.nr_where - 1].negated = true;
 	}
-	fix(&top->view, key, value);
+	add_filter(&top->view, key, value);
 }
 
 /* A group is narrowed to all its keys, and a plain row to its first open one. */
@@ -155,10 +155,10 @@ static void narrow_to_row(struct top *top, const struct wattr_row *row)
 
 	for (size_t i = 0; i < top->view.nr_by; i++)
 		if (strcmp(top->view.by[i], "uid") || wattr_row_uid(row) != WATTR_UID_ANY)
-			narrow(top, top->view.by[i], row);
+			narrow_to_value(top, top->view.by[i], row);
 	for (size_t i = 0; !top->view.nr_by && i < count; i++) {
 		if (!is_fixed(&top->view, wattr_name_key(path[i]))) {
-			narrow(top, wattr_name_key(path[i]), row);
+			narrow_to_value(top, wattr_name_key(path[i]), row);
 			break;
 		}
 	}

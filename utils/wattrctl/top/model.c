@@ -8,7 +8,7 @@
 #include "module.h"
 #include "top.h"
 
-/* An old interval is kept, to draw its history under a new grouping, up to this size. */
+/* An old interval up to this size is kept, to redraw the graphs under a new grouping. */
 #define MAX_KEPT_ITEMS 20000
 #define MAX_POINTS 2000
 
@@ -18,7 +18,7 @@ struct top_point {
 };
 
 /* Tags are hashes or small numbers, and a clash would only draw a wrong graph. */
-static uint64_t identity(const struct wattr_row *row)
+static uint64_t row_identity(const struct wattr_row *row)
 {
 	uint64_t rest = (uint64_t)wattr_row_uid(row) << 3 | wattr_row_flags(row) << 1 | 1;
 
@@ -37,7 +37,7 @@ static double cpus_of(const struct wattr_snapshot *selected, const struct wattr_
 	return wattr_row_counter(row, WATTR_CPU_NS) / (column_span_ns(selected) + 1.0);
 }
 
-static void plot(struct top_past *past, const struct wattr_snapshot *selected)
+static void keep_graph_points(struct top_past *past, const struct wattr_snapshot *selected)
 {
 	size_t count = wattr_snapshot_row_count(selected);
 
@@ -46,15 +46,15 @@ static void plot(struct top_past *past, const struct wattr_snapshot *selected)
 	for (size_t i = 0; i < past->nr_points; i++) {
 		const struct wattr_row *row = wattr_snapshot_row(selected, i);
 
-		past->points[i] = (struct top_point){ identity(row), cpus_of(selected, row) };
+		past->points[i] = (struct top_point){ row_identity(row), cpus_of(selected, row) };
 	}
 	qsort(past->points, past->nr_points, sizeof(*past->points), compare_points);
 }
 
-double top_history(const struct top *top, const struct wattr_row *row, size_t age)
+double top_past_cpus(const struct top *top, const struct wattr_row *row, size_t age)
 {
 	const struct top_past *past = &top->past[age];
-	struct top_point wanted = { identity(row) };
+	struct top_point wanted = { row_identity(row) };
 	const struct top_point *point;
 
 	if (!age)
@@ -65,7 +65,7 @@ double top_history(const struct top *top, const struct wattr_row *row, size_t ag
 	return point ? point->cpus : -1;
 }
 
-static bool matches(const struct top *top, const struct wattr_row *row)
+static bool matches_search(const struct top *top, const struct wattr_row *row)
 {
 	char *text;
 	bool found;
@@ -84,7 +84,7 @@ static void select_rows(struct top *top)
 
 	wattr_snapshot_free(top->selected);
 	top->selected = view_select(&top->view, top->past[0].diff);
-	plot(&top->past[0], top->selected);
+	keep_graph_points(&top->past[0], top->selected);
 
 	count = wattr_snapshot_row_count(top->selected);
 	top->rows = xreallocarray(top->rows, count, sizeof(*top->rows));
@@ -92,10 +92,10 @@ static void select_rows(struct top *top)
 	for (size_t i = 0; i < count; i++) {
 		const struct wattr_row *row = wattr_snapshot_row(top->selected, i);
 
-		if (!matches(top, row))
+		if (!matches_search(top, row))
 			continue;
 		/* The cursor follows its row, so that Enter opens what was chosen. */
-		if (identity(row) == top->cursor_identity)
+		if (row_identity(row) == top->cursor_identity)
 			top->cursor = top->nr_rows;
 		top->rows[top->nr_rows++] = row;
 	}
@@ -115,7 +115,7 @@ void top_refresh(struct top *top)
 	if (!top->past[0].diff)
 		return;
 	select_rows(top);
-	for (size_t age = 1; age < TOP_HISTORY; age++) {
+	for (size_t age = 1; age < TOP_GRAPH_INTERVALS; age++) {
 		struct top_past *past = &top->past[age];
 		struct wattr_snapshot *selected;
 
@@ -123,14 +123,14 @@ void top_refresh(struct top *top)
 		if (!past->diff)
 			continue;
 		selected = view_select(&top->view, past->diff);
-		plot(past, selected);
+		keep_graph_points(past, selected);
 		wattr_snapshot_free(selected);
 	}
 }
 
 static void push_interval(struct top *top, struct wattr_snapshot *diff)
 {
-	struct top_past *newest = &top->past[0], *oldest = &top->past[TOP_HISTORY - 1];
+	struct top_past *newest = &top->past[0], *oldest = &top->past[TOP_GRAPH_INTERVALS - 1];
 
 	if (newest->diff &&
 	    wattr_snapshot_row_count(newest->diff) + wattr_snapshot_name_count(newest->diff) >
@@ -140,7 +140,7 @@ static void push_interval(struct top *top, struct wattr_snapshot *diff)
 	}
 	wattr_snapshot_free(oldest->diff);
 	forget_points(oldest);
-	memmove(newest + 1, newest, (TOP_HISTORY - 1) * sizeof(*newest));
+	memmove(newest + 1, newest, (TOP_GRAPH_INTERVALS - 1) * sizeof(*newest));
 	*newest = (struct top_past){ diff };
 }
 
@@ -165,12 +165,12 @@ void top_move(struct top *top, long rows)
 	if (cursor >= (long)top->nr_rows)
 		cursor = (long)top->nr_rows - 1;
 	top->cursor = cursor < 0 ? 0 : cursor;
-	top->cursor_identity = top->cursor ? identity(top->rows[top->cursor]) : 0;
+	top->cursor_identity = top->cursor ? row_identity(top->rows[top->cursor]) : 0;
 }
 
 void top_free(struct top *top)
 {
-	for (size_t age = 0; age < TOP_HISTORY; age++) {
+	for (size_t age = 0; age < TOP_GRAPH_INTERVALS; age++) {
 		wattr_snapshot_free(top->past[age].diff);
 		forget_points(&top->past[age]);
 	}

@@ -21,14 +21,18 @@
 
 static const struct top_column {
 	const char *heading;
-	int counter;
+	int counter; /* or GRAPH or OWNER */
 	int width;
-	int rank; /* a narrow terminal loses the highest first */
+	int rank; /* below the number of columns; a narrow terminal loses the highest first */
 } columns[] = {
-	{ "CPU%", WATTR_CPU_NS, 6, 0 },	      { "WAIT%", WATTR_RUNQUEUE_NS, 6, 1 },
-	{ "BLOCK%", WATTR_BLOCKED_NS, 7, 6 }, { "THROT%", WATTR_THROTTLED_NS, 7, 2 },
-	{ "UNITS/S", WATTR_UNITS, 7, 5 },     { "MEMORY", WATTR_MEMORY_BYTES, 8, 3 },
-	{ "HISTORY", GRAPH, TOP_HISTORY, 4 }, { "OWNER", OWNER, 8, 7 },
+	{ "CPU%", WATTR_CPU_NS, .width = 6, .rank = 0 },
+	{ "WAIT%", WATTR_RUNQUEUE_NS, .width = 6, .rank = 1 },
+	{ "BLOCK%", WATTR_BLOCKED_NS, .width = 7, .rank = 6 },
+	{ "THROT%", WATTR_THROTTLED_NS, .width = 7, .rank = 2 },
+	{ "UNITS/S", WATTR_UNITS, .width = 7, .rank = 5 },
+	{ "MEMORY", WATTR_MEMORY_BYTES, .width = 8, .rank = 3 },
+	{ "HISTORY", GRAPH, .width = TOP_GRAPH_INTERVALS, .rank = 4 },
+	{ "OWNER", OWNER, .width = 8, .rank = 7 },
 };
 
 /* Judged by the totals since the load, so that columns do not come and go. */
@@ -80,15 +84,15 @@ static void draw_graph(const struct top *top, const struct wattr_row *row, int y
 	static const char *const plain[] = { "_", ".", ",", "-", "=", "+", "*", "#" };
 	const char *const *steps = text_locale_is_utf8() ? blocks : plain;
 	const int highest = ARRAY_SIZE(blocks) - 1;
-	double cpus[TOP_HISTORY], peak = MIN_PEAK_CPUS;
+	double cpus[TOP_GRAPH_INTERVALS], peak = MIN_PEAK_CPUS;
 
-	for (int age = 0; age < TOP_HISTORY; age++) {
-		cpus[age] = top_history(top, row, age);
+	for (int age = 0; age < TOP_GRAPH_INTERVALS; age++) {
+		cpus[age] = top_past_cpus(top, row, age);
 		peak = fmax(peak, cpus[age]);
 	}
-	for (int age = 0; age < TOP_HISTORY; age++)
+	for (int age = 0; age < TOP_GRAPH_INTERVALS; age++)
 		if (cpus[age] > 0)
-			top_text_put(y, x + TOP_HISTORY - 1 - age, "%s",
+			top_text_put(y, x + TOP_GRAPH_INTERVALS - 1 - age, "%s",
 				     steps[lround(cpus[age] / peak * highest)]);
 }
 
@@ -130,8 +134,8 @@ static const char *next_label(const char *path)
 	return NULL;
 }
 
-/* A group with no label is all that lacks the keys, which may well have other labels. */
-static char *describe(const struct top *top, const struct wattr_row *row)
+/* A group without labels holds the rows that lack the keys, so "(no labels)" would mislead. */
+static char *describe_row(const struct top *top, const struct wattr_row *row)
 {
 	if (wattr_row_tag(row) || wattr_row_flags(row) || !top->view.nr_by)
 		return label_row(top->selected, row);
@@ -144,7 +148,7 @@ static char *describe(const struct top *top, const struct wattr_row *row)
 /* The finest label says the most, so a path that is too long loses its start. */
 static void draw_labels(const struct top *top, const struct wattr_row *row, int y, int x)
 {
-	char *path = describe(top, row);
+	char *path = describe_row(top, row);
 	const char *from = path;
 
 	while (next_label(from) && x + (from > path) + top_text_width(from) > COLS)

@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "command.h"
@@ -24,7 +25,7 @@
 
 static const char search_prompt[] = "Show rows that hold: ", group_prompt[] = "Group by keys: ";
 
-static _Noreturn void help(void)
+static _Noreturn void print_help(void)
 {
 	puts("Usage: wattrctl top [OPTION...]\n"
 	     "\n"
@@ -38,7 +39,7 @@ static _Noreturn void help(void)
 	exit(EXIT_SUCCESS);
 }
 
-static void parse(struct top *top, int argc, char **argv)
+static void parse_options(struct top *top, int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "interval", required_argument, NULL, 'i' },
@@ -57,7 +58,7 @@ static void parse(struct top *top, int argc, char **argv)
 		else if (option == 'v')
 			top->via = option_parse_via(optarg);
 		else if (option == 'h')
-			help();
+			print_help();
 		else if (!view_option(&top->view, option, optarg))
 			die_option(option, argv, options);
 	}
@@ -71,7 +72,7 @@ static void set_search(struct top *top, const char *text)
 	top_refresh(top);
 }
 
-static void type(struct top *top, int key)
+static void edit_prompt(struct top *top, int key)
 {
 	size_t length = strlen(top->input);
 
@@ -93,7 +94,7 @@ static void type(struct top *top, int key)
 	}
 }
 
-static long distance(const struct top *top, int key)
+static long cursor_distance(const struct top *top, int key)
 {
 	switch (key) {
 	case KEY_UP:
@@ -115,7 +116,7 @@ static long distance(const struct top *top, int key)
 	}
 }
 
-static void obey(struct top *top, int key)
+static void handle_key(struct top *top, int key)
 {
 	switch (key) {
 	case '\n':
@@ -159,8 +160,8 @@ static void obey(struct top *top, int key)
 		clearok(curscr, true);
 		break;
 	default:
-		if (distance(top, key))
-			top_move(top, distance(top, key));
+		if (cursor_distance(top, key))
+			top_move(top, cursor_distance(top, key));
 	}
 }
 
@@ -172,11 +173,11 @@ static bool read_keys(struct top *top)
 			continue;
 		*top->notice = '\0';
 		if (top->prompt)
-			type(top, key);
+			edit_prompt(top, key);
 		else if (top->helping)
 			top->helping = false;
 		else if (key != 'q')
-			obey(top, key);
+			handle_key(top, key);
 		else
 			return false;
 	}
@@ -190,11 +191,11 @@ static bool wait_for_keys(int64_t until_ns)
 	struct pollfd terminal = { .fd = STDIN_FILENO, .events = POLLIN };
 
 	/* Never for long, since a resize may come just before the wait. */
-	poll(&terminal, 1, ms < 0 ? 0 : ms > 500 ? 500 : ms);
+	poll(&terminal, 1, MIN(MAX(ms, 0), 500));
 	return !(terminal.revents & (POLLHUP | POLLERR | POLLNVAL));
 }
 
-static void loop(struct top *top)
+static void run_until_quit(struct top *top)
 {
 	int64_t first_ns =
 		top->interval_ns < FIRST_INTERVAL_NS ? top->interval_ns : FIRST_INTERVAL_NS;
@@ -215,13 +216,13 @@ int command_top(int argc, char **argv)
 {
 	struct top top = { .interval_ns = NS_PER_SECOND };
 
-	parse(&top, argc, argv);
+	parse_options(&top, argc, argv);
 	top.last = module_take(WATTR_DUMP_ROWS | top.via);
 	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
 		die("top needs a terminal; for a file or a pipe, use 'wattrctl watch'");
 	view_check_keys(&top.view, top.last);
 	top_screen_open();
-	loop(&top);
+	run_until_quit(&top);
 	top_free(&top);
 	return EXIT_SUCCESS;
 }

@@ -5,7 +5,7 @@
 
 #include "view.h"
 
-#define TOP_HISTORY 12
+#define TOP_GRAPH_INTERVALS 12
 #define TOP_TEXT_BYTES 256
 
 /* One interval. */
@@ -33,7 +33,7 @@ struct top {
 	const char *trouble;	     /* why there is no new interval, or NULL */
 
 	struct wattr_snapshot *last;
-	struct top_past past[TOP_HISTORY]; /* the newest first */
+	struct top_past past[TOP_GRAPH_INTERVALS]; /* the newest first */
 	struct top_level *levels;
 	size_t nr_levels;
 
@@ -49,7 +49,7 @@ struct top {
 	bool helping;
 };
 
-/* top-model.c */
+/* model.c */
 
 /* Ends an interval. */
 void top_sample(struct top *top);
@@ -60,11 +60,11 @@ void top_refresh(struct top *top);
 void top_move(struct top *top, long rows);
 
 /* CPUs that a row used @age intervals ago, or a negative number if that is not known. */
-double top_history(const struct top *top, const struct wattr_row *row, size_t age);
+double top_past_cpus(const struct top *top, const struct wattr_row *row, size_t age);
 
 void top_free(struct top *top);
 
-/* top-keys.c: grouping and drilling */
+/* keys.c: grouping and drilling */
 
 /* "tenant,query", or "".  The caller frees it. */
 char *top_keys(const struct top *top);
@@ -76,14 +76,14 @@ void top_group_by_next_key(struct top *top);
 void top_drill_down(struct top *top);
 void top_drill_up(struct top *top);
 
-/* top-rows.c */
+/* rows.c */
 
 /* Draws the headings at line @y, and up to @page rows below them. */
 void top_rows_draw(struct top *top, int y, size_t page);
 
 void top_rows_sort_by_next(struct top *top);
 
-/* top-screen.c */
+/* screen.c */
 
 void top_screen_open(void);
 void top_screen_draw(struct top *top);
