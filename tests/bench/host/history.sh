@@ -3,20 +3,26 @@
 # A top-20 report over a full history, beside a plain table with a row for each tag and hour.
 set -eu
 . "$(dirname "$0")/../../system/tap.sh"
+# shellcheck source=tests/bench/limit.sh
+. "$(dirname "$0")/../limit.sh"
+# With 1,000 tags.
+MAX_FILE_MB=512
+MAX_REPORT_S=1
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 now=$((EPOCHSECONDS / 3600 * 3600))
 
-# show NAME FILE COMMAND...: the best of three.
+# show NAME FILE COMMAND...: the best of three.  Sets $file_mb and $cpu_s.
 show() {
 	local seconds user system kilobytes
 
 	read -r seconds user system kilobytes < <(for _ in 1 2 3; do
 		/usr/bin/time -o /dev/fd/3 -f '%e %U %S %M' "${@:3}" 3>&1 >answer 2>remarks || cat remarks >&2
 	done | sort -n)
-	printf '%-46s %8d %9s %6s %10d\n' "$1" $(($(stat -c %s "$2") / 1000000)) "$seconds" \
-		"$(awk "BEGIN { printf \"%.2f\", $user + $system }")" $((kilobytes * 1024 / 1000000))
+	file_mb=$(($(stat -c %s "$2") / 1000000))
+	cpu_s=$(awk "BEGIN { printf \"%.2f\", $user + $system }")
+	printf '%-46s %8d %9s %6s %10d\n' "$1" "$file_mb" "$seconds" "$cpu_s" $((kilobytes * 1024 / 1000000))
 }
 
 # Time that has aged is recorded in the steps that it would be in.
@@ -29,6 +35,9 @@ bench() {
 	rm -f history.db
 	history-fill history.db "${@:2}"
 	show "$1" history.db wattrctl report --history history.db --since all --top 20
+	[[ $1 == 1,000* ]] || return 0
+	judge "$1, the file" "$file_mb" $MAX_FILE_MB MB >>verdicts
+	judge "$1, the report" "$cpu_s" $MAX_REPORT_S 's of CPU' >>verdicts
 }
 
 printf '%-46s %8s %9s %6s %10s\n' '30 days' 'file MB' 'report s' 'CPU s' 'report MB'
@@ -46,4 +55,4 @@ sqlite3 plain.db 'CREATE TABLE hours (hour, tag, cpu, wait, blocked, switches, s
 show '1,000 tags in plain SQL: hours only, no labels' plain.db sqlite3 plain.db 'SELECT tag, sum(cpu),
 	sum(wait), sum(blocked), sum(switches), sum(sets), sum(energy) FROM hours GROUP BY tag
 	ORDER BY 2 DESC LIMIT 20'
-echo 'Target: under 512 MB and 1 s with 1,000 tags'
+cat verdicts

@@ -1,6 +1,12 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 set -eu
+# shellcheck source=tests/bench/limit.sh
+. "$(dirname "$0")/../limit.sh"
+# The cost is to be linear: from 10,000 rows to 100,000, only sorting may add to a row's.
+MAX_GROWTH_PERCENT=105
+COLUMNS_MEASURED=(device netlink diff roll-up table JSON)
+declare -A costs
 limit=/sys/module/wattr/parameters/max_owner_rows
 before=$(<$limit)
 # Lowering the limit also evicts the rows that were made here.
@@ -21,14 +27,20 @@ whole() {
 
 echo 'Instructions for each row (nanoseconds, on a real host), the kernel included'
 printf '%-8s' rows
-printf ' %9s' device netlink diff roll-up table JSON
+printf ' %9s' "${COLUMNS_MEASURED[@]}"
 echo
 for rows in 1000 10000 100000; do
-	printf '%-8s' $rows
-	"$BUILD/tests/bench-snapshot" $rows
-	whole $rows "$BUILD/bin/wattrctl" snapshot
-	whole $rows "$BUILD/bin/wattrctl" snapshot --format json
-	echo
+	costs[$rows]=$(
+		"$BUILD/tests/bench-snapshot" $rows
+		whole $rows "$BUILD/bin/wattrctl" snapshot
+		whole $rows "$BUILD/bin/wattrctl" snapshot --format json
+	)
+	printf '%-8s%s\n' $rows "${costs[$rows]}"
 done
-echo 'The last two are all of "wattrctl snapshot".  Target: no more for each of 100,000 rows'
-echo 'than for each of 10,000, apart from sorting.'
+echo 'The last two are all of "wattrctl snapshot".'
+read -ra small <<<"${costs[10000]}"
+read -ra large <<<"${costs[100000]}"
+for i in "${!COLUMNS_MEASURED[@]}"; do
+	judge "${COLUMNS_MEASURED[i]}, a row of 100,000" $((100 * large[i] / small[i])) \
+		$MAX_GROWTH_PERCENT '% of one of 10,000'
+done

@@ -4,9 +4,15 @@
 set -eu
 . "$(dirname "$0")/../../system/tap.sh"
 . "$(dirname "$0")/../../system/wattrd.sh"
+# shellcheck source=tests/bench/limit.sh
+. "$(dirname "$0")/../limit.sh"
+# With 1,000 tags, for the most expensive interval.
+MAX_MILLIONS=20
+MAX_MB=25
 INTERVAL=10s
 INTERVALS=10
-FULL_WINDOW=33
+# Intervals until the gauges of --top-tags cover their five minutes.
+WARM_UP=33
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
@@ -22,11 +28,14 @@ afresh() {
 
 # measure NAME TAGS PID
 measure() {
-	local mean most
+	local mean most peak_mb
 
 	read -r mean most < <(wattrd-load "$2" $INTERVALS "$3")
-	printf '%-34s %6s %8s %8s %9.1f\n' "$1" "$2" "$mean" "$most" \
-		"$(awk '/^VmHWM/ { print $2 * 1024 / 1e6 }' "/proc/$3/status")"
+	peak_mb=$(awk '/^VmHWM/ { printf "%.1f", $2 * 1024 / 1e6 }' "/proc/$3/status")
+	printf '%-34s %6s %8s %8s %9s\n' "$1" "$2" "$mean" "$most" "$peak_mb"
+	[[ $1 == wattrd* && $2 == 1000 ]] || return 0
+	[ ! "${WATTR_ICOUNT-}" ] || judge "$1, an interval" "$most" $MAX_MILLIONS million >>verdicts
+	judge "$1, memory" "$peak_mb" $MAX_MB MB >>verdicts
 }
 
 scrape_for_ever() {
@@ -37,11 +46,11 @@ scrape_for_ever() {
 run() {
 	local scraper early=0
 
-	[[ $* != *--top-tags* ]] || early=$FULL_WINDOW
+	[[ $* != *--top-tags* ]] || early=$WARM_UP
 	afresh
 	start "${@:3}"
 	scrape >metrics
-	# The dearest interval is the one that completes a minute and an hour.
+	# The most expensive interval is the one that completes a minute and an hour.
 	[ ! "${WATTR_VM-}" ] ||
 		date -s "@$(((EPOCHSECONDS / 3600 + 2) * 3600 - 22 - early * 10))" >/dev/null
 	((!early)) || wattrd-load "$2" $((early - 1)) "$daemon" >/dev/null
@@ -67,4 +76,4 @@ wattrctl watch --via netlink --format json >lines &
 watcher=$!
 measure 'wattrctl watch --format json >FILE' 1000 $watcher
 kill $watcher
-echo 'Target: wattrd under 20 million and 25 MB with 1,000 tags'
+cat verdicts
