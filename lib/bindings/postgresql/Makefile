@@ -7,7 +7,8 @@ WATTR_CFLAGS ?= $(shell pkg-config --cflags wattr)
 WATTR_LIBS ?= $(shell pkg-config --libs wattr)
 
 MODULE_big = wattr
-OBJS = labels.o limit.o main.o pace.o process.o session.o settings.o shared.o statement.o view.o
+OBJS = interrupt.o labels.o limit.o main.o pace.o process.o session.o settings.o shared.o \
+	statement.o view.o
 EXTENSION = wattr
 DATA = wattr--1.0.sql
 PG_CPPFLAGS = $(WATTR_CFLAGS)
@@ -19,4 +20,4 @@ override with_llvm = no
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
 
-$(OBJS): extension.h
+$(OBJS): compat.h extension.h

@@ -1,56 +1,105 @@
 # SPDX-License-Identifier: MIT
+#
+# The extension is built for each version that is installed, or for the one that PG_CONFIG names.
 
-BUILD_DEPS += libkrb5-dev postgresql-server-dev-15
-TEST_DEPS += jq postgresql-15
-BENCH_DEPS += jq postgresql-15 postgresql-15-pg-stat-kcache
+PG_SOURCE := lib/bindings/postgresql
+PG_SERVERS := $(shell $(PG_SOURCE)/list-servers $(PG_CONFIG) 2>/dev/null)
 
-PG_CONFIG ?= $(firstword $(wildcard /usr/lib/postgresql/15/bin/pg_config) pg_config)
-pg_config = $(shell $(PG_CONFIG) --$(1) 2>/dev/null)
-PG_INCLUDE := $(call pg_config,includedir-server)
-PG_BUILD := $(B)/postgresql
+# Each takes one of PG_SERVERS, which is MAJOR:PG_CONFIG.
+pg_major = $(firstword $(subst :, ,$(1)))
+pg_config = $(lastword $(subst :, ,$(1)))
+pg_ask = $(shell $(call pg_config,$(1)) --$(2))
+pg_build = $(B)/postgresql-$(call pg_major,$(1))
 
-ifneq ($(and $(filter 15.%,$(call pg_config,version)),$(wildcard $(PG_INCLUDE)/postgres.h)),)
+# The package of the distribution's own server, such as postgresql-15.
+PG_PACKAGE = $(shell apt-cache depends postgresql 2>/dev/null | grep -om1 'postgresql-[0-9]\+')
 
-SEES_lib/bindings/postgresql := lib/include
-LINT_CPPFLAGS += -isystem $(PG_INCLUDE)
+BUILD_DEPS += libkrb5-dev postgresql-server-dev-all
+TEST_DEPS += jq postgresql
+BENCH_DEPS += jq postgresql $(addsuffix -pg-stat-kcache,$(PG_PACKAGE))
 
-all: $(PG_BUILD)/wattr.so
-$(PG_BUILD)/wattr.so: $(wildcard lib/bindings/postgresql/*.[ch] lib/include/wattr/*.h) lib/bindings/postgresql/Makefile \
-		| $(LIBWATTR)
-	$(call say,PGXS,$@)
-	@mkdir -p $(@D) && rm -f $(@D)/*.o
-	$(Q)MAKEFLAGS= make $(if $(V),,-s) -C $(@D) -f $(CURDIR)/lib/bindings/postgresql/Makefile \
-		PG_CONFIG=$(PG_CONFIG) CC='$(CC)' rpath= \
-		COPT='$(CFLAGS) $(SANITIZE_FLAGS) $(if $(WERROR),-Werror)' \
-		WATTR_CFLAGS='-I$(CURDIR)/lib/include -I$(abspath $(B))/include' \
-		WATTR_LIBS='-L$(abspath $(B))/lib -lwattr $(if $(RPATH),$(PLUGIN_RPATH))'
+all: postgresql
+postgresql:
+	@$(PG_SOURCE)/list-servers $(PG_CONFIG) >/dev/null
+
+.PHONY: postgresql postgresql-test-programs
 
 # For the build tree and for the installed library.  It passes through a second make and shell.
 PLUGIN_RPATH = -Wl,-rpath,\$$$$ORIGIN/../lib:$(LIBDIR)
 
-# The server looks only in its own directories, but a private PREFIX must hold everything.
-ifneq ($(filter /usr /usr/local,$(PREFIX)),)
-PG_LIBDIR ?= $(call pg_config,pkglibdir)
-PG_SHAREDIR ?= $(call pg_config,sharedir)
-endif
+# What PostgreSQL's headers rely on.  The rest of its flags may be for another compiler.
+PG_C_DIALECT := -fno-strict-aliasing -fwrapv -fexcess-precision=standard
+
+# conda-forge's headers of version 18 ask for an xlocale.h, which glibc has merged into locale.h.
+PG_FALLBACK_HEADER := $(B)/include/postgresql/xlocale.h
+$(PG_FALLBACK_HEADER):
+	@mkdir -p $(@D) && echo '#include <locale.h>' >$@
+
+# The file "server" changes when another installation of the same version is chosen.
+define pg_build_rules
+postgresql: $(call pg_build,$(1))/wattr.so
+$(call pg_build,$(1))/server: FORCE
+	@mkdir -p $$(@D) && echo '$(1)' | cmp -s - $$@ || echo '$(1)' >$$@
+$(call pg_build,$(1))/wattr.so: $(wildcard $(PG_SOURCE)/*.[ch] lib/include/wattr/*.h) \
+		$(PG_SOURCE)/Makefile $(call pg_build,$(1))/server | $(LIBWATTR) $(PG_FALLBACK_HEADER)
+	$$(call say,PGXS,$$@)
+	@rm -f $$(@D)/*.o
+	$$(Q)MAKEFLAGS= make $(if $(V),,-s) -C $$(@D) -f $(CURDIR)/$(PG_SOURCE)/Makefile \
+		VPATH=$(CURDIR)/$(PG_SOURCE) PG_CONFIG=$(call pg_config,$(1)) CC='$$(CC)' rpath= \
+		CFLAGS='$$(PG_C_DIALECT) -Wall $(if $(WERROR),-Werror) $$(SANITIZE_FLAGS) $$(CFLAGS)' \
+		WATTR_CFLAGS='-I$(CURDIR)/lib/include -I$(abspath $(B))/include \
+			-idirafter $(abspath $(dir $(PG_FALLBACK_HEADER)))' \
+		WATTR_LIBS='-L$(abspath $(B))/lib -lwattr $$(if $$(RPATH),$$(PLUGIN_RPATH))'
+endef
+
+# A server looks only in its own directories, but a private PREFIX must hold everything.
+ifeq ($(filter /usr /usr/local,$(PREFIX)),)
 PG_LIBDIR ?= $(LIBDIR)/postgresql
 PG_SHAREDIR ?= $(DATADIR)/postgresql
+endif
 
-$(call installs,755,$(PG_BUILD)/wattr.so,$(PG_LIBDIR)/wattr.so)
-$(foreach file,wattr.control wattr--1.0.sql, \
-	$(call installs,644,lib/bindings/postgresql/$(file),$(PG_SHAREDIR)/extension/$(file)))
+# $(call pg_directory,SERVER,CHOSEN,OPTION): the chosen directory, in which several versions
+# each get one of their own; or else the one that pg_config gives for OPTION.
+pg_subdirectory = $(if $(word 2,$(PG_SERVERS)),/$(call pg_major,$(1)))
+pg_directory = $(if $(2),$(2)$(call pg_subdirectory,$(1)),$(call pg_ask,$(1),$(3)))
 
-PG_TESTS := $(B)/tests/postgresql
-TEST_PROGRAMS += $(PG_TESTS)/data.tar $(PG_TESTS)/probe.so
-BENCH_PROGRAMS += $(PG_TESTS)/data.tar
+# $(call pg_installs,SERVER,LIBRARY_DIRECTORY,SHARE_DIRECTORY)
+pg_installs = $(call installs,755,$(call pg_build,$(1))/wattr.so,$(2)/wattr.so) \
+	$(foreach file,$(wildcard $(PG_SOURCE)/*.control $(PG_SOURCE)/*.sql), \
+		$(call installs,644,$(file),$(3)/extension/$(notdir $(file))))
+
+$(foreach server,$(PG_SERVERS),$(eval $(call pg_build_rules,$(server))) \
+	$(call pg_installs,$(server),$(call pg_directory,$(server),$(PG_LIBDIR),pkglibdir),$(strip \
+		$(call pg_directory,$(server),$(PG_SHAREDIR),sharedir))))
+
+# The tests, the benchmarks and the static checks use the newest.
+PG_TESTED := $(lastword $(PG_SERVERS))
+ifneq ($(PG_TESTED),)
+
+export WATTR_PG_CONFIG := $(call pg_config,$(PG_TESTED))
+PG_INCLUDES := -isystem $(call pg_ask,$(PG_TESTED),includedir-server) \
+	-idirafter $(call pg_ask,$(PG_TESTED),includedir) -idirafter $(dir $(PG_FALLBACK_HEADER))
+SEES_$(PG_SOURCE) := lib/include
+LINT_CPPFLAGS += $(PG_INCLUDES)
+
+PG_TESTS := $(B)/tests/postgresql-$(call pg_major,$(PG_TESTED))
+PG_TEST_PROGRAMS := $(addprefix $(PG_TESTS)/,data.tar mock.so probe.so)
+TEST_PROGRAMS += $(PG_TEST_PROGRAMS)
+BENCH_PROGRAMS += $(PG_TEST_PROGRAMS)
+postgresql-test-programs: postgresql $(PG_TEST_PROGRAMS)
+$(PG_TEST_PROGRAMS): $(call pg_build,$(PG_TESTED))/server
 
 # initdb is too slow for an emulated guest.
 $(PG_TESTS)/data.tar: tests/system/postgresql/make-data tests/system/postgresql/schema.sql
 	$(call say,INITDB,$@)
 	@mkdir -p $(@D)
-	$(Q)$< $(call pg_config,bindir) >$@
+	$(Q)$< $(call pg_ask,$(PG_TESTED),bindir) >$@
 
-$(call objects,tests/system/postgresql/probe.c): FILE_CFLAGS += -isystem $(PG_INCLUDE)
-$(call program,$(PG_TESTS)/probe.so,tests/system/postgresql/probe.c,,,-shared)
+# Without sanitizers, so that any server can load them.
+$(PG_TESTS)/%.so: tests/system/postgresql/%.c | $(GENERATED) $(PG_FALLBACK_HEADER)
+	$(call say,CC,$<)
+	@mkdir -p $(@D)
+	$(Q)$(CC) -Ilib/include $(PG_INCLUDES) $(ALL_CPPFLAGS) \
+		$(filter-out $(SANITIZE_FLAGS),$(ALL_CFLAGS)) -shared -o $@ $<
 
 endif

@@ -3,16 +3,11 @@
 #ifndef WATTR_POSTGRESQL_EXTENSION_H
 #define WATTR_POSTGRESQL_EXTENSION_H
 
-#include <postgres.h>
+#include "compat.h"
 
 #include <nodes/nodes.h>
-#include <signal.h>
 #include <storage/lwlock.h>
 #include <wattr.h>
-
-#if PG_VERSION_NUM / 10000 != 15
-#error "this extension needs PostgreSQL 15"
-#endif
 
 #pragma GCC visibility push(hidden)
 
@@ -111,19 +106,36 @@ void limit_notice(Node *statement);
 /* Gives this session a budget of its own, or with 0 for @tag takes it away. */
 void limit_session(wattr_tag_t tag);
 
+/* interrupt.c */
+
+/*
+ * In the postmaster.  After a request, @function runs at the process's next
+ * check for interrupts.  Interrupts are held there, and it must not throw.
+ */
+void interrupt_init(void (*function)(void));
+
+/* For this process.  Async-signal-safe. */
+void interrupt_request(void);
+
+/* For another process, which it also wakes. */
+void interrupt_request_of(pid_t pid);
+
+/* Makes a request for each 10 ms of CPU time that this process uses.  Call it once. */
+void interrupt_start_ticks(void);
+
 /* pace.c */
 
 /*
- * Set from an error, or the end of a statement, until the next.  A sleep there
- * would delay the answer to a cancel, or lose one: an idle server ignores it.
+ * Set while this process runs a statement, or is a worker, that limits may slow.
+ * A sleep after a statement's error or end would delay the answer to a cancel.
  */
-extern volatile sig_atomic_t pace_suspended;
+extern bool pace_allowed;
 
-/* Lets a timer put this process to sleep from now on, if the setting allows it. */
-void pace_start(void);
+/* Sleeps off any debt, if that is safe.  For the function of interrupt_init(). */
+void pace_at_interrupt_check(void);
 
-/* Repays any debt, outside a signal handler.  A cancel throws from here. */
-void pace_now(void);
+/* Sleeps off any debt before a statement starts its work.  A cancel throws from here. */
+void pace_at_start(void);
 
 #pragma GCC visibility pop
 

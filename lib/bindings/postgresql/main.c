@@ -16,6 +16,7 @@ void _PG_init(void)
 
 	settings_init();
 	shared_init();
+	interrupt_init(pace_at_interrupt_check);
 	limit_init();
 	process_init();
 	session_init();

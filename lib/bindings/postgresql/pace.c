@@ -1,135 +1,140 @@
 // SPDX-License-Identifier: MIT
 /*
- * PostgreSQL has no hook where it checks for interrupts, so a timer on the
- * process's CPU time brings a signal, whose handler sleeps if that is safe.
+ * When a process may sleep for a budget.  It does so only where PostgreSQL
+ * checks for interrupts, which is never under a spinlock or a lightweight lock,
+ * or in a critical section.  This file rules out the other places that would
+ * stall the server.  Debt that is run up there is repaid at the next safe one.
  */
 #include "extension.h"
 
-#include <access/transam.h>
+#include <access/multixact.h>
+#include <catalog/pg_database.h>
 #include <commands/vacuum.h>
-#include <miscadmin.h>
-#include <postmaster/autovacuum.h>
-#include <signal.h>
+#include <libpq/libpq.h>
 #include <storage/ipc.h>
-#include <storage/proc.h>
-#include <time.h>
-
-#define PACE_SIGNAL (SIGRTMIN + 7)
-#define TICK_NS 10000000
-
-/* A vacuum holds some lock most of the time.  Waiting for ticks, it would run far too fast. */
-#define RETRY_NS 100000
-
-/* A process that waits under a lock uses no CPU, and must not be woken for ever. */
-#define RETRIES_PER_TICK 200
 
 /* A cancel that comes just before a nap waits for its end. */
 #define NAP_NS 50000000
 
-/* A spinlock cannot be seen, so the handler lets the process run on after this many. */
-#define NAPS_PER_SIGNAL 4
+/*
+ * After an unsafe check, this many of the following ones are tried before the
+ * next tick.  With no bound, code that starts over whenever an interrupt is
+ * pending, such as an insertion into an SP-GiST index, might never finish.
+ */
+#define MAX_RETRIES 100
 
-enum timer_kind {
-	TIMER_TICK,
-	TIMER_RETRY,
-};
+bool pace_allowed;
 
-volatile sig_atomic_t pace_suspended;
-
-static timer_t tick_timer, retry_timer;
-static bool has_tried, has_timers;
-
-/* The age at which VACUUM gives up its own cost-based delay. */
-static bool is_past_failsafe(void)
+/* As in vacuum_xid_failsafe_check(). */
+static bool is_failsafe_age(int32 age, int failsafe_age, int freeze_max_age)
 {
-	TransactionId next = XidFromFullTransactionId(ShmemVariableCache->nextXid);
-	int64 age = (int32)(next - ShmemVariableCache->oldestXid);
+	return age > failsafe_age && age > freeze_max_age * INT64_C(105) / 100;
+}
 
-	return age > vacuum_failsafe_age && age > autovacuum_freeze_max_age * INT64_C(105) / 100;
+/* Whether the cluster has reached an age at which VACUUM drops its own cost-based delay. */
+static bool is_near_wraparound(void)
+{
+	TransactionId next_xid = ReadNextTransactionId();
+	MultiXactId oldest_multixact, next_multixact;
+
+	ReadMultiXactIdRange(&oldest_multixact, &next_multixact);
+	return is_failsafe_age((int32)(next_xid - TransamVariables->oldestXid), vacuum_failsafe_age,
+			       autovacuum_freeze_max_age) ||
+	       is_failsafe_age((int32)(next_multixact - oldest_multixact),
+			       vacuum_multixact_failsafe_age, autovacuum_multixact_freeze_max_age);
 }
 
 static bool is_exempt(void)
 {
-	uint8 flags;
-
 	/* During an exit, shared memory may be gone. */
-	if (!settings.pace || pace_suspended || proc_exit_inprogress)
+	if (!pace_allowed || !settings.pace || proc_exit_inprogress)
 		return true;
-	flags = MyProc->statusFlags;
-	return flags & PROC_VACUUM_FOR_WRAPAROUND || (flags & PROC_IN_VACUUM && is_past_failsafe());
+	if (MyProc->statusFlags & PROC_VACUUM_FOR_WRAPAROUND)
+		return true;
+	return MyProc->statusFlags & PROC_IN_VACUUM && is_near_wraparound();
 }
 
-/* Every lightweight lock holds interrupts off. */
-static bool may_sleep(void)
+/* A lock that PostgreSQL takes for a moment, and that unrelated transactions queue for. */
+static bool is_brief_lock(const PROCLOCK *held)
 {
-	return !InterruptHoldoffCount && !CritSectionCount && !InterruptPending;
-}
+	const LOCKTAG *tag = &held->tag.myLock->tag;
 
-/* Returns whether sleep is still owed. */
-static bool nap(void)
-{
-	for (int i = 0; i < NAPS_PER_SIGNAL && may_sleep(); i++)
-		if (!wattr_pace_within(NAP_NS))
-			return false;
-	return true;
-}
-
-static void handle_timer(int signal, siginfo_t *info, void *context)
-{
-	static const struct itimerspec soon = { .it_value.tv_nsec = RETRY_NS };
-	static int retries;
-	int saved_errno = errno;
-
-	if (is_exempt())
-		return;
-	if (info->si_value.sival_int == TIMER_TICK) {
-		retries = RETRIES_PER_TICK;
-		if (!may_sleep() && wattr_pace_delay() <= 0)
-			return;
+	switch (tag->locktag_type) {
+	case LOCKTAG_RELATION_EXTEND:
+	case LOCKTAG_PAGE:
+	case LOCKTAG_DATABASE_FROZEN_IDS:
+		return true;
+	case LOCKTAG_OBJECT:
+		/* "Database 0" orders the commits of all who have used NOTIFY. */
+		return tag->locktag_field2 == DatabaseRelationId && !tag->locktag_field3;
+	case LOCKTAG_RELATION:
+		/* A plain VACUUM that truncates its table. */
+		return MyProc->statusFlags & PROC_IN_VACUUM &&
+		       held->holdMask & LOCKBIT_ON(AccessExclusiveLock);
+	default:
+		return false;
 	}
-	/* Sleeping brings no tick nearer, so only the tries that found a lock count. */
-	if (!may_sleep())
-		retries--;
-	/* After a cancel, a retry could come while its error is still on the way out. */
-	if (nap() && retries > 0 && !QueryCancelPending && !ProcDiePending)
-		timer_settime(retry_timer, 0, &soon, NULL);
-	errno = saved_errno;
 }
 
-static int make_timer(clockid_t clock, enum timer_kind kind, timer_t *timer)
+static bool holds_brief_lock(void)
 {
-	/* To this thread: a procedural language may have started others. */
-	struct sigevent event = {
-		.sigev_notify = SIGEV_THREAD_ID,
-		.sigev_signo = PACE_SIGNAL,
-		.sigev_value.sival_int = kind,
-		._sigev_un._tid = MyProcPid,
-	};
+	bool found = false;
 
-	return timer_create(clock, &event, timer);
+	for (int i = 0; !found && i < NUM_LOCK_PARTITIONS; i++) {
+		LWLock *partition_lock = LockHashPartitionLockByIndex(i);
+		PROCLOCK *held = NULL;
+
+		/* Others add only our fast-path locks to the list, and none of those is brief. */
+		if (!next_own_lock(i, NULL))
+			continue;
+		LWLockAcquire(partition_lock, LW_SHARED);
+		while (!found && (held = next_own_lock(i, held)))
+			found = is_brief_lock(held);
+		LWLockRelease(partition_lock);
+	}
+	return found;
 }
 
-void pace_start(void)
+/* A lock could be granted during the sleep, and a client's cancel is ignored during a read. */
+static bool is_waiting(void)
 {
-	static const struct itimerspec ticks = { { 0, TICK_NS }, { 0, TICK_NS } };
-	struct sigaction action;
+	return MyProc->waitLock || pq_is_reading_msg();
+}
 
-	if (has_tried || !settings.pace)
+/* Returns false if an interrupt ended the sleep first. */
+static bool sleep_off_debt(void)
+{
+	while (!InterruptPending)
+		if (is_exempt() || !wattr_pace_within(NAP_NS))
+			return true;
+	return false;
+}
+
+void pace_at_interrupt_check(void)
+{
+	static int retries;
+
+	if (is_exempt() || is_waiting() || wattr_pace_delay() <= 0)
 		return;
-	has_tried = true;
 
-	action = (struct sigaction){ .sa_sigaction = handle_timer,
-				     .sa_flags = SA_SIGINFO | SA_RESTART };
-	has_timers = !sigaction(PACE_SIGNAL, &action, NULL) &&
-		     !make_timer(CLOCK_MONOTONIC, TIMER_RETRY, &retry_timer) &&
-		     !make_timer(CLOCK_THREAD_CPUTIME_ID, TIMER_TICK, &tick_timer) &&
-		     !timer_settime(tick_timer, 0, &ticks, NULL);
-	if (!has_timers)
-		ereport(LOG_SERVER_ONLY, errmsg("wattr cannot pace this process: no timer: %m"));
+	/* Others may be waiting for the buffers of reads that are staged but not yet started. */
+	if (holds_brief_lock() || pgaio_have_staged()) {
+		retries = (retries + 1) % (MAX_RETRIES + 1);
+		if (retries)
+			interrupt_request();
+		return;
+	}
+
+	retries = 0;
+	/* The next check serves the interrupt.  Unless that ends the statement, sleep on there. */
+	if (!sleep_off_debt())
+		interrupt_request();
 }
 
-void pace_now(void)
+void pace_at_start(void)
 {
-	while (has_timers && !is_exempt() && may_sleep() && wattr_pace_within(NAP_NS))
-		CHECK_FOR_INTERRUPTS();
+	if (!INTERRUPTS_CAN_BE_PROCESSED())
+		return;
+	while (!sleep_off_debt())
+		ProcessInterrupts();
 }

@@ -22,21 +22,13 @@ static int set_base(void)
 	return err;
 }
 
-/* The postmaster gives a worker its backend entry just before the fork, and its pid after. */
 static pid_t leader_of_next_child(void)
 {
-	slist_iter iterator;
+	const RegisteredBgWorker *worker = next_child_as_background_worker();
 
-	slist_foreach(iterator, &BackgroundWorkerList)
-	{
-		RegisteredBgWorker *entry =
-			slist_container(RegisteredBgWorker, rw_lnode, iterator.cur);
-
-		if (entry->rw_backend && !entry->rw_pid &&
-		    entry->rw_worker.bgw_flags & BGWORKER_CLASS_PARALLEL)
-			return entry->rw_worker.bgw_notify_pid;
-	}
-	return 0;
+	if (!worker || !(worker->rw_worker.bgw_flags & BGWORKER_CLASS_PARALLEL))
+		return 0;
+	return worker->rw_worker.bgw_notify_pid;
 }
 
 /*
@@ -88,11 +80,13 @@ static void start_worker(XactEvent event, void *unused)
 	started = true;
 
 	if (IsParallelWorker()) {
-		pace_start();
-		pace_now();
-	} else if (IsAutoVacuumWorkerProcess()) {
+		pace_allowed = true;
+		interrupt_start_ticks();
+		pace_at_start();
+	} else if (AmAutoVacuumWorkerProcess()) {
 		tag_worker("autovacuum");
-		pace_start();
+		pace_allowed = true;
+		interrupt_start_ticks();
 	} else if (MyBgworkerEntry && MyDatabaseId) {
 		tag_worker("background");
 	}

@@ -39,7 +39,8 @@ void session_begin_statement(const char *query)
 	session_slot->statement = statement;
 	session_in_statement = true;
 	wattr_tag_set(statement);
-	pace_suspended = false;
+	/* A standby that is held back can hold back every commit. */
+	pace_allowed = !am_walsender;
 }
 
 static void leave_statement(void)
@@ -61,9 +62,6 @@ static void become_idle(void)
 	statement = 0;
 	leave_statement();
 	wattr_defer(idle);
-	/* A standby that is held back can hold back every commit. */
-	if (!am_walsender)
-		pace_start();
 }
 
 static int put_message(char type, const char *data, size_t bytes)
@@ -84,11 +82,11 @@ static int put_message(char type, const char *data, size_t bytes)
 	case MESSAGE_FUNCTION_RESULT:
 		if (!statement && !session_in_statement)
 			session_begin_statement(type == MESSAGE_ERROR ? "unparsed" : "fastpath");
-		pace_suspended = true;
+		pace_allowed = false;
 		break;
 	case MESSAGE_READY:
 		ready_is_queued = true;
-		pace_suspended = true;
+		pace_allowed = false;
 		break;
 	default:
 		break;
@@ -131,10 +129,11 @@ static void authenticated(Port *port, int status)
 		return;
 
 	tag_connection();
-	session_slot = &shared->backends[MyProc->pgprocno];
+	session_slot = &shared->backends[GetNumberFromPGProc(MyProc)];
 	session_slot->statement = 0;
 	session_slot->pid = MyProcPid;
 	before_shmem_exit(disconnect, 0);
+	interrupt_start_ticks();
 
 	next_methods = PqCommMethods;
 	methods = *next_methods;

@@ -35,7 +35,7 @@ static bool check_cpu_limit(double *value, void **extra, GucSource source)
 	}
 	if (source != PGC_S_USER && source != PGC_S_DATABASE_USER)
 		return true;
-	*extra = malloc(1);
+	*extra = allocate_guc_extra(1);
 	return *extra;
 }
 

@@ -12,7 +12,6 @@
 #include <tcop/tcopprot.h>
 #include <tcop/utility.h>
 #include <utils/builtins.h>
-#include <utils/queryjumble.h>
 
 static post_parse_analyze_hook_type next_analyze;
 static planner_hook_type next_planner;
@@ -60,7 +59,7 @@ static void begin(const char *text, Node *node, uint64 query_id, Node *utility)
 	}
 	/* Short sessions never reach the timer.  A COMMIT that waited would keep its locks. */
 	if (!utility || !IsA(utility, TransactionStmt))
-		pace_now();
+		pace_at_start();
 }
 
 static void begin_planned(const char *text, PlannedStmt *plan)
@@ -91,10 +90,10 @@ static void start_executor(QueryDesc *query, int flags)
 	next_start(query, flags);
 }
 
-static void run_executor(QueryDesc *query, ScanDirection direction, uint64 count, bool once)
+static void run_executor(EXECUTOR_RUN_PARAMETERS)
 {
 	begin_planned(query->sourceText, query->plannedstmt);
-	next_run(query, direction, count, once);
+	next_run(EXECUTOR_RUN_ARGUMENTS);
 }
 
 static void run_utility(PlannedStmt *plan, const char *text, bool read_only,

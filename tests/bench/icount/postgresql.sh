@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 set -eu
+TOP=$(cd "$(dirname "$0")/../../.." && pwd)
 # shellcheck source=../../system/postgresql/server.sh
 . "$(dirname "$0")/../../system/postgresql/server.sh"
 

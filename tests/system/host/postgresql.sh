@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 #
-# The extension without the module.
+# The extension without the module.  Limits are those of postgresql/mock.c.
 # shellcheck source=../tap.sh
 . "$(dirname "$0")/../tap.sh"
 # shellcheck source=../postgresql/server.sh
@@ -37,11 +37,51 @@ test_bad_settings_are_refused() {
 	expect_error 1 'reserved prefix' sql alice "SET wattr.tennant = 'a'"
 }
 
+expect_no_bad_sleep() {
+	! grep -m 3 'mock: asleep\|PANIC' "$SERVER/log" || fail 'a process slept in a bad place'
+}
+
+test_a_session_sleeps_only_where_it_stalls_nobody() {
+	local state
+
+	expect_eq "$(sql alice 'SET mock.cpus = 0.25' "SELECT sleeps_in('plain code') > 3")" t
+	for state in 'code that never checks' 'lightweight lock' 'critical section' \
+		{extension,page,notify}' lock'; do
+		expect_eq "$state: $(sql alice 'SET mock.cpus = 0.5' \
+			"SELECT sleeps_in('$state')")" "$state: 0"
+	done
+	expect_no_bad_sleep
+}
+
+# Sessions that take a spinlock all the time, beside others that extend one table and its index.
+test_paced_loads_never_sleep_in_a_handler_or_with_a_brief_lock() {
+	local rows='FROM tiny a, tiny b, tiny c' i
+
+	sql admin 'CREATE TABLE loaded (i int[])' 'CREATE INDEX ON loaded USING gin (i)' \
+		'GRANT ALL ON loaded TO maint'
+	export PGOPTIONS='-c mock.cpus=0.1 -c statement_timeout=2000 -c gin_pending_list_limit=64'
+	for i in 1 2 3; do
+		sql maint "SELECT count(pg_current_wal_insert_lsn()) $rows" 2>"reader$i" &
+		sql maint "INSERT INTO loaded SELECT ARRAY[a.i, b.i] $rows" 2>"loader$i" &
+	done
+	wait
+	expect_eq "$(cat reader? loader? | grep -c 'statement timeout')" 6
+	expect_no_bad_sleep
+}
+
+test_a_sleeping_leader_gets_its_workers_error() {
+	expect_error 1 'division by zero' sql maint 'SET mock.cpus = 0.1' \
+		'SET max_parallel_workers_per_gather = 2' \
+		'SELECT sum(1 / (aid - 90000)) FROM pgbench_accounts'
+	expect_no_bad_sleep
+}
+
 [ ! -e /dev/wattr ] || exec echo '1..1
 ok 1 without_the_module # SKIP this machine has the module'
 # Debian's server hangs at its start if the sanitizers' runtime is preloaded.
 plain=$BUILD/plain
-make -s -C "$TOP" B="$plain" KDIR= SANITIZE= "$plain/postgresql/wattr.so" || exit 1
+make -s -C "$TOP" B="$plain" KDIR= SANITIZE= PG_CONFIG="$WATTR_PG_CONFIG" postgresql || exit 1
 server_create "$plain"
-server_start
+server_start -c shared_preload_libraries=pg_stat_statements,mock,wattr
+create_probes
 tap_main "$@"

@@ -67,14 +67,8 @@ test_limit_of_a_role_is_shared_until_it_is_reset() {
 	expect_rate 1 sleep 0.3
 }
 
-test_limit_never_sleeps_under_a_lock_and_yields_to_a_cancel() {
-	local name timeout milliseconds
-
-	for name in when_free under_lock when_critical; do
-		sql admin "CREATE FUNCTION sleeps_$name() RETURNS int LANGUAGE C AS 'probe'"
-	done
-	expect_eq "$(sql admin 'SET wattr.cpu_limit = 0.25' \
-		'SELECT sleeps_when_free() > 3, sleeps_under_lock(), sleeps_when_critical()')" 't|0|0'
+test_a_sleeping_session_yields_to_a_cancel() {
+	local timeout milliseconds
 
 	# Deep in debt, each time at another point of its sleep.  The first is a warm-up.
 	for timeout in 100 {510..570..20}; do

@@ -15,9 +15,8 @@ guest_start() {
 	CGROUP=/sys/fs/cgroup/$CLUSTER
 	mkdir "$CGROUP"
 	server_create
-	cp "$BUILD/tests/postgresql/probe.so" "$SERVER"
-	cp "$TOP"/lib/bindings/postgresql/wattr{.control,--*.sql} /usr/share/postgresql/15/extension
-	ln -sf "$SERVER/wattr.so" /usr/lib/postgresql/15/lib
+	cp "$TOP"/lib/bindings/postgresql/wattr{.control,--*.sql} "$(pg_config --sharedir)/extension"
+	ln -sf "$SERVER/wattr.so" "$(pg_config --pkglibdir)"
 	server_start "$@"
 	sql admin 'CREATE EXTENSION wattr'
 }

@@ -3,7 +3,10 @@
 #
 # A private server, on a Unix socket in a directory of its own.
 
-PATH=$(/usr/lib/postgresql/15/bin/pg_config --bindir):$PATH
+IFS=: read -r MAJOR pg_config < <(
+	"$TOP/lib/bindings/postgresql/list-servers" ${WATTR_PG_CONFIG:+"$WATTR_PG_CONFIG"} | tail -n 1)
+export WATTR_PG_CONFIG=${pg_config:?no PostgreSQL to test}
+PATH=$("$pg_config" --bindir):$PATH
 SERVER=$(mktemp -d)
 CLUSTER=test$$
 CGROUP=
@@ -15,8 +18,9 @@ export PGHOST=$SERVER PGUSER=admin PGDATABASE=postgres
 # server_create [BUILD]: with copies, since the server's user may not be able to reach the build.
 server_create() {
 	mkdir -m 700 "$SERVER/data"
-	tar -C "$SERVER/data" -xf "$BUILD/tests/postgresql/data.tar"
-	cp "${1-$BUILD}"/{postgresql/wattr.so,lib/libwattr.so.0} "$SERVER"
+	tar -C "$SERVER/data" -xf "$BUILD/tests/postgresql-$MAJOR/data.tar"
+	cp "${1-$BUILD}"/{"postgresql-$MAJOR/wattr.so",lib/libwattr.so.0} \
+		"$BUILD/tests/postgresql-$MAJOR"/*.so "$SERVER"
 	((EUID)) || chown -R nobody "$SERVER"
 	cat >"$SERVER/data/postgresql.conf" <<-END
 		cluster_name = '$CLUSTER'
@@ -86,4 +90,10 @@ sql() {
 		options+=(-c "$statement")
 	done
 	psql -XAtq -v ON_ERROR_STOP=1 -U "$role" "${options[@]}"
+}
+
+# The functions of probe.c.
+create_probes() {
+	sql admin "CREATE FUNCTION sleeps_in(text) RETURNS bigint LANGUAGE C AS 'probe'" \
+		"CREATE FUNCTION run_child(text) RETURNS void LANGUAGE C AS 'probe'"
 }
