@@ -201,8 +201,13 @@ void text_write_label(FILE *out, const char *text)
 
 	putc_unlocked('"', out);
 	for (const char *at = mended ?: text; *at; at++) {
-		if (*at == '"' || *at == '\\' || *at == '\n')
-			putc_unlocked('\\', out);
+		size_t plain = strcspn(at, "\"\\\n");
+
+		fwrite_unlocked(at, 1, plain, out);
+		at += plain;
+		if (!*at)
+			break;
+		putc_unlocked('\\', out);
 		putc_unlocked(*at == '\n' ? 'n' : *at, out);
 	}
 	putc_unlocked('"', out);
