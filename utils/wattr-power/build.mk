@@ -28,8 +28,9 @@ $(call service,wattr-power)
 
 TEST_DEPS += curl jq mosquitto mosquitto-clients openssl prometheus python3
 BENCH_DEPS += curl jq linux-perf mosquitto python3
-$(foreach test,window forest, \
+$(foreach test,blend forest window, \
 	$(eval SEES_tests/unit/$(test).c := $(POWER)/model utils/daemon utils/base))
+$(call unit_test,blend,$(POWER)/model/blend.c)
 $(call unit_test,window,$(addprefix $(POWER)/model/,window.c shape.c quantile.c),, \
 	$(LIBDAEMON) $(LIBBASE))
 $(call unit_test,forest,$(addprefix $(POWER)/model/,forest.c forest-grow.c forest-tree.c quantile.c), \

@@ -51,6 +51,32 @@ test_a_forecast_is_scored_beside_next_equals_last() {
 	expect_has "$(train clean.csv --format table)" '20.82 %  next = last'
 }
 
+# From row 150 on, power no longer follows the load, so the forest's forecasts are all wrong.
+test_a_forecast_that_stops_working_does_not_lose_to_next_equals_last() {
+	local ahead
+
+	make_recording
+	awk -F, -v OFS=, 'NR > 150 { $2 = 200 + $4 / 10 } 1' clean.csv >changed.csv
+	for ahead in 1 4; do
+		train changed.csv --ahead $ahead --holdout 0.5 --model model >out
+		sed '2,150d' changed.csv | wattr-power predict - --model model --format json >blended
+		expect_eq "$(jq '.error <= 1.02 * .persistence_error' out blended | xargs)" 'true true'
+		jq 'del(.blended)' model >released
+		sed '2,150d' changed.csv | wattr-power predict - --model released --format json >alone
+		expect_eq "$(jq '.error > 2 * .persistence_error' alone)" true
+	done
+}
+
+test_a_forecast_uses_nothing_from_the_future() {
+	make_recording
+	train clean.csv --ahead 3 --model model >/dev/null
+	awk -F, -v OFS=, 'NR > 30 { $2 *= 3 } 1' clean.csv >changed.csv
+	wattr-power predict clean.csv --model model | cut -d, -f2 >before
+	wattr-power predict changed.csv --model model | cut -d, -f2 >after
+	# Lines 2 to 19 are the forecasts made at lines 13 to 30.
+	expect_has "$(cmp before after || true)" 'line 20'
+}
+
 test_the_held_out_tail_is_never_trained_on() {
 	make_recording
 	awk -F, -v OFS=, 'NR > 180 { $2 *= 2 } 1' clean.csv >doubled.csv

@@ -12,15 +12,16 @@ XU3+=,BRANCH_MISPRED,L1D_CACHE_REFILL,L1D_CACHE_ACCESS
 OPTERON=cpu_user,cpu_system,cpu_idle,cpu_wio,interrupts,contexts,cpu-cycles,instructions
 OPTERON+=,branches,branch-misses,LLC-load-misses
 
-need() {
+need_recordings() {
 	[ -n "${WATTR_RECORDINGS:-}" ] || skip 'WATTR_RECORDINGS is not set'
 }
 
-# check FILE TIME TARGET INPUTS, then in percent: next = last, and the most for forecast and estimate.
-check() {
-	local ahead
+# check_errors FILE TIME TARGET INPUTS PERSISTENCE FORECAST ESTIMATE
+# The last three are errors in percent: that of next = last, and the limits of the two models.
+check_errors() {
+	local ahead holdout
 
-	need
+	need_recordings
 	for ahead in 0 1; do
 		wattr-power train "$WATTR_RECORDINGS/$1" --time "$2" --target "$3" --inputs "$4" \
 			--ahead $ahead --format json >$ahead.json
@@ -28,6 +29,12 @@ check() {
 	done
 	expect_near "$(jq '100 * .persistence_error' 1.json)" "$5" 0.5
 	expect_eq "$(jq "100 * .error <= $6" 1.json) $(jq "100 * .error <= $7" 0.json)" 'true true'
+	for holdout in 0.15 0.2 0.4 0.5 0.6 0.7; do
+		wattr-power train "$WATTR_RECORDINGS/$1" --time "$2" --target "$3" --inputs "$4" \
+			--holdout $holdout --format json >split.json 2>/dev/null
+		jq -c "{holdout: $holdout, error, persistence_error}" split.json
+		expect_eq "$(jq '.error <= 1.02 * .persistence_error' split.json)" true
+	done
 }
 
 expect_better_than_last() {
@@ -35,22 +42,22 @@ expect_better_than_last() {
 }
 
 test_xeon_rapl() {
-	check kepler_nx12_3s.csv timestamp package_power $KEPLER 16.75 13.5 12
+	check_errors kepler_nx12_3s.csv timestamp package_power $KEPLER 16.75 13.5 12
 	expect_better_than_last
 }
 
 test_xeon_acpi() {
-	check kepler_nx12_3s.csv timestamp platform_power $KEPLER 6.17 5.1 7.5
+	check_errors kepler_nx12_3s.csv timestamp platform_power $KEPLER 6.17 5.1 7.5
 	expect_better_than_last
 }
 
 test_odroid() {
-	check xu3_cbench_500ms.csv Timestamp 'A15 Power(W)' "$XU3" 0.90 0.9 1.5
+	check_errors xu3_cbench_500ms.csv Timestamp 'A15 Power(W)' "$XU3" 0.90 0.9 1.5
 	expect_better_than_last
 }
 
 test_opteron() {
-	check opteron6234_analytics_2s.csv timestamp powerWatts $OPTERON 6.83 7.0 8.5
+	check_errors opteron6234_analytics_2s.csv timestamp powerWatts $OPTERON 6.83 7.0 8.5
 }
 
 # For each step: both packages' joules, then the CPU time of CoreMark, the system and the rest.
@@ -73,7 +80,7 @@ coremark_steps() {
 test_coremark_is_charged_its_share() {
 	local joules
 
-	need
+	need_recordings
 	mapfile -t joules < <(coremark_steps | energy-split 96.65)
 	echo "${joules[*]}"
 	expect_near "${joules[0]}" 40604.2 0.1

@@ -42,6 +42,7 @@ void model_describe(const struct model *model, struct json_object *object)
 	struct json_object *list;
 
 	shape_describe(&model->shape, object);
+	document_set(object, "blended", json_object_new_boolean(model->blended));
 	document_set(object, "trained_on", json_object_new_uint64(model->trained_on));
 	score_describe(&model->held_out, object);
 	list = document_set(object, "importances", json_object_new_array());
@@ -137,6 +138,8 @@ static void read_model(struct fields *fields, struct model *model)
 	shape->window = (uint64_t)get_number(fields, "window", 1, MAX_WINDOW);
 	shape->ahead = (uint64_t)get_number(fields, "ahead", 0, MAX_AHEAD);
 	shape->step_ns = (int64_t)get_number(fields, "step_ns", 1, 9e18);
+	model->blended = shape->ahead &&
+			 json_object_get_boolean(json_object_object_get(fields->object, "blended"));
 	model->offset = get_number(fields, "offset", -1000, 1000);
 	model->trained_on = (uint64_t)get_number(fields, "trained_on", 1, 1e18);
 	model->held_out = (struct score){ peek_number(fields, "error"),

@@ -9,7 +9,7 @@
 void examples_add(struct examples *examples, struct window *window)
 {
 	size_t columns = feature_count(window->shape);
-	struct outcome outcome = { .power = window_power(window) };
+	struct outcome outcome = { .power = window_power(window), .sample = window->total };
 
 	if (isnan(outcome.power))
 		return;
@@ -51,10 +51,15 @@ static double base_power(const struct shape *shape, double last)
 	return shape->ahead ? last : 1;
 }
 
-double model_predict(const struct model *model, const float *features, double last)
+struct prediction model_predict(const struct model *model, const struct blend *blend,
+				const float *features, double last)
 {
-	return base_power(&model->shape, last) *
-	       exp(forest_predict(model->forest, features) + model->offset);
+	double watts = base_power(&model->shape, last) *
+		       exp(forest_predict(model->forest, features) + model->offset);
+
+	if (model->blended)
+		return blend_forecast(blend, model->shape.ahead, last, watts);
+	return (struct prediction){ last, watts, watts };
 }
 
 static void grow_forest(struct model *model, const struct examples *examples,
@@ -77,15 +82,26 @@ static void grow_forest(struct model *model, const struct examples *examples,
 	free(labels);
 }
 
+/* In time order, as if live: the blend learns only outcomes measured before each forecast. */
 static void score_held_out(struct model *model, const struct examples *examples, size_t first)
 {
+	struct prediction *predictions = xcalloc(examples->count, sizeof(*predictions));
+	const struct outcome *outcomes = examples->outcomes;
+	uint64_t ahead = model->shape.ahead;
+	struct blend blend = { 0 };
+	size_t known = first;
+
 	model->held_out = SCORE_INIT;
 	for (size_t i = first; i < examples->count; i++) {
 		const float *features = examples->features + i * feature_count(&model->shape);
-		struct outcome outcome = examples->outcomes[i];
 
-		score_add(&model->held_out, model_predict(model, features, outcome.last), outcome);
+		for (; model->blended && outcomes[known].sample + ahead <= outcomes[i].sample;
+		     known++)
+			blend_learn(&blend, ahead, &predictions[known], outcomes[known].power);
+		predictions[i] = model_predict(model, &blend, features, outcomes[i].last);
+		score_add(&model->held_out, predictions[i].published, outcomes[i]);
 	}
+	free(predictions);
 }
 
 struct model *model_train(const struct shape *shape, const struct examples *examples,
@@ -105,6 +121,7 @@ struct model *model_train(const struct shape *shape, const struct examples *exam
 	}
 	model = xcalloc(1, sizeof(*model));
 	shape_copy(&model->shape, shape);
+	model->blended = shape->ahead > 0;
 	model->trained_on = first_held - overlap;
 	grow_forest(model, examples, options, error);
 	if (!model->forest) {

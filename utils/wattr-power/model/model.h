@@ -5,6 +5,7 @@
 
 #include <math.h>
 
+#include "blend.h"
 #include "forest.h"
 #include "window.h"
 
@@ -16,6 +17,7 @@ struct examples {
 	float *features;
 	struct outcome {
 		double power, last;
+		uint64_t sample; /* the number of the sample that measured the power */
 	} * outcomes;
 	size_t count;
 };
@@ -43,6 +45,7 @@ struct model {
 	struct shape shape;
 	struct forest *forest;
 	double offset; /* the mean label, which the trees leave out */
+	bool blended;  /* every forecast is, except those that wattr-power 0.1.0 saved */
 	uint64_t trained_on;
 	struct score held_out;
 	struct importance *importances; /* one for each series, the greatest first */
@@ -56,6 +59,7 @@ void model_free(struct model *model);
 /* Fills in the importances from the forest. */
 void model_rank_inputs(struct model *model);
 
-double model_predict(const struct model *model, const float *features, double last);
+struct prediction model_predict(const struct model *model, const struct blend *blend,
+				const float *features, double last);
 
 #endif

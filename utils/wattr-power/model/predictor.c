@@ -6,6 +6,8 @@
 
 #include "alloc.h"
 
+static const struct prediction no_prediction = { NAN, NAN, NAN };
+
 void predictor_init(struct predictor *predictor, const struct shape *shape)
 {
 	window_init(&predictor->window, shape);
@@ -24,8 +26,9 @@ void predictor_free(struct predictor *predictor)
 void predictor_restart(struct predictor *predictor)
 {
 	predictor->score = SCORE_INIT;
+	predictor->blend = (struct blend){ 0 };
 	for (size_t i = 0; i <= predictor->window.shape->ahead; i++)
-		predictor->pending[i].predicted = NAN;
+		predictor->pending[i] = no_prediction;
 }
 
 double predictor_step(struct predictor *predictor, const struct model *model, int64_t time_ns,
@@ -33,17 +36,24 @@ double predictor_step(struct predictor *predictor, const struct model *model, in
 {
 	struct window *window = &predictor->window;
 	uint64_t ahead = window->shape->ahead;
-	struct prediction *made, *due;
+	struct prediction *made;
+	const struct prediction *due;
+	double last;
 
 	window_push(window, time_ns, values);
+	/* For an estimate, these two are the same. */
 	made = &predictor->pending[(window->count + ahead) % (ahead + 1)];
 	due = &predictor->pending[window->count % (ahead + 1)];
-	made->predicted = NAN;
-	if (model && window_features(window, 0, predictor->features, &made->last))
-		made->predicted = model_predict(model, predictor->features, made->last);
-	/* Anything older was made before the last gap. */
-	predictor->due = window->count > ahead ? due->predicted : NAN;
-	score_add(&predictor->score, predictor->due,
+	/* A prediction from before the last gap is for a sample that never came. */
+	if (window->count <= ahead)
+		due = &no_prediction;
+	if (model && model->blended)
+		blend_learn(&predictor->blend, ahead, due, window_power(window));
+	*made = no_prediction;
+	if (model && window_features(window, 0, predictor->features, &last))
+		*made = model_predict(model, &predictor->blend, predictor->features, last);
+	predictor->due = due->published;
+	score_add(&predictor->score, due->published,
 		  (struct outcome){ window_power(window), due->last });
-	return made->predicted;
+	return made->published;
 }

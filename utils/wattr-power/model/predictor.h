@@ -9,16 +9,15 @@ struct predictor {
 	struct window window;
 	struct score score;
 	float *features;
-	struct prediction {
-		double predicted, last;
-	} * pending; /* a ring: those that are not due yet */
-	double due;  /* what was predicted for the newest sample, or NaN */
+	struct blend blend;
+	struct prediction *pending; /* a ring: those that are not due yet */
+	double due;		    /* what was predicted for the newest sample, or NaN */
 };
 
 void predictor_init(struct predictor *predictor, const struct shape *shape);
 void predictor_free(struct predictor *predictor);
 
-/* Forgets the score and what is not due yet, for a new model. */
+/* Forgets the score, the blend and what is not due yet, for a new model. */
 void predictor_restart(struct predictor *predictor);
 
 /* Takes a sample as window_push() does.  Returns the prediction, or NaN.  @model may be NULL. */

@@ -24,6 +24,9 @@ void regressor_log_model(const struct regressor *regressor, const char *verb)
 		" held-out samples",
 		name, verb, 100 * model->held_out.error, 100 * model->held_out.persistence_error,
 		model->held_out.count);
+	if (model->shape.ahead && !model->blended)
+		message("%s: this model is from wattr-power 0.1.0, and can lose to next = last; retrain it",
+			name);
 	for (size_t i = 0; i < shape_series_count(&model->shape); i++)
 		message("%s: importance %5.1f %%  %s", name, 100 * model->importances[i].share,
 			model->importances[i].input);

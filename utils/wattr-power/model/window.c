@@ -52,6 +52,7 @@ void window_push(struct window *window, int64_t time_ns, const double *values)
 		window->last_power = NAN;
 	}
 	window->count++;
+	window->total++;
 	window->last_ns = time_ns;
 	row = row_at(window, 0);
 	row[EARLIER_POWER] = window->last_power;

@@ -23,7 +23,8 @@ struct window {
 	double *rows; /* a ring */
 	double *scratch;
 	size_t width, capacity;
-	uint64_t count; /* since the last gap */
+	uint64_t count; /* samples since the last gap */
+	uint64_t total; /* samples ever */
 	int64_t last_ns;
 	double last_power;
 };

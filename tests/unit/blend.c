@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The weighing of a forecast against "next = last", on made-up series. */
+#include <math.h>
+
+#include "blend.h"
+#include "unit.h"
+
+#define SAMPLES 600
+#define SEEDS 50
+
+enum forest_kind {
+	NOISY,			 /* knows nothing */
+	NOISY_ON_A_STEADY_METER, /* likewise, where nine readings in ten repeat the last */
+	FALSE_ALARMS,		 /* slightly useful, but now and then says that power doubles */
+	FICKLE,			 /* right for 20 samples, then the opposite of right for 20 */
+	BAD_KINDS,
+	GOOD = BAD_KINDS,
+	GOOD_LATER, /* knows nothing in the first third */
+};
+
+/* From -1 to 1. */
+static double random_unit(uint64_t *seed)
+{
+	return (double)(unit_random(seed) >> 11) * 0x1p-52 - 1;
+}
+
+/* The forest's guess of the ratio of a power to the last reading, as a logarithm. */
+static double guess_change(enum forest_kind kind, int sample, double change, uint64_t *seed)
+{
+	double noise = 0.05 * random_unit(seed);
+
+	if (kind == FALSE_ALARMS)
+		return unit_random(seed) % 100 ? 0.2 * change + noise / 5 : log(2);
+	if (kind == FICKLE)
+		return sample / 20 % 2 ? change : -1.5 * change;
+	if (kind == GOOD || (kind == GOOD_LATER && sample > SAMPLES / 3))
+		return change + noise / 10;
+	return noise;
+}
+
+/* The blend's error, over that of "next = last". */
+static double error_ratio(enum forest_kind kind, int ahead, uint64_t seed)
+{
+	double power[SAMPLES] = { 100 }, error = 0, persistence_error = 0;
+	struct prediction predictions[SAMPLES]; /* by the sample that each is for */
+	struct blend blend = { 0 };
+
+	for (int i = 1; i < SAMPLES; i++) {
+		power[i] = power[i - 1];
+		if (kind != NOISY_ON_A_STEADY_METER || unit_random(&seed) % 10 == 0)
+			power[i] *= exp(0.05 * random_unit(&seed));
+	}
+	for (int now = 0, due = ahead; due < SAMPLES; now++, due++) {
+		double guess = guess_change(kind, now, log(power[due] / power[now]), &seed);
+
+		if (now >= ahead)
+			blend_learn(&blend, ahead, &predictions[now], power[now]);
+		predictions[due] =
+			blend_forecast(&blend, ahead, power[now], power[now] * exp(guess));
+		error += fabs(predictions[due].published / power[due] - 1);
+		persistence_error += fabs(power[now] / power[due] - 1);
+	}
+	return error / persistence_error;
+}
+
+START_TEST(a_bad_forest_costs_at_most_two_percent)
+{
+	for (uint64_t seed = 1; seed <= SEEDS; seed++) {
+		ck_assert_double_le(error_ratio(_i, 1, seed), 1.02);
+		ck_assert_double_le(error_ratio(_i, 5, seed), 1.02);
+	}
+}
+END_TEST
+
+/* Alone, the good forest has a tenth of the error of "next = last".  Trust takes a while to earn. */
+START_TEST(a_good_forest_keeps_its_gain)
+{
+	for (uint64_t seed = 1; seed <= SEEDS; seed++) {
+		ck_assert_double_le(error_ratio(GOOD, 1, seed), 0.12);
+		ck_assert_double_le(error_ratio(GOOD, 5, seed), 0.2);
+		ck_assert_double_le(error_ratio(GOOD_LATER, 1, seed), 0.55);
+	}
+}
+END_TEST
+
+START_TEST(the_example_in_the_header_holds)
+{
+	struct blend blend = { { 3, 2, 1, 2, 3 }, 10, 10.05 };
+
+	ck_assert_double_eq_tol(blend_forecast(&blend, 1, 100, 140).published, 110, 1e-9);
+	blend.error = 9;
+	ck_assert_double_eq(blend_forecast(&blend, 1, 100, 140).published, 120);
+}
+END_TEST
+
+void unit_add_tests(TCase *tests)
+{
+	tcase_add_loop_test(tests, a_bad_forest_costs_at_most_two_percent, 0, BAD_KINDS);
+	tcase_add_test(tests, a_good_forest_keeps_its_gain);
+	tcase_add_test(tests, the_example_in_the_header_holds);
+}
