@@ -174,6 +174,31 @@ test_a_dropout_is_no_reading() {
 	expect_eq "$(jq '.trained_on + .tested_on' out)" 239
 }
 
+# with_cpu_rows STEP: clean.csv as turbostat would log it, with four CPUs' rows STEP seconds apart.
+with_cpu_rows() {
+	awk -F, -v step="$1" 'NR == 1 { print; next }
+		{ for (cpu = 0; cpu <= 4; cpu++) printf "%.6f,%s,%d,%d\n", $1 + cpu * step, cpu < 2 ? $2 : "", $3, cpu }' clean.csv
+}
+
+test_several_rows_for_each_sample_are_refused() {
+	make_recording
+	with_cpu_rows 0.00003 | expect_refused 'about 5 rows come almost at once every 2 s'
+	with_cpu_rows 0 | expect_refused 'about 5 rows share each time'
+	expect_error 1 'with turbostat, use --Summary' train bad.csv --model model
+	[ ! -e model ] || fail 'it saved a model'
+}
+
+test_a_coarse_clock_and_a_fast_meter_are_not_taken_for_several_rows() {
+	make_recording
+	awk -F, -v OFS=, 'NR > 1 { $1 = 1798211400 + int(NR / 4) } 1' clean.csv >coarse.csv
+	expect_eq "$(train coarse.csv | jq .step_ns)" 1000000000
+	awk 'BEGIN {
+		print "time,watts,load,noise"
+		for (i = 0; i < 4000; i++) printf "%.3f,%d,1,1\n", 1798211400 + int(i / 2000) * 3600 + i / 1000, 100 + i % 7
+	}' >fast.csv
+	expect_near "$(train fast.csv | jq .step_ns)" 1000000 0.01
+}
+
 test_a_bad_file_is_named_with_line_and_cause() {
 	make_recording
 	sed '9s/,200,/,200 W,/' clean.csv | expect_refused "bad.csv:9: '200 W' in column 'watts' is not a number"

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "alloc.h"
+#include "pace.h"
 
 enum {
 	TIME_COLUMN,
@@ -94,36 +95,6 @@ static void sort_samples(struct recording *recording, size_t width, const char *
 			repeats);
 }
 
-static int compare_steps(const void *left, const void *right)
-{
-	int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
-
-	return (a > b) - (a < b);
-}
-
-static int64_t median_step(const struct recording *recording, const char *path)
-{
-	int64_t *steps = xcalloc(recording->count, sizeof(*steps)), median;
-	size_t count = 0, ties = 0, line = 0;
-
-	for (size_t i = 1; i < recording->count; i++) {
-		steps[count] = recording->samples[i].time_ns - recording->samples[i - 1].time_ns;
-		if (steps[count])
-			count++;
-		else if (!ties++)
-			line = recording->samples[i].line;
-	}
-	if (!count)
-		die("%s: every row has the same time", path);
-	if (ties)
-		message("%s:%zu: the row has the same time as another (%zu in all); they keep the file's order, which is wrong if it mixes machines",
-			path, line, ties);
-	qsort(steps, count, sizeof(*steps), compare_steps);
-	median = steps[count / 2];
-	free(steps);
-	return median;
-}
-
 void recording_read(struct recording *recording, const char *path, const char *time_column,
 		    const struct shape *shape, bool needs_target, struct spelling spelling)
 {
@@ -144,7 +115,7 @@ void recording_read(struct recording *recording, const char *path, const char *t
 	sheet_free(&sheet);
 	free(names);
 	sort_samples(recording, columns - TARGET_COLUMN, path);
-	recording->step_ns = median_step(recording, path);
+	recording->step_ns = pace_find_step(recording, path);
 }
 
 void recording_free(struct recording *recording)
