@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "alloc.h"
@@ -108,12 +109,27 @@ static char *open_file(struct proc_file *file, const char *procfs, const char *n
 	return cause;
 }
 
+static bool is_cpu_line(const char *line)
+{
+	return !strncmp(line, "cpu", 3) && isdigit((unsigned char)line[3]);
+}
+
+static size_t count_cpus(const struct proc_file *file)
+{
+	size_t count = 0;
+
+	for (const char *line = file->text; *line; line = next_line(line))
+		count += is_cpu_line(line);
+	/* More may come online. */
+	return MAX(count, (size_t)sysconf(_SC_NPROCESSORS_CONF));
+}
+
 static void add_cpus(struct sensor *sensor)
 {
 	for (const char *line = sensor->proc->text; *line; line = next_line(line)) {
 		size_t length = strcspn(line, "\n ");
 
-		if (length > 3 && !strncmp(line, "cpu", 3))
+		if (is_cpu_line(line))
 			sensor_add_probe(sensor, xstrndup(line, length), -1)->key =
 				xstrndup(line, length);
 	}
@@ -162,6 +178,8 @@ char *proc_open(struct sensor *sensor, const char *field, const struct sampling_
 		add_cpus(sensor);
 	else
 		sensor_add_probe(sensor, NULL, -1)->key = xstrdup(cpu_time ? "cpu" : field);
+	if (cpu_time)
+		sensor->cpus = sensor->settings->per_cpu ? 1 : count_cpus(sensor->proc);
 	sensor->delta =
 		source != SOURCE_MEMINFO && strncmp(field, "nr_", 3) && strncmp(field, "procs_", 6);
 	proc_sample(sensor);

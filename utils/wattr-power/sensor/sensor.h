@@ -29,6 +29,9 @@ struct sensor {
 	struct probe *probes;
 	size_t count;
 	bool delta;
+	bool only_rises; /* so a fall is a wrap or a reset, by an unknown amount */
+	size_t cpus;	 /* for a CPU time, how many CPUs a probe covers; otherwise 0 */
+	int64_t read_ns;
 	struct proc_file *proc;
 	int field; /* which number of the line */
 	regex_t *pattern;
