@@ -1,202 +1,113 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Choosing the meters that add up to the machine, and adding them up. */
 #include "meters.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <fnmatch.h>
-#include <glob.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 #include "alloc.h"
-#include "file.h"
-#include "number.h"
+#include "duration.h"
+#include "overlap.h"
+#include "timestamp.h"
 
-/* The attribute @name of the directory that is the first @length bytes of @path. */
-static char *attribute(const char *path, size_t length, const char *name)
+/* Sample several times in a meter's longest step, so that a late wake-up loses nothing. */
+#define SAMPLES_IN_A_STEP 4
+#define SHORTEST_POLL_NS (10 * NS_PER_MS)
+
+/* The result of adding up some meters. */
+struct sum {
+	struct energy energy;
+	const struct meter *failed; /* one that keeps it from being a reading, or NULL */
+	const char *cause;
+	bool may_catch_up; /* no energy is lost, so the next reading can cover this one too */
+};
+
+static void forget_unreported(struct meters *meters)
 {
-	char *file = xasprintf("%.*s/%s", (int)length, path, name), *text = file_read_line(file);
-
-	free(file);
-	return text ? text : xstrdup("");
-}
-
-static bool matches(const char *pattern, const char *text)
-{
-	return !fnmatch(pattern, text, FNM_EXTMATCH);
-}
-
-static bool name_taken(const struct meters *meters, const char *name)
-{
-	for (size_t i = 0; i < meters->count; i++)
-		if (!strcmp(meters->all[i].name, name))
-			return true;
-	return false;
-}
-
-static struct meter *add_meter(struct meters *meters, const char *path, char *name,
-			       enum meter_rank rank)
-{
-	char *unique = xstrdup(name);
-	struct meter *meter;
-
-	for (int copy = 2; name_taken(meters, unique); copy++) {
-		free(unique);
-		unique = xasprintf("%s.%d", name, copy);
+	meters->reported_ns = meters->read_ns;
+	for (size_t i = 0; i < meters->count; i++) {
+		meters->all[i].unreported = (struct energy){ 0 };
+		meters->all[i].loss = NULL;
 	}
-	free(name);
-	meter = XAPPEND(meters->all, meters->count);
-	*meter = (struct meter){ .name = unique, .path = xstrdup(path), .rank = rank };
-	meter->fd = open(path, O_RDONLY | O_CLOEXEC);
-	meter->error = meter->fd < 0 ? errno : 0;
-	return meter;
-}
-
-/* A zone "intel-rapl:0:1" is inside "intel-rapl:0". */
-static void add_zone(struct meters *meters, const char *path)
-{
-	size_t length = strrchr(path, '/') - path, outer = strrchr(path, ':') - path;
-	bool inner = matches("*/intel-rapl*:+([0-9]):+([0-9])/energy_uj", path);
-	char *name = attribute(path, length, "name"), *parent = attribute(path, outer, "name");
-	char *range = attribute(path, length, "max_energy_range_uj");
-	enum meter_rank rank = METER_PART;
-	struct meter *meter;
-
-	if (!strcmp(name, "psys"))
-		rank = METER_PSYS;
-	else if (matches("@(package*|dram)", name))
-		rank = METER_PACKAGES;
-	meter = add_meter(
-		meters, path,
-		inner ? xasprintf("rapl.%s.%s", parent, name) : xasprintf("rapl.%s", name), rank);
-	meter->counter = true;
-	number_parse_u64(range, &meter->range_uj);
-	free(name);
-	free(parent);
-	free(range);
-}
-
-static enum meter_rank channel_rank(const char *chip, const char *label)
-{
-	if (matches("?(acpi_)power_meter", chip))
-		return METER_PLATFORM;
-	if (matches("Esocket*", label) || matches("@(amd_hsmp_hwmon|fam15h_power)", chip))
-		return METER_SOCKETS;
-	if (matches("@(amdgpu|radeon|nouveau|i915|xe|BAT*|*battery*)", chip))
-		return METER_PART;
-	return METER_UNKNOWN;
-}
-
-static void add_channel(struct meters *meters, const char *path)
-{
-	const char *file = strrchr(path, '/') + 1;
-	size_t length = file - path - 1;
-	int stem = (int)strcspn(file, "_");
-	char *label_file = xasprintf("%.*s_label", stem, file);
-	char *average = xasprintf("%.*s_average", (int)(length + 1 + stem), path);
-	char *chip = attribute(path, length, "name"), *label = attribute(path, length, label_file);
-	bool has_average = strcmp(average, path) && !access(average, F_OK);
-
-	/* Older drivers keep their files under device/, and some of those their name above it. */
-	if (!*chip && matches("*/device/*", path)) {
-		free(chip);
-		chip = attribute(path, length - strlen("/device"), "name");
-	}
-	/* A counter for each core would take hundreds of descriptors. */
-	if (!has_average && !matches("Ecore*", label))
-		add_meter(meters, path, xasprintf("hwmon.%s.%.*s", chip, stem, file),
-			  channel_rank(chip, label))
-			->counter = *file == 'e';
-	free(label_file);
-	free(average);
-	free(chip);
-	free(label);
-}
-
-static void scan(struct meters *meters, const char *sysfs, const char *pattern,
-		 void (*add)(struct meters *meters, const char *path))
-{
-	char *full = xasprintf("%s/class/%s", sysfs, pattern);
-	glob_t found;
-
-	if (!glob(full, GLOB_BRACE, NULL, &found))
-		for (size_t i = 0; i < found.gl_pathc; i++)
-			add(meters, found.gl_pathv[i]);
-	globfree(&found);
-	free(full);
-}
-
-struct meters *meters_open(const char *sysfs, int64_t now_ns)
-{
-	struct meters *meters = xcalloc(1, sizeof(*meters));
-
-	scan(meters, sysfs, "powercap/intel-rapl:*/energy_uj", add_zone);
-	/* The same counters by another road. */
-	if (!meters->count)
-		scan(meters, sysfs, "powercap/intel-rapl-mmio:*/energy_uj", add_zone);
-	scan(meters, sysfs,
-	     "hwmon/*/{,device/}{power[0-9]{,[0-9]}_{average,input},energy[0-9]*_input}",
-	     add_channel);
-	meters->rank = METER_PART;
-	meters_restart(meters, now_ns);
-	return meters;
 }
 
 void meters_restart(struct meters *meters, int64_t now_ns)
 {
 	for (size_t i = 0; i < meters->count; i++) {
 		meters->all[i].started = false;
-		meters->all[i].unclaimed = (struct energy){ 0 };
 		meter_read(&meters->all[i], now_ns);
 	}
-}
-
-void meters_close(struct meters *meters)
-{
-	if (!meters)
-		return;
-	for (size_t i = 0; i < meters->count; i++) {
-		if (meters->all[i].fd >= 0)
-			close(meters->all[i].fd);
-		free(meters->all[i].name);
-		free(meters->all[i].path);
-	}
-	free(meters->all);
-	free(meters->problem);
-	free(meters);
+	meters->read_ns = now_ns;
+	meters->sampled_ns = now_ns;
+	forget_unreported(meters);
 }
 
 const char *meters_choose(struct meters *meters, char *const *patterns, size_t count)
 {
-	for (size_t i = 0; count && i < meters->count; i++)
-		meters->all[i].rank = METER_PART;
 	for (size_t p = 0; p < count; p++) {
 		bool found = false;
 
 		for (size_t i = 0; i < meters->count; i++) {
-			if (matches(patterns[p], meters->all[i].name)) {
-				meters->all[i].rank = METER_PACKAGES;
+			if (!fnmatch(patterns[p], meters->all[i].name, FNM_EXTMATCH)) {
+				meters->all[i].chosen = true;
 				found = true;
 			}
 		}
 		if (!found)
 			return patterns[p];
+		meters->by_name = true;
 	}
 	return NULL;
 }
 
+/* Whether @outer was chosen by name, and takes the place of the chosen meters inside it. */
+static bool replaces_its_parts(const struct meter *outer)
+{
+	return outer->chosen && !outer->distrusted && (outer->summed || !outer->too_low_ns);
+}
+
+static bool is_chosen_once(const struct meters *meters, const struct meter *meter)
+{
+	if (!meter->chosen || (overlap_is_copy(meter) && meter->twin->chosen))
+		return false;
+	for (const struct meter *other = meters->all; other < meters->all + meters->count;
+	     other++) {
+		if (overlap_contains(other, meter) && replaces_its_parts(other))
+			return false;
+		if (overlap_contains(meter, other) && other->chosen && !replaces_its_parts(meter))
+			return false;
+	}
+	return true;
+}
+
+/* Meters that were chosen by name stand in for every rank. */
+static bool is_member(const struct meters *meters, const struct meter *meter, enum meter_rank rank)
+{
+	if (meters->by_name)
+		return is_chosen_once(meters, meter);
+	return meter->rank == rank && rank != METER_PART && !overlap_is_copy(meter);
+}
+
 /* A rank with a meter missing would understate the machine, so it is all or none. */
-static bool rank_usable(const struct meters *meters, enum meter_rank rank)
+static bool rank_complete(const struct meters *meters, enum meter_rank rank)
 {
 	size_t members = 0;
 
-	for (size_t i = 0; i < meters->count; i++) {
-		if (meters->all[i].rank == rank && meters->all[i].error)
+	for (const struct meter *meter = meters->all; meter < meters->all + meters->count;
+	     meter++) {
+		bool member = is_member(meters, meter, rank);
+
+		if (member && meter->error)
 			return false;
-		members += meters->all[i].rank == rank;
+		/* A socket without a module's meter around it would be left out. */
+		if (!meters->by_name && rank == METER_MODULES && meter->rank == METER_SOCKETS &&
+		    !meter->outer)
+			return false;
+		members += member;
 	}
 	return rank == METER_UNKNOWN ? members == 1 : members > 0;
 }
@@ -211,7 +122,7 @@ static const char *set_problem(struct meters *meters, char *problem)
 const char *meters_missing(struct meters *meters)
 {
 	for (enum meter_rank rank = 0; rank < METER_PART; rank++)
-		if (rank_usable(meters, rank))
+		if (rank_complete(meters, rank))
 			return NULL;
 	for (size_t i = 0; i < meters->count; i++) {
 		const struct meter *meter = &meters->all[i];
@@ -235,57 +146,145 @@ const char *meters_missing(struct meters *meters)
 			meters->all[0].name));
 }
 
-/* Returns a meter of @rank that has no reading, or NULL and their sum. */
-static const struct meter *rank_sum(const struct meters *meters, enum meter_rank rank,
-				    struct energy *sum)
+/* Why @meter's unreported energy cannot be used, now or later; or NULL. */
+static const char *loss_of(const struct meters *meters, const struct meter *meter)
 {
-	const struct meter *silent = NULL;
+	/* A meter in use stays so through a hiccup.  Another must be free of doubt to take over. */
+	bool doubted = meter->distrusted || (meter->too_low_ns && !meter->summed);
 
-	*sum = (struct energy){ 0 };
-	for (size_t i = 0; i < meters->count; i++) {
-		const struct meter *meter = &meters->all[i];
+	if (meter->loss || meters->by_name)
+		return meter->loss;
+	if (doubted)
+		return "it has shown less than the meters inside it";
+	if (meter->rank == METER_UNKNOWN && meter->watts < overlap_processor_watts(meters))
+		return "it shows less than the processors alone";
+	return NULL;
+}
 
-		if (meter->rank != rank)
+static struct sum add_up_rank(const struct meters *meters, enum meter_rank rank)
+{
+	const struct meter *shortest = NULL, *late = NULL, *still = NULL;
+	struct energy total = { 0 };
+
+	for (const struct meter *meter = meters->all; meter < meters->all + meters->count;
+	     meter++) {
+		if (!is_member(meters, meter, rank))
 			continue;
-		/* Some machines have a DRAM zone that never counts. */
-		if (isnan(meter->watts) && !matches("rapl*.dram", meter->name) &&
-		    !meter->unclaimed.uj)
-			return meter;
-		if (isnan(meter->watts))
-			silent = meter;
-		sum->uj += meter->unclaimed.uj;
-		sum->span_ns = MAX(sum->span_ns, meter->unclaimed.span_ns);
+		if (loss_of(meters, meter))
+			return (struct sum){ .failed = meter, .cause = loss_of(meters, meter) };
+		if (!meter->unreported.uj && !meter->fault && meter->may_stand_still) {
+			still = meter;
+			continue;
+		}
+		if (!meter->unreported.uj || meter->fault)
+			late = meter;
+		if (!shortest || meter->unreported.span_ns < shortest->unreported.span_ns)
+			shortest = meter;
+		total.uj += meter->unreported.uj;
+		total.span_ns = MAX(total.span_ns, meter->unreported.span_ns);
 	}
-	return sum->uj ? NULL : silent;
+	if (!shortest)
+		late = still;
+	if (late)
+		return (struct sum){ total, late, late->fault ?: "its counter has not moved",
+				     true };
+	/* If it has just given a sample and is still short, it started late, and cannot catch up. */
+	if (shortest &&
+	    total.span_ns - shortest->unreported.span_ns > MAX(total.span_ns / 100, NS_PER_SECOND))
+		return (struct sum){ total, shortest, "it covers less time than the others",
+				     shortest->last_ns != meters->read_ns };
+	return (struct sum){ total };
+}
+
+static void adopt_rank(struct meters *meters, enum meter_rank rank)
+{
+	for (struct meter *meter = meters->all; meter < meters->all + meters->count; meter++) {
+		bool summed = is_member(meters, meter, rank);
+
+		meters->changed |= summed != meter->summed;
+		meter->summed = summed;
+	}
+	meters->rank = rank;
+}
+
+static bool rank_distrusted(const struct meters *meters, enum meter_rank rank)
+{
+	for (size_t i = 0; i < meters->count && !meters->by_name; i++)
+		if (meters->all[i].rank == rank && meters->all[i].distrusted)
+			return true;
+	return false;
+}
+
+/* A counter that takes over may reach back into time that other meters have reported. */
+static void trim_energy(struct energy *energy, int64_t span_ns)
+{
+	if (energy->span_ns <= span_ns)
+		return;
+	energy->uj = (uint64_t)ceil((double)energy->uj * (double)span_ns / (double)energy->span_ns);
+	energy->span_ns = span_ns;
 }
 
 const char *meters_read(struct meters *meters, int64_t now_ns, struct energy *energy)
 {
-	const struct meter *silent = NULL;
+	int64_t span_ns = now_ns - meters->read_ns;
+	struct sum sum = { 0 };
 
+	meters->read_ns = now_ns;
+	meters->sampled_ns = now_ns;
 	for (size_t i = 0; i < meters->count; i++)
 		meter_read(&meters->all[i], now_ns);
-	/* Pass over a rank that has never counted, but do not swap measures at each hiccup. */
+	overlap_compare_readings(meters, span_ns);
+	if (rank_distrusted(meters, meters->rank))
+		adopt_rank(meters, METER_PART);
+	/* A better rank can take over, but a worse one cannot: a hiccup must not change the measure. */
 	for (enum meter_rank rank = 0; rank <= meters->rank && rank < METER_PART; rank++) {
-		if (!rank_usable(meters, rank))
+		if (!rank_complete(meters, rank))
 			continue;
-		silent = rank_sum(meters, rank, energy);
-		if (silent)
-			continue;
-		meters->rank = rank;
-		for (size_t i = 0; i < meters->count; i++)
-			meters->all[i].unclaimed = (struct energy){ 0 };
-		return NULL;
+		sum = add_up_rank(meters, rank);
+		if (!sum.failed) {
+			*energy = sum.energy;
+			if (rank != meters->rank)
+				trim_energy(energy, now_ns - meters->reported_ns);
+			adopt_rank(meters, rank);
+			forget_unreported(meters);
+			return NULL;
+		}
+		if (meters->by_name)
+			break;
 	}
-	if (!silent)
+	meters->catching_up = sum.may_catch_up;
+	if (!sum.may_catch_up)
+		forget_unreported(meters);
+	if (!sum.failed)
 		return meters_missing(meters);
-	/* What the others counted meanwhile would make the next sum a mix of spans. */
-	for (size_t i = 0; !silent->counter && i < meters->count; i++)
-		meters->all[i].unclaimed = (struct energy){ 0 };
-	return set_problem(meters, xasprintf("the power meter %s gives no reading", silent->name));
+	return set_problem(meters, xasprintf("the power meter %s gives no reading: %s",
+					     sum.failed->name, sum.cause));
 }
 
-bool meters_counts(const struct meters *meters, const struct meter *meter)
+static int64_t poll_interval_ns(const struct meters *meters)
 {
-	return meter->rank == meters->rank && meter->rank != METER_PART;
+	int64_t ns = NS_PER_DAY;
+
+	for (size_t i = 0; i < meters->count; i++)
+		if (!meters->all[i].error)
+			ns = MIN(ns, meter_longest_step_ns(&meters->all[i]) / SAMPLES_IN_A_STEP);
+	return MAX(ns, SHORTEST_POLL_NS);
+}
+
+bool meters_wait(struct meters *meters, struct ticker *ticker)
+{
+	for (;;) {
+		int64_t left_ns =
+			meters->sampled_ns + poll_interval_ns(meters) - timestamp_now(METERS_CLOCK);
+		struct ticker poll = *ticker;
+
+		poll.next_ns = timestamp_now(CLOCK_MONOTONIC) + left_ns;
+		if (poll.next_ns >= ticker->next_ns)
+			return ticker_wait(ticker);
+		if (!ticker_wait(&poll))
+			return false;
+		meters->sampled_ns = timestamp_now(METERS_CLOCK);
+		for (size_t i = 0; i < meters->count; i++)
+			meter_sample(&meters->all[i], meters->sampled_ns);
+	}
 }

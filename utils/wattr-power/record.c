@@ -69,7 +69,7 @@ static void write_samples(struct sampler *sampler, struct ticker *ticker,
 
 	write_row(sampler, parts, true);
 	/* Each row is flushed, so that a crash costs one at most. */
-	for (uint64_t rows = 1; !fflush(stdout) && ticker_wait(ticker); rows++) {
+	for (uint64_t rows = 1; !fflush(stdout) && sampler_wait(sampler, ticker); rows++) {
 		sampler_tick(sampler);
 		write_row(sampler, parts, false);
 		if (rows == request->samples ||

@@ -126,7 +126,7 @@ int command_run(int argc, char **argv)
 	if (settings.mqtt.host)
 		pipeline.mqtt = mqtt_start(&settings.mqtt, &pipeline.backlog);
 	server = pipeline_listen(&pipeline, &settings, request.listen);
-	while (ticker_wait(&ticker))
+	while (sampler_wait(&pipeline.sampler, &ticker))
 		pipeline_tick(&pipeline, &ticker);
 	http_stop(server);
 	pipeline_close(&pipeline);

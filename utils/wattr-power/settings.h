@@ -9,7 +9,7 @@
 
 #define SETTINGS_PATH "/etc/wattr/wattr-power.conf"
 #define MIN_INTERVAL_NS 1e7
-#define MAX_INTERVAL_NS 3e11 /* in much longer, RAPL can wrap twice */
+#define MAX_INTERVAL_NS 3e11
 
 struct settings {
 	struct sampling_settings sampling;

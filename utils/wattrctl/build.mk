@@ -9,12 +9,12 @@ WATTRCTL_PKGS := $(WRITER_PKGS) json-c ncursesw sqlite3
 SEES_utils/wattrctl/output := utils/label utils/base lib/include
 SEES_utils/wattrctl/merge := utils/wattrctl/output utils/history $(SEES_utils/history)
 SEES_utils/wattrctl/top := utils/wattrctl utils/wattrctl/output $(SEES_utils/wattrctl/output)
-SEES_utils/wattrctl := utils/wattrctl/merge utils/page $(SEES_utils/wattrctl/merge)
+SEES_utils/wattrctl := utils/wattrctl/merge utils/energy utils/page $(SEES_utils/wattrctl/merge)
 
 all: $(B)/bin/wattrctl
 
 $(call program,$(B)/bin/wattrctl,$(wildcard utils/wattrctl/*.c utils/wattrctl/*/*.c), \
-	$(WATTRCTL_PKGS),$(LIBPAGE) $(HISTORY_LIBS))
+	$(WATTRCTL_PKGS),$(LIBENERGY) $(LIBPAGE) $(HISTORY_LIBS))
 $(call installs,755,$(B)/bin/wattrctl,$(BINDIR)/wattrctl)
 $(call manual,wattrctl.1)
 $(call installs,644,utils/wattrctl/completion.bash,$(DATADIR)/bash-completion/completions/wattrctl)

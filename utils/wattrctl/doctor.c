@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <errno.h>
+#include <getopt.h>
 #include <grp.h>
 #include <inttypes.h>
 #include <math.h>
@@ -13,8 +14,10 @@
 #include "command.h"
 #include "duration.h"
 #include "label.h"
+#include "meters.h"
 #include "module.h"
 #include "option.h"
+#include "text.h"
 #include "timestamp.h"
 
 #define BURN_NS NS_PER_SECOND
@@ -23,6 +26,8 @@
 /* A hypervisor that stalls us between the clock and the tag spoils one try. */
 #define TRIES 3
 #define REMEDY_INDENT 16
+#define METER_READING_US 250000
+#define METER_TRIES 8
 
 enum verdict {
 	GOOD,
@@ -271,21 +276,81 @@ static void check_limits(const struct wattr_snapshot *before, const struct wattr
 		print_finding(GOOD, "limits", "none has been hit");
 }
 
+/* Meters are named by drivers and firmware, whose text may hold anything. */
+static void print_meter_line(const char *text)
+{
+	char *safe = text_terminal(text);
+
+	print_remedy(safe);
+	free(safe);
+}
+
+/* Energy is optional, so nothing here fails the host. */
+static void check_meters(const char *sysfs)
+{
+	struct meters *meters = meters_open(sysfs, timestamp_now(METERS_CLOCK));
+	const char *problem = meters_missing(meters);
+	struct energy energy = { 0 };
+
+	for (int try = 0; meters->count && try < METER_TRIES; try++) {
+		usleep(METER_READING_US);
+		problem = meters_read(meters, timestamp_now(METERS_CLOCK), &energy);
+		if (!meters->catching_up)
+			break;
+	}
+	if (problem) {
+		print_finding(NOTE, "power", "no reading");
+		print_meter_line(problem);
+	} else {
+		print_finding(GOOD, "power", "%.1f W", energy_watts(energy));
+	}
+	for (size_t i = 0; i < meters->count; i++) {
+		char *text = meters_explain(meters, &meters->all[i]);
+
+		print_meter_line(text);
+		free(text);
+	}
+	meters_close(meters);
+}
+
+/* Returns where sysfs is, or NULL after printing the help. */
+static const char *parse_options(int argc, char **argv)
+{
+	static const struct option options[] = { { "sysfs", required_argument, NULL, 's' },
+						 { "help", no_argument, NULL, 'h' },
+						 {} };
+	const char *sysfs = "/sys";
+	int option;
+
+	while ((option = getopt_long(argc, argv, ":h", options, NULL)) == 's')
+		sysfs = optarg;
+	if (option == 'h') {
+		puts("Usage: wattrctl doctor [--sysfs DIRECTORY]\n"
+		     "\n"
+		     "Checks the power meters, the module, the device, the limits and, by using one CPU\n"
+		     "for a second, the accuracy.  Exits with status 1 if a line says FAIL.\n"
+		     "\n"
+		     "      --sysfs DIRECTORY  where to look for power meters; default /sys\n"
+		     "  -h, --help             show this help");
+		return NULL;
+	}
+	if (option != -1)
+		die_option(option, argv, options);
+	option_refuse_arguments(argc, argv);
+	return sysfs;
+}
+
 int command_doctor(int argc, char **argv)
 {
+	const char *sysfs = parse_options(argc, argv);
 	struct wattr_snapshot *before, *after;
 	unsigned int via;
 	bool can_tag;
 
-	if (option_wants_help(argc, argv)) {
-		puts("Usage: wattrctl doctor\n"
-		     "\n"
-		     "Checks the module, the device, the limits and, by using one CPU for a second,\n"
-		     "the accuracy.  Exits with status 1 if a line says FAIL.\n"
-		     "\n"
-		     "  -h, --help             show this help");
+	if (!sysfs)
 		return EXIT_SUCCESS;
-	}
+	/* First, since wattr-power needs no module. */
+	check_meters(sysfs);
 	before = check_module(&via);
 	if (!before)
 		return EXIT_FAILURE;

@@ -16,10 +16,12 @@ static const char *try_reading(struct charger *charger, int64_t now_ns, struct e
 
 	charger->tried_ns = now_ns;
 	charger->estimated = no_meter;
-	if (no_meter)
+	if (no_meter) {
 		cause = estimate_read(&charger->estimate, charger->settings->estimate_file, energy);
-	else
+	} else {
 		cause = meters_read(charger->meters, now_ns, energy);
+		meters_log_changes(charger->meters);
+	}
 	if (cause && no_meter)
 		both = xasprintf("%s; and %s", no_meter, cause);
 	trouble_set(&charger->no_energy, both ?: cause, "no energy",
@@ -30,7 +32,7 @@ static const char *try_reading(struct charger *charger, int64_t now_ns, struct e
 
 void charger_open(struct charger *charger, const struct settings *settings)
 {
-	int64_t now_ns = timestamp_now(CLOCK_MONOTONIC);
+	int64_t now_ns = timestamp_now(METERS_CLOCK);
 	const char *unmatched = NULL;
 	struct energy none;
 
@@ -121,9 +123,22 @@ static void add_uncharged(struct charger *charger, const struct span *interval)
 	span_limit(&charger->uncharged, MAX_UNCHARGED_ROWS);
 }
 
+/* @run is that of the estimate before the reading that failed. */
+static bool next_reading_covers_this_one(const struct charger *charger, uint64_t run)
+{
+	if (charger->estimated)
+		return run && run == charger->estimate.run;
+	return charger->meters->catching_up;
+}
+
+bool charger_wait(struct charger *charger, struct ticker *ticker)
+{
+	return charger->meters ? meters_wait(charger->meters, ticker) : ticker_wait(ticker);
+}
+
 void charger_charge(struct charger *charger, struct span *interval)
 {
-	int64_t now_ns = timestamp_now(CLOCK_MONOTONIC);
+	int64_t now_ns = timestamp_now(METERS_CLOCK);
 	int64_t least_ns = charger->settings->energy_interval_ns;
 	uint64_t run = charger->estimate.run;
 	struct energy energy;
@@ -140,8 +155,7 @@ void charger_charge(struct charger *charger, struct span *interval)
 			add_uncharged(charger, interval);
 		share_out(charger, energy, charger->uncharged.snapshot ?: interval->snapshot,
 			  interval);
-	} else if (!charger->estimated || (run && run == charger->estimate.run)) {
-		/* The next reading will make up for this one. */
+	} else if (next_reading_covers_this_one(charger, run)) {
 		add_uncharged(charger, interval);
 		if (now_ns - charger->read_ns < MAX_WAIT_NS)
 			return;

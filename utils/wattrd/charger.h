@@ -23,6 +23,9 @@ struct charger {
 void charger_open(struct charger *charger, const struct settings *settings);
 void charger_close(struct charger *charger);
 
+/* Like ticker_wait(), but keeps up with the meters meanwhile. */
+bool charger_wait(struct charger *charger, struct ticker *ticker);
+
 /* If a reading is due and can be had, adds its shares to @interval. */
 void charger_charge(struct charger *charger, struct span *interval);
 

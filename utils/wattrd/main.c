@@ -109,12 +109,12 @@ static void run_interval(struct daemon *daemon, bool first)
 }
 
 /* Intervals end on multiples of the wall clock, so that they fill minutes, and hosts agree. */
-static bool wait_for_interval(struct ticker *ticker)
+static bool wait_for_interval(struct charger *charger, struct ticker *ticker)
 {
 	int64_t left_ns = ticker->interval_ns - timestamp_now(CLOCK_REALTIME) % ticker->interval_ns;
 
 	ticker->next_ns = timestamp_now(CLOCK_MONOTONIC) + left_ns;
-	return ticker_wait(ticker);
+	return charger_wait(charger, ticker);
 }
 
 int main(int argc, char **argv)
@@ -149,7 +149,7 @@ int main(int argc, char **argv)
 		server_start(&daemon.server);
 
 	do {
-		go_on = wait_for_interval(&ticker);
+		go_on = wait_for_interval(&daemon.charger, &ticker);
 		run_interval(&daemon, false);
 	} while (go_on);
 

@@ -90,6 +90,47 @@ test_deltas_of_a_64_bit_counter_are_exact() {
 	expect_eq "$(cut -d, -f2 out.csv | grep -vx 0 | paste -sd,)" count,3,,1
 }
 
+test_an_idle_time_that_falls_or_leaps_is_no_reading() {
+	local idle
+
+	mkdir proc
+	echo 'cpu  1 1 1 900000000' >proc/stat
+	echo 'MemFree: 9 kB' >proc/meminfo
+	configure 20ms <<<$'procfs = proc\n[sensor idle]\nstat = idle\n[sensor free]\nmeminfo = MemFree\nmode = delta'
+	wattr-power record --config conf >out.csv &
+	wait_for 60 has_lines out.csv 2
+	echo 'MemFree: 5 kB' 1<>proc/meminfo
+	for idle in 100000000 100000002 900000002 900000005; do
+		wait_for 60 has_lines out.csv $(($(wc -l <out.csv) + 3))
+		echo "cpu  1 1 1 $idle" 1<>proc/stat
+	done
+	wait_for 60 grep -q ',3,0$' out.csv
+	kill $! && wait $!
+	expect_eq "$(cut -d, -f2 out.csv | grep -vx 0 | paste -sd,)" idle,,2,,3
+	expect_eq "$(cut -d, -f3 out.csv | grep -vx 0 | paste -sd,)" free,-4
+}
+
+test_both_programs_say_which_meters_are_summed() {
+	local number=0 meter kind microwatts socket said
+
+	for meter in {Grace:104000000,CPU:53000000,SysIO:6300000}:{0,1}; do
+		IFS=: read -r kind microwatts socket <<<"$meter"
+		put sys/class/hwmon/hwmon$number/device/name power_meter
+		put sys/class/hwmon/hwmon$number/device/power1_oem_info "$kind Power Socket $socket"
+		put sys/class/hwmon/hwmon$number/device/power1_average "$microwatts"
+		number=$((number + 1))
+	done
+	configure 20ms </dev/null
+	wattr-power record --config conf --samples 3 >out.csv 2>power
+	expect_eq "$(awk -F, '{ print $NF }' out.csv | xargs)" 'power 208 208 208'
+	wattrctl doctor --sysfs sys >doctor || true
+	expect_has "$(cat doctor)" 'ok    power     208.0 W'
+	for said in power doctor; do
+		expect_eq "$(grep -c 'Grace Power Socket .) is summed$' $said)" 2
+		expect_eq "$(grep -c 'is not summed: it is inside hwmon.power_meter.power1' $said)" 4
+	done
+}
+
 test_a_mistake_in_the_configuration_is_named_with_its_line() {
 	local case
 

@@ -60,6 +60,17 @@ test_shares_add_up_to_the_meter_across_a_wrap() {
 		'[25000000,25000000]'
 }
 
+test_a_counter_that_wraps_between_two_readings_is_followed() {
+	configure 'min_interval = 6s'
+	run_counter 1500 8000
+	load_module 1 'row 0 tenant=a 0 50'
+	start
+	wait_for 60 has_energy 1
+	stop
+	expect_near "$(report '.energy | .measured_uj * 1000 / .covered_ns')" 1500 25
+	expect_has "$(cat log)" 'meter rapl.package-0 is summed'
+}
+
 test_a_late_estimate_goes_to_those_who_ran_meanwhile() {
 	configure 'idle_watts = 10' 'min_interval = 0'
 	estimate 5000000 1000000000

@@ -152,7 +152,7 @@ void sampler_open(struct sampler *sampler, const struct sampling_settings *setti
 	raise_file_limit();
 	for (size_t i = 0; i < settings->sensor_count; i++)
 		open_sensor(sampler, &settings->sensors[i], settings);
-	sampler->meters = meters_open(settings->sysfs, timestamp_now(CLOCK_BOOTTIME));
+	sampler->meters = meters_open(settings->sysfs, timestamp_now(METERS_CLOCK));
 	add_meters(sampler, settings);
 	for (size_t i = 0; i < settings->aggregator_count; i++)
 		add_aggregator(sampler, &settings->aggregators[i], settings);
@@ -163,7 +163,7 @@ void sampler_open(struct sampler *sampler, const struct sampling_settings *setti
 void sampler_baseline(struct sampler *sampler)
 {
 	read_sensors(sampler);
-	meters_restart(sampler->meters, timestamp_now(CLOCK_BOOTTIME));
+	meters_restart(sampler->meters, timestamp_now(METERS_CLOCK));
 }
 
 static void read_meters(struct sampler *sampler, double *values)
@@ -177,9 +177,10 @@ static void read_meters(struct sampler *sampler, double *values)
 
 		if (!meter->error)
 			*values++ = meter->watts;
-		if (meters_counts(sampler->meters, meter))
+		if (meter->summed)
 			sum += meter->watts;
 	}
+	meters_log_changes(sampler->meters);
 	if (sampler->power < 0)
 		return;
 	/* The energy is in whole microjoules, which would turn 22.04 W into 22.039995. */
@@ -215,6 +216,11 @@ static double compute_aggregate(const struct aggregator *aggregator, const doubl
 			   [OPERATION_MAXIMUM] = most }[aggregator->operation];
 }
 
+bool sampler_wait(struct sampler *sampler, struct ticker *ticker)
+{
+	return meters_wait(sampler->meters, ticker);
+}
+
 void sampler_tick(struct sampler *sampler)
 {
 	double *meter_values;
@@ -222,7 +228,7 @@ void sampler_tick(struct sampler *sampler)
 	sampler->time_ns = timestamp_now(CLOCK_REALTIME);
 	meter_values = read_sensors(sampler);
 	/* Take the time just before the meters are read, since their joules are divided by it. */
-	sampler->steady_ns = timestamp_now(CLOCK_BOOTTIME);
+	sampler->steady_ns = timestamp_now(METERS_CLOCK);
 	read_meters(sampler, meter_values);
 	for (size_t i = 0; i < sampler->aggregator_count; i++)
 		sampler->values[sampler->aggregators[i].output] =

@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include "sensor.h"
+#include "ticker.h"
 
 /* One series of values. */
 struct channel {
@@ -44,6 +45,9 @@ void sampler_close(struct sampler *sampler);
 
 /* Takes the readings that the first deltas start from. */
 void sampler_baseline(struct sampler *sampler);
+
+/* Like ticker_wait(), but keeps up with the meters meanwhile. */
+bool sampler_wait(struct sampler *sampler, struct ticker *ticker);
 void sampler_tick(struct sampler *sampler);
 
 /* Returns the new channel's index.  What @channel points to must outlive the sampler. */
