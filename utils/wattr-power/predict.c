@@ -45,12 +45,11 @@ static const struct config_key keys[] = {
 	{}
 };
 
-/* Prints CSV, or adds to @rows if there is such an array. */
-static void write_prediction(struct json_object *rows, int64_t time_ns, double predicted,
+/* Adds to the JSON array that is open in @rows, or with NULL prints CSV. */
+static void write_prediction(struct json_writer *rows, int64_t time_ns, double predicted,
 			     double measured)
 {
 	char time[TIMESTAMP_BYTES], first[NUMBER_BYTES], second[NUMBER_BYTES];
-	struct json_object *row;
 
 	if (!rows) {
 		printf("%s,%s,%s\n", timestamp_format(time, time_ns),
@@ -58,19 +57,20 @@ static void write_prediction(struct json_object *rows, int64_t time_ns, double p
 		       isnan(measured) ? "" : number_format(second, measured));
 		return;
 	}
-	row = document_append(rows, json_object_new_object());
-	document_set(row, "time", document_time(time_ns));
-	document_set(row, "predicted", document_number(predicted));
-	document_set(row, "measured", document_number(measured));
+	json_begin_object(rows, NULL);
+	json_put_time(rows, "time", time_ns);
+	json_put_double(rows, "predicted", predicted);
+	json_put_double(rows, "measured", measured);
+	json_end_object(rows);
 }
 
-/* Returns how many predictions it emitted. */
-static size_t write_predictions(const struct model *model, const struct recording *recording,
-				struct json_object *rows, struct score *score)
+static struct score write_predictions(const struct model *model, const struct recording *recording,
+				      const char *path, struct json_writer *rows)
 {
 	const struct shape *shape = &model->shape;
 	double *made = xcalloc(recording->count, sizeof(*made));
 	struct predictor predictor;
+	struct score score;
 	size_t count = 0;
 
 	predictor_init(&predictor, shape);
@@ -96,33 +96,45 @@ static size_t write_predictions(const struct model *model, const struct recordin
 		write_prediction(rows, time_ns, made[recording->count - 1 - back], NAN);
 		count++;
 	}
-	*score = predictor.score;
+	if (!count)
+		die("%s: the model needs %" PRIu64 " rows in a run without a gap", path,
+		    shape->window);
+	score = predictor.score;
 	predictor_free(&predictor);
 	free(made);
-	return count;
+	return score;
 }
 
-static void report_predictions(const struct model *model, const struct recording *recording,
-			       const char *path, int format)
+static void print_csv(const struct model *model, const struct recording *recording,
+		      const char *path)
 {
-	struct json_object *rows = format == FORMAT_JSON ? xcheck(json_object_new_array()) : NULL;
 	struct score score;
 
-	if (!rows)
-		puts("time,predicted,measured");
-	if (!write_predictions(model, recording, rows, &score))
-		die("%s: the model needs %" PRIu64 " rows in a run without a gap", path,
-		    model->shape.window);
-	if (rows) {
-		struct json_object *document = document_new();
-
-		score_describe(&score, document);
-		document_set(document, "rows", rows);
-		document_write(stdout, document);
-	} else if (score.count) {
+	puts("time,predicted,measured");
+	score = write_predictions(model, recording, path, NULL);
+	if (score.count)
 		message("error %.2f %%, next = last %.2f %%, over %" PRIu64 " rows",
 			100 * score.error, 100 * score.persistence_error, score.count);
-	}
+}
+
+/* The rows wait in memory, since their score is printed before them. */
+static void print_json(const struct model *model, const struct recording *recording,
+		       const char *path)
+{
+	char *text;
+	size_t size;
+	struct json_writer rows = { xcheck(open_memstream(&text, &size)), JSON_COMPACT }, json;
+	struct score score;
+
+	json_begin_array(&rows, NULL);
+	score = write_predictions(model, recording, path, &rows);
+	json_end_array(&rows);
+	xclose_memstream(rows.out);
+	json = document_begin(stdout, DOCUMENT_VERSION);
+	score_describe(&score, &json);
+	json_put_literal(&json, "rows", text);
+	document_end(&json);
+	free(text);
 }
 
 int command_predict(int argc, char **argv)
@@ -146,7 +158,10 @@ int command_predict(int argc, char **argv)
 	error = shape_mismatch(&model->shape, &found);
 	if (error)
 		die("the model %s does not fit %s: %s", request.model, path, error);
-	report_predictions(model, &recording, path, request.format);
+	if (request.format == FORMAT_JSON)
+		print_json(model, &recording, path);
+	else
+		print_csv(model, &recording, path);
 	recording_free(&recording);
 	model_free(model);
 	free(request.time);

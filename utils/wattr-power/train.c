@@ -132,10 +132,10 @@ int command_train(int argc, char **argv)
 		die_usage("%s", error);
 	model = train_on_file(&request, path);
 	if (request.format == FORMAT_JSON) {
-		struct json_object *document = document_new();
+		struct json_writer json = document_begin(stdout, DOCUMENT_VERSION);
 
-		model_describe(model, document);
-		document_write(stdout, document);
+		model_describe(model, &json);
+		document_end(&json);
 	} else {
 		print_table(model);
 	}

@@ -1,27 +1,26 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Building JSON with json-c. */
+/* The frame of every JSON document that wattr-power writes: one object, on one line. */
 #ifndef WATTR_POWER_DOCUMENT_H
 #define WATTR_POWER_DOCUMENT_H
 
-#include <json.h>
-#include <stdio.h>
+#include "json-writer.h"
 
-/* Valid UTF-8, whatever @text holds. */
-struct json_object *document_text(const char *text);
+/* Of reports, HTTP answers and MQTT payloads.  A model file has a version of its own. */
+#define DOCUMENT_VERSION 1
 
-/* The shortest digits that are exact, or null for NaN. */
-struct json_object *document_number(double value);
-struct json_object *document_time(int64_t ns);
+static inline struct json_writer document_begin(FILE *out, unsigned int version)
+{
+	struct json_writer json = { out, JSON_COMPACT };
 
-/* An object that holds "version": 1. */
-struct json_object *document_new(void);
+	json_begin_object(&json, NULL);
+	json_put_u64(&json, "version", version);
+	return json;
+}
 
-/* Each gives @value to its container, and returns it. */
-struct json_object *document_set(struct json_object *object, const char *key,
-				 struct json_object *value);
-struct json_object *document_append(struct json_object *array, struct json_object *value);
-
-/* Writes @document on one line, and frees it. */
-void document_write(FILE *out, struct json_object *document);
+static inline void document_end(struct json_writer *json)
+{
+	json_end_object(json);
+	fputc('\n', json->out);
+}
 
 #endif

@@ -2,6 +2,7 @@
 #include "model-json.h"
 
 #include <inttypes.h>
+#include <json.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,46 +18,47 @@
 #define FILE_LIMIT_BYTES (1 << 30)
 #define CHECKSUM_BYTES 17
 
-void score_describe(const struct score *score, struct json_object *object)
+void score_describe(const struct score *score, struct json_writer *json)
 {
-	document_set(object, "error", document_number(score->error));
-	document_set(object, "persistence_error", document_number(score->persistence_error));
-	document_set(object, "tested_on", json_object_new_uint64(score->count));
+	json_put_double(json, "error", score->error);
+	json_put_double(json, "persistence_error", score->persistence_error);
+	json_put_u64(json, "tested_on", score->count);
 }
 
-void shape_describe(const struct shape *shape, struct json_object *object)
+static void shape_describe(const struct shape *shape, struct json_writer *json)
 {
-	struct json_object *inputs;
-
-	document_set(object, "target", document_text(shape->target));
-	inputs = document_set(object, "inputs", json_object_new_array());
+	json_put_text(json, "target", shape->target);
+	json_begin_array(json, "inputs");
 	for (size_t i = 0; i < shape->inputs.count; i++)
-		document_append(inputs, document_text(shape->inputs.items[i]));
-	document_set(object, "window", json_object_new_uint64(shape->window));
-	document_set(object, "ahead", json_object_new_uint64(shape->ahead));
-	document_set(object, "step_ns", json_object_new_int64(shape->step_ns));
+		json_put_text(json, NULL, shape->inputs.items[i]);
+	json_end_array(json);
+	json_put_u64(json, "window", shape->window);
+	json_put_u64(json, "ahead", shape->ahead);
+	json_put_i64(json, "step_ns", shape->step_ns);
 }
 
-void model_describe(const struct model *model, struct json_object *object)
+static void importance_describe(const struct importance *importance, struct json_writer *json)
 {
-	struct json_object *list;
+	json_begin_object(json, NULL);
+	json_put_text(json, "input", importance->input);
+	json_put_double(json, "share", importance->share);
+	json_begin_object(json, "features");
+	for (int i = 0; i < STATISTICS; i++)
+		json_put_double(json, statistic_names[i], importance->by_statistic[i]);
+	json_end_object(json);
+	json_end_object(json);
+}
 
-	shape_describe(&model->shape, object);
-	document_set(object, "blended", json_object_new_boolean(model->blended));
-	document_set(object, "trained_on", json_object_new_uint64(model->trained_on));
-	score_describe(&model->held_out, object);
-	list = document_set(object, "importances", json_object_new_array());
-	for (size_t i = 0; i < shape_series_count(&model->shape); i++) {
-		const struct importance *importance = &model->importances[i];
-		struct json_object *entry = document_append(list, json_object_new_object()), *parts;
-
-		document_set(entry, "input", document_text(importance->input));
-		document_set(entry, "share", document_number(importance->share));
-		parts = document_set(entry, "features", json_object_new_object());
-		for (int s = 0; s < STATISTICS; s++)
-			document_set(parts, statistic_names[s],
-				     document_number(importance->by_statistic[s]));
-	}
+void model_describe(const struct model *model, struct json_writer *json)
+{
+	shape_describe(&model->shape, json);
+	json_put_bool(json, "blended", model->blended);
+	json_put_u64(json, "trained_on", model->trained_on);
+	score_describe(&model->held_out, json);
+	json_begin_array(json, "importances");
+	for (size_t i = 0; i < shape_series_count(&model->shape); i++)
+		importance_describe(&model->importances[i], json);
+	json_end_array(json);
 }
 
 /* A damaged threshold or leaf would still parse, and give wrong watts. */
@@ -69,20 +71,19 @@ static char *forest_checksum(char buffer[CHECKSUM_BYTES], const char *forest)
 
 char *model_save(const struct model *model, const char *path)
 {
-	struct json_object *document = document_new();
 	const char *forest = forest_text(model->forest);
 	char *text, sum[CHECKSUM_BYTES];
 	size_t size;
 	FILE *out = xcheck(open_memstream(&text, &size));
+	struct json_writer json = document_begin(out, FORMAT_VERSION);
 	int error;
 
-	document_set(document, "format", document_text(FORMAT));
-	document_set(document, "version", json_object_new_int(FORMAT_VERSION));
-	model_describe(model, document);
-	document_set(document, "offset", document_number(model->offset));
-	document_set(document, "forest_xxh3", document_text(forest_checksum(sum, forest)));
-	document_set(document, "forest", document_text(forest));
-	document_write(out, document);
+	json_put_text(&json, "format", FORMAT);
+	model_describe(model, &json);
+	json_put_double(&json, "offset", model->offset);
+	json_put_text(&json, "forest_xxh3", forest_checksum(sum, forest));
+	json_put_text(&json, "forest", forest);
+	document_end(&json);
 	xclose_memstream(out);
 	error = file_replace(path, text, size, 0644, FILE_SYNCED);
 	free(text);

@@ -6,10 +6,9 @@
 #include "document.h"
 #include "model.h"
 
-/* Each adds keys to @object. */
-void score_describe(const struct score *score, struct json_object *object);
-void shape_describe(const struct shape *shape, struct json_object *object);
-void model_describe(const struct model *model, struct json_object *object);
+/* Each adds members to the object that is open in @json. */
+void score_describe(const struct score *score, struct json_writer *json);
+void model_describe(const struct model *model, struct json_writer *json);
 
 /* Replaces @path whole.  Returns NULL, or the cause, which the caller frees. */
 char *model_save(const struct model *model, const char *path);

@@ -104,18 +104,19 @@ size_t backlog_read(const struct backlog *backlog, size_t channel, uint64_t from
 	return count;
 }
 
-struct json_object *readings_describe(const struct channel *channel, const struct reading *readings,
-				      size_t count)
+void readings_write_json(FILE *out, const struct channel *channel, const struct reading *readings,
+			 size_t count)
 {
-	struct json_object *document = document_new(), *list;
+	struct json_writer json = document_begin(out, DOCUMENT_VERSION);
 
-	document_set(document, "sensor", document_text(channel->name));
-	list = document_set(document, "readings", json_object_new_array());
+	json_put_text(&json, "sensor", channel->name);
+	json_begin_array(&json, "readings");
 	for (size_t i = 0; i < count; i++) {
-		struct json_object *entry = document_append(list, json_object_new_object());
-
-		document_set(entry, "time", document_time(readings[i].time_ns));
-		document_set(entry, "value", document_number(readings[i].value));
+		json_begin_object(&json, NULL);
+		json_put_time(&json, "time", readings[i].time_ns);
+		json_put_double(&json, "value", readings[i].value);
+		json_end_object(&json);
 	}
-	return document;
+	json_end_array(&json);
+	document_end(&json);
 }

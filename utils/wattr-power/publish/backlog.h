@@ -39,7 +39,7 @@ bool backlog_add(struct backlog *backlog, const struct sampler *sampler);
 size_t backlog_read(const struct backlog *backlog, size_t channel, uint64_t from, uint64_t to,
 		    struct reading *readings);
 
-struct json_object *readings_describe(const struct channel *channel, const struct reading *readings,
-				      size_t count);
+void readings_write_json(FILE *out, const struct channel *channel, const struct reading *readings,
+			 size_t count);
 
 #endif

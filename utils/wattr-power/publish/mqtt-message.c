@@ -49,7 +49,7 @@ char *mqtt_payload(const struct mqtt_settings *settings, const struct channel *c
 	if (settings->payload == PAYLOAD_DCDB)
 		write_dcdb(out, readings, count, settings->dcdb_scale);
 	else
-		document_write(out, readings_describe(channel, readings, count));
+		readings_write_json(out, channel, readings, count);
 	xclose_memstream(out);
 	return payload;
 }

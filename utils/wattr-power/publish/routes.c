@@ -24,25 +24,29 @@ static int get_sensors(struct http_request *request, FILE *body, void *context)
 {
 	struct pipeline *pipeline = context;
 	const struct sampler *sampler = &pipeline->sampler;
-	struct json_object *document = document_new(), *list, *entry;
+	struct json_writer json = document_begin(body, DOCUMENT_VERSION);
 
-	list = document_set(document, "sensors", json_object_new_array());
+	json_begin_array(&json, "sensors");
 	pthread_mutex_lock(&pipeline->backlog.lock);
 	for (size_t i = 0; i < sampler->count; i++) {
-		entry = document_append(list, json_object_new_object());
-		document_set(entry, "name", document_text(sampler->channels[i].name));
-		document_set(entry, "kind", document_text(sampler->channels[i].kind));
-		document_set(entry, "local", json_object_new_boolean(sampler->channels[i].local));
-		document_set(entry, "value", document_number(pipeline->backlog.latest[i]));
+		json_begin_object(&json, NULL);
+		json_put_text(&json, "name", sampler->channels[i].name);
+		json_put_text(&json, "kind", sampler->channels[i].kind);
+		json_put_bool(&json, "local", sampler->channels[i].local);
+		json_put_double(&json, "value", pipeline->backlog.latest[i]);
+		json_end_object(&json);
 	}
 	pthread_mutex_unlock(&pipeline->backlog.lock);
-	list = document_set(document, "missing", json_object_new_array());
+	json_end_array(&json);
+	json_begin_array(&json, "missing");
 	for (size_t i = 0; i < sampler->missing.count; i++) {
-		entry = document_append(list, json_object_new_object());
-		document_set(entry, "name", document_text(sampler->missing.items[i]));
-		document_set(entry, "cause", document_text(sampler->missing_causes.items[i]));
+		json_begin_object(&json, NULL);
+		json_put_text(&json, "name", sampler->missing.items[i]);
+		json_put_text(&json, "cause", sampler->missing_causes.items[i]);
+		json_end_object(&json);
 	}
-	document_write(body, document);
+	json_end_array(&json);
+	document_end(&json);
 	return MHD_HTTP_OK;
 }
 
@@ -70,30 +74,33 @@ static int get_readings(struct http_request *request, FILE *body, void *context)
 	count = backlog_read(backlog, channel, 0, backlog->end, readings);
 	pthread_mutex_unlock(&backlog->lock);
 	skipped = count > wanted ? count - wanted : 0;
-	document_write(body, readings_describe(&backlog->channels[channel], readings + skipped,
-					       count - skipped));
+	readings_write_json(body, &backlog->channels[channel], readings + skipped, count - skipped);
 	free(readings);
 	return MHD_HTTP_OK;
 }
 
-static void describe_regressor(const struct regressor *regressor, struct json_object *entry)
+static void describe_regressor(const struct regressor *regressor, struct json_writer *json)
 {
 	static const char *const states[] = {
 		[GATHERING] = "gathering", [TRAINING] = "training", [TRAINED] = "trained"
 	};
 
-	document_set(entry, "name", document_text(regressor->settings->heading.name));
-	document_set(entry, "state", document_text(states[regressor->state]));
-	document_set(entry, "gathered", json_object_new_uint64(regressor->examples.count));
-	document_set(entry, "training_samples",
-		     json_object_new_uint64(regressor->settings->training_samples));
-	score_describe(&regressor->shown_score,
-		       document_set(entry, "live", json_object_new_object()));
-	if (regressor->model)
-		model_describe(regressor->model,
-			       document_set(entry, "model", json_object_new_object()));
-	else
-		document_set(entry, "model", NULL);
+	json_begin_object(json, NULL);
+	json_put_text(json, "name", regressor->settings->heading.name);
+	json_put_text(json, "state", states[regressor->state]);
+	json_put_u64(json, "gathered", regressor->examples.count);
+	json_put_u64(json, "training_samples", regressor->settings->training_samples);
+	json_begin_object(json, "live");
+	score_describe(&regressor->shown_score, json);
+	json_end_object(json);
+	if (regressor->model) {
+		json_begin_object(json, "model");
+		model_describe(regressor->model, json);
+		json_end_object(json);
+	} else {
+		json_put_null(json, "model");
+	}
+	json_end_object(json);
 }
 
 static bool is_named(const struct regressor *regressor, const char *name)
@@ -125,22 +132,26 @@ static int retrain_named(struct http_request *request, struct pipeline *pipeline
 static int answer_regressors(struct http_request *request, FILE *body, struct pipeline *pipeline,
 			     bool retrain)
 {
-	struct json_object *document = document_new();
-	struct json_object *list = document_set(document, "regressors", json_object_new_array());
+	struct json_writer json = document_begin(body, DOCUMENT_VERSION);
 	const char *name = http_parameter(request, "regressor");
 	int status = MHD_HTTP_OK;
+	bool found = false;
 
+	json_begin_array(&json, "regressors");
 	pthread_mutex_lock(&pipeline->backlog.lock);
 	if (retrain)
 		status = retrain_named(request, pipeline, name);
-	for (size_t i = 0; i < pipeline->regressor_count; i++)
-		if (is_named(pipeline->regressors[i], name))
-			describe_regressor(pipeline->regressors[i],
-					   document_append(list, json_object_new_object()));
+	for (size_t i = 0; i < pipeline->regressor_count; i++) {
+		if (is_named(pipeline->regressors[i], name)) {
+			describe_regressor(pipeline->regressors[i], &json);
+			found = true;
+		}
+	}
 	pthread_mutex_unlock(&pipeline->backlog.lock);
-	if (name && !json_object_array_length(list))
+	json_end_array(&json);
+	document_end(&json);
+	if (name && !found)
 		status = http_fail(request, MHD_HTTP_NOT_FOUND, "no such regressor is running");
-	document_write(body, document);
 	return status;
 }
 
