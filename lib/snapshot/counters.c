@@ -14,39 +14,39 @@
 #define IF_USED WATTR_COUNTER_SHOWN_IF_USED
 
 /*
- * X(number, id, unit, SUM or LEVEL, flags, key, name, help)
+ * X(number, id, flags, unit, SUM or LEVEL, key, name, help)
  *
  * Add a counter at the end, with the next id.  The lines are in the order of the
  * columns of CSV, and users' histories hold the ids, so neither may change.
  */
 /* clang-format off */
 #define COUNTERS(X) \
-	X(WATTR_CPU_NS, 1, NS, SUM, MODULE | ALWAYS, \
+	X(WATTR_CPU_NS, 1, MODULE | ALWAYS, NS, SUM, \
 	  "cpu_ns", "cpu", "time on a CPU") \
-	X(WATTR_RUNQUEUE_NS, 2, NS, SUM, MODULE | ALWAYS, \
+	X(WATTR_RUNQUEUE_NS, 2, MODULE | ALWAYS, NS, SUM, \
 	  "runqueue_ns", "wait", "time spent waiting for a CPU") \
-	X(WATTR_BLOCKED_NS, 3, NS, SUM, MODULE | ALWAYS, \
+	X(WATTR_BLOCKED_NS, 3, MODULE | ALWAYS, NS, SUM, \
 	  "blocked_ns", "blocked", "time asleep, counted on waking") \
-	X(WATTR_SWITCHES, 4, COUNT, SUM, MODULE, \
+	X(WATTR_SWITCHES, 4, MODULE, COUNT, SUM, \
 	  "switches", "switches", "context switches") \
-	X(WATTR_SETS, 5, COUNT, SUM, MODULE, \
+	X(WATTR_SETS, 5, MODULE, COUNT, SUM, \
 	  "sets", "sets", "how often the tag was set") \
-	X(WATTR_UNITS, 6, COUNT, SUM, MODULE | IF_USED, \
+	X(WATTR_UNITS, 6, MODULE | IF_USED, COUNT, SUM, \
 	  "units", "units", "cost units that the application counted") \
-	X(WATTR_THROTTLED_NS, 7, NS, SUM, MODULE | IF_USED, \
+	X(WATTR_THROTTLED_NS, 7, MODULE | IF_USED, NS, SUM, \
 	  "throttled_ns", "throttled", "time asleep for a budget") \
-	X(WATTR_MEMORY_BYTES, 8, BYTES, LEVEL, MODULE | IF_USED, \
+	X(WATTR_MEMORY_BYTES, 8, MODULE | IF_USED, BYTES, LEVEL, \
 	  "memory_bytes", "memory", "memory held in accounts") \
-	X(WATTR_ENERGY_UJ, 0, UJ, SUM, IF_USED, \
+	X(WATTR_ENERGY_UJ, 0, IF_USED, UJ, SUM, \
 	  "energy_uj", "energy", "share of the machine's energy")
 
-#define AS_ENTRY(number, id, unit, is_level, flags, key, name, help) \
+#define AS_ENTRY(number, id, flags, unit, is_level, key, name, help) \
 	[number] = { { key, name, help, WATTR_UNIT_##unit, is_level }, id, flags },
 #define AS_NUMBER(number, ...) number,
-#define AS_NUMBER_BIT(number, ...) + (1ULL << (number))
-#define AS_ID_BIT(number, id, ...) + (1ULL << (id))
-#define AS_MODULE_BIT(number, id, unit, is_level, flags, ...) \
-	+ ((flags) & MODULE ? 1ULL << (number) : 0)
+#define AS_BITS(number, id, ...) + BITS(1ULL << (number), 1ULL << (id))
+#define AS_CHECK(number, id, flags, ...) \
+	&& (id) < WATTR_ROW_COUNTERS && \
+	(((flags) & MODULE) != 0) == ((int)(number) < WATTR_NR_COUNTERS)
 /* clang-format on */
 
 static const struct {
@@ -57,15 +57,15 @@ static const struct {
 
 static const unsigned int column_order[] = { COUNTERS(AS_NUMBER) };
 
-#define LOW_BITS(count) ((1ULL << (count)) - 1)
+/* A set of numbers and a set of ids, in one constant. */
+#define BITS(numbers, ids) ((numbers) << WATTR_MAX_COUNTERS | (ids))
+#define ALL_COUNTERS ((1ULL << WATTR_ROW_COUNTERS) - 1)
 
 static_assert(WATTR_ROW_COUNTERS <= WATTR_MAX_COUNTERS, "programs size their arrays by this");
-static_assert(0 COUNTERS(AS_NUMBER_BIT) == LOW_BITS(WATTR_ROW_COUNTERS),
-	      "each counter needs exactly one line in COUNTERS");
-static_assert(0 COUNTERS(AS_ID_BIT) == LOW_BITS(WATTR_ROW_COUNTERS),
-	      "a new counter takes the next unused id");
-static_assert(0 COUNTERS(AS_MODULE_BIT) == LOW_BITS(WATTR_NR_COUNTERS),
-	      "MODULE marks the counters of enum wattr_counter, and no others");
+static_assert(0 COUNTERS(AS_BITS) == BITS(ALL_COUNTERS, ALL_COUNTERS),
+	      "each counter needs exactly one entry in COUNTERS, and an id of its own");
+static_assert(1 COUNTERS(AS_CHECK),
+	      "ids must have no gaps, and MODULE must mark exactly those of enum wattr_counter");
 
 unsigned int wattr_counter_count(void)
 {
