@@ -99,6 +99,20 @@ wattr_tag_t wattr_tag_child(wattr_tag_t parent, const char *key, const char *val
  */
 int wattr_tag_hash(wattr_tag_t parent, const char *key, const char *value, wattr_tag_t *out);
 
+/**
+ * wattr_tag_each_label() - go through the labels of a tag that this process made
+ * @tag: from wattr_tag_child()
+ * @visit: called for each label, outermost first; the strings last only for the call
+ * @data: passed to @visit
+ *
+ * It needs no module.  The library remembers about the last 65,536 tags that it made.
+ * No lock is held during @visit.  Not async-signal-safe.
+ *
+ * Return: the number of labels, which is 0 for a tag that the library does not know.
+ */
+int wattr_tag_each_label(wattr_tag_t tag,
+			 void (*visit)(const char *key, const char *value, void *data), void *data);
+
 /* Totals for one tree of processes, apart from others that use the same tag. */
 struct wattr_meter;
 
