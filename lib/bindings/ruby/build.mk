@@ -12,7 +12,7 @@ ifneq ($(wildcard $(word 1,$(RUBY_CONFIG))/ruby/ractor.h),)
 
 SEES_lib/bindings/ruby/ext/wattr := lib/include
 
-RUBY_FILES := wattr.rb wattr/rack.rb wattr/version.rb
+RUBY_FILES := wattr.rb wattr/rack.rb wattr/subprocess.rb wattr/version.rb
 RUBY_SOURCES := $(wildcard lib/bindings/ruby/ext/wattr/*.c)
 RUBY_CFLAGS := $(addprefix -isystem ,$(wordlist 1,2,$(RUBY_CONFIG)))
 

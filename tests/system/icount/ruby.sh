@@ -3,7 +3,9 @@
 # shellcheck disable=SC2016
 # shellcheck source=../tap.sh
 . "$(dirname "$0")/../tap.sh"
-export RUBYLIB=$BUILD/ruby RUBYOPT='--disable-gems -rwattr'
+# tests/system/slow/ruby-versions.sh gives another Ruby, and the gem built for it.
+PATH=${WATTR_RUBY_BIN:+$WATTR_RUBY_BIN:}$PATH
+export RUBYLIB=${WATTR_RUBYLIB-$BUILD/ruby} RUBYOPT='--disable-gems -rwattr'
 
 CLOCK='def clock = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID)
 	def burn(seconds) = (stop = clock + seconds; nil while clock < stop)'
@@ -29,6 +31,29 @@ test_threads_enumerators_and_forked_workers_are_charged() {
 			print row[:labels][:job], " ", row[:cpu_ns] / 10_000_000, " "
 		end' >figures
 	expect_eq "$(<figures)" 'fork 10 thread 6 next 4 '
+}
+
+test_subprocesses_are_charged_to_the_fiber_that_started_them() {
+	# Ruby uses fork() as root, and vfork() otherwise.
+	ruby "$TOP/tests/system/ruby/subprocesses.rb"
+	setpriv --reuid 1234 --regid 1234 --clear-groups ruby "$TOP/tests/system/ruby/subprocesses.rb"
+}
+
+test_a_subprocess_leaves_the_base_tag_of_wattrctl_run_alone() {
+	wattrctl run --format json "job=whole$$" -- ruby -e '
+		Wattr.with(job: "request") { system("true") }
+		system("workload", "burn", "200ms")' 2>report
+	(($(jq .cpu_ns report) > 200000000)) || fail "$(<report)"
+}
+
+test_rack_refuses_a_tenant_that_is_over_its_budget() {
+	wattrctl budget set "tenant=greedy$$" --cpus 0.1
+	trap 'wattrctl budget clear "tenant=greedy$$"' EXIT
+	ruby "$TOP/tests/system/ruby/refusal.rb" "greedy$$" | tee figures
+	read -r cpus refused others_refused retry_after <figures
+	expect_near "$cpus" 0.1 10
+	((refused > 0))
+	expect_eq "$others_refused $retry_after" '0 1'
 }
 
 test_a_switch_makes_no_system_call_until_the_journal_is_full() {

@@ -2,6 +2,7 @@
 # frozen_string_literal: true
 
 require "wattr/native"
+require "wattr/subprocess"
 require "wattr/version"
 
 # Charges CPU time to labels.  The tag belongs to the fiber.
@@ -18,6 +19,14 @@ module Wattr
       raise ArgumentError, "Wattr.with needs a block" unless block_given?
 
       with_tag(tag(labels), &block)
+    end
+
+    # The fiber's labels, or those of +keys+, as a sqlcommenter comment; "" if there are none.
+    def sql_comment(*keys)
+      chosen = keys.empty? ? labels : labels.slice(*keys.flatten.map(&:to_sym))
+      return "" if chosen.empty?
+
+      "/*#{chosen.sort.map { |key, value| "#{key}='#{percent_encode(value)}'" }.join(',')}*/"
     end
 
     # The totals since the module was loaded, as hashes, with the most CPU time first.
@@ -41,6 +50,13 @@ module Wattr
       end
       sleep(seconds) if seconds.positive?
       nil
+    end
+
+    private
+
+    # Nothing is left that could end the value or the comment, or be taken for a placeholder.
+    def percent_encode(text)
+      text.b.gsub(/[^A-Za-z0-9._~-]/) { |byte| format("%%%02X", byte.ord) }
     end
   end
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <string.h>
 #include <ruby.h>
 #include <ruby/ractor.h>
 
@@ -12,54 +13,53 @@ static ID cell_name;
 /* Only the Ractor that loaded this fills the cache, so that it needs no lock. */
 static rb_ractor_local_key_t owns_cache;
 
-/* This pins the fiber, whose address is the cache's key. */
-static void mark_cell(void *cell)
-{
-	rb_gc_mark(((struct cell *)cell)->fiber);
-}
-
-/* It may forget a neighbour too, which is then looked up again. */
-static void free_cell(void *cell)
-{
-	cell_cache_entry(((struct cell *)cell)->fiber)->fiber = 0;
-	ruby_xfree(cell);
-}
-
 static const rb_data_type_t cell_type = {
 	.wrap_struct_name = "wattr tag",
-	.function = { .dmark = mark_cell, .dfree = free_cell },
+	.function = { .dfree = RUBY_TYPED_DEFAULT_FREE },
 	.flags = RUBY_TYPED_FREE_IMMEDIATELY | RUBY_TYPED_WB_PROTECTED,
 };
 
-static wattr_tag_t *remember(struct cell *cell)
+/*
+ * The cache's key is an address, which a collection may give to another fiber.  So marking
+ * the cache empties it.  As it has no write barrier, every collection marks it, and an
+ * incremental one does so again in its last step, before anything is freed or moved.
+ */
+static void empty_cache(void *cache)
 {
-	struct cell_cache_entry *entry = cell_cache_entry(cell->fiber);
+	memset(cache, 0, sizeof(cell_cache));
+}
+
+static const rb_data_type_t cache_type = {
+	.wrap_struct_name = "wattr cache",
+	.function = { .dmark = empty_cache },
+};
+
+static wattr_tag_t *cache_cell(VALUE fiber, wattr_tag_t *cell)
+{
+	struct cell_cache_entry *entry = cell_cache_entry(fiber);
 
 	if (rb_ractor_local_storage_ptr(owns_cache)) {
-		entry->fiber = cell->fiber;
+		entry->fiber = fiber;
 		entry->cell = cell;
-	} else {
-		entry->fiber = 0;
 	}
-	return &cell->tag;
+	return cell;
 }
 
 wattr_tag_t *cell_add(VALUE fiber, wattr_tag_t tag)
 {
-	struct cell *cell;
-	VALUE object = TypedData_Make_Struct(0, struct cell, &cell_type, cell);
+	wattr_tag_t *cell;
+	VALUE object = TypedData_Make_Struct(0, wattr_tag_t, &cell_type, cell);
 
-	RB_OBJ_WRITE(object, &cell->fiber, fiber);
-	cell->tag = tag;
+	*cell = tag;
 	rb_ivar_set(fiber, cell_name, object);
-	return remember(cell);
+	return cache_cell(fiber, cell);
 }
 
-wattr_tag_t *cell_look_up(VALUE fiber)
+wattr_tag_t *cell_find_uncached(VALUE fiber)
 {
 	VALUE object = rb_attr_get(fiber, cell_name);
 
-	return NIL_P(object) ? NULL : remember(RTYPEDDATA_DATA(object));
+	return NIL_P(object) ? NULL : cache_cell(fiber, RTYPEDDATA_DATA(object));
 }
 
 void cell_init(void)
@@ -69,4 +69,5 @@ void cell_init(void)
 	cell_name = rb_intern("wattr_tag");
 	owns_cache = rb_ractor_local_storage_ptr_newkey(&plain);
 	rb_ractor_local_storage_ptr_set(owns_cache, cell_cache);
+	rb_gc_register_mark_object(TypedData_Wrap_Struct(0, &cache_type, cell_cache));
 }

@@ -6,17 +6,12 @@
 #include <ruby.h>
 #include <wattr.h>
 
-#define CELL_CACHE_BITS 13
-
-struct cell {
-	VALUE fiber;
-	wattr_tag_t tag;
-};
+#define CELL_CACHE_BITS 12
 
 /* Looking up an instance variable takes five times as long as the rest of a switch's work. */
 struct cell_cache_entry {
 	_Atomic VALUE fiber;
-	struct cell *cell;
+	wattr_tag_t *cell;
 };
 
 extern struct cell_cache_entry cell_cache[1 << CELL_CACHE_BITS]
@@ -32,17 +27,14 @@ void cell_init(void);
 /* Raises for a frozen fiber. */
 wattr_tag_t *cell_add(VALUE fiber, wattr_tag_t tag);
 
-wattr_tag_t *cell_look_up(VALUE fiber);
+wattr_tag_t *cell_find_uncached(VALUE fiber);
 
-/* NULL if it has none. */
+/* NULL if the fiber has none. */
 static inline wattr_tag_t *cell_find(VALUE fiber)
 {
 	const struct cell_cache_entry *entry = cell_cache_entry(fiber);
 
-	/* A new fiber can take a dead one's address before that one's cell is swept. */
-	if (!RB_FL_TEST_RAW(fiber, RUBY_FL_EXIVAR))
-		return NULL;
-	return entry->fiber == fiber ? &entry->cell->tag : cell_look_up(fiber);
+	return entry->fiber == fiber ? entry->cell : cell_find_uncached(fiber);
 }
 
 #endif

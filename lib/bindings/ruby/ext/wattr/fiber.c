@@ -15,7 +15,7 @@ static __thread wattr_tag_t tag_at_fork;
  * A fiber that C code made, as Enumerator#next does, inherits when it starts,
  * which is when it is in no method.  Any other without a cell was never tagged.
  */
-static wattr_tag_t adopt(VALUE fiber)
+static wattr_tag_t tag_unseen_fiber(VALUE fiber)
 {
 	wattr_tag_t tag = rb_frame_method_id_and_class(NULL, NULL) ? 0 : wattr_tag_get();
 
@@ -28,8 +28,9 @@ static void enter_fiber(VALUE unused, const rb_trace_arg_t *event)
 {
 	VALUE fiber = rb_fiber_current();
 	const wattr_tag_t *cell = cell_find(fiber);
-	wattr_tag_t tag = cell ? *cell : adopt(fiber);
+	wattr_tag_t tag = cell ? *cell : tag_unseen_fiber(fiber);
 
+	child_tag_set(0);
 	if (tag != wattr_tag_get())
 		wattr_tag_set(tag);
 }
@@ -40,6 +41,7 @@ static void hook_switches(void)
 	if (rb_ractor_local_storage_ptr(has_hook))
 		return;
 	rb_ractor_local_storage_ptr_set(has_hook, &has_hook);
+	thread_hook_switches();
 	rb_add_event_hook2((void *)enter_fiber, RUBY_EVENT_FIBER_SWITCH, Qnil,
 			   RUBY_EVENT_HOOK_FLAG_SAFE | RUBY_EVENT_HOOK_FLAG_RAW_ARG);
 }
@@ -86,16 +88,18 @@ static VALUE with_tag(VALUE module, VALUE number)
 
 	rb_need_block();
 	hook_switches();
-	scope.cell = cell_find(fiber) ?: cell_add(fiber, 0);
+	scope.cell = cell_find(fiber);
+	if (!scope.cell)
+		scope.cell = cell_add(fiber, 0);
 	*scope.cell = tag;
 	scope.before = wattr_tag_set(tag);
 	return rb_ensure(run_block, Qnil, leave_scope, (VALUE)&scope);
 }
 
 /* Fiber#initialize */
-static VALUE inherit(int argc, VALUE *argv, VALUE fiber)
+static VALUE inherit_tag(int argc, VALUE *argv, VALUE fiber)
 {
-	if (!cell_look_up(fiber))
+	if (!cell_find(fiber))
 		cell_add(fiber, wattr_tag_get());
 	return rb_call_super_kw(argc, argv, RB_PASS_CALLED_KEYWORDS);
 }
@@ -120,7 +124,7 @@ void fiber_init(VALUE module)
 	cell_init();
 	has_hook = rb_ractor_local_storage_ptr_newkey(&plain);
 	rb_define_singleton_method(module, "with_tag", with_tag, 1);
-	rb_define_private_method(inheritance, "initialize", inherit, -1);
+	rb_define_private_method(inheritance, "initialize", inherit_tag, -1);
 	rb_prepend_module(rb_path2class("Fiber"), inheritance);
 	pthread_atfork(before_fork, NULL, after_fork_in_child);
 }

@@ -10,7 +10,7 @@ static VALUE text_of(VALUE object)
 	return RB_SYMBOL_P(object) ? rb_sym2str(object) : rb_obj_as_string(object);
 }
 
-/* Values come from requests, so an odd one is mended, and does not raise. */
+/* Values come from requests, so one that is too long or holds a zero byte must not raise. */
 static void copy_value(char value[WATTR_MAX_VALUE_BYTES + 1], VALUE object)
 {
 	VALUE text = rb_str_export_to_enc(text_of(object), rb_utf8_encoding());
@@ -56,6 +56,20 @@ static VALUE make_tag(int argc, VALUE *argv, VALUE module)
 	return ULL2NUM(tag);
 }
 
+static void store_label(const char *key, const char *value, void *hash)
+{
+	rb_hash_aset((VALUE)hash, rb_str_intern(rb_str_new_cstr(key)), rb_utf8_str_new_cstr(value));
+}
+
+/* Wattr.labels */
+static VALUE current_labels(VALUE module)
+{
+	VALUE hash = rb_hash_new();
+
+	wattr_tag_each_label(wattr_tag_get(), store_label, (void *)hash);
+	return hash;
+}
+
 static VALUE is_available(VALUE module)
 {
 	return wattr_attach() ? Qfalse : Qtrue;
@@ -72,13 +86,18 @@ RUBY_FUNC_EXPORTED void Init_native(void);
 
 void Init_native(void)
 {
-	VALUE module = rb_define_module("Wattr");
+	VALUE module;
 
+	/* First, since it may raise. */
+	thread_init();
+	module = rb_define_module("Wattr");
 	/* Or Thread.new and Fiber.new, which call in here, would raise in other Ractors. */
 	rb_ext_ractor_safe(true);
 	rb_define_singleton_method(module, "tag", make_tag, -1);
+	rb_define_singleton_method(module, "labels", current_labels, 0);
 	rb_define_singleton_method(module, "available?", is_available, 0);
 	rb_define_singleton_method(module, "pace_delay", pace_delay, 0);
+	child_init(module);
 	fiber_init(module);
 	usage_init(module);
 }

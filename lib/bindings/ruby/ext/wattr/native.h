@@ -5,8 +5,25 @@
 #include <ruby.h>
 #include <wattr.h>
 
-/* Each defines its methods of the module Wattr. */
+/* Each defines its methods under the module Wattr. */
+void child_init(VALUE module);
 void fiber_init(VALUE module);
 void usage_init(VALUE module);
+
+void thread_init(void);
+
+/* From now on, the tag follows a thread from one native thread to another. */
+void thread_hook_switches(void);
+
+/* The base tag that this native thread holds for the programs that it starts; mostly 0. */
+extern __thread wattr_tag_t child_tag __attribute__((tls_model("initial-exec")));
+
+static inline void child_tag_set(wattr_tag_t tag)
+{
+	if (tag != child_tag) {
+		child_tag = tag;
+		wattr_set_base(tag);
+	}
+}
 
 #endif
