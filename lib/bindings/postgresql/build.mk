@@ -16,6 +16,7 @@ PG_PACKAGE = $(shell apt-cache depends postgresql 2>/dev/null | grep -om1 'postg
 
 BUILD_DEPS += libkrb5-dev postgresql-server-dev-all
 TEST_DEPS += jq postgresql
+SLOW_DEPS += $(subst postgresql-,postgresql-plpython3-,$(PG_PACKAGE))
 BENCH_DEPS += jq postgresql $(addsuffix -pg-stat-kcache,$(PG_PACKAGE))
 
 all: postgresql
@@ -29,6 +30,7 @@ PLUGIN_RPATH = -Wl,-rpath,\$$$$ORIGIN/../lib:$(LIBDIR)
 
 # What PostgreSQL's headers rely on.  The rest of its flags may be for another compiler.
 PG_C_DIALECT := -fno-strict-aliasing -fwrapv -fexcess-precision=standard
+PLUGIN_CFLAGS = $(PG_C_DIALECT) -Wall $(if $(WERROR),-Werror) $(SANITIZE_FLAGS) $(CFLAGS)
 
 # conda-forge's headers of version 18 ask for an xlocale.h, which glibc has merged into locale.h.
 PG_FALLBACK_HEADER := $(B)/include/postgresql/xlocale.h
@@ -46,7 +48,7 @@ $(call pg_build,$(1))/wattr.so: $(wildcard $(PG_SOURCE)/*.[ch] lib/include/wattr
 	@rm -f $$(@D)/*.o
 	$$(Q)MAKEFLAGS= make $(if $(V),,-s) -C $$(@D) -f $(CURDIR)/$(PG_SOURCE)/Makefile \
 		VPATH=$(CURDIR)/$(PG_SOURCE) PG_CONFIG=$(call pg_config,$(1)) CC='$$(CC)' rpath= \
-		CFLAGS='$$(PG_C_DIALECT) -Wall $(if $(WERROR),-Werror) $$(SANITIZE_FLAGS) $$(CFLAGS)' \
+		CFLAGS='$$(PLUGIN_CFLAGS)' \
 		WATTR_CFLAGS='-I$(CURDIR)/lib/include -I$(abspath $(B))/include \
 			-idirafter $(abspath $(dir $(PG_FALLBACK_HEADER)))' \
 		WATTR_LIBS='-L$(abspath $(B))/lib -lwattr $$(if $$(RPATH),$$(PLUGIN_RPATH))'

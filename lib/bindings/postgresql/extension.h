@@ -5,7 +5,7 @@
 
 #include "compat.h"
 
-#include <nodes/nodes.h>
+#include <nodes/parsenodes.h>
 #include <storage/lwlock.h>
 #include <wattr.h>
 
@@ -33,28 +33,42 @@ void settings_init(void);
 #define MAX_ROLE_LIMITS 256
 
 struct role_limit {
-	Oid role; /* InvalidOid in a free entry */
+	Oid role;
+	Oid database; /* InvalidOid for all */
+	NameData role_name;
 	wattr_tag_t tag;
+	double cpus;
+	bool is_in_force; /* the module has taken it */
+	bool is_nested;	  /* see budget_nest_role() */
 };
 
-/* Written by its own backend, and read by the postmaster, which must take no lock. */
+/* Written by its own backend.  Its readers take no lock, since the postmaster is one. */
 struct backend_slot {
 	volatile pid_t pid;
-	volatile wattr_tag_t statement;
-	volatile wattr_tag_t limited; /* the tag of a budget for this session alone */
+	volatile bool is_between_statements; /* as far as its tag says */
+	volatile wattr_tag_t statement;	     /* the latest */
+	volatile wattr_tag_t budget;	     /* the tag of a budget for this session alone */
 };
 
 struct shared {
-	LWLock *lock;	    /* of the next two */
-	uint64 alterations; /* commits that changed a role's settings */
+	/* Of all but the backends.  What is volatile may be read without it, as a hint. */
+	LWLock *lock;
+	uint64 alterations; /* how often the catalog's limits may have changed */
+	volatile bool limits_are_stale;
+	volatile int last_reload_error;
+	volatile uint32 limits_version; /* rises when sessions must make their labels again */
+	volatile int nr_limits;
 	struct role_limit limits[MAX_ROLE_LIMITS];
-	struct backend_slot backends[];
+	struct backend_slot backends[]; /* by the number of the PGPROC */
 };
 
 /* NULL unless the library was preloaded. */
 extern struct shared *shared;
 
 void shared_init(void);
+
+/* Calls interrupt_request_of() for each session that is in a statement. */
+void shared_interrupt_statements(void);
 
 /* labels.c */
 
@@ -74,6 +88,7 @@ wattr_tag_t labels_query(wattr_tag_t parent, const char *query);
 /* process.c */
 
 void process_init(void);
+void process_at_interrupt_check(void);
 
 /* Reports a negative errno from the module, with what to do about it. */
 void process_complain(int level, int err);
@@ -90,11 +105,33 @@ extern bool session_in_statement;
 extern char session_prepared[NAMEDATALEN];
 
 void session_init(void);
-void session_begin_statement(const char *query);
+void session_at_interrupt_check(void);
+
+/* True if no statement has begun since the session last told its client that it is ready. */
+bool session_is_idle(void);
+
+/* Its label "query" is @query_id, or if that is 0, @word, which must be a constant. */
+void session_begin_statement(uint64 query_id, const char *word);
 
 /* statement.c */
 
 void statement_init(void);
+
+/* cursor.c: an id of 0 is none. */
+
+uint64 cursor_compute_id(const DeclareCursorStmt *statement, const char *text);
+void cursor_remember(const char *name, uint64 query_id);
+uint64 cursor_find_id(const char *name);
+
+/* children.c */
+
+void children_init(void);
+
+/* Call it before any utility statement runs. */
+void children_notice(Node *statement);
+
+/* Call it with each statement's tag. */
+void children_follow(wattr_tag_t statement);
 
 /* limit.c */
 
@@ -103,8 +140,37 @@ void limit_init(void);
 /* Call it before any utility statement runs. */
 void limit_notice(Node *statement);
 
+/* Has the next transaction that ends read all roles' limits from the catalog. */
+void limit_mark_stale(void);
+
+/* budget.c */
+
+#define ALL_ROLES NIL
+
 /* Gives this session a budget of its own, or with 0 for @tag takes it away. */
-void limit_session(wattr_tag_t tag);
+void budget_set_for_session(wattr_tag_t tag);
+
+/*
+ * Makes @wanted, a list of struct role_limit, the limits of @roles.  Needs
+ * shared->lock, and does not throw.  Returns an error for budget_complain().
+ */
+int budget_replace_for_roles(const List *roles, const List *wanted);
+
+/* Whether @role has a limit in this database.  If so, gives the name that the limit is under. */
+bool budget_find_role(Oid role, NameData *name);
+
+/* Repeats @role's limit on @tag, which is below another role, where the original cannot reach. */
+void budget_nest_role(Oid role, wattr_tag_t tag);
+
+/* Reports a negative errno, unless it is 0 or the module is out of reach. */
+void budget_complain(int level, int err);
+
+/* For the postmaster, when it has no children. */
+void budget_clear_all(void);
+
+/* watcher.c */
+
+void watcher_init(void);
 
 /* interrupt.c */
 

@@ -46,28 +46,43 @@ static const char *current_role(void)
 }
 
 /*
- * A role's limit covers the tags below its name.  So a session that is under
- * one stays there after SET ROLE, and gets a second "user", which is the one
- * that readers show.
+ * A role's limit covers the tags below its name.  So a session that logged in
+ * as a limited role stays below it after SET ROLE, and gets a second "user",
+ * which is the one that readers show.
+ *
+ * A limited role goes by the name that its limit is under: the session's own
+ * idea of it is out of date after ALTER ROLE ... RENAME.
  */
+static wattr_tag_t make_role_tag(void)
+{
+	Oid login = GetAuthenticatedUserId(), role = GetOuterUserId();
+	NameData login_name, role_name;
+	bool role_is_limited = budget_find_role(role, &role_name);
+	const char *name = role_is_limited ? NameStr(role_name) : current_role();
+	wattr_tag_t tag;
+
+	if (role == login || !budget_find_role(login, &login_name))
+		return labels_role(name, MyProcPort->database_name);
+
+	tag = add_label(labels_role(NameStr(login_name), MyProcPort->database_name), "user", name);
+	if (role_is_limited)
+		budget_nest_role(role, tag);
+	return tag;
+}
+
 static wattr_tag_t make_session_tag(void)
 {
-	bool limited = settings.cpu_limit > 0;
-	const char *role = current_role();
-	const char *first = limited && settings.cpu_limit_is_roles ? MyProcPort->user_name : role;
-	wattr_tag_t tag = labels_role(first, MyProcPort->database_name);
+	wattr_tag_t tag = make_role_tag();
 
-	if (limited && !settings.cpu_limit_is_roles) {
+	if (settings.cpu_limit > 0 && !settings.cpu_limit_is_roles) {
 		char pid[16];
 
 		snprintf(pid, sizeof(pid), "%d", MyProcPid);
 		tag = add_label(tag, "session", pid);
-		limit_session(tag);
+		budget_set_for_session(tag);
 	} else {
-		limit_session(0);
+		budget_set_for_session(0);
 	}
-	if (strcmp(first, role))
-		tag = add_label(tag, "user", role);
 	tag = add_label(tag, "tenant", settings.tenant);
 	return add_label(tag, "application", settings.track_application ? application_name : NULL);
 }
@@ -75,15 +90,18 @@ static wattr_tag_t make_session_tag(void)
 wattr_tag_t labels_session(void)
 {
 	static Oid role;
+	static uint32 limits_version;
 	static char application[NAMEDATALEN];
 	static wattr_tag_t tag;
 
 	/* GetUserId() would follow SECURITY DEFINER too. */
-	if (role == GetOuterUserId() && !settings.changed &&
+	if (role == GetOuterUserId() && limits_version == shared->limits_version &&
+	    !settings.changed &&
 	    (!settings.track_application || !strcmp(application, application_name)))
 		return tag;
 
 	role = GetOuterUserId();
+	limits_version = shared->limits_version;
 	settings.changed = false;
 	strlcpy(application, application_name, sizeof(application));
 	tag = make_session_tag();

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 /*
- * Turns wattr.cpu_limit into budgets.  A role's come from the catalog, since a
- * session's own value dates from its login: they are read when a change to the
- * role commits, and when the role logs in.  The server remembers which budgets
- * it has set, and clears no others.
+ * Reads the roles' wattr.cpu_limit from the catalog.  A session's own value
+ * will not do: it dates from its login, and SET ROLE does not change it.
+ *
+ * One role's limits are read when a change to it commits, and when it logs in.
+ * All are read at the end of any session's transaction once they are marked
+ * stale, as they are when the server starts.
  */
 #include "extension.h"
 
@@ -11,81 +13,65 @@
 #include <access/htup_details.h>
 #include <access/table.h>
 #include <access/xact.h>
+#include <catalog/pg_authid.h>
+#include <catalog/pg_database.h>
 #include <catalog/pg_db_role_setting.h>
-#include <commands/dbcommands.h>
-#include <miscadmin.h>
 #include <replication/walsender.h>
-#include <unistd.h>
 #include <utils/acl.h>
 #include <utils/array.h>
 #include <utils/builtins.h>
 #include <utils/fmgroids.h>
-#include <utils/guc.h>
 #include <utils/memutils.h>
 #include <utils/rel.h>
 #include <utils/snapmgr.h>
 
-struct wanted {
-	struct role_limit limit;
-	double cpus;
-};
+/* What this transaction has changed.  The lists are in its memory. */
+static struct {
+	bool any;
+	List *roles;
+	List *limits; /* of those roles, read just before the commit */
+} altered;
 
-/* In the transaction's memory: the roles to bring up to date, and their limits. */
-static List *roles, *wanted;
-
-static bool set_budget(wattr_tag_t tag, double cpus)
-{
-	struct wattr_budget_options options = WATTR_BUDGET_OPTIONS();
-	int err;
-
-	options.cpus = cpus;
-	options.uid = geteuid();
-	err = wattr_budget_set(tag, &options);
-	/* The postmaster has said already that the module is out of reach. */
-	if (err && err != -ENOENT && err != -EACCES)
-		ereport(WARNING, errmsg(CPU_LIMIT_NAME " is not in force: %s",
-					err == -EDQUOT ? "too many budgets" : strerror(-err)));
-	return !err;
-}
-
-void limit_session(wattr_tag_t tag)
-{
-	if (session_slot->limited && session_slot->limited != tag)
-		wattr_budget_clear(session_slot->limited, geteuid());
-	session_slot->limited = tag;
-	if (tag)
-		set_budget(tag, settings.cpu_limit);
-}
-
-static void remember_role(Oid role)
+static void notice_role(Oid role)
 {
 	MemoryContext before = MemoryContextSwitchTo(TopTransactionContext);
 
-	if (role)
-		roles = list_append_unique_oid(roles, role);
+	if (role) {
+		altered.any = true;
+		altered.roles = list_append_unique_oid(altered.roles, role);
+	}
 	MemoryContextSwitchTo(before);
 }
 
-static void notice_role(const RoleSpec *role)
+static void notice_role_spec(const RoleSpec *role)
 {
 	if (role && role->roletype != ROLESPEC_PUBLIC)
-		remember_role(get_rolespec_oid(role, true));
+		notice_role(get_rolespec_oid(role, true));
 }
 
 void limit_notice(Node *statement)
 {
 	if (IsA(statement, AlterRoleSetStmt)) {
-		notice_role(((AlterRoleSetStmt *)statement)->role);
+		notice_role_spec(((AlterRoleSetStmt *)statement)->role);
 	} else if (IsA(statement, DropRoleStmt)) {
-		List *names = ((DropRoleStmt *)statement)->roles;
+		const List *names = ((DropRoleStmt *)statement)->roles;
 
 		for (int i = 0; i < list_length(names); i++)
-			notice_role(list_nth(names, i));
+			notice_role_spec(list_nth(names, i));
+	} else if (IsA(statement, RenameStmt)) {
+		const RenameStmt *rename = (RenameStmt *)statement;
+
+		if (rename->renameType == OBJECT_ROLE)
+			notice_role(get_role_oid(rename->subname, true));
+		else if (rename->renameType == OBJECT_DATABASE)
+			altered.any = true;
+	} else if (IsA(statement, DropdbStmt)) {
+		altered.any = true;
 	}
 }
 
 /* The limit among a row's "name=value" texts, or 0. */
-static double find_limit(HeapTuple row, Relation catalog)
+static double parse_limit(HeapTuple row, Relation catalog)
 {
 	static const char prefix[] = CPU_LIMIT_NAME "=";
 	double cpus = 0;
@@ -108,140 +94,178 @@ static double find_limit(HeapTuple row, Relation catalog)
 	return cpus;
 }
 
-static void read_limits(Oid role)
+/*
+ * From pg_authid or pg_database, which both start with an oid and a name.  Not
+ * from the caches: they hear of a new name only after its limits are in force.
+ */
+static bool read_name(Oid catalog_id, Oid index_id, Oid object, NameData *name)
 {
-	Relation catalog = table_open(DbRoleSettingRelationId, AccessShareLock);
-	const char *name = GetUserNameFromId(role, true);
+	Relation catalog = table_open(catalog_id, AccessShareLock);
 	SysScanDesc scan;
 	ScanKeyData key;
 	HeapTuple row;
+	bool is_null;
 
-	ScanKeyInit(&key, Anum_pg_db_role_setting_setrole, BTEqualStrategyNumber, F_OIDEQ,
-		    ObjectIdGetDatum(role));
-	scan = systable_beginscan(catalog, InvalidOid, false, NULL, 1, &key);
-	while (name && (row = systable_getnext(scan))) {
-		Oid database = ((Form_pg_db_role_setting)GETSTRUCT(row))->setdatabase;
-		const char *database_name = get_database_name(database);
-		struct wanted *entry = palloc(sizeof(*entry));
+	ScanKeyInit(&key, Anum_pg_authid_oid, BTEqualStrategyNumber, F_OIDEQ,
+		    ObjectIdGetDatum(object));
+	scan = systable_beginscan(catalog, index_id, true, NULL, 1, &key);
+	row = systable_getnext(scan);
+	if (row)
+		*name = *DatumGetName(heap_getattr(row, Anum_pg_authid_rolname,
+						   RelationGetDescr(catalog), &is_null));
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	return row;
+}
 
-		entry->cpus = find_limit(row, catalog);
-		if (entry->cpus <= 0 || (database && !database_name))
+/* Returns NULL if the row sets no limit. */
+static struct role_limit *read_limit(HeapTuple row, Relation catalog)
+{
+	Form_pg_db_role_setting setting = (Form_pg_db_role_setting)GETSTRUCT(row);
+	struct role_limit limit = {
+		.role = setting->setrole,
+		.database = setting->setdatabase,
+		.cpus = parse_limit(row, catalog),
+	};
+	NameData database = {};
+
+	if (limit.cpus <= 0)
+		return NULL;
+	if (!read_name(AuthIdRelationId, AuthIdOidIndexId, limit.role, &limit.role_name))
+		return NULL;
+	if (limit.database &&
+	    !read_name(DatabaseRelationId, DatabaseOidIndexId, limit.database, &database))
+		return NULL;
+	limit.tag = labels_role(NameStr(limit.role_name), NameStr(database));
+	return memcpy(palloc(sizeof(limit)), &limit, sizeof(limit));
+}
+
+static List *read_limits(const List *roles)
+{
+	MemoryContext before = MemoryContextSwitchTo(TopTransactionContext);
+	Relation catalog = table_open(DbRoleSettingRelationId, AccessShareLock);
+	List *limits = NIL;
+	SysScanDesc scan;
+	HeapTuple row;
+
+	InvalidateCatalogSnapshot();
+	scan = systable_beginscan(catalog, InvalidOid, false, NULL, 0, NULL);
+	while ((row = systable_getnext(scan))) {
+		Oid role = ((Form_pg_db_role_setting)GETSTRUCT(row))->setrole;
+		struct role_limit *limit;
+
+		if (!role || (roles != ALL_ROLES && !list_member_oid(roles, role)))
 			continue;
-		entry->limit = (struct role_limit){ role, labels_role(name, database_name) };
-		wanted = lappend(wanted, entry);
+		limit = read_limit(row, catalog);
+		if (limit)
+			limits = lappend(limits, limit);
 	}
 	systable_endscan(scan);
 	table_close(catalog, AccessShareLock);
-}
-
-static void read_all_limits(void)
-{
-	MemoryContext before = MemoryContextSwitchTo(TopTransactionContext);
-
-	InvalidateCatalogSnapshot();
-	for (int i = 0; i < list_length(roles); i++)
-		read_limits(list_nth_oid(roles, i));
 	MemoryContextSwitchTo(before);
+	return limits;
 }
 
-static bool is_wanted(wattr_tag_t tag)
+/* Returns an error for budget_complain(). */
+static int reload_limits(const List *roles)
 {
-	for (int i = 0; i < list_length(wanted); i++)
-		if (((struct wanted *)list_nth(wanted, i))->limit.tag == tag)
-			return true;
-	return false;
-}
+	for (;;) {
+		uint64 alterations;
+		List *limits;
 
-/* The entry for @tag, or else a free one, or NULL. */
-static struct role_limit *find_entry(wattr_tag_t tag)
-{
-	struct role_limit *unused = NULL;
-
-	for (struct role_limit *at = shared->limits; at < shared->limits + MAX_ROLE_LIMITS; at++) {
-		if (!at->role)
-			unused = at;
-		else if (at->tag == tag)
-			return at;
-	}
-	return unused;
-}
-
-/* Under the lock.  It must not throw: the transaction may have committed. */
-static void apply_limits(void)
-{
-	for (struct role_limit *at = shared->limits; at < shared->limits + MAX_ROLE_LIMITS; at++) {
-		if (at->role && list_member_oid(roles, at->role) && !is_wanted(at->tag)) {
-			wattr_budget_clear(at->tag, geteuid());
-			at->role = InvalidOid;
-		}
-	}
-	for (int i = 0; i < list_length(wanted); i++) {
-		const struct wanted *entry = list_nth(wanted, i);
-		struct role_limit *at = find_entry(entry->limit.tag);
-
-		if (!at)
-			ereport(WARNING, errmsg(CPU_LIMIT_NAME " is not in force: "
-							       "more than %d are set on roles",
-						MAX_ROLE_LIMITS));
-		else if (set_budget(entry->limit.tag, entry->cpus))
-			*at = entry->limit;
-	}
-}
-
-/* After a start of the server, and on a standby, nothing else would set or clear them. */
-static void log_in(Oid role)
-{
-	bool limited = settings.cpu_limit_is_roles;
-	uint64 alterations;
-
-	LWLockAcquire(shared->lock, LW_SHARED);
-	alterations = shared->alterations;
-	for (int i = 0; i < MAX_ROLE_LIMITS; i++)
-		limited |= shared->limits[i].role == role;
-	LWLockRelease(shared->lock);
-
-	remember_role(role);
-	while (limited) {
-		wanted = NIL;
-		read_all_limits();
-		LWLockAcquire(shared->lock, LW_EXCLUSIVE);
-		/* What was read may be older than a change that is in force by now. */
-		limited = alterations != shared->alterations;
+		LWLockAcquire(shared->lock, LW_SHARED);
 		alterations = shared->alterations;
-		if (!limited)
-			apply_limits();
+		LWLockRelease(shared->lock);
+
+		limits = read_limits(roles);
+
+		/* Otherwise what was read may be older than a change that is in force by now. */
+		LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+		if (alterations == shared->alterations) {
+			int err = budget_replace_for_roles(roles, limits);
+
+			if (roles == ALL_ROLES)
+				shared->limits_are_stale = false;
+			LWLockRelease(shared->lock);
+			return err;
+		}
 		LWLockRelease(shared->lock);
 	}
-	roles = wanted = NIL;
 }
 
-static void end_transaction(XactEvent event, void *unused)
+void limit_mark_stale(void)
+{
+	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+	shared->alterations++;
+	shared->limits_are_stale = true;
+	LWLockRelease(shared->lock);
+}
+
+static void reload_stale_limits(void)
+{
+	int err = reload_limits(ALL_ROLES);
+
+	/* A standby reloads every second, and must not say the same each time. */
+	if (err != shared->last_reload_error)
+		budget_complain(LOG, err);
+	shared->last_reload_error = err;
+}
+
+static void reload_at_login(void)
+{
+	Oid role = GetAuthenticatedUserId();
+	NameData name;
+
+	if (settings.cpu_limit_is_roles || budget_find_role(role, &name))
+		budget_complain(WARNING, reload_limits(list_make1_oid(role)));
+}
+
+static void before_commit(void)
 {
 	static bool logged_in;
 
-	if (unlikely(!logged_in) && event == XACT_EVENT_PRE_COMMIT) {
-		logged_in = true;
-		if (session_slot && !am_walsender)
-			log_in(GetAuthenticatedUserId());
-	}
-	if (!roles)
-		return;
-
-	if (event == XACT_EVENT_PRE_COMMIT) {
+	if (altered.any) {
 		CommandCounterIncrement();
-		read_all_limits();
+		if (altered.roles)
+			altered.limits = read_limits(altered.roles);
 		return;
 	}
-	if (event == XACT_EVENT_COMMIT) {
-		LWLockAcquire(shared->lock, LW_EXCLUSIVE);
-		shared->alterations++;
-		apply_limits();
-		LWLockRelease(shared->lock);
+	if (likely(logged_in && !shared->limits_are_stale) || !session_slot || am_walsender)
+		return;
+	if (shared->limits_are_stale)
+		reload_stale_limits();
+	if (!logged_in)
+		reload_at_login();
+	logged_in = true;
+}
+
+/* It must not throw. */
+static void after_commit(void)
+{
+	int err = 0;
+
+	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+	if (altered.roles)
+		err = budget_replace_for_roles(altered.roles, altered.limits);
+	/* A full reload finds a database's new name, and sorts out changes that commit together. */
+	shared->alterations++;
+	shared->limits_are_stale = true;
+	LWLockRelease(shared->lock);
+	budget_complain(WARNING, err);
+}
+
+static void on_transaction_event(XactEvent event, void *unused)
+{
+	if (event == XACT_EVENT_PRE_COMMIT) {
+		before_commit();
+	} else if (altered.any) {
+		if (event == XACT_EVENT_COMMIT)
+			after_commit();
+		memset(&altered, 0, sizeof(altered));
 	}
-	roles = wanted = NIL;
 }
 
 void limit_init(void)
 {
-	RegisterXactCallback(end_transaction, NULL);
+	RegisterXactCallback(on_transaction_event, NULL);
 }

@@ -2,9 +2,19 @@
 #include "extension.h"
 
 #include <fmgr.h>
-#include <miscadmin.h>
+#include <storage/ipc.h>
 
 PG_MODULE_MAGIC;
+
+static void at_interrupt_check(void)
+{
+	/* During an exit, shared memory may be gone. */
+	if (proc_exit_inprogress)
+		return;
+	process_at_interrupt_check();
+	session_at_interrupt_check();
+	pace_at_interrupt_check();
+}
 
 void _PG_init(void);
 
@@ -16,9 +26,11 @@ void _PG_init(void)
 
 	settings_init();
 	shared_init();
-	interrupt_init(pace_at_interrupt_check);
+	interrupt_init(at_interrupt_check);
 	limit_init();
 	process_init();
 	session_init();
 	statement_init();
+	children_init();
+	watcher_init();
 }

@@ -95,6 +95,14 @@ static bool holds_brief_lock(void)
 	return found;
 }
 
+static bool would_stall_others(void)
+{
+	/* They may be waiting for the buffers of reads that are staged but not yet started. */
+	if (pgaio_have_staged())
+		return true;
+	return MyProc->delayChkptFlags || holds_brief_lock();
+}
+
 /* A lock could be granted during the sleep, and a client's cancel is ignored during a read. */
 static bool is_waiting(void)
 {
@@ -117,8 +125,7 @@ void pace_at_interrupt_check(void)
 	if (is_exempt() || is_waiting() || wattr_pace_delay() <= 0)
 		return;
 
-	/* Others may be waiting for the buffers of reads that are staged but not yet started. */
-	if (holds_brief_lock() || pgaio_have_staged()) {
+	if (would_stall_others()) {
 		retries = (retries + 1) % (MAX_RETRIES + 1);
 		if (retries)
 			interrupt_request();

@@ -5,10 +5,10 @@
 #include <access/parallel.h>
 #include <access/xact.h>
 #include <commands/dbcommands.h>
-#include <miscadmin.h>
-#include <postmaster/autovacuum.h>
-#include <postmaster/bgworker_internals.h>
 #include <pthread.h>
+#include <utils/timestamp.h>
+
+#define ATTACH_INTERVAL_MS 100
 
 static bool has_base;
 static wattr_tag_t forking_for;
@@ -22,13 +22,24 @@ static int set_base(void)
 	return err;
 }
 
-static pid_t leader_of_next_child(void)
+/* The latest statement of the session with this pid, or 0. */
+static wattr_tag_t find_statement(pid_t pid)
+{
+	for (int i = 0; pid && i < MaxBackends; i++)
+		if (shared->backends[i].pid == pid)
+			return shared->backends[i].statement;
+	return 0;
+}
+
+static wattr_tag_t choose_tag_of_next_child(void)
 {
 	const RegisteredBgWorker *worker = next_child_as_background_worker();
 
-	if (!worker || !(worker->rw_worker.bgw_flags & BGWORKER_CLASS_PARALLEL))
-		return 0;
-	return worker->rw_worker.bgw_notify_pid;
+	if (worker)
+		return find_statement(worker->rw_worker.bgw_notify_pid);
+	if (next_child_is_io_worker())
+		return labels_query(labels_cluster(), "io");
+	return 0;
 }
 
 /*
@@ -37,18 +48,13 @@ static pid_t leader_of_next_child(void)
  */
 static void before_fork(void)
 {
-	pid_t leader;
-
 	forking_for = 0;
 	if (IsUnderPostmaster || !shared)
 		return;
 	if (!has_base)
 		set_base();
 
-	leader = leader_of_next_child();
-	for (int i = 0; leader && !forking_for && i < MaxBackends; i++)
-		if (shared->backends[i].pid == leader)
-			forking_for = shared->backends[i].statement;
+	forking_for = choose_tag_of_next_child();
 	/* Even with 0, this brings the base tag back after the module was switched off. */
 	wattr_tag_set(forking_for);
 }
@@ -87,12 +93,44 @@ static void start_worker(XactEvent event, void *unused)
 		tag_worker("autovacuum");
 		pace_allowed = true;
 		interrupt_start_ticks();
-	} else if (MyBgworkerEntry && MyDatabaseId) {
+	} else if (MyBgworkerEntry && MyDatabaseId && !wattr_tag_get()) {
 		tag_worker("background");
 	}
 }
 
-static const char *explain(int err)
+/* The module forgets a thread while it is switched off, until the thread calls it again. */
+static void renew_attachment(void)
+{
+	static TimestampTz attached_at;
+	TimestampTz now = GetCurrentTimestamp();
+
+	if (now >= attached_at && !TimestampDifferenceExceeds(attached_at, now, ATTACH_INTERVAL_MS))
+		return;
+	if (!wattr_attach())
+		attached_at = now;
+}
+
+/* A leader's tag changes in the middle of a statement when its role is renamed. */
+static void follow_leader(void)
+{
+	const PGPROC *leader = MyProc->lockGroupLeader;
+	const struct backend_slot *slot;
+
+	if (!leader)
+		return;
+	slot = &shared->backends[GetNumberFromPGProc(leader)];
+	if (slot->pid == leader->pid && slot->statement != wattr_tag_get())
+		wattr_tag_set(slot->statement);
+}
+
+void process_at_interrupt_check(void)
+{
+	renew_attachment();
+	if (IsParallelWorker())
+		follow_leader();
+}
+
+static const char *suggest_remedy(int err)
 {
 	if (err == -ENOENT)
 		return "Load the module with \"sudo modprobe wattr\".";
@@ -106,7 +144,7 @@ void process_complain(int level, int err)
 	ereport(level, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 		errmsg("wattr cannot use its kernel module: %s",
 		       err == -ENOENT ? "it is not loaded" : strerror(-err)),
-		errhint("%s", explain(err)));
+		errhint("%s", suggest_remedy(err)));
 }
 
 void process_init(void)

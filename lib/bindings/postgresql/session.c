@@ -11,14 +11,15 @@
 #include <miscadmin.h>
 #include <replication/walsender.h>
 #include <storage/ipc.h>
-#include <storage/proc.h>
+#include <tcop/tcopprot.h>
+#include <utils/backend_status.h>
+#include <utils/builtins.h>
 
 #define MESSAGE_PARSE_COMPLETE '1'
 #define MESSAGE_BIND_COMPLETE '2'
 #define MESSAGE_COMMAND_COMPLETE 'C'
 #define MESSAGE_ERROR 'E'
 #define MESSAGE_PORTAL_SUSPENDED 's'
-#define MESSAGE_FUNCTION_RESULT 'V'
 #define MESSAGE_READY 'Z'
 
 struct backend_slot *session_slot;
@@ -29,16 +30,47 @@ static ClientAuthentication_hook_type next_authentication;
 static const PQcommMethods *next_methods;
 static PQcommMethods methods;
 
-/* The latest statement since the session was last idle, or 0. */
-static wattr_tag_t statement;
+/* The latest statement since the session was last idle. */
+static struct {
+	wattr_tag_t tag; /* 0 if there is none */
+	uint64 query_id;
+	const char *word;
+	uint32 limits_version; /* when the tag was made */
+} statement;
+
 static bool ready_is_queued;
 
-void session_begin_statement(const char *query)
+static wattr_tag_t make_statement_tag(uint64 query_id, const char *word)
 {
-	statement = labels_query(labels_session(), query);
-	session_slot->statement = statement;
+	char number[MAXINT8LEN + 1];
+
+	if (!query_id)
+		return labels_query(labels_session(), word);
+	pg_lltoa((int64)query_id, number);
+	return labels_query(labels_session(), number);
+}
+
+static void tag_statement(void)
+{
+	wattr_tag_t before = session_in_statement ? statement.tag : 0;
+
+	statement.limits_version = shared->limits_version;
+	statement.tag = make_statement_tag(statement.query_id, statement.word);
+	if (statement.tag == before)
+		return;
+	session_slot->statement = statement.tag;
+	wattr_tag_set(statement.tag);
+	children_follow(statement.tag);
+}
+
+void session_begin_statement(uint64 query_id, const char *word)
+{
+	statement.query_id = query_id;
+	statement.word = word;
+	tag_statement();
 	session_in_statement = true;
-	wattr_tag_set(statement);
+	session_slot->is_between_statements = false;
+	*session_prepared = '\0';
 	/* A standby that is held back can hold back every commit. */
 	pace_allowed = !am_walsender;
 }
@@ -46,10 +78,37 @@ void session_begin_statement(const char *query)
 static void leave_statement(void)
 {
 	session_in_statement = false;
+	session_slot->is_between_statements = true;
 	*session_prepared = '\0';
 }
 
-/* Reading and parsing a statement come before its id, and are held for it. */
+bool session_is_idle(void)
+{
+	return !session_in_statement && !statement.tag;
+}
+
+/* The watcher has found this session waiting for a lock, before any hook saw its statement. */
+static void label_lock_wait(void)
+{
+	session_slot->is_between_statements = false;
+	/* Without a text, it is the commit of the statement before, whose tag is in force. */
+	if (debug_query_string && !am_walsender)
+		wattr_defer(make_statement_tag(pgstat_get_my_query_id(), "parsing"));
+}
+
+void session_at_interrupt_check(void)
+{
+	if (!session_slot)
+		return;
+	if (session_slot->is_between_statements && MyProc->waitLock)
+		label_lock_wait();
+	/* Its role may have a new name or a new limit, which covers another tag. */
+	if (session_in_statement && statement.tag &&
+	    statement.limits_version != shared->limits_version)
+		tag_statement();
+}
+
+/* The next statement is read and parsed before it has an id.  The defer gives it that time. */
 static void become_idle(void)
 {
 	static wattr_tag_t session, idle;
@@ -59,7 +118,7 @@ static void become_idle(void)
 		session = now;
 		idle = labels_query(session, am_walsender ? "replication" : "idle");
 	}
-	statement = 0;
+	statement.tag = 0;
 	leave_statement();
 	wattr_defer(idle);
 }
@@ -70,8 +129,8 @@ static int put_message(char type, const char *data, size_t bytes)
 	case MESSAGE_COMMAND_COMPLETE:
 	case MESSAGE_PORTAL_SUSPENDED:
 		/* What follows is the next statement's if one is queued, and else this one's. */
-		if (statement)
-			wattr_defer(statement);
+		if (statement.tag)
+			wattr_defer(statement.tag);
 		leave_statement();
 		break;
 	case MESSAGE_PARSE_COMPLETE:
@@ -79,9 +138,8 @@ static int put_message(char type, const char *data, size_t bytes)
 		leave_statement();
 		break;
 	case MESSAGE_ERROR:
-	case MESSAGE_FUNCTION_RESULT:
-		if (!statement && !session_in_statement)
-			session_begin_statement(type == MESSAGE_ERROR ? "unparsed" : "fastpath");
+		if (session_is_idle())
+			session_begin_statement(0, "unparsed");
 		pace_allowed = false;
 		break;
 	case MESSAGE_READY:
@@ -94,7 +152,7 @@ static int put_message(char type, const char *data, size_t bytes)
 	return next_methods->putmessage(type, data, bytes);
 }
 
-static int flush(void)
+static int flush_messages(void)
 {
 	int result = next_methods->flush();
 
@@ -111,39 +169,40 @@ static void tag_connection(void)
 				   "connection"));
 }
 
-static void disconnect(int code, Datum unused)
+static void on_disconnect(int code, Datum unused)
 {
 	/* Other callbacks may still send an error, or run statements. */
 	session_in_statement = true;
-	limit_session(0);
+	budget_set_for_session(0);
 	session_slot->pid = 0;
 	tag_connection();
 }
 
-static void authenticated(Port *port, int status)
+static void after_authentication(Port *port, int status)
 {
 	if (next_authentication)
 		next_authentication(port, status);
-	/* Names from a stranger make no rows. */
+	/* Otherwise anyone who can connect could make rows, with names of their choice. */
 	if (status != STATUS_OK)
 		return;
 
 	tag_connection();
 	session_slot = &shared->backends[GetNumberFromPGProc(MyProc)];
 	session_slot->statement = 0;
+	session_slot->is_between_statements = false;
 	session_slot->pid = MyProcPid;
-	before_shmem_exit(disconnect, 0);
+	before_shmem_exit(on_disconnect, 0);
 	interrupt_start_ticks();
 
 	next_methods = PqCommMethods;
 	methods = *next_methods;
 	methods.putmessage = put_message;
-	methods.flush = flush;
+	methods.flush = flush_messages;
 	PqCommMethods = &methods;
 }
 
 void session_init(void)
 {
 	next_authentication = ClientAuthentication_hook;
-	ClientAuthentication_hook = authenticated;
+	ClientAuthentication_hook = after_authentication;
 }

@@ -4,7 +4,6 @@
 #include <miscadmin.h>
 #include <storage/ipc.h>
 #include <storage/shmem.h>
-#include <unistd.h>
 
 struct shared *shared;
 
@@ -27,12 +26,7 @@ static void request_memory(void)
 /* At a shutdown, or a restart after a crash.  Budgets would outlive the server. */
 static void clear_budgets(int code, Datum unused)
 {
-	for (int i = 0; i < MAX_ROLE_LIMITS; i++)
-		if (shared->limits[i].role)
-			wattr_budget_clear(shared->limits[i].tag, geteuid());
-	for (int i = 0; i < MaxBackends; i++)
-		if (shared->backends[i].limited)
-			wattr_budget_clear(shared->backends[i].limited, geteuid());
+	budget_clear_all();
 	shared = NULL;
 }
 
@@ -46,7 +40,18 @@ static void start_memory(void)
 	shared = ShmemInitStruct("wattr", shared_bytes(), &found);
 	memset(shared, 0, shared_bytes());
 	shared->lock = &GetNamedLWLockTranche("wattr")->lock;
+	shared->limits_are_stale = true;
 	on_shmem_exit(clear_budgets, 0);
+}
+
+void shared_interrupt_statements(void)
+{
+	for (int i = 0; i < MaxBackends; i++) {
+		pid_t pid = shared->backends[i].pid;
+
+		if (pid && !shared->backends[i].is_between_statements)
+			interrupt_request_of(pid);
+	}
 }
 
 void shared_init(void)

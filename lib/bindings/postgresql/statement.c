@@ -5,19 +5,20 @@
  */
 #include "extension.h"
 
+#include <catalog/objectaccess.h>
 #include <commands/prepare.h>
 #include <executor/executor.h>
 #include <optimizer/planner.h>
 #include <parser/analyze.h>
 #include <tcop/tcopprot.h>
 #include <tcop/utility.h>
-#include <utils/builtins.h>
 
 static post_parse_analyze_hook_type next_analyze;
 static planner_hook_type next_planner;
 static ExecutorStart_hook_type next_start;
 static ExecutorRun_hook_type next_run;
 static ProcessUtility_hook_type next_utility;
+static object_access_hook_type next_access;
 
 static bool is_same_text(const char *a, const char *b)
 {
@@ -28,50 +29,83 @@ static bool is_same_text(const char *a, const char *b)
  * Depth would not tell: deferred triggers, and the checks of a parameter's
  * domain, run statements of their own outside any other.
  */
-static bool is_clients(const char *text)
+static bool is_from_client(const char *text)
 {
 	PreparedStatement *prepared;
 
 	if (is_same_text(text, debug_query_string))
 		return true;
-	prepared = *session_prepared ? FetchPreparedStatement(session_prepared, false) : NULL;
+	if (!*session_prepared)
+		return false;
+	prepared = FetchPreparedStatement(session_prepared, false);
 	return prepared && is_same_text(text, prepared->plansource->query_string);
 }
 
-static void begin(const char *text, Node *node, uint64 query_id, Node *utility)
+static uint64 find_prepared_id(const char *name)
 {
-	char number[MAXINT8LEN + 1];
+	const PreparedStatement *prepared = FetchPreparedStatement(name, false);
+	const Query *query;
 
-	if (!is_clients(text))
-		return;
-	if (utility && IsA(utility, ExecuteStmt)) {
-		/* Its real id is one level down. */
-		strlcpy(session_prepared, ((ExecuteStmt *)utility)->name, NAMEDATALEN);
-		return;
-	}
+	if (!prepared || !prepared->plansource->query_list)
+		return 0;
+	query = linitial_node(Query, prepared->plansource->query_list);
+	return query->utilityStmt ? 0 : query->queryId;
+}
 
-	if (utility || !query_id) {
-		/* A utility statement's id is a hash of its raw text, so each would be a row. */
-		session_begin_statement(GetCommandTagName(CreateCommandTag(utility ?: node)));
-	} else {
-		pg_lltoa((int64)query_id, number);
-		session_begin_statement(number);
+/*
+ * The id of the query that a utility statement stands for, or 0.  Its own id is
+ * of no use: it hashes names and constants, so each statement would be a row.
+ */
+static uint64 find_inner_id(Node *utility, const char *text)
+{
+	switch (nodeTag(utility)) {
+	case T_ExecuteStmt:
+		return find_prepared_id(((ExecuteStmt *)utility)->name);
+	case T_DeclareCursorStmt:
+		return cursor_compute_id((DeclareCursorStmt *)utility, text);
+	case T_FetchStmt:
+		return cursor_find_id(((FetchStmt *)utility)->portalname);
+	default:
+		return 0;
 	}
-	/* Short sessions never reach the timer.  A COMMIT that waited would keep its locks. */
-	if (!utility || !IsA(utility, TransactionStmt))
+}
+
+/* Every statement of a client comes here before it runs; in the extended protocol, repeatedly. */
+static void begin_statement(const char *text, Node *node, uint64 query_id, Node *utility)
+{
+	if (!is_from_client(text))
+		return;
+	if (utility) {
+		node = utility;
+		query_id = find_inner_id(utility, text);
+	}
+	session_begin_statement(query_id,
+				query_id ? NULL : GetCommandTagName(CreateCommandTag(node)));
+
+	/* After its arguments it may be analysed again, and get another id: keep looking. */
+	if (IsA(node, ExecuteStmt))
+		strlcpy(session_prepared, ((ExecuteStmt *)node)->name, NAMEDATALEN);
+	/* Short sessions never reach a tick.  A COMMIT that waited would keep its locks. */
+	if (!IsA(node, TransactionStmt))
 		pace_at_start();
 }
 
-static void begin_planned(const char *text, PlannedStmt *plan)
+static bool is_looking_for_statement(void)
 {
-	if (!session_in_statement)
-		begin(text, (Node *)plan, plan->queryId, plan->utilityStmt);
+	return !session_in_statement || *session_prepared;
 }
 
-static void analyzed(ParseState *state, Query *query, JumbleState *jumble)
+static void begin_planned_statement(const char *text, PlannedStmt *plan)
 {
-	if (!session_in_statement)
-		begin(state->p_sourcetext, (Node *)query, query->queryId, query->utilityStmt);
+	if (is_looking_for_statement())
+		begin_statement(text, (Node *)plan, plan->queryId, plan->utilityStmt);
+}
+
+static void after_analysis(ParseState *state, Query *query, JumbleState *jumble)
+{
+	if (is_looking_for_statement())
+		begin_statement(state->p_sourcetext, (Node *)query, query->queryId,
+				query->utilityStmt);
 	if (next_analyze)
 		next_analyze(state, query, jumble);
 }
@@ -79,20 +113,20 @@ static void analyzed(ParseState *state, Query *query, JumbleState *jumble)
 static PlannedStmt *plan_query(Query *query, const char *text, int options,
 			       ParamListInfo parameters)
 {
-	if (!session_in_statement)
-		begin(text, (Node *)query, query->queryId, NULL);
+	if (is_looking_for_statement())
+		begin_statement(text, (Node *)query, query->queryId, NULL);
 	return next_planner(query, text, options, parameters);
 }
 
 static void start_executor(QueryDesc *query, int flags)
 {
-	begin_planned(query->sourceText, query->plannedstmt);
+	begin_planned_statement(query->sourceText, query->plannedstmt);
 	next_start(query, flags);
 }
 
 static void run_executor(EXECUTOR_RUN_PARAMETERS)
 {
-	begin_planned(query->sourceText, query->plannedstmt);
+	begin_planned_statement(query->sourceText, query->plannedstmt);
 	next_run(EXECUTOR_RUN_ARGUMENTS);
 }
 
@@ -101,9 +135,34 @@ static void run_utility(PlannedStmt *plan, const char *text, bool read_only,
 			QueryEnvironment *environment, DestReceiver *receiver,
 			QueryCompletion *completion)
 {
-	begin_planned(text, plan);
+	const DeclareCursorStmt *cursor = NULL;
+	uint64 cursor_id = 0;
+
+	begin_planned_statement(text, plan);
 	limit_notice(plan->utilityStmt);
+	children_notice(plan->utilityStmt);
+	/* Before it runs, since the rewriter changes the query in place. */
+	if (IsA(plan->utilityStmt, DeclareCursorStmt)) {
+		cursor = (DeclareCursorStmt *)plan->utilityStmt;
+		cursor_id = cursor_compute_id(cursor, text);
+	}
+
 	next_utility(plan, text, read_only, context, parameters, environment, receiver, completion);
+
+	if (cursor)
+		cursor_remember(cursor->portalname, cursor_id);
+}
+
+/* A function that an idle session runs without any statement's text is a fast-path call. */
+static void on_object_access(ObjectAccessType access, Oid catalog, Oid object, int column,
+			     void *argument)
+{
+	if (!debug_query_string && access == OAT_FUNCTION_EXECUTE && session_is_idle()) {
+		session_begin_statement(0, "fastpath");
+		pace_at_start();
+	}
+	if (next_access)
+		next_access(access, catalog, object, column, argument);
 }
 
 void statement_init(void)
@@ -111,7 +170,7 @@ void statement_init(void)
 	EnableQueryId();
 
 	next_analyze = post_parse_analyze_hook;
-	post_parse_analyze_hook = analyzed;
+	post_parse_analyze_hook = after_analysis;
 	next_planner = planner_hook ?: standard_planner;
 	planner_hook = plan_query;
 	next_start = ExecutorStart_hook ?: standard_ExecutorStart;
@@ -120,4 +179,6 @@ void statement_init(void)
 	ExecutorRun_hook = run_executor;
 	next_utility = ProcessUtility_hook ?: standard_ProcessUtility;
 	ProcessUtility_hook = run_utility;
+	next_access = object_access_hook;
+	object_access_hook = on_object_access;
 }

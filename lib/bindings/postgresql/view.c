@@ -35,15 +35,21 @@ struct tuple {
 	bool nulls[NR_COLUMNS];
 };
 
-static int select_cluster(struct wattr_query *query)
+static int select_cluster(struct wattr_query *query, const struct wattr_snapshot *all)
 {
 	static const char *const keys[] = { "user", "database", "tenant", "application", "query" };
-	char uid[16];
-	int err;
+	int err = wattr_query_where(query, "cluster", labels_cluster_name(), 0);
 
-	snprintf(uid, sizeof(uid), "%u", geteuid());
-	err = wattr_query_where(query, "uid", uid, 0) ?:
-		      wattr_query_where(query, "cluster", labels_cluster_name(), 0);
+	/*
+	 * Otherwise it holds our rows only.  That is so in any user namespace but the
+	 * initial one, and there our uid is not the one that the rows have.
+	 */
+	if (!err && wattr_snapshot_figure(all, WATTR_FIGURE_FLAGS) & WATTR_HOST_SEES_ALL) {
+		char uid[16];
+
+		snprintf(uid, sizeof(uid), "%u", geteuid());
+		err = wattr_query_where(query, "uid", uid, 0);
+	}
 	for (size_t i = 0; !err && i < lengthof(keys); i++)
 		err = wattr_query_by(query, keys[i]);
 	return err;
@@ -55,9 +61,12 @@ static struct wattr_snapshot *take_groups(void)
 	struct wattr_query *query = NULL;
 	int err = wattr_snapshot_take(WATTR_DUMP_ROWS, &all);
 
-	err = err ?: wattr_query_new(&query);
-	err = err ?: select_cluster(query);
-	err = err ?: wattr_snapshot_rollup(all, query, &groups);
+	if (!err)
+		err = wattr_query_new(&query);
+	if (!err)
+		err = select_cluster(query, all);
+	if (!err)
+		err = wattr_snapshot_rollup(all, query, &groups);
 	wattr_query_free(query);
 	wattr_snapshot_free(all);
 	if (err)
@@ -65,7 +74,7 @@ static struct wattr_snapshot *take_groups(void)
 	return groups;
 }
 
-static void put(struct tuple *tuple, enum column column, Datum value, bool is_known)
+static void put_value(struct tuple *tuple, enum column column, Datum value, bool is_known)
 {
 	tuple->values[column] = value;
 	tuple->nulls[column] = !is_known;
@@ -84,7 +93,7 @@ static void put_text(struct tuple *tuple, enum column column, const char *label)
 	while ((good += pg_encoding_verifymbstr(GetDatabaseEncoding(), copy + good,
 						length - good)) < length)
 		copy[good] = '?';
-	put(tuple, column, CStringGetTextDatum(copy), true);
+	put_value(tuple, column, CStringGetTextDatum(copy), true);
 }
 
 static void put_query(struct tuple *tuple, const char *label)
@@ -93,7 +102,7 @@ static void put_query(struct tuple *tuple, const char *label)
 	int64 id = strtoi64(label ?: "", &end, 10);
 
 	if (id && !*end)
-		put(tuple, COLUMN_QUERYID, Int64GetDatum(id), true);
+		put_value(tuple, COLUMN_QUERYID, Int64GetDatum(id), true);
 	else
 		put_text(tuple, COLUMN_ACTIVITY, label);
 }
@@ -108,13 +117,14 @@ static void put_group(ReturnSetInfo *result, const struct wattr_snapshot *groups
 	Oid database = database_name ? get_database_oid(database_name, true) : InvalidOid;
 	struct tuple tuple = { .nulls = { [0 ... NR_COLUMNS - 1] = true } };
 
-	put(&tuple, COLUMN_USERID, ObjectIdGetDatum(role), role);
-	put(&tuple, COLUMN_DBID, ObjectIdGetDatum(database), database);
-	put(&tuple, COLUMN_TOPLEVEL, BoolGetDatum(true), true);
-	put(&tuple, COLUMN_EVICTED, BoolGetDatum(wattr_row_flags(row) & WATTR_ROW_OTHER), true);
+	put_value(&tuple, COLUMN_USERID, ObjectIdGetDatum(role), role);
+	put_value(&tuple, COLUMN_DBID, ObjectIdGetDatum(database), database);
+	put_value(&tuple, COLUMN_TOPLEVEL, BoolGetDatum(true), true);
+	put_value(&tuple, COLUMN_EVICTED, BoolGetDatum(wattr_row_flags(row) & WATTR_ROW_OTHER),
+		  true);
 	for (size_t i = 0; i < lengthof(time_counters); i++)
-		put(&tuple, COLUMN_TIMES + i,
-		    Float8GetDatum(wattr_row_counter(row, time_counters[i]) / 1e6), true);
+		put_value(&tuple, COLUMN_TIMES + i,
+			  Float8GetDatum(wattr_row_counter(row, time_counters[i]) / 1e6), true);
 
 	/* As in pg_stat_statements: anyone sees the figures, but not what another role ran. */
 	if (sees_all || role == GetUserId()) {

@@ -76,12 +76,61 @@ test_a_sleeping_leader_gets_its_workers_error() {
 	expect_no_bad_sleep
 }
 
+# vacuum_sleeps SETTING: whether a VACUUM under a limit sleeps.
+vacuum_sleeps() {
+	sql admin 'CREATE UNLOGGED TABLE fresh AS SELECT generate_series(1, 1500000)' "$1" \
+		'SET client_min_messages = error' 'SET mock.cpus = 0.2' 'VACUUM (FREEZE) fresh' \
+		'RESET mock.cpus' 'DROP TABLE fresh' \
+		"SELECT current_setting('mock.sleeps_in_vacuum')::int > 0"
+}
+
+test_vacuum_is_not_paced_past_the_failsafe_age_of_multixacts() {
+	# Each row gets a multixact of its own, and the prepared transaction keeps them all alive.
+	sql admin 'BEGIN' "DO \$\$ BEGIN FOR i IN 1..11000 LOOP
+		PERFORM FROM pgbench_accounts WHERE aid = i FOR KEY SHARE;
+		BEGIN
+			PERFORM FROM pgbench_accounts WHERE aid = i FOR UPDATE;
+		EXCEPTION WHEN division_by_zero THEN
+		END;
+	END LOOP; END \$\$" "PREPARE TRANSACTION 'old'"
+	expect_eq "$(vacuum_sleeps 'SET vacuum_failsafe_age = 0')" t
+	expect_eq "$(vacuum_sleeps 'SET vacuum_multixact_failsafe_age = 0')" f
+	sql admin "ROLLBACK PREPARED 'old'"
+}
+
+test_frequent_interrupts_do_not_free_a_session() {
+	local plain interrupted
+
+	# It ends at a timeout, and the sequence says how far it got.
+	sql admin 'CREATE SEQUENCE plain' 'CREATE SEQUENCE interrupted'
+	export PGOPTIONS='-c mock.cpus=0.02 -c statement_timeout=1000'
+	expect_error 1 timeout sql admin "SELECT count(nextval('plain')) FROM tiny a, tiny b, tiny c"
+	expect_error 1 timeout sql admin 'SET client_connection_check_interval = 5' \
+		"SELECT count(nextval('interrupted')) FROM tiny a, tiny b, tiny c"
+	plain=$(sql admin 'SELECT last_value FROM plain')
+	interrupted=$(sql admin 'SELECT last_value FROM interrupted')
+	((interrupted < 5 * plain)) || fail "it made $interrupted steps, and otherwise $plain"
+}
+
+# Last, since it restarts the server.
+test_without_the_way_into_interrupts_statements_sleep_as_they_start() {
+	local started
+
+	server_stop
+	MOCK_HIDES_CONTEXT=1 server_start -c shared_preload_libraries=mock,wattr
+	started=${EPOCHREALTIME/./}
+	expect_eq "$(sql alice 'SET mock.cpus = 0.1' "SELECT sleeps_in('plain code')" SELECT)" 0
+	((${EPOCHREALTIME/./} - started > 900000))
+	expect_eq "$(grep -c 'paces only between statements' "$SERVER/log")" 1
+}
+
 [ ! -e /dev/wattr ] || exec echo '1..1
 ok 1 without_the_module # SKIP this machine has the module'
 # Debian's server hangs at its start if the sanitizers' runtime is preloaded.
 plain=$BUILD/plain
 make -s -C "$TOP" B="$plain" KDIR= SANITIZE= PG_CONFIG="$WATTR_PG_CONFIG" postgresql || exit 1
 server_create "$plain"
-server_start -c shared_preload_libraries=pg_stat_statements,mock,wattr
+server_start -c shared_preload_libraries=pg_stat_statements,mock,wattr \
+	-c autovacuum_multixact_freeze_max_age=10000 -c max_prepared_transactions=1
 create_probes
 tap_main "$@"

@@ -81,5 +81,27 @@ test_a_sleeping_session_yields_to_a_cancel() {
 	done <elapsed
 }
 
+test_two_cursors_are_two_rows() {
+	local first="$LONG AND i <= 4" second="$LONG AND i < 3"
+
+	measure sql bob BEGIN "DECLARE a CURSOR FOR $first" "DECLARE b CURSOR FOR $second" \
+		'FETCH a' 'FETCH b' COMMIT
+	expect_share "bob $(query_id "$first")" 50
+	expect_share "bob $(query_id "$second")" 25
+}
+
+test_copy_is_charged_for_its_program() {
+	measure sql admin "COPY tiny FROM PROGRAM '${BUSY_PROGRAM/2000000/500000}'"
+	expect_share 'admin COPY' 85
+}
+
+test_a_wait_for_a_table_lock_is_parsing() {
+	local rows="userid = 'maint'::regrole AND activity ="
+
+	while_tiny_is_locked 0.5 sql maint "$SHORT"
+	(($(column_ms blocked_ms "$rows 'parsing'") > 300))
+	(($(column_ms blocked_ms "$rows 'idle'") <= 100))
+}
+
 guest_start
 tap_main "$@"

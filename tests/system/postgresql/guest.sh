@@ -9,6 +9,9 @@
 PARALLEL='SET max_parallel_workers_per_gather = 2'
 SHORT='SELECT sum(i) FROM tiny'
 LONG='SELECT count(*) FROM pgbench_accounts, tiny WHERE aid + i = 0'
+BUSY_PROGRAM='awk "BEGIN { while (i < 2000000) i++ }"'
+FORCE_PARALLEL='-c max_parallel_workers_per_gather=2 -c debug_parallel_query=on'
+((MAJOR >= 16)) || FORCE_PARALLEL=${FORCE_PARALLEL/debug_parallel_query/force_parallel_mode}
 
 guest_start() {
 	[ -n "${WATTR_VM-}" ] || fail 'this suite installs files, and must run in a guest'
@@ -19,6 +22,7 @@ guest_start() {
 	ln -sf "$SERVER/wattr.so" "$(pg_config --pkglibdir)"
 	server_start "$@"
 	sql admin 'CREATE EXTENSION wattr'
+	create_probes
 }
 
 cgroup_us() {
@@ -44,6 +48,11 @@ measure() {
 	mark before
 	"$@"
 	mark after
+	subtract_marks
+	expect_near "$(used '.*')" "$(total)" 1
+}
+
+subtract_marks() {
 	awk -F '\t' '{ sign = FILENAME == "after" ? 1 : -1 }
 		FNR == 1 { total += sign * $1; next }
 		{ used[$1 " " $2] += sign * $3 }
@@ -51,7 +60,6 @@ measure() {
 			print total
 			for (row in used) if (used[row]) printf "%s\t%d\n", row, used[row]
 		}' before after >used
-	expect_near "$(used '.*')" "$(total)" 1
 }
 
 total() {
@@ -159,4 +167,48 @@ end_sessions() {
 # For a test that leaves work running, or a limit on.
 reset_at_exit() {
 	trap 'end_sessions; sql admin "ALTER ROLE maint RESET ALL"' EXIT
+}
+
+# fill TABLE ROWS: a table with five indexes, half of it dead.
+fill() {
+	sql maint "CREATE TABLE $1 (LIKE indexed INCLUDING INDEXES) WITH (autovacuum_enabled = off)" \
+		"INSERT INTO $1 SELECT i, i, i, i, i FROM generate_series(1, $2) i" \
+		"DELETE FROM $1 WHERE a % 2 = 0"
+}
+
+# autovacuum TABLE: lets it run until it has done that table.
+autovacuum() {
+	local lines
+
+	lines=$(wc -l <"$SERVER/log")
+	sql admin "ALTER TABLE $1 SET (autovacuum_enabled = on, log_autovacuum_min_duration = 0)" \
+		'ALTER SYSTEM SET autovacuum = on' 'SELECT pg_reload_conf()' >/dev/null
+	wait_for 60 logged_since "$lines" "automatic analyze of table \"postgres.public.$1\""
+	sql admin 'ALTER SYSTEM RESET autovacuum' 'SELECT pg_reload_conf()' >/dev/null
+}
+
+logged_since() {
+	sleep 0.5
+	[[ $(tail -n "+$1" "$SERVER/log") == *"$2"* ]]
+}
+
+# For the function "autovacuum".
+EAGER_AUTOVACUUM=(-c autovacuum_naptime=1 -c autovacuum_vacuum_cost_delay=0)
+
+# column_ms COLUMN CONDITION: its sum over those rows of the view.
+column_ms() {
+	sql admin "SELECT round(coalesce(sum($1), 0)) FROM wattr_statements WHERE $2"
+}
+
+# while_tiny_is_locked SECONDS COMMAND...
+while_tiny_is_locked() {
+	sql admin BEGIN 'LOCK tiny' "\\! touch locked" "SELECT pg_sleep($1)" COMMIT >/dev/null &
+	wait_for 5 rm locked 2>/dev/null
+	"${@:2}"
+	wait
+}
+
+need_python() {
+	sql admin 'CREATE EXTENSION IF NOT EXISTS plpython3u' 2>/dev/null ||
+		skip 'this server has no PL/Python'
 }

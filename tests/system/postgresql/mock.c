@@ -7,7 +7,9 @@
  */
 #include <postgres.h>
 
+#include <access/parallel.h>
 #include <fmgr.h>
+#include <limits.h>
 #include <miscadmin.h>
 #include <signal.h>
 #include <storage/lock.h>
@@ -23,6 +25,7 @@
 PG_MODULE_MAGIC;
 
 static double cpus;
+static int sleeps_in_vacuum;
 
 static int64_t read_clock_ns(clockid_t clock)
 {
@@ -107,16 +110,30 @@ int64_t wattr_pace_within(uint64_t max_sleep_ns)
 
 	if (!delay_ns)
 		return 0;
+	if (MyProc->statusFlags & PROC_IN_VACUUM)
+		sleeps_in_vacuum++;
 	place = find_bad_place();
 	if (place)
 		fprintf(stderr, "mock: asleep %s\n", place);
 	return nanosleep(&length, NULL) ? -EINTR : delay_ns - sleep_ns;
 }
 
+/* As if a new version had given another name to the memory context that the extension needs. */
+static void hide_message_context(void)
+{
+	ParallelMessagePending = true;
+	ProcessInterrupts();
+	TopMemoryContext->firstchild->name = "hidden";
+}
+
 void _PG_init(void);
 
 void _PG_init(void)
 {
+	if (getenv("MOCK_HIDES_CONTEXT"))
+		hide_message_context();
 	DefineCustomRealVariable("mock.cpus", "The rate of this process.", NULL, &cpus, 0, 0, 1,
 				 PGC_USERSET, 0, NULL, NULL, NULL);
+	DefineCustomIntVariable("mock.sleeps_in_vacuum", "Counts them.", NULL, &sleeps_in_vacuum, 0,
+				0, INT_MAX, PGC_INTERNAL, 0, NULL, NULL, NULL);
 }

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
 #
-# A private server, on a Unix socket in a directory of its own.
+# A private server, on a Unix socket in a directory of its own.  WATTR_PG_CONFIG picks its
+# version, and WATTR_PG_ASAN names a build with ASan to take the extension from.
 
 IFS=: read -r MAJOR pg_config < <(
 	"$TOP/lib/bindings/postgresql/list-servers" ${WATTR_PG_CONFIG:+"$WATTR_PG_CONFIG"} | tail -n 1)
@@ -10,6 +11,8 @@ PATH=$("$pg_config" --bindir):$PATH
 SERVER=$(mktemp -d)
 CLUSTER=test$$
 CGROUP=
+DATA=data
+SERVER_ENVIRONMENT=("LD_LIBRARY_PATH=$SERVER")
 AS_OWNER=()
 ((EUID)) || AS_OWNER=(setpriv --reuid nobody --regid nogroup --clear-groups)
 unset "${!PG@}"
@@ -17,9 +20,16 @@ export PGHOST=$SERVER PGUSER=admin PGDATABASE=postgres
 
 # server_create [BUILD]: with copies, since the server's user may not be able to reach the build.
 server_create() {
+	local build=${WATTR_PG_ASAN:-${1-$BUILD}}
+
+	if [ -n "${WATTR_PG_ASAN-}" ]; then
+		# PostgreSQL frees little at exit, and measures its stack by the addresses of variables.
+		SERVER_ENVIRONMENT+=("LD_PRELOAD=$(gcc -print-file-name=libasan.so)"
+			ASAN_OPTIONS=detect_leaks=0:detect_stack_use_after_return=0 setarch -R)
+	fi
 	mkdir -m 700 "$SERVER/data"
 	tar -C "$SERVER/data" -xf "$BUILD/tests/postgresql-$MAJOR/data.tar"
-	cp "${1-$BUILD}"/{"postgresql-$MAJOR/wattr.so",lib/libwattr.so.0} \
+	cp "$build"/{"postgresql-$MAJOR/wattr.so",lib/libwattr.so.0} \
 		"$BUILD/tests/postgresql-$MAJOR"/*.so "$SERVER"
 	((EUID)) || chown -R nobody "$SERVER"
 	cat >"$SERVER/data/postgresql.conf" <<-END
@@ -43,7 +53,7 @@ server_create() {
 }
 
 server_is_ready() {
-	grep -qs '^ready' "$SERVER/data/postmaster.pid"
+	grep -qs '^ready' "$SERVER/$DATA/postmaster.pid"
 }
 
 # server_start [OPTION...]
@@ -52,7 +62,8 @@ server_start() {
 
 	(
 		[ -z "$CGROUP" ] || echo "$BASHPID" >"$CGROUP/cgroup.procs"
-		cd "$SERVER" && exec "${AS_OWNER[@]}" env LD_LIBRARY_PATH="$SERVER" postgres -D data "$@"
+		cd "$SERVER" && exec "${AS_OWNER[@]}" env "${SERVER_ENVIRONMENT[@]}" \
+			postgres -D "$DATA" "$@"
 	) >>"$SERVER/log" 2>&1 </dev/null &
 	disown
 	until server_is_ready; do
@@ -68,17 +79,26 @@ server_start() {
 server_stop() {
 	local pid
 
-	read -r pid 2>/dev/null <"$SERVER/data/postmaster.pid" || return 0
+	read -r pid 2>/dev/null <"$SERVER/$DATA/postmaster.pid" || return 0
 	kill -INT "$pid"
 	while grep -qs '^State:.[^Z]' "/proc/$pid/status"; do
 		sleep 0.1
 	done
 }
 
+# The suite fails if any process has crashed, also where no test noticed.
 server_destroy() {
+	local crashes
+
 	server_stop
+	crashes=$(grep -E -m 1 -A 30 'Sanitizer|runtime error|PANIC|terminated by signal' \
+		"$SERVER/log" || true)
 	rm -rf "$SERVER"
 	[ -z "$CGROUP" ] || rmdir "$CGROUP"
+	if [ -n "$crashes" ]; then
+		echo "$crashes" >&2
+		exit 1
+	fi
 }
 
 # sql ROLE STATEMENT...: each in a message of its own, on one connection.

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 #
-# Every kind of load, and every kind of limit.  The figures are in the TAP comments.
+# Each kind of load is charged under the right name.  The figures are in the TAP comments.
 # shellcheck source=../tap.sh
 . "$(dirname "$0")/../tap.sh"
 [ -n "${WATTR_VM-}" ] || exec "$TOP/tests/vm/run" --icount --timeout 3600 -- "$0" "$@"
@@ -11,13 +11,6 @@
 SELECT_ONLY='SELECT abalance FROM pgbench_accounts WHERE aid = 1'
 BOUNDED="$LONG AND i <= 30"
 FAILING='SELECT 1 / burn(2000)'
-
-# fill TABLE ROWS: a table with five indexes, half of it dead.
-fill() {
-	sql maint "CREATE TABLE $1 (LIKE indexed INCLUDING INDEXES) WITH (autovacuum_enabled = off)" \
-		"INSERT INTO $1 SELECT i, i, i, i, i FROM generate_series(1, $2) i" \
-		"DELETE FROM $1 WHERE a % 2 = 0"
-}
 
 load_select_only() {
 	pgbench -n -S -U alice -t 12000 >/dev/null
@@ -37,7 +30,7 @@ load_cancel() {
 
 load_tiny_parallel() {
 	echo "$SHORT" >script
-	PGOPTIONS='-c max_parallel_workers_per_gather=2 -c force_parallel_mode=on' bench bob simple 50
+	PGOPTIONS=$FORCE_PARALLEL bench bob simple 50
 }
 
 load_connections() {
@@ -83,22 +76,6 @@ test_load_parallel_index_build() {
 	sql admin 'DROP INDEX built' 'ALTER TABLE pgbench_accounts RESET (parallel_workers)'
 	expect_has "$(<log)" 'request for 2 parallel workers'
 	expect_share 'maint CREATE INDEX'
-}
-
-# autovacuum TABLE: lets it run until it has done that table.
-autovacuum() {
-	local lines
-
-	lines=$(wc -l <"$SERVER/log")
-	sql admin "ALTER TABLE $1 SET (autovacuum_enabled = on, log_autovacuum_min_duration = 0)" \
-		'ALTER SYSTEM SET autovacuum = on' 'SELECT pg_reload_conf()' >/dev/null
-	wait_for 60 logged_since "$lines" "automatic analyze of table \"postgres.public.$1\""
-	sql admin 'ALTER SYSTEM RESET autovacuum' 'SELECT pg_reload_conf()' >/dev/null
-}
-
-logged_since() {
-	sleep 0.5
-	[[ $(tail -n "+$1" "$SERVER/log") == *"$2"* ]]
 }
 
 test_load_autovacuum() {
@@ -181,127 +158,103 @@ test_alternating_in_a_pipeline() {
 	alternate extended '\startpipeline' '\endpipeline'
 }
 
-limit_maint() {
+# expect_lock_wait TENANT ROW: 3 s of waiting are in that row of the view, and not in "idle".
+expect_lock_wait() {
+	local waited idle
+
+	waited=$(column_ms blocked_ms "tenant = '$1' AND $2")
+	idle=$(column_ms blocked_ms "tenant = '$1' AND activity = 'idle'")
+	echo "$1: $waited ms in its row, $idle ms idle"
+	expect_near "$waited" 3000 6
+	((idle <= 100))
+}
+
+test_a_wait_for_a_table_lock_is_not_idle() {
+	local insert='INSERT INTO tiny SELECT 0 WHERE false'
+
+	while_tiny_is_locked 3 sql alice "SET wattr.tenant = 'simple'" "$insert"
+	expect_lock_wait simple "activity = 'parsing'"
+
+	# The second time round it is prepared already, and waits as it is bound.
+	printf '%s\n' "$insert;" '\if :first' '\set first 0' \
+		"\\shell psql -Xq -c BEGIN -c 'LOCK tiny' -c 'SELECT pg_sleep(3)' >/dev/null &" \
+		"SELECT FROM pg_sleep(0.1);" '\endif' >script
+	PGOPTIONS='-c wattr.tenant=prepared' bench alice prepared 2 -D first=1
+	expect_lock_wait prepared "queryid = $(query_id "$insert")"
+}
+
+test_a_cursor_is_charged_under_its_query() {
+	local held="$LONG AND 10 >= i" opened="$LONG AND i < 10"
+
+	measure sql bob "DECLARE c CURSOR WITH HOLD FOR $held" 'FETCH c'
+	expect_share "bob $(query_id "$held")"
+
+	sql bob "CREATE FUNCTION open_cursor(c refcursor) RETURNS void LANGUAGE plpgsql
+		AS 'BEGIN OPEN c FOR $opened; END'"
+	measure sql bob BEGIN "SELECT open_cursor('c')" 'MOVE ALL c' COMMIT
+	expect_share "bob $(query_id "$opened")"
+}
+
+test_the_arguments_of_execute_are_charged_under_the_prepared_query() {
+	measure sql bob 'PREPARE p(int) AS SELECT max(i) FROM tiny' 'EXECUTE p(burn(2000))'
+	expect_share "bob $(query_id 'SELECT max(i) FROM tiny')"
+}
+
+test_children_of_a_function_in_c() {
+	local way
+
+	for way in fork posix_spawn worker; do
+		# The second statement finds the function looked up, and the first one's tag in place.
+		measure sql admin "SELECT run_child('$way') WHERE false" "SELECT run_child('$way')"
+		expect_share "admin $(query_id "SELECT run_child('')")" 85
+	done
+}
+
+test_children_of_a_foreign_table() {
+	sql admin 'CREATE EXTENSION file_fdw' 'CREATE SERVER files FOREIGN DATA WRAPPER file_fdw' \
+		"CREATE FOREIGN TABLE piped (i int) SERVER files OPTIONS (program '$BUSY_PROGRAM')"
+	measure sql admin 'EXPLAIN TABLE piped' 'TABLE piped' >/dev/null
+	expect_share "admin $(query_id 'TABLE piped')" 90
+}
+
+test_children_of_python() {
+	need_python
+	measure sql admin "DO LANGUAGE plpython3u \$\$
+import os, subprocess
+os.system('$BUSY_PROGRAM')
+subprocess.run('$BUSY_PROGRAM', shell=True)\$\$"
+	expect_share 'admin DO'
+}
+
+test_statements_that_run_when_the_module_is_switched_on() {
+	local parallel="$LONG AND i > 0"
+
 	reset_at_exit
-	sql admin "ALTER ROLE maint ${2-} SET wattr.cpu_limit = $1"
-}
-
-test_pace_parallel_vacuum() {
-	fill paced 300000
-	limit_maint 0.25
-	expect_rate 0.25 sql maint 'VACUUM (PARALLEL 4) paced'
-}
-
-test_pace_updates() {
-	limit_maint 0.1
-	expect_rate 0.1 sql maint 'UPDATE indexed SET b = -b'
-}
-
-test_pace_short_statements_workers_and_sessions() {
-	limit_maint 0.1
-	expect_rate 0.1 pgbench -n -S -U maint -c 4 -t 2000
-	echo "$SHORT" >script
-	PGOPTIONS='-c force_parallel_mode=on -c max_parallel_workers_per_gather=2' \
-		expect_rate 0.1 bench maint simple 100
-	measure rate pgbench -n -S -C -U maint -T 10
-	expect_near "$(used 'maint .*')" 1000000 10
-}
-
-test_pace_spares_other_roles() {
-	limit_maint 0.1 'IN DATABASE postgres'
-	expect_rate 0.1 sql maint 'SELECT burn(3000)'
-	sql alice 'SELECT burn(300)' >/dev/null
-	expect_eq "$(sql admin "SELECT sum(throttled_ms) FILTER (WHERE userid = 'alice'::regrole),
-		sum(throttled_ms) > 10000 FROM wattr_statements")" '0|t'
-	sql admin 'BEGIN' 'ALTER ROLE maint IN DATABASE postgres RESET ALL' 'ROLLBACK'
-	expect_eq "$(budgets)" 1
-	sql admin 'ALTER ROLE maint IN DATABASE postgres RESET ALL'
-	expect_eq "$(budgets)" 0
-}
-
-budgets() {
-	wattrctl budget list --format json | jq '.budgets | length'
-}
-
-test_pace_by_a_budget_from_wattrctl() {
-	local tag=cluster=$CLUSTER,user=bob
-
-	# As the server's own user, whose budgets a login must leave alone.
-	"${AS_OWNER[@]}" wattrctl budget set "$tag" --cpus 0.2
-	expect_rate 0.2 sql bob 'SELECT burn(3000)'
-	wattrctl budget clear "$tag"
-}
-
-test_pace_leaves_no_budget_behind() {
-	limit_maint 0.5
-	sql admin 'CREATE ROLE gone' 'ALTER ROLE gone SET wattr.cpu_limit = 1' 'DROP ROLE gone' \
-		'SET wattr.cpu_limit = 1' 'SELECT'
-	sleep 0.1
-	expect_eq "$(budgets)" 1
+	wattrctl off
+	sql alice "$LONG" &>/dev/null &
+	sql bob "$PARALLEL" 'SET parallel_leader_participation = off' "$parallel" &>/dev/null &
+	sleep 1
+	wattrctl on
+	sleep 0.3
+	# The server's own processes have lost their tag, and use a little.
+	mark before
+	sleep 1
+	mark after
+	subtract_marks
+	expect_share "alice $(query_id "$LONG")|bob $(query_id "$parallel")"
+	end_sessions
 	server_stop
-	expect_eq "$(budgets)" 0
-	server_start "${OPTIONS[@]}"
-	sql maint SELECT
-	expect_eq "$(budgets)" 1
+	server_start "${EAGER_AUTOVACUUM[@]}"
 }
 
-test_pace_at_the_smallest_limit_still_gets_work_done() {
-	local free
-
-	measure sql maint 'SELECT burn(200)'
-	free=$(total)
-	limit_maint 0.01
-	measure expect_rate 0.01 sql maint 'SET statement_timeout = 30000' 'SELECT burn(200)'
-	expect_near "$(total)" "$free" 15
-}
-
-# slowdown TITLE: elapsed time over CPU time, in the report of a vacuum on standard input.
-slowdown() {
-	awk -v title="$1" 'index($0, title) { found = 1 }
-		found && /system usage/ && !done++ { printf "%.0f\n", $11 / ($5 + $8) }'
-}
-
-# vacuum_slowdown TABLE [SETTING]
-vacuum_slowdown() {
-	sql maint "CREATE TABLE $1 AS SELECT generate_series(1, 300000)"
-	sql admin 'ALTER ROLE maint SET wattr.cpu_limit = 0.05'
-	sql maint "${2-}" "VACUUM (VERBOSE, FREEZE) $1" 2>&1 | slowdown 'finished vacuuming'
-	sql admin 'ALTER ROLE maint RESET ALL'
-}
-
-# Last, since it ages the cluster.
-test_wraparound_is_never_paced() {
-	local tag=cluster=$CLUSTER,database=postgres aged='wraparound of table "postgres.public.aged"'
-	local young=(-c autovacuum_freeze_max_age=100000 -c log_autovacuum_min_duration=0) paced free
-
-	sql admin 'DROP TABLE IF EXISTS vacuumed, neglected, crowded, jostled, paced'
-	fill ordinary 40000
-	fill aged 40000
-	wattrctl budget set "$tag" --cpus 0.1
-	autovacuum ordinary
-	paced=$(slowdown 'vacuum of table "postgres.public.ordinary"' <"$SERVER/log")
-
+test_workers_for_io_have_a_row_from_version_18_on() {
+	sql admin 'CREATE TABLE cold AS SELECT generate_series(1, 300000)'
 	server_stop
-	truncate -s 256K "$SERVER/data/pg_xact/0000"
-	"${AS_OWNER[@]}" pg_resetwal -x 300000 "$SERVER/data" >/dev/null
-	server_start "${OPTIONS[@]}" "${young[@]}"
-	wait_for 120 logged_since 1 "$aged"
-	free=$(slowdown "$aged" <"$SERVER/log")
-	echo "autovacuum is slowed $paced times, and against wraparound $free"
-	((free >= 1 && paced >= 7 && free <= 2))
-
-	# An autovacuum that crawls leaves the cluster old.
-	wattrctl budget clear "$tag"
-	server_stop
-	"${AS_OWNER[@]}" pg_resetwal -x 600000 "$SERVER/data" >/dev/null
-	server_start -c autovacuum_freeze_max_age=100000 -c autovacuum_vacuum_cost_delay=100 \
-		-c autovacuum_vacuum_cost_limit=1
-	paced=$(vacuum_slowdown manual)
-	free=$(vacuum_slowdown failsafe 'SET vacuum_failsafe_age = 0')
-	echo "VACUUM is slowed $paced times, and past the failsafe age $free"
-	((free >= 1 && paced >= 10 && free <= 2))
+	server_start "${EAGER_AUTOVACUUM[@]}"
+	measure sql admin 'SELECT count(*) FROM cold' 'DROP TABLE cold'
+	echo "io: $(used ' io') us"
+	expect_eq $(($(used ' io') > 1000)) $((MAJOR >= 18))
 }
 
-OPTIONS=(-c autovacuum_naptime=1 -c autovacuum_vacuum_cost_delay=0)
-guest_start "${OPTIONS[@]}"
+guest_start "${EAGER_AUTOVACUUM[@]}"
 tap_main "$@"

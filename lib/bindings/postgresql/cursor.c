@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The query ids of cursors.  Before version 18, DECLARE gives its query none.
+ * Putting one into the plan would change what pg_stat_statements records, so
+ * they are kept here.
+ */
+#include "extension.h"
+
+#include <lib/ilist.h>
+#include <utils/portal.h>
+
+/* It lives in its portal's memory. */
+struct cursor {
+	dlist_node node;
+	Portal portal;
+	uint64 query_id;
+	MemoryContextCallback on_close;
+};
+
+static dlist_head cursors = DLIST_STATIC_INIT(cursors);
+
+uint64 cursor_compute_id(const DeclareCursorStmt *statement, const char *text)
+{
+	Query copy;
+
+	if (!IsQueryIdEnabled() || !IsA(statement->query, Query))
+		return 0;
+	copy = *(Query *)statement->query;
+	jumble_query(&copy, text);
+	return copy.queryId;
+}
+
+static void forget_cursor(void *cursor)
+{
+	dlist_delete(&((struct cursor *)cursor)->node);
+}
+
+void cursor_remember(const char *name, uint64 query_id)
+{
+	Portal portal = GetPortalByName(name);
+	struct cursor *cursor;
+
+	if (!portal)
+		return;
+	cursor = MemoryContextAlloc(portal->portalContext, sizeof(*cursor));
+	*cursor = (struct cursor){
+		.portal = portal,
+		.query_id = query_id,
+		.on_close = { .func = forget_cursor, .arg = cursor },
+	};
+	dlist_push_head(&cursors, &cursor->node);
+	MemoryContextRegisterResetCallback(portal->portalContext, &cursor->on_close);
+}
+
+uint64 cursor_find_id(const char *name)
+{
+	Portal portal = name ? GetPortalByName(name) : NULL;
+	const PlannedStmt *plan;
+	dlist_iter iterator;
+
+	if (!portal)
+		return 0;
+	dlist_foreach(iterator, &cursors)
+	{
+		const struct cursor *cursor = dlist_container(struct cursor, node, iterator.cur);
+
+		if (cursor->portal == portal)
+			return cursor->query_id;
+	}
+	/* A function or the protocol opened it. */
+	plan = PortalGetPrimaryStmt(portal);
+	return plan && !plan->utilityStmt ? plan->queryId : 0;
+}

@@ -1,0 +1,239 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# Each kind of load keeps to its limit.  The figures are in the TAP comments.
+# shellcheck source=../tap.sh
+. "$(dirname "$0")/../tap.sh"
+[ -n "${WATTR_VM-}" ] || exec "$TOP/tests/vm/run" --icount --timeout 3600 -- "$0" "$@"
+# shellcheck source=../postgresql/guest.sh
+. "$TOP/tests/system/postgresql/guest.sh"
+
+limit_maint() {
+	reset_at_exit
+	sql admin "ALTER ROLE maint ${2-} SET wattr.cpu_limit = $1"
+}
+
+test_limit_parallel_vacuum() {
+	fill paced 300000
+	limit_maint 0.25
+	expect_rate 0.25 sql maint 'VACUUM (PARALLEL 4) paced'
+}
+
+test_limit_updates() {
+	limit_maint 0.1
+	expect_rate 0.1 sql maint 'UPDATE indexed SET b = -b'
+}
+
+test_limit_short_statements_workers_and_sessions() {
+	limit_maint 0.1
+	expect_rate 0.1 pgbench -n -S -U maint -c 4 -t 2000
+	echo "$SHORT" >script
+	PGOPTIONS=$FORCE_PARALLEL expect_rate 0.1 bench maint simple 100
+	measure rate pgbench -n -S -C -U maint -T 10
+	expect_near "$(used 'maint .*')" 1000000 10
+}
+
+test_limit_spares_other_roles() {
+	limit_maint 0.1 'IN DATABASE postgres'
+	expect_rate 0.1 sql maint 'SELECT burn(3000)'
+	sql alice 'SELECT burn(300)' >/dev/null
+	expect_eq "$(sql admin "SELECT sum(throttled_ms) FILTER (WHERE userid = 'alice'::regrole),
+		sum(throttled_ms) > 10000 FROM wattr_statements")" '0|t'
+	sql admin 'BEGIN' 'ALTER ROLE maint IN DATABASE postgres RESET ALL' 'ROLLBACK'
+	expect_eq "$(budgets)" 1
+	sql admin 'ALTER ROLE maint IN DATABASE postgres RESET ALL'
+	expect_eq "$(budgets)" 0
+}
+
+budgets() {
+	wattrctl budget list --format json | jq '.budgets | length'
+}
+
+test_limit_by_a_budget_from_wattrctl() {
+	local tag=cluster=$CLUSTER,user=bob
+
+	# As the server's own user, whose budgets a login must leave alone.
+	"${AS_OWNER[@]}" wattrctl budget set "$tag" --cpus 0.2
+	expect_rate 0.2 sql bob 'SELECT burn(3000)'
+	wattrctl budget clear "$tag"
+}
+
+test_limit_leaves_no_budget_behind() {
+	limit_maint 0.5
+	sql admin 'CREATE ROLE gone' 'ALTER ROLE gone SET wattr.cpu_limit = 1' 'DROP ROLE gone' \
+		'SET wattr.cpu_limit = 1' 'SELECT'
+	sleep 0.1
+	expect_eq "$(budgets)" 1
+	server_stop
+	expect_eq "$(budgets)" 0
+	server_start "${EAGER_AUTOVACUUM[@]}"
+	sql maint SELECT
+	expect_eq "$(budgets)" 1
+}
+
+test_limit_at_the_smallest_limit_still_gets_work_done() {
+	local free
+
+	measure sql maint 'SELECT burn(200)'
+	free=$(total)
+	limit_maint 0.01
+	measure expect_rate 0.01 sql maint 'SET statement_timeout = 30000' 'SELECT burn(200)'
+	expect_near "$(total)" "$free" 15
+}
+
+test_limit_of_a_role_without_login_holds_after_a_restart() {
+	trap 'sql admin "ALTER ROLE app RESET ALL"' EXIT
+	sql admin 'ALTER ROLE app SET wattr.cpu_limit = 0.2'
+	server_stop
+	server_start "${EAGER_AUTOVACUUM[@]}"
+	expect_rate 0.2 sql alice BEGIN 'SET LOCAL ROLE app' 'SELECT burn(3000)' COMMIT
+}
+
+test_limits_of_the_login_role_and_of_set_role_both_hold() {
+	trap 'sql admin "ALTER ROLE app RESET ALL" "ALTER ROLE maint RESET ALL"' EXIT
+	sql admin 'ALTER ROLE maint SET wattr.cpu_limit = 0.4' 'ALTER ROLE app SET wattr.cpu_limit = 0.2'
+	expect_rate 0.2 sql maint 'SET ROLE app' 'SELECT burn(3000)'
+	sql admin 'ALTER ROLE app SET wattr.cpu_limit = 0.8'
+	expect_rate 0.4 sql maint 'SET ROLE app' 'SELECT burn(3000)'
+	sql admin 'ALTER ROLE app RESET ALL'
+	expect_eq "$(budgets)" 1
+}
+
+test_limit_covers_the_arguments_of_execute() {
+	limit_maint 0.2
+	expect_rate 0.2 sql maint 'PREPARE p(int) AS SELECT 1' 'EXECUTE p(burn(3000))'
+}
+
+test_limit_covers_fast_path_calls() {
+	seq 3000000 >numbers
+	limit_maint 0.1
+	expect_rate 0.1 sql maint BEGIN '\lo_import numbers' ROLLBACK
+}
+
+test_limit_follows_a_renamed_role() {
+	trap 'end_sessions; sql admin "DROP ROLE IF EXISTS before, after"' EXIT
+	sql admin 'CREATE ROLE before LOGIN IN ROLE app' 'ALTER ROLE before SET wattr.cpu_limit = 0.2'
+	sql before "$PARALLEL" 'SET parallel_leader_participation = off' "$LONG" &>/dev/null &
+	sql before 'SELECT pg_sleep(2)' "$LONG" &>/dev/null &
+	wait_for 5 is_running before 2
+	sleep 0.5
+	sql admin 'ALTER ROLE before RENAME TO after'
+	sleep 2
+	expect_rate 0.2 sleep 5
+	expect_eq "$(budgets)" 1
+}
+
+test_limit_follows_a_renamed_database() {
+	sql admin 'CREATE DATABASE before'
+	limit_maint 0.2 'IN DATABASE before'
+	sql admin 'ALTER DATABASE before RENAME TO after'
+	PGDATABASE=after expect_rate 0.2 sql maint 'DO $$ BEGIN FOR i IN 1..10000000 LOOP END LOOP; END $$'
+	sql admin 'DROP DATABASE after' SELECT
+	expect_eq "$(budgets)" 0
+}
+
+test_limit_covers_a_bulk_load() {
+	limit_maint 0.1
+	sql maint 'CREATE TABLE loaded (i int PRIMARY KEY)'
+	expect_rate 0.1 sql maint 'INSERT INTO loaded SELECT generate_series(1, 100000)'
+}
+
+# The last statement waits until the others are repaid.
+test_limit_covers_jit_compilation() {
+	local query='SELECT sum(i * i), avg(i / 3.0) FROM tiny GROUP BY i % 2 ORDER BY 1'
+
+	export PGOPTIONS='-c jit=on -c jit_above_cost=1 -c jit_optimize_above_cost=1'
+	[ "$(sql admin 'SELECT pg_jit_available()')" = t ] || skip 'this server has no JIT'
+	expect_has "$(sql admin "EXPLAIN ANALYZE $query")" 'Optimization true'
+	limit_maint 0.2
+	expect_rate 0.2 sql maint "$query" "$query" "$query" "$query" SELECT
+}
+
+test_limit_covers_a_loop_in_python() {
+	need_python
+	sql admin 'CREATE FUNCTION spin() RETURNS int LANGUAGE plpython3u
+		AS $$ return len([i for i in range(2000000) if i < 0]) $$'
+	limit_maint 0.2
+	expect_rate 0.2 sql maint 'SELECT spin() FROM generate_series(1, 3)' SELECT
+}
+
+test_limit_reaches_a_session_on_a_standby() {
+	trap 'DATA=standby server_stop; rm -r "$SERVER/standby"; sql admin "ALTER ROLE app RESET ALL"' EXIT
+	"${AS_OWNER[@]}" env PATH="$PATH" pg_basebackup -R -c fast -D "$SERVER/standby"
+	DATA=standby server_start -p 5433 -c "cluster_name=$CLUSTER-standby"
+	{
+		echo 'SET ROLE app;'
+		echo '\! touch connected; until [ -e altered ]; do sleep 0.1; done'
+		echo 'SELECT;' "$LONG;"
+	} | psql -Xq -p 5433 -U alice &>/dev/null &
+	wait_for 10 test -e connected
+	sql admin 'ALTER ROLE app SET wattr.cpu_limit = 0.2'
+	sleep 2
+	touch altered
+	sleep 1
+	expect_rate 0.2 sleep 5
+}
+
+# As under rootless Podman, the server's uid inside is not the one that the module knows.
+test_limit_and_view_work_in_a_user_namespace() {
+	trap 'server_stop; unset "AS_OWNER[-1]" "AS_OWNER[-1]" "AS_OWNER[-1]"
+		server_start "${EAGER_AUTOVACUUM[@]}"; sql admin "ALTER ROLE maint RESET ALL"' EXIT
+	server_stop
+	AS_OWNER+=(unshare --map-user=1 --map-group=1)
+	server_start
+	expect_eq "$(sql admin 'ALTER ROLE maint SET wattr.cpu_limit = 0.2' 2>&1)" ''
+	expect_rate 0.2 sql maint "SET wattr.tenant = 'inside'" 'SELECT burn(3000)'
+	(($(column_ms cpu_ms "tenant = 'inside'") > 1000))
+	sql admin 'ALTER ROLE maint RESET ALL'
+	expect_eq "$(budgets)" 0
+}
+
+# slowdown TITLE: elapsed time over CPU time, in the report of a vacuum on standard input.
+slowdown() {
+	awk -v title="$1" 'index($0, title) { found = 1 }
+		found && /system usage/ && !done++ { printf "%.0f\n", $11 / ($5 + $8) }'
+}
+
+# vacuum_slowdown TABLE [SETTING]
+vacuum_slowdown() {
+	sql maint "CREATE TABLE $1 AS SELECT generate_series(1, 300000)"
+	sql admin 'ALTER ROLE maint SET wattr.cpu_limit = 0.05'
+	sql maint "${2-}" "VACUUM (VERBOSE, FREEZE) $1" 2>&1 | slowdown 'finished vacuuming'
+	sql admin 'ALTER ROLE maint RESET ALL'
+}
+
+# Last, since it ages the cluster.
+test_wraparound_is_never_paced() {
+	local tag=cluster=$CLUSTER,database=postgres aged='wraparound of table "postgres.public.aged"'
+	local young=(-c autovacuum_freeze_max_age=100000 -c log_autovacuum_min_duration=0) paced free
+
+	sql admin 'DROP TABLE IF EXISTS paced, loaded'
+	fill ordinary 40000
+	fill aged 40000
+	wattrctl budget set "$tag" --cpus 0.1
+	autovacuum ordinary
+	paced=$(slowdown 'vacuum of table "postgres.public.ordinary"' <"$SERVER/log")
+
+	server_stop
+	truncate -s 256K "$SERVER/data/pg_xact/0000"
+	"${AS_OWNER[@]}" pg_resetwal -x 300000 "$SERVER/data" >/dev/null
+	server_start "${EAGER_AUTOVACUUM[@]}" "${young[@]}"
+	wait_for 120 logged_since 1 "$aged"
+	free=$(slowdown "$aged" <"$SERVER/log")
+	echo "autovacuum is slowed $paced times, and against wraparound $free"
+	((free >= 1 && paced >= 7 && free <= 2))
+
+	# An autovacuum that crawls leaves the cluster old.
+	wattrctl budget clear "$tag"
+	server_stop
+	"${AS_OWNER[@]}" pg_resetwal -x 600000 "$SERVER/data" >/dev/null
+	server_start -c autovacuum_freeze_max_age=100000 -c autovacuum_vacuum_cost_delay=100 \
+		-c autovacuum_vacuum_cost_limit=1
+	paced=$(vacuum_slowdown manual)
+	free=$(vacuum_slowdown failsafe 'SET vacuum_failsafe_age = 0')
+	echo "VACUUM is slowed $paced times, and past the failsafe age $free"
+	((free >= 1 && paced >= 10 && free <= 2))
+}
+
+guest_start "${EAGER_AUTOVACUUM[@]}"
+tap_main "$@"
