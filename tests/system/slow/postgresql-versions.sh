@@ -1,0 +1,85 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# Every PostgreSQL suite on each supported version, and once with the extension under ASan.
+# A version that is not installed comes from conda-forge, which needs micromamba.
+# shellcheck source=../tap.sh
+. "$(dirname "$0")/../tap.sh"
+# shellcheck source=../../vm/cache.sh
+. "$TOP/tests/vm/cache.sh"
+
+# Root runs the server as nobody, who cannot reach root's home.
+((EUID)) || CACHE=/var/cache/wattr
+
+install_from_conda() {
+	local directory=$PWD
+
+	# It wants to make the directory itself.
+	cd /
+	rmdir "$directory"
+	micromamba create -q -y -p "$directory" --override-channels -c conda-forge \
+		"postgresql=$1" postgresql-plpython
+}
+
+# use_conda MAJOR
+use_conda() {
+	command -v micromamba >/dev/null || skip "PostgreSQL $1 needs micromamba"
+	WATTR_PG_CONFIG=$(cached "postgresql-$1" install_from_conda "$1")/bin/pg_config
+}
+
+# use_version MAJOR
+use_version() {
+	local bin=/usr/lib/postgresql/$1/bin
+
+	if [[ -x $bin/postgres && -e /usr/include/postgresql/$1/server ]]; then
+		WATTR_PG_CONFIG=$bin/pg_config
+	else
+		use_conda "$1"
+	fi
+}
+
+build() {
+	make -s -C "$TOP" KDIR= PG_CONFIG="$WATTR_PG_CONFIG" "$@"
+}
+
+run_suites() {
+	local suites=$TOP/tests/system status=0
+
+	export WATTR_PG_CONFIG
+	build B="$BUILD" postgresql-test-programs
+	"$suites/host/postgresql.sh" || status=1
+	"$TOP/tests/vm/run" --icount --timeout 3600 -- "$suites/icount/postgresql.sh" || status=1
+	"$suites/slow/postgresql.sh" || status=1
+	"$suites/slow/postgresql-limits.sh" || status=1
+	return "$status"
+}
+
+test_version_15() {
+	use_version 15
+	run_suites
+}
+
+test_version_16() {
+	use_version 16
+	run_suites
+}
+
+test_version_17() {
+	use_version 17
+	run_suites
+}
+
+test_version_18() {
+	use_version 18
+	run_suites
+}
+
+# Debian's server hangs at its start if the sanitizers' runtime is preloaded.
+test_version_18_under_asan() {
+	use_conda 18
+	export WATTR_PG_ASAN=$BUILD/asan
+	build B="$WATTR_PG_ASAN" SANITIZE=address,undefined postgresql
+	run_suites
+}
+
+tap_main "$@"
