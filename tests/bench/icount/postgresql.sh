@@ -2,36 +2,57 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 set -eu
 TOP=$(cd "$(dirname "$0")/../../.." && pwd)
+# shellcheck source=../limit.sh
+. "$TOP/tests/bench/limit.sh"
 # shellcheck source=../../system/postgresql/server.sh
-. "$(dirname "$0")/../../system/postgresql/server.sh"
+. "$TOP/tests/system/postgresql/server.sh"
 
-# cost LIBRARIES [OPTION...]: of a transaction, for the client, the server and the kernel.
-# Connections differ by about as much as an extension adds, so this prints the mean of
-# many, and its standard error.
-cost() {
+CONNECTIONS=12
+
+# Two things make connections differ by as much as an extension adds: where memory lies, and
+# whether the side that is woken preempts the other.  This fixes both.
+STEADY=(setarch -R chrt --batch 0)
+AS_OWNER+=("${STEADY[@]}")
+
+run_connection() {
+	"${STEADY[@]}" pgbench -n -S -t 1000 --random-seed 1 2>/dev/null
+}
+
+# measure_cost LIBRARIES [OPTION...]: of a transaction, for the client, the server and the
+# kernel.  Prints the mean of the connections, and its standard error.
+measure_cost() {
+	local i
+
 	server_start -c compute_query_id=on -c "shared_preload_libraries=$1" "${@:2}"
-	pgbench -n -S -t 1000 --random-seed 1 >/dev/null 2>&1
-	for _ in {1..12}; do
-		pgbench -n -S -t 1000 --random-seed 1 2>/dev/null
+	run_connection >/dev/null
+	for ((i = 0; i < CONNECTIONS; i++)); do
+		run_connection
 	done | awk '/^tps/ { n++; sum += 1e9 / $3; squares += (1e9 / $3) ^ 2 }
 		END { printf "%d %d\n", sum / n, sqrt((squares - sum ^ 2 / n) / (n - 1) / n) }'
 	server_stop
 }
 
-# row NAME LIBRARIES [OPTION...]: the first is the base of the others.
-row() {
+# print_row NAME LIBRARIES [OPTION...]: sets $added and $error.  The first row is the base.
+print_row() {
 	local figures mean
 
-	figures=$(cost "${@:2}")
-	mean=${figures% *}
-	printf '%-46s %12s %8s %8s\n' "$1" "$mean" "${figures#* }" $((mean - ${base:=$mean}))
+	figures=$(measure_cost "${@:2}")
+	mean=${figures% *} error=${figures#* }
+	added=$((mean - ${base:=$mean}))
+	printf '%-46s %12s %8s %8s\n' "$1" "$mean" "$error" "$added"
 }
 
 server_create
-printf '%-46s %12s %8s %8s\n' 'pgbench -S' instructions error added
-row 'compute_query_id = on' ''
-row wattr wattr
-row pg_stat_statements pg_stat_statements
-row 'the same, and pg_stat_kcache with planning' pg_stat_statements,pg_stat_kcache \
-	-c pg_stat_kcache.track_planning=on
-echo 'Target: wattr adds at most 2,500.'
+printf '%-46s %12s %8s %8s\n' "pgbench -S on PostgreSQL $MAJOR" instructions error added
+print_row 'compute_query_id = on' ''
+print_row wattr wattr
+verdicts=$(judge 'Added by wattr' "$added" 2500 instructions
+	judge 'Its standard error' "$error" 100 instructions)
+print_row pg_stat_statements pg_stat_statements
+if [ -e "$("$WATTR_PG_CONFIG" --pkglibdir)/pg_stat_kcache.so" ]; then
+	print_row 'the same, and pg_stat_kcache with planning' pg_stat_statements,pg_stat_kcache \
+		-c pg_stat_kcache.track_planning=on
+else
+	echo 'pg_stat_kcache is left out: this server does not have it.'
+fi
+echo "$verdicts"
