@@ -62,6 +62,7 @@ deb: $(TARBALL)
 	$(Q)cp -R $(DEB_TREE)/utils/packaging/debian $(DEB_TREE)
 	$(Q)sed -i 's|^Build-Depends:.*|&$(foreach name,$(sort $(BUILD_DEPS)),$(comma) $(name))|' \
 		$(DEB_TREE)/debian/control
+	$(Q)utils/packaging/add-postgresql $(DEB_TREE)/debian $(PG_CONFIG)
 	$(Q)(cd $(DEB_TREE) && MAKEFLAGS= dpkg-buildpackage --build=binary --no-sign) \
 		>$(B)/deb/build.log 2>&1 || { tail -n 30 $(B)/deb/build.log >&2; exit 1; }
 	$(Q)rm -rf $(DEB_TREE)
