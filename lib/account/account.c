@@ -60,7 +60,9 @@ static void account_init(struct wattr_account *account, struct wattr_account *pa
 	account->parent = parent;
 	account->limit = limit;
 	TAILQ_INIT(&account->children);
-	wattr_claim_open(&account->claim, tag || !parent ? tag : parent->claim.tag);
+	if (!tag && parent)
+		tag = parent->claim.tag;
+	wattr_claim_open(&account->claim, tag);
 	if (!parent)
 		return;
 

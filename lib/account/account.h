@@ -16,7 +16,7 @@ struct account_tree {
 	LIST_ENTRY(account_tree) link;
 };
 
-/* Only a buffer may give a block's bytes back. */
+/* Loose bytes come from a reserve or a charge.  Only a buffer may give a block's back. */
 enum account_kind {
 	ACCOUNT_LOOSE,
 	ACCOUNT_BLOCKS,
@@ -40,7 +40,7 @@ struct wattr_account {
 	TAILQ_HEAD(, wattr_account) children;
 	TAILQ_ENTRY(wattr_account) sibling;
 
-	/* Those that it holds, whoever owns their blocks. */
+	/* How many buffers it holds, whichever accounts own their blocks. */
 	_Atomic size_t buffers;
 };
 
@@ -51,7 +51,7 @@ struct wattr_account {
  * @bytes: how many
  * @kind: of the bytes
  * @refusal: where to say which limit refused; NULL if none may
- * @stale: out: for wattr_claims_announce(), once the caller holds no lock
+ * @stale: out: a tag to name again; pass it to wattr_claims_announce() with no lock held
  */
 struct account_move {
 	struct wattr_account *from;

@@ -53,13 +53,13 @@ static void unlock_blocks(void)
 		pthread_mutex_unlock(&locks[i].mutex);
 }
 
-/* An account came first, so a fork runs this before it locks the trees. */
+/* The trees' handler was registered earlier, so fork() runs this one first: the lock order. */
 static void guard_fork(void)
 {
 	pthread_atfork(lock_blocks, unlock_blocks, unlock_blocks);
 }
 
-static void hold(struct wattr_buffer *buffer, struct wattr_account *holder)
+static void add_holder(struct wattr_buffer *buffer, struct wattr_account *holder)
 {
 	buffer->holder = holder;
 	holder->buffers++;
@@ -67,7 +67,7 @@ static void hold(struct wattr_buffer *buffer, struct wattr_account *holder)
 }
 
 /* The old holder may be closed at once, so this comes after its bytes have moved. */
-static void let_go(struct wattr_buffer *buffer)
+static void drop_holder(struct wattr_buffer *buffer)
 {
 	TAILQ_REMOVE(&buffer->block->buffers, buffer, link);
 	buffer->holder->buffers--;
@@ -91,7 +91,7 @@ static int buffer_open(struct wattr_account *account, size_t bytes, struct wattr
 	*block = (struct block){ .bytes = bytes, .charged = buffer };
 	TAILQ_INIT(&block->buffers);
 	*buffer = (struct wattr_buffer){ .block = block, .bytes = bytes };
-	hold(buffer, account);
+	add_holder(buffer, account);
 	wattr_claims_announce(move.stale);
 	*out = buffer;
 	return 0;
@@ -130,7 +130,7 @@ int wattr_buffer_reserve(struct wattr_account *account, size_t bytes, struct wat
 	struct wattr_buffer *buffer = NULL;
 	void *data;
 
-	/* The limits first: a plan exists to keep this allocation from being tried. */
+	/* Check the limits first, so that an allocation that they refuse is never tried. */
 	if (buffer_open(account, bytes, &why, &buffer) ||
 	    posix_memalign(&data, CACHE_LINE, bytes)) {
 		wattr_buffer_free(buffer);
@@ -159,17 +159,17 @@ int wattr_buffer_slice(struct wattr_buffer *buffer, size_t offset, size_t bytes,
 	*slice = (struct wattr_buffer){ buffer->block, buffer->data + offset, bytes };
 
 	lock = lock_block(buffer->block);
-	hold(slice, buffer->holder);
+	add_holder(slice, buffer->holder);
 	pthread_mutex_unlock(lock);
 	*out = slice;
 	return 0;
 }
 
 /*
- * Whether the owner is left with nothing once @buffer has gone.  The search
- * starts at its neighbour, which makes a batch of slices that leave in order linear.
+ * Whether the block's owner holds no other buffer on it.  If it holds one, the charge moves
+ * to that.  The search starts next to @buffer, so freeing slices in order takes linear time.
  */
-static bool is_owners_last(struct wattr_buffer *buffer)
+static bool is_owners_last_buffer(struct wattr_buffer *buffer)
 {
 	struct block *block = buffer->block;
 	struct wattr_buffer *other = buffer;
@@ -192,10 +192,10 @@ void wattr_buffer_transfer(struct wattr_buffer *buffer, struct wattr_account *to
 	if (move.from == move.to)
 		return;
 	lock = lock_block(buffer->block);
-	if (is_owners_last(buffer))
+	if (is_owners_last_buffer(buffer))
 		wattr_account_move(&move);
-	let_go(buffer);
-	hold(buffer, move.to);
+	drop_holder(buffer);
+	add_holder(buffer, move.to);
 	pthread_mutex_unlock(lock);
 	wattr_claims_announce(move.stale);
 }
@@ -219,8 +219,8 @@ int wattr_buffer_keep(struct wattr_buffer *buffer, struct wattr_account *account
 			block->charged = buffer;
 	}
 	if (!err) {
-		let_go(buffer);
-		hold(buffer, account);
+		drop_holder(buffer);
+		add_holder(buffer, account);
 	}
 	pthread_mutex_unlock(lock);
 	wattr_claims_announce(move.stale);
@@ -240,14 +240,14 @@ void wattr_buffer_free(struct wattr_buffer *buffer)
 	move = (struct account_move){ buffer->holder, NULL, block->bytes, ACCOUNT_BLOCKS };
 
 	lock = lock_block(block);
-	if (is_owners_last(buffer)) {
+	if (is_owners_last_buffer(buffer)) {
 		struct wattr_buffer *first = TAILQ_FIRST(&block->buffers);
 
 		block->charged = first == buffer ? TAILQ_NEXT(buffer, link) : first;
 		move.to = block->charged ? block->charged->holder : NULL;
 		wattr_account_move(&move);
 	}
-	let_go(buffer);
+	drop_holder(buffer);
 	last = !block->charged;
 	pthread_mutex_unlock(lock);
 

@@ -53,7 +53,9 @@ static void add_page(void)
 
 	if (!progress)
 		progress = wattr_page_new();
-	room = progress ? reallocarray(free_slots, nr_slots + PAGE_SLOTS, sizeof(*room)) : NULL;
+	if (!progress)
+		return;
+	room = reallocarray(free_slots, nr_slots + PAGE_SLOTS, sizeof(*room));
 	if (!room)
 		return;
 	free_slots = room;
@@ -148,7 +150,7 @@ void wattr_claims_show(wattr_tag_t stale)
 
 	if (stale)
 		wattr_names_ensure(stale);
-	/* A clock of our own, since a module that is present can refuse a page too. */
+	/* The device's own retry timer is not enough: a loaded module can refuse a page too. */
 	if (__atomic_load_n(wattr_claims_shown, __ATOMIC_RELAXED) ||
 	    wattr_coarse_ms() < progress->retry_at_ms)
 		return;

@@ -25,7 +25,7 @@ static inline void wattr_claim_store(struct wattr_claim *claim, uint64_t bytes)
 {
 	if (!claim->slot)
 		return;
-	/* The tag each time, because a fork wipes it. */
+	/* Store the tag each time, because a fork wipes the page. */
 	__atomic_store_n(&claim->slot->tag, claim->tag, __ATOMIC_RELAXED);
 	__atomic_store_n(&claim->slot->bytes, bytes, __ATOMIC_RELEASE);
 }

@@ -21,7 +21,7 @@ static void print_value(FILE *out, const unsigned char *value, size_t bytes)
 	}
 }
 
-/* The labels that @tag adds to @above, or all of them if it does not continue that. */
+/* The labels that @tag adds to @above, or all of them if it is not below @above. */
 static void print_tag(FILE *out, wattr_tag_t tag, wattr_tag_t above)
 {
 	uint64_t labels[WATTR_MAX_PATH_BYTES / sizeof(uint64_t)];

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Every change of an account's bytes.  A walk goes up to @stop, which it leaves alone. */
+/* Every change of an account's bytes.  Totals change up to, but not including, @stop. */
 #include <errno.h>
 
 #include "account.h"
@@ -9,8 +9,8 @@ static uint64_t saturating_sum(uint64_t a, uint64_t b)
 	return a + b < a ? UINT64_MAX : a + b;
 }
 
-static inline bool refuses(struct wattr_account *account, const struct wattr_account *stop,
-			   uint64_t bytes, struct wattr_refusal *refusal)
+static inline bool a_limit_refuses(struct wattr_account *account, const struct wattr_account *stop,
+				   uint64_t bytes, struct wattr_refusal *refusal)
 {
 	struct wattr_refusal worst = { 0 };
 
@@ -20,7 +20,10 @@ static inline bool refuses(struct wattr_account *account, const struct wattr_acc
 
 		if (__builtin_expect(used <= limit && bytes <= limit - used, 1))
 			continue;
-		lack = used > limit ? saturating_sum(used - limit, bytes) : bytes - (limit - used);
+		if (used > limit)
+			lack = saturating_sum(used - limit, bytes);
+		else
+			lack = bytes - (limit - used);
 		if (bytes && lack > worst.short_bytes)
 			worst = (struct wattr_refusal){ account, lack };
 	}
@@ -29,19 +32,19 @@ static inline bool refuses(struct wattr_account *account, const struct wattr_acc
 	return worst.account;
 }
 
-static inline void publish(struct wattr_account *account)
+static inline void publish_claim(struct wattr_account *account)
 {
 	wattr_claim_store(&account->claim,
 			  account->own[ACCOUNT_LOOSE] + account->own[ACCOUNT_BLOCKS]);
 }
 
-static inline void grow(struct account_move *move, const struct wattr_account *stop)
+static inline void raise_totals(struct account_move *move, const struct wattr_account *stop)
 {
 	struct wattr_account *account = move->to;
 	uint64_t bytes = move->bytes;
 
 	account->own[move->kind] += bytes;
-	publish(account);
+	publish_claim(account);
 	move->stale = wattr_claim_stale(&account->claim);
 	for (; account != stop; account = account->parent) {
 		account->used += bytes;
@@ -50,13 +53,13 @@ static inline void grow(struct account_move *move, const struct wattr_account *s
 	}
 }
 
-static inline void shrink(const struct account_move *move, const struct wattr_account *stop)
+static inline void lower_totals(const struct account_move *move, const struct wattr_account *stop)
 {
 	struct wattr_account *account = move->from;
 	uint64_t bytes = move->bytes;
 
 	account->own[move->kind] -= bytes;
-	publish(account);
+	publish_claim(account);
 	for (; account != stop; account = account->parent)
 		account->used -= bytes;
 }
@@ -73,26 +76,26 @@ static const struct wattr_account *common_ancestor(const struct wattr_account *a
 	return a;
 }
 
-static inline int add(struct account_move *move)
+static inline int add_bytes(struct account_move *move)
 {
 	struct account_tree *tree = move->to->tree;
 	int err = 0;
 
 	pthread_mutex_lock(&tree->lock);
-	if (move->refusal && refuses(move->to, NULL, move->bytes, move->refusal)) {
+	if (move->refusal && a_limit_refuses(move->to, NULL, move->bytes, move->refusal)) {
 		err = -ENOMEM;
 	} else {
 		/* A total that wrapped would look like free memory. */
 		if (move->bytes > UINT64_MAX - tree->root->used)
 			move->bytes = UINT64_MAX - tree->root->used;
-		grow(move, NULL);
+		raise_totals(move, NULL);
 	}
 	pthread_mutex_unlock(&tree->lock);
 	return err;
 }
 
-/* A block may have been cut short by add(), and its buffer has to go all the same. */
-static inline bool lacks(struct account_move *move)
+/* add_bytes() may have capped a block's charge, and freeing its buffer must still succeed. */
+static inline bool source_is_short(struct account_move *move)
 {
 	uint64_t own = move->from->own[move->kind];
 
@@ -101,57 +104,68 @@ static inline bool lacks(struct account_move *move)
 	return move->bytes > own;
 }
 
-static inline int subtract(struct account_move *move)
+static inline int subtract_bytes(struct account_move *move)
 {
 	struct account_tree *tree = move->from->tree;
 	int err = 0;
 
 	pthread_mutex_lock(&tree->lock);
-	if (lacks(move))
+	if (source_is_short(move))
 		err = -EINVAL;
 	else
-		shrink(move, NULL);
+		lower_totals(move, NULL);
 	pthread_mutex_unlock(&tree->lock);
 	return err;
 }
 
-static int move_within(struct account_move *move)
+static int move_within_tree(struct account_move *move)
 {
 	const struct wattr_account *stop = common_ancestor(move->from, move->to);
 	struct account_tree *tree = move->from->tree;
 	int err = 0;
 
 	pthread_mutex_lock(&tree->lock);
-	if (lacks(move)) {
+	if (source_is_short(move)) {
 		err = -EINVAL;
-	} else if (move->refusal && refuses(move->to, stop, move->bytes, move->refusal)) {
+	} else if (move->refusal && a_limit_refuses(move->to, stop, move->bytes, move->refusal)) {
 		err = -ENOMEM;
 	} else {
-		shrink(move, stop);
-		grow(move, stop);
+		lower_totals(move, stop);
+		raise_totals(move, stop);
 	}
 	pthread_mutex_unlock(&tree->lock);
 	return err;
 }
 
 /*
- * One lock at a time, so the half that can fail goes first.  Both never can:
- * a limit refuses only blocks here, and only loose bytes can be lacking.
+ * Only one tree is locked at a time, so the half that can fail goes first.  Just one half
+ * can: a limit refuses only blocks here, and the source can be short only of loose bytes.
  */
-static int move_across(struct account_move *move)
+static int move_across_trees(struct account_move *move)
 {
-	if (move->refusal)
-		return add(move) ?: subtract(move);
-	return subtract(move) ?: add(move);
+	int err;
+
+	if (move->refusal) {
+		err = add_bytes(move);
+		if (!err)
+			err = subtract_bytes(move);
+	} else {
+		err = subtract_bytes(move);
+		if (!err)
+			err = add_bytes(move);
+	}
+	return err;
 }
 
 int wattr_account_move(struct account_move *move)
 {
 	if (!move->from)
-		return add(move);
+		return add_bytes(move);
 	if (!move->to)
-		return subtract(move);
-	return move->from->tree == move->to->tree ? move_within(move) : move_across(move);
+		return subtract_bytes(move);
+	if (move->from->tree == move->to->tree)
+		return move_within_tree(move);
+	return move_across_trees(move);
 }
 
 int wattr_account_try_reserve(struct wattr_account *account, uint64_t bytes,
@@ -159,7 +173,7 @@ int wattr_account_try_reserve(struct wattr_account *account, uint64_t bytes,
 {
 	struct wattr_refusal unwanted;
 	struct account_move move = { NULL, account, bytes, ACCOUNT_LOOSE, refusal ?: &unwanted };
-	int err = add(&move);
+	int err = add_bytes(&move);
 
 	wattr_claims_announce(move.stale);
 	return err;
@@ -174,7 +188,7 @@ void wattr_account_charge(struct wattr_account *account, uint64_t bytes)
 {
 	struct account_move move = { NULL, account, bytes, ACCOUNT_LOOSE };
 
-	add(&move);
+	add_bytes(&move);
 	wattr_claims_announce(move.stale);
 }
 
@@ -182,7 +196,7 @@ int wattr_account_release(struct wattr_account *account, uint64_t bytes)
 {
 	struct account_move move = { account, NULL, bytes, ACCOUNT_LOOSE };
 
-	return subtract(&move);
+	return subtract_bytes(&move);
 }
 
 int wattr_account_transfer(struct wattr_account *from, struct wattr_account *to, uint64_t bytes)
@@ -199,7 +213,7 @@ int wattr_account_keep(struct wattr_account *account, uint64_t bytes, struct wat
 	struct wattr_refusal unwanted;
 	struct account_move move = { wattr_account_in_flight(account), account, bytes,
 				     ACCOUNT_LOOSE, refusal ?: &unwanted };
-	int err = move_within(&move);
+	int err = move_within_tree(&move);
 
 	wattr_claims_announce(move.stale);
 	return err;

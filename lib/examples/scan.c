@@ -25,7 +25,7 @@ static wattr_tag_t scan;
 static atomic_long next_page, lines;
 static int fd;
 
-static void *work(void *unused)
+static void *count_lines(void *unused)
 {
 	char page[PAGE_BYTES];
 	ssize_t bytes;
@@ -70,7 +70,7 @@ int main(int argc, char **argv)
 		warnx("scanning at full speed: cannot set a budget: %s", strerror(-error));
 
 	for (i = 0; i < workers; i++)
-		if (pthread_create(&threads[i], NULL, work, NULL))
+		if (pthread_create(&threads[i], NULL, count_lines, NULL))
 			errx(1, "cannot start a worker");
 	for (i = 0; i < workers; i++)
 		pthread_join(threads[i], NULL);

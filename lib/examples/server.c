@@ -25,7 +25,7 @@ struct request {
 	unsigned int items;
 };
 
-static int compare(const void *a, const void *b)
+static int compare_items(const void *a, const void *b)
 {
 	unsigned int left = *(const unsigned int *)a, right = *(const unsigned int *)b;
 
@@ -40,7 +40,7 @@ static long find_median(unsigned int items)
 		return -1;
 	for (i = 0; i < items; i++)
 		values[i] = i * 2654435761U;
-	qsort(values, items, sizeof(*values), compare);
+	qsort(values, items, sizeof(*values), compare_items);
 	median = values[items / 2];
 	free(values);
 	return median;
@@ -65,7 +65,7 @@ static long fetch(unsigned int items)
 	return usleep(items) ? -1 : (long)items;
 }
 
-static long answer(const struct request *request)
+static long answer_request(const struct request *request)
 {
 	if (request->items > MAX_ITEMS)
 		return -1;
@@ -77,7 +77,7 @@ static long answer(const struct request *request)
 }
 
 /* One thread for each connection.  These few calls are all that wattr needs. */
-static void *serve(void *argument)
+static void *serve_connection(void *argument)
 {
 	wattr_tag_t idle = wattr_tag_child(0, "state", "idle");
 	int fd = *(int *)argument;
@@ -97,7 +97,7 @@ static void *serve(void *argument)
 		/* Coarse labels come first. */
 		tag = wattr_tag_child(0, "tenant", request.tenant);
 		wattr_tag_set(wattr_tag_child(tag, "job", request.job));
-		reply = answer(&request);
+		reply = answer_request(&request);
 		/* A safe point: it sleeps only if this tenant has overspent a budget. */
 		wattr_pace();
 		if (send(fd, &reply, sizeof(reply), MSG_NOSIGNAL) < 0)
@@ -128,7 +128,7 @@ int main(int argc, char **argv)
 
 	for (i = 0; i < CONNECTIONS; i++)
 		if (socketpair(AF_UNIX, SOCK_SEQPACKET, 0, sockets[i]) ||
-		    pthread_create(&threads[i], NULL, serve, &sockets[i][1]))
+		    pthread_create(&threads[i], NULL, serve_connection, &sockets[i][1]))
 			errx(1, "cannot start a connection");
 	while (rounds--) {
 		for (i = 0; i < CONNECTIONS; i++)

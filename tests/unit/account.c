@@ -49,7 +49,7 @@ START_TEST(a_refusal_names_the_account_that_is_furthest_short)
 }
 END_TEST
 
-START_TEST(a_batch_in_flight_leaves_the_sort_its_limit)
+START_TEST(a_batch_in_flight_does_not_count_against_the_sorts_limit)
 {
 	wattr_account_charge(scan, 90);
 	ck_assert_int_eq(wattr_account_transfer(scan, sort, 90), 0);
@@ -87,7 +87,7 @@ static void count_release(void *count)
 	++*(int *)count;
 }
 
-START_TEST(a_shared_block_is_counted_once_and_passes_on)
+START_TEST(a_shared_block_is_charged_once_and_then_to_the_next_holder)
 {
 	struct wattr_buffer *block, *left, *right;
 	char wire[80];
@@ -177,9 +177,9 @@ void unit_add_tests(TCase *tests)
 {
 	tcase_add_checked_fixture(tests, open_plan, close_plan);
 	tcase_add_test(tests, a_refusal_names_the_account_that_is_furthest_short);
-	tcase_add_test(tests, a_batch_in_flight_leaves_the_sort_its_limit);
+	tcase_add_test(tests, a_batch_in_flight_does_not_count_against_the_sorts_limit);
 	tcase_add_test(tests, totals_never_wrap);
-	tcase_add_test(tests, a_shared_block_is_counted_once_and_passes_on);
+	tcase_add_test(tests, a_shared_block_is_charged_once_and_then_to_the_next_holder);
 	tcase_add_test(tests, buffers_are_aligned_and_bounded);
 	tcase_add_test(tests, a_leak_is_reported_with_the_tree);
 	tcase_add_test(tests, an_account_closes_after_its_children);

@@ -31,7 +31,7 @@ static struct state {
 static uint64_t seed;
 static int step;
 
-static int pick(int count)
+static int random_below(int count)
 {
 	return unit_random(&seed) % count;
 }
@@ -43,7 +43,7 @@ static bool is_within(int account, int ancestor)
 	return account == ancestor;
 }
 
-static uint64_t total(const struct state *state, int account)
+static uint64_t subtree_bytes(const struct state *state, int account)
 {
 	uint64_t sum = 0;
 
@@ -61,16 +61,16 @@ static uint64_t total(const struct state *state, int account)
 	return sum;
 }
 
-/* Judges a call that the model has made as if no limit could refuse it. */
-static void settle(int result, const struct wattr_refusal *refusal)
+/* The model has made the change.  If that passed a limit, expect a refusal and undo it. */
+static void check_refusal(int result, const struct wattr_refusal *refusal)
 {
 	struct wattr_refusal worst = { 0 };
 
 	/* Children come after their parents, and win a tie. */
 	for (int i = ACCOUNTS; i--;) {
-		uint64_t used = total(&now, i), limit = accounts[i].limit;
+		uint64_t used = subtree_bytes(&now, i), limit = accounts[i].limit;
 
-		if (limit && used > total(&before, i) && used > limit + worst.short_bytes)
+		if (limit && used > subtree_bytes(&before, i) && used > limit + worst.short_bytes)
 			worst = (struct wattr_refusal){ accounts[i].real, used - limit };
 	}
 	ck_assert_int_eq(result, worst.account ? -ENOMEM : 0);
@@ -81,7 +81,7 @@ static void settle(int result, const struct wattr_refusal *refusal)
 	now = before;
 }
 
-static int destination(int account)
+static int in_flight_account(int account)
 {
 	return accounts[account].in_flight == NONE ? account : accounts[account].in_flight;
 }
@@ -89,17 +89,17 @@ static int destination(int account)
 static void grow_forest(void)
 {
 	for (int i = 0; i < ACCOUNTS; i++) {
-		int parent = i < 2 ? NONE : pick(i);
+		int parent = i < 2 ? NONE : random_below(i);
 		struct wattr_account *above = parent == NONE ? NULL : accounts[parent].real;
-		uint64_t limit = pick(3) ? 1 + pick(i < 2 ? 3000 : 600) : 0;
+		uint64_t limit = random_below(3) ? 1 + random_below(i < 2 ? 3000 : 600) : 0;
 
 		accounts[i] = (typeof(*accounts)){ NULL, parent, NONE, limit };
-		if (i + 1 == ACCOUNTS || pick(4)) {
-			accounts[i].real = wattr_account_new(above, pick(3), limit);
+		if (i + 1 == ACCOUNTS || random_below(4)) {
+			accounts[i].real = wattr_account_new(above, random_below(3), limit);
 			accounts[i].in_flight = above ? accounts[parent].in_flight : NONE;
 			continue;
 		}
-		accounts[i].real = wattr_account_new_fragment(above, pick(3), limit, 150);
+		accounts[i].real = wattr_account_new_fragment(above, random_below(3), limit, 150);
 		accounts[i].in_flight = i + 1;
 		accounts[i + 1] = (typeof(*accounts)){ wattr_account_in_flight(accounts[i].real), i,
 						       i + 1, 150 };
@@ -107,7 +107,7 @@ static void grow_forest(void)
 	}
 }
 
-static bool take(int from, uint64_t bytes, int result)
+static bool take_bytes(int from, uint64_t bytes, int result)
 {
 	ck_assert_int_eq(result == -EINVAL, bytes > now.loose[from]);
 	if (result != -EINVAL)
@@ -121,28 +121,28 @@ static void change_bytes(int a, int b, uint64_t bytes)
 	struct wattr_refusal refusal;
 	int result;
 
-	switch (pick(8)) {
+	switch (random_below(8)) {
 	case 0:
 		now.loose[a] += bytes;
-		settle(wattr_account_try_reserve(account, bytes, &refusal), &refusal);
+		check_refusal(wattr_account_try_reserve(account, bytes, &refusal), &refusal);
 		break;
 	case 1:
 		now.loose[a] += bytes / 2;
 		wattr_account_charge(account, bytes / 2);
 		break;
 	case 2:
-		if (take(a, bytes, wattr_account_transfer(account, accounts[b].real, bytes)))
-			now.loose[destination(b)] += bytes;
+		if (take_bytes(a, bytes, wattr_account_transfer(account, accounts[b].real, bytes)))
+			now.loose[in_flight_account(b)] += bytes;
 		break;
 	case 3:
 		result = wattr_account_keep(account, bytes, &refusal);
-		if (take(destination(a), bytes, result)) {
+		if (take_bytes(in_flight_account(a), bytes, result)) {
 			now.loose[a] += bytes;
-			settle(result, &refusal);
+			check_refusal(result, &refusal);
 		}
 		break;
 	default:
-		take(a, bytes, wattr_account_release(account, bytes));
+		take_bytes(a, bytes, wattr_account_release(account, bytes));
 	}
 }
 
@@ -168,12 +168,13 @@ static int find_holder(int block, int only)
 
 static void make_buffer(int at, int account, uint64_t bytes)
 {
-	typeof(*now.buffers) *buffer = &now.buffers[at], *source = &now.buffers[pick(BUFFERS)];
+	typeof(*now.buffers) *buffer = &now.buffers[at],
+			     *source = &now.buffers[random_below(BUFFERS)];
 	struct wattr_refusal refusal;
 	struct wattr_buffer *real = NULL;
 	int result;
 
-	if (source->real && pick(4)) {
+	if (source->real && random_below(4)) {
 		*buffer = *source;
 		buffer->since = step;
 		ck_assert_int_eq(wattr_buffer_slice(source->real, 0, 0, &buffer->real), 0);
@@ -182,13 +183,13 @@ static void make_buffer(int at, int account, uint64_t bytes)
 	result = wattr_buffer_reserve(accounts[account].real, bytes, &refusal, &real);
 	/* The model needs its place taken even if the call was refused. */
 	*buffer = (typeof(*buffer)){ real ?: (void *)buffer, step, account, account, step, bytes };
-	settle(result, &refusal);
+	check_refusal(result, &refusal);
 }
 
 static void change_buffer(int at, int account)
 {
 	typeof(*now.buffers) *buffer = &now.buffers[at];
-	int action = pick(3), holder = action ? account : destination(account);
+	int action = random_below(3), holder = action ? account : in_flight_account(account);
 	bool was_owner = buffer->holder == buffer->owner;
 	struct wattr_refusal refusal;
 
@@ -201,7 +202,8 @@ static void change_buffer(int at, int account)
 	} else if (action == 1) {
 		if (was_owner)
 			set_owner(buffer->block, holder);
-		settle(wattr_buffer_keep(buffer->real, accounts[account].real, &refusal), &refusal);
+		check_refusal(wattr_buffer_keep(buffer->real, accounts[account].real, &refusal),
+			      &refusal);
 	} else {
 		wattr_buffer_free(buffer->real);
 		buffer->real = NULL;
@@ -210,10 +212,10 @@ static void change_buffer(int at, int account)
 	}
 }
 
-static void compare(void)
+static void compare_with_model(void)
 {
 	for (int i = 0; i < ACCOUNTS; i++) {
-		uint64_t used = total(&now, i), limit = accounts[i].limit;
+		uint64_t used = subtree_bytes(&now, i), limit = accounts[i].limit;
 		uint64_t peak = used > accounts[i].peak ? used : accounts[i].peak;
 		struct wattr_account *real = accounts[i].real;
 
@@ -230,16 +232,16 @@ START_TEST(accounts_agree_with_the_model)
 	seed = _i;
 	grow_forest();
 	for (step = 1; step <= 2000; step++) {
-		int account = pick(ACCOUNTS), at = pick(BUFFERS);
+		int account = random_below(ACCOUNTS), at = random_below(BUFFERS);
 
 		before = now;
-		if (pick(2))
-			change_bytes(account, pick(ACCOUNTS), pick(200));
+		if (random_below(2))
+			change_bytes(account, random_below(ACCOUNTS), random_below(200));
 		else if (now.buffers[at].real)
 			change_buffer(at, account);
 		else
-			make_buffer(at, account, pick(200));
-		compare();
+			make_buffer(at, account, random_below(200));
+		compare_with_model();
 	}
 
 	for (int i = 0; i < BUFFERS; i++)

@@ -24,7 +24,7 @@ static atomic_bool stop;
 static _Atomic uint64_t left_bytes[THREADS];
 static struct wattr_buffer *_Atomic left_buffers[THREADS];
 
-static void start(void *(*work)(void *))
+static void start_threads(void *(*work)(void *))
 {
 	query = wattr_account_new(NULL, 1, QUERY_LIMIT);
 	for (int i = 0; i < 2; i++)
@@ -42,7 +42,7 @@ static void close_at_zero(struct wattr_account *account, uint64_t most)
 	ck_assert_int_eq(wattr_account_free(account), 0);
 }
 
-static void finish(bool within_limits)
+static void join_and_close(bool within_limits)
 {
 	uint64_t slack = within_limits ? 0 : UINT32_MAX;
 
@@ -79,8 +79,8 @@ static void *reserve_and_leave(void *argument)
 
 START_TEST(reserve_never_passes_a_limit)
 {
-	start(reserve_and_leave);
-	finish(true);
+	start_threads(reserve_and_leave);
+	join_and_close(true);
 	ck_assert_int_gt(refusals, 0);
 	ck_assert_int_lt(refusals, THREADS * ROUNDS / 2);
 }
@@ -101,8 +101,8 @@ static void *reserve_a_fair_share(void *argument)
 
 START_TEST(nothing_that_fits_is_refused)
 {
-	start(reserve_a_fair_share);
-	finish(true);
+	start_threads(reserve_a_fair_share);
+	join_and_close(true);
 }
 END_TEST
 
@@ -137,8 +137,8 @@ static void *share_blocks(void *argument)
 
 START_TEST(shared_blocks_end_at_zero)
 {
-	start(share_blocks);
-	finish(false);
+	start_threads(share_blocks);
+	join_and_close(false);
 }
 END_TEST
 
@@ -168,7 +168,7 @@ static int use_inherited_accounts(void)
 
 START_TEST(a_child_inherits_whole_accounts)
 {
-	start(stay_busy);
+	start_threads(stay_busy);
 	for (int i = 0; i < THREADS; i++) {
 		struct wattr_buffer *buffer;
 
@@ -184,7 +184,7 @@ START_TEST(a_child_inherits_whole_accounts)
 		ck_assert_int_eq(status, 0);
 	}
 	stop = true;
-	finish(true);
+	join_and_close(true);
 }
 END_TEST
 

@@ -63,7 +63,7 @@ static void close_account(struct wattr_account *account)
 		errx(1, "%s", report ?: "an account leaked");
 }
 
-static void run(struct scan *scan, struct wattr_account *filter, struct sort *sort)
+static void run_pipeline(struct scan *scan, struct wattr_account *filter, struct sort *sort)
 {
 	struct wattr_buffer *batch;
 
@@ -111,7 +111,7 @@ int main(int argc, char **argv)
 	sort.account = open_operator(fragment, "sort", sort_bytes);
 	sort.tag = wattr_account_tag(sort.account);
 
-	run(&scan, filter, &sort);
+	run_pipeline(&scan, filter, &sort);
 	if (fflush(stdout))
 		err(1, "cannot write");
 	if (verbose) {

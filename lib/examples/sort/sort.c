@@ -9,9 +9,12 @@
 int line_compare(const void *a, const void *b)
 {
 	const struct line *x = a, *y = b;
+	size_t shorter = x->length < y->length ? x->length : y->length;
+	int order = memcmp(x->text, y->text, shorter);
 
-	return memcmp(x->text, y->text, x->length < y->length ? x->length : y->length) ?:
-		       (x->length > y->length) - (x->length < y->length);
+	if (order)
+		return order;
+	return (x->length > y->length) - (x->length < y->length);
 }
 
 void line_write(const struct line *line, FILE *out)
@@ -20,7 +23,7 @@ void line_write(const struct line *line, FILE *out)
 		err(1, "cannot write");
 }
 
-static void *resize(void *array, size_t count, size_t size)
+static void *resize_array(void *array, size_t count, size_t size)
 {
 	array = reallocarray(array, count ?: 1, size);
 	if (!array)
@@ -28,10 +31,10 @@ static void *resize(void *array, size_t count, size_t size)
 	return array;
 }
 
-/* Writes the batches in order, and lets go of them.  Their index is paid for already. */
-static void drain(struct sort *sort, FILE *out)
+/* Frees the batches afterwards.  The memory of the index was reserved as they came. */
+static void write_sorted_batches(struct sort *sort, FILE *out)
 {
-	struct line *index = resize(NULL, sort->nr_lines, sizeof(*index));
+	struct line *index = resize_array(NULL, sort->nr_lines, sizeof(*index));
 	size_t count = 0;
 
 	for (size_t i = 0; i < sort->nr_batches; i++)
@@ -48,7 +51,7 @@ static void drain(struct sort *sort, FILE *out)
 		wattr_buffer_free(sort->batches[--sort->nr_batches]);
 }
 
-static void spill(struct sort *sort)
+static void spill_run(struct sort *sort)
 {
 	wattr_tag_t before;
 
@@ -59,10 +62,10 @@ static void spill(struct sort *sort)
 		sort->spill = tmpfile();
 	if (!sort->spill)
 		err(1, "cannot make a temporary file");
-	drain(sort, sort->spill);
+	write_sorted_batches(sort, sort->spill);
 	if (fflush(sort->spill))
 		err(1, "cannot spill");
-	sort->run_ends = resize(sort->run_ends, sort->nr_runs + 1, sizeof(*sort->run_ends));
+	sort->run_ends = resize_array(sort->run_ends, sort->nr_runs + 1, sizeof(*sort->run_ends));
 	sort->run_ends[sort->nr_runs++] = ftello(sort->spill);
 	wattr_tag_set(before);
 }
@@ -80,8 +83,11 @@ static size_t count_lines(const struct wattr_buffer *batch)
 /* Keeping a batch twice costs nothing, so this can be tried again. */
 static int make_room(struct sort *sort, struct wattr_buffer *batch, size_t index_bytes)
 {
-	return wattr_buffer_keep(batch, sort->account, NULL) ?:
-		       wattr_account_reserve(sort->account, index_bytes);
+	int refused = wattr_buffer_keep(batch, sort->account, NULL);
+
+	if (refused)
+		return refused;
+	return wattr_account_reserve(sort->account, index_bytes);
 }
 
 void sort_add(struct sort *sort, struct wattr_buffer *batch)
@@ -91,31 +97,31 @@ void sort_add(struct sort *sort, struct wattr_buffer *batch)
 	int refused = make_room(sort, batch, index_bytes);
 
 	if (refused) {
-		spill(sort);
+		spill_run(sort);
 		refused = make_room(sort, batch, index_bytes);
 	}
 	/*
-	 * This one batch fills the limit, and nothing else is left to spill.  Only
-	 * its index can get it to disk, so take that and go over for a moment.
+	 * This one batch fills the limit, and nothing else is left to spill.  It cannot
+	 * be spilled without an index, so exceed the limit by that for a moment.
 	 */
 	if (refused)
 		wattr_account_charge(sort->account, index_bytes);
 
-	sort->batches = resize(sort->batches, sort->nr_batches + 1, sizeof(*sort->batches));
+	sort->batches = resize_array(sort->batches, sort->nr_batches + 1, sizeof(*sort->batches));
 	sort->batches[sort->nr_batches++] = batch;
 	sort->nr_lines += lines;
 	if (refused)
-		spill(sort);
+		spill_run(sort);
 }
 
 void sort_finish(struct sort *sort, FILE *out)
 {
 	if (sort->spill) {
-		spill(sort);
+		spill_run(sort);
 		merge_runs(sort, out);
 		fclose(sort->spill);
 	} else {
-		drain(sort, out);
+		write_sorted_batches(sort, out);
 	}
 	free(sort->batches);
 	free(sort->run_ends);

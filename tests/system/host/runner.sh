@@ -27,7 +27,7 @@ test_a_failure_is_shown_with_its_diagnostics() {
 	expect_has "$(cat verdict)" "# why"
 }
 
-test_a_skip_is_no_pass() {
+test_a_skip_does_not_count_as_a_pass() {
 	expect_eq "$(judge 'echo 1..2; echo ok 1; echo "ok 2 # SKIP"')" \
 		"0: 1 skipped 1 passed, 0 failed"
 	expect_eq "$(judge 'echo "1..0 # SKIP"; exit 4')" "1: 1 skipped 0 passed, 0 failed"

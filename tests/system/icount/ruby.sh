@@ -10,7 +10,7 @@ export RUBYLIB=${WATTR_RUBYLIB-$BUILD/ruby} RUBYOPT='--disable-gems -rwattr'
 CLOCK='def clock = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID)
 	def burn(seconds) = (stop = clock + seconds; nil while clock < stop)'
 
-test_parked_fibers_gain_nothing_from_a_burn() {
+test_parked_fibers_are_not_charged_for_another_fibers_work() {
 	ruby "$TOP/tests/system/ruby/parked.rb" | tee figures
 	read -r clock tags own parked main fibers <figures
 	expect_near "$tags" "$clock" 1

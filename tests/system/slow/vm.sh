@@ -40,7 +40,7 @@ test_a_hang_fails() {
 	expect_error 124 "no end after 5 s" "$RUN" --timeout 5 -- sleep 900
 }
 
-test_the_guest_ends_with_its_reader() {
+test_the_guest_stops_when_its_output_is_closed() {
 	local status=0
 
 	"$RUN" --timeout 120 -- yes | head -n 1 >/dev/null || status=$?

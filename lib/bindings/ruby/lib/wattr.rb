@@ -9,7 +9,7 @@ require "wattr/version"
 module Wattr
   autoload :Rack, "wattr/rack"
 
-  # A budget that is lifted is noticed this soon.
+  # In seconds: a sleeper notices within this time that its budget was cleared.
   LONGEST_NAP = 0.1
   private_constant :LONGEST_NAP
 
@@ -44,7 +44,7 @@ module Wattr
     # Sleeps while a budget over the fiber's tag is in debt.  Under a fiber
     # scheduler, other fibers run meanwhile.
     def pace
-      # Waking costs a little CPU time, so the last of a debt is left for the next call.
+      # Waking costs a little CPU time, so do not ask again after the last sleep.
       while (seconds = pace_delay) > LONGEST_NAP
         sleep(LONGEST_NAP)
       end

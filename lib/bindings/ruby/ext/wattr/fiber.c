@@ -12,8 +12,8 @@ static rb_ractor_local_key_t has_hook;
 static __thread wattr_tag_t tag_at_fork;
 
 /*
- * A fiber that C code made, as Enumerator#next does, inherits when it starts,
- * which is when it is in no method.  Any other without a cell was never tagged.
+ * Enumerator#next makes a fiber without Fiber#initialize, so that one inherits its tag here,
+ * as it starts: it is then not yet in any method.  Any other without a cell was never tagged.
  */
 static wattr_tag_t tag_unseen_fiber(VALUE fiber)
 {
@@ -35,7 +35,7 @@ static void enter_fiber(VALUE unused, const rb_trace_arg_t *event)
 		wattr_tag_set(tag);
 }
 
-/* A hook serves one Ractor, and costs nothing until that has a tag. */
+/* Each Ractor needs its own hook.  It is added at the first tag, so until then switches are free. */
 static void hook_switches(void)
 {
 	if (rb_ractor_local_storage_ptr(has_hook))

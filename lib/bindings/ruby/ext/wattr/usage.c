@@ -12,7 +12,7 @@ struct reading {
 	int err;
 };
 
-static void check(int err)
+static void raise_on_error(int err)
 {
 	VALUE unavailable = rb_path2class("Wattr::Unavailable");
 
@@ -28,12 +28,12 @@ static void check_key(int err, VALUE key)
 {
 	if (err && err != -ENOMEM)
 		rb_raise(rb_eArgError, "cannot select or group by %+" PRIsVALUE, key);
-	check(err);
+	raise_on_error(err);
 }
 
 static void build_query(struct reading *reading)
 {
-	check(wattr_query_new(&reading->query));
+	raise_on_error(wattr_query_new(&reading->query));
 	for (long i = 0; i < RARRAY_LEN(reading->by); i++) {
 		VALUE key = rb_ary_entry(reading->by, i);
 
@@ -54,15 +54,16 @@ static void *take_groups(void *address)
 	struct reading *reading = address;
 	struct wattr_snapshot *all = NULL;
 
-	reading->err = wattr_snapshot_take(WATTR_DUMP_ROWS, &all) ?:
-			       wattr_snapshot_rollup(all, reading->query, &reading->groups);
+	reading->err = wattr_snapshot_take(WATTR_DUMP_ROWS, &all);
+	if (!reading->err)
+		reading->err = wattr_snapshot_rollup(all, reading->query, &reading->groups);
 	if (!reading->err)
 		wattr_snapshot_sort(reading->groups, WATTR_CPU_NS);
 	wattr_snapshot_free(all);
 	return NULL;
 }
 
-static VALUE symbol(const char *name)
+static VALUE to_symbol(const char *name)
 {
 	return rb_str_intern(rb_str_new_cstr(name));
 }
@@ -75,15 +76,15 @@ static VALUE convert_row(const struct wattr_snapshot *groups, const struct wattr
 	uid_t uid = wattr_row_uid(row);
 
 	for (size_t i = 0; i < depth; i++)
-		rb_hash_aset(labels, symbol(wattr_name_key(path[i])),
+		rb_hash_aset(labels, to_symbol(wattr_name_key(path[i])),
 			     rb_utf8_str_new_cstr(wattr_name_value(path[i])));
-	rb_hash_aset(result, symbol("labels"), labels);
-	rb_hash_aset(result, symbol("tag"), ULL2NUM(wattr_row_tag(row)));
-	rb_hash_aset(result, symbol("uid"), uid == WATTR_UID_ANY ? Qnil : UIDT2NUM(uid));
-	rb_hash_aset(result, symbol("other"),
+	rb_hash_aset(result, to_symbol("labels"), labels);
+	rb_hash_aset(result, to_symbol("tag"), ULL2NUM(wattr_row_tag(row)));
+	rb_hash_aset(result, to_symbol("uid"), uid == WATTR_UID_ANY ? Qnil : UIDT2NUM(uid));
+	rb_hash_aset(result, to_symbol("other"),
 		     wattr_row_flags(row) & WATTR_ROW_OTHER ? Qtrue : Qfalse);
 	for (unsigned int i = 0; i < WATTR_NR_COUNTERS; i++)
-		rb_hash_aset(result, symbol(wattr_counter_describe(i)->key),
+		rb_hash_aset(result, to_symbol(wattr_counter_describe(i)->key),
 			     ULL2NUM(wattr_row_counter(row, i)));
 	return result;
 }
@@ -95,14 +96,14 @@ static VALUE read_rows(VALUE address)
 
 	build_query(reading);
 	rb_thread_call_without_gvl(take_groups, reading, NULL, NULL);
-	check(reading->err);
+	raise_on_error(reading->err);
 	for (size_t i = 0; i < wattr_snapshot_row_count(reading->groups); i++)
 		rb_ary_push(rows,
 			    convert_row(reading->groups, wattr_snapshot_row(reading->groups, i)));
 	return rows;
 }
 
-static VALUE release(VALUE address)
+static VALUE free_reading(VALUE address)
 {
 	struct reading *reading = (struct reading *)address;
 
@@ -112,15 +113,15 @@ static VALUE release(VALUE address)
 }
 
 /* Wattr.rows([key, ...], [key, value, ...]) */
-static VALUE rows(VALUE module, VALUE by, VALUE where)
+static VALUE usage_rows(VALUE module, VALUE by, VALUE where)
 {
 	struct reading reading = { rb_Array(by), rb_Array(where) };
 
-	return rb_ensure(read_rows, (VALUE)&reading, release, (VALUE)&reading);
+	return rb_ensure(read_rows, (VALUE)&reading, free_reading, (VALUE)&reading);
 }
 
 void usage_init(VALUE module)
 {
 	rb_define_class_under(module, "Unavailable", rb_eStandardError);
-	rb_define_private_method(rb_singleton_class(module), "rows", rows, 2);
+	rb_define_private_method(rb_singleton_class(module), "rows", usage_rows, 2);
 }
