@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 set -eu
+# shellcheck source=tests/bench/limit.sh
+. "$(dirname "$0")/../limit.sh"
 bench=$BUILD/tests/bench-account
 
 system_calls() {
@@ -8,6 +10,7 @@ system_calls() {
 }
 
 printf '%-28s%15s %15s %7s\n' 'a pair, 64 KiB, depth 4' reserve+release malloc+free ratio
-printf '%-28s%s\n' 'instructions' "$("$bench" 1 20000)"
-echo "System calls in 140,000 more pairs: $(($(system_calls 20001) - $(system_calls 1)))"
-echo 'Target: a ratio of at most 2, and no system call.'
+figures=$("$bench" 1 20000)
+printf '%-28s%s\n' 'instructions' "$figures"
+judge Instructions "${figures##* }" 2 'times malloc'
+judge '140,000 more pairs' $(($(system_calls 20001) - $(system_calls 1))) 0 'system calls'

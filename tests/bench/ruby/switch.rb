@@ -6,6 +6,8 @@ require "peer"
 require "wattr"
 
 UNIT, ROUNDS, REPEATS = ARGV[0], Integer(ARGV[1]), Integer(ARGV[2])
+# Of what a hook that reads the thread's clock adds.
+LIMIT = 0.25
 
 def time_switches(fiber)
   fiber.resume
@@ -34,6 +36,7 @@ runs = Array.new(REPEATS) { CASES.values.map { run(_1) } }
 costs = runs.transpose.map { _1.sort[REPEATS / 2] }
 printf "%-30s %14s %8s\n", "a fiber switch", UNIT, "added"
 CASES.keys.zip(costs) { |name, cost| printf "%-30s %14.0f %8.0f\n", name, cost, cost - costs[0] }
-printf "wattr adds %.2f of what the clock adds.  Target: at most 0.25.\n",
-       (costs.last - costs[0]) / (costs[2] - costs[0])
+share = (costs.last - costs[0]) / (costs[2] - costs[0])
+printf "wattr adds %.2f of what the clock adds, %s %.2f\n",
+       share, share <= LIMIT ? "within" : "MISSES", LIMIT
 puts "Without the module, wattr's figure lacks the journal." unless Wattr.available?
