@@ -63,7 +63,7 @@ test_a_paced_job_shows_its_units_and_its_throttled_time() {
 test_it_survives_any_size_of_terminal() {
 	start_tenants sizes
 	open_terminal 80 24 'NO_COLOR=1 wattrctl top --interval 500ms --where case=sizes'
-	see 'HISTORY.*query=report'
+	see 'TREND.*query=report'
 	# Bold, underline and reverse remain; no colour is set.
 	[[ ! $(terminal capture-pane -pe) =~ $'\e'\[([0-9]+\;)*3[0-7]m ]]
 

@@ -31,7 +31,7 @@ static const struct top_column {
 	{ "THROT%", WATTR_THROTTLED_NS, .width = 7, .rank = 2 },
 	{ "UNITS/S", WATTR_UNITS, .width = 7, .rank = 5 },
 	{ "MEMORY", WATTR_MEMORY_BYTES, .width = 8, .rank = 3 },
-	{ "HISTORY", GRAPH, .width = TOP_GRAPH_INTERVALS, .rank = 4 },
+	{ "TREND", GRAPH, .width = TOP_GRAPH_INTERVALS, .rank = 4 },
 	{ "OWNER", OWNER, .width = 8, .rank = 7 },
 };
 
