@@ -10,7 +10,10 @@ set -eu -o pipefail
 . "$(dirname "$0")/../../system/tap.sh"
 # shellcheck source=tests/system/power.sh
 . "$TOP/tests/system/power.sh"
+# shellcheck source=tests/bench/limit.sh
+. "$TOP/tests/bench/limit.sh"
 
+MAX_CPU_PERCENT=0.5
 MEASURE_S=30
 SOURCES=(event=perf::{CPU-CLOCK,TASK-CLOCK,CONTEXT-SWITCHES,CPU-MIGRATIONS,PAGE-FAULTS}
 	stat={user,system,idle,intr} meminfo={MemFree,Active,AnonPages} vmstat=pgfault
@@ -55,11 +58,11 @@ cpu_ns() {
 	cat /proc/"$1"/task/*/schedstat | awk '{ ns += $1 } END { printf "%.0f\n", ns }'
 }
 
-# row NAME PID NS_BEFORE TARGET
-row() {
-	printf '%-42s %8.3f %% %5d MB  %s\n' "$1" \
-		"$(jq -n "($(cpu_ns "$2") - $3) / $MEASURE_S / 1e7")" \
-		"$(awk '/^VmRSS/ { print int($2 / 1024) }' "/proc/$2/status")" "$4"
+# print_row NAME PID NS_BEFORE: sets $percent.
+print_row() {
+	percent=$(jq -n "($(cpu_ns "$2") - $3) / $MEASURE_S / 1e4 | round / 1000")
+	printf '%-42s %8.3f %% %5d MB\n' "$1" "$percent" \
+		"$(awk '/^VmRSS/ { print int($2 / 1024) }' "/proc/$2/status")"
 }
 
 make_recording >recording.csv
@@ -87,6 +90,7 @@ ours_ns=$(cpu_ns "$daemon")
 peer_ns=$(cpu_ns "$peer")
 sleep $MEASURE_S
 
-printf '%-42s %10s %8s  %s\n' "every 250 ms, on $(nproc) CPUs" 'of a CPU' memory target
-row 'wattr-power: 15 sensors, 2 models, MQTT' "$daemon" "$ours_ns" 'under 0.5 %'
-row 'perf stat: the 5 events alone' "$peer" "$peer_ns" ''
+printf '%-42s %10s %8s\n' "every 250 ms, on $(nproc) CPUs" 'of a CPU' memory
+print_row 'perf stat: the 5 events alone' "$peer" "$peer_ns"
+print_row 'wattr-power: 15 sensors, 2 models, MQTT' "$daemon" "$ours_ns"
+judge wattr-power "$percent" $MAX_CPU_PERCENT '% of a CPU'

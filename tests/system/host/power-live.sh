@@ -121,11 +121,11 @@ test_both_programs_say_which_meters_are_summed() {
 		number=$((number + 1))
 	done
 	configure 20ms </dev/null
-	wattr-power record --config conf --samples 3 >out.csv 2>power
+	wattr-power record --config conf --samples 3 >out.csv 2>power.log
 	expect_eq "$(awk -F, '{ print $NF }' out.csv | xargs)" 'power 208 208 208'
-	wattrctl doctor --sysfs sys >doctor || true
-	expect_has "$(cat doctor)" 'ok    power     208.0 W'
-	for said in power doctor; do
+	wattrctl doctor --sysfs sys >doctor.log || true
+	expect_has "$(cat doctor.log)" 'ok    power     208.0 W'
+	for said in power.log doctor.log; do
 		expect_eq "$(grep -c 'Grace Power Socket .) is summed$' $said)" 2
 		expect_eq "$(grep -c 'is not summed: it is inside hwmon.power_meter.power1' $said)" 4
 	done

@@ -6,8 +6,9 @@
 #include "alloc.h"
 #include "duration.h"
 
-/* Rows that a logger writes for one sample are closer than the first, and samples further apart than the second. */
+/* Rows closer than this may belong to one sample. */
 #define BURST_STEP_NS (5 * NS_PER_MS)
+/* Rows this far apart do not. */
 #define PAUSE_NS (50 * NS_PER_MS)
 
 #define ADVICE \
@@ -50,6 +51,7 @@ static struct steps measure_steps(const struct recording *recording)
 static void refuse_bursts(const struct steps *steps, size_t rows, const char *path)
 {
 	double paused_ns = 0, running_ns = 0;
+	int64_t median_pause_ns;
 	size_t pauses = 0;
 
 	for (size_t i = 0; i < steps->count; i++) {
@@ -60,11 +62,12 @@ static void refuse_bursts(const struct steps *steps, size_t rows, const char *pa
 			running_ns += (double)steps->ns[i];
 		}
 	}
-	if (steps->ns[steps->count / 4] < BURST_STEP_NS && paused_ns > 4 * running_ns &&
-	    running_ns / (double)(pauses + 1) < NS_PER_SECOND)
-		die("%s: about %.0f rows come almost at once every %.3g s, " ADVICE, path,
-		    (double)rows / (double)(pauses + 1),
-		    (double)steps->ns[steps->count - 1 - pauses / 2] / NS_PER_SECOND);
+	if (steps->ns[steps->count / 4] >= BURST_STEP_NS || paused_ns <= 4 * running_ns ||
+	    running_ns / (double)(pauses + 1) >= NS_PER_SECOND)
+		return;
+	median_pause_ns = steps->ns[steps->count - 1 - pauses / 2];
+	die("%s: about %.0f rows come almost at once every %.3g s, " ADVICE, path,
+	    (double)rows / (double)(pauses + 1), (double)median_pause_ns / NS_PER_SECOND);
 }
 
 /* Whether a clock that shows nothing finer would explain rows with equal times. */
