@@ -80,7 +80,8 @@ test_deltas_of_a_64_bit_counter_are_exact() {
 
 	echo 18000000000000000000 >count
 	configure 20ms <<<$'[sensor count]\nfile = count\nmode = delta'
-	wattr-power record --config conf >out.csv &
+	: >out.csv
+	wattr-power record --config conf >>out.csv &
 	for value in 18000000000000000003 5 6; do
 		wait_for 60 has_lines out.csv $(($(wc -l <out.csv) + 3))
 		echo $value >new && mv new count
@@ -97,7 +98,8 @@ test_an_idle_time_that_falls_or_leaps_is_no_reading() {
 	echo 'cpu  1 1 1 900000000' >proc/stat
 	echo 'MemFree: 9 kB' >proc/meminfo
 	configure 20ms <<<$'procfs = proc\n[sensor idle]\nstat = idle\n[sensor free]\nmeminfo = MemFree\nmode = delta'
-	wattr-power record --config conf >out.csv &
+	: >out.csv
+	wattr-power record --config conf >>out.csv &
 	wait_for 60 has_lines out.csv 2
 	echo 'MemFree: 5 kB' 1<>proc/meminfo
 	for idle in 100000000 100000002 900000002 900000005; do
