@@ -23,7 +23,7 @@ ifeq ($(MAKECMDGOALS),run-lint)
 C_FILES := $(call sources,*.[ch])
 SHELL_FILES := $(sort $(call sources,*.sh) \
 	$(shell grep -rlE '^.!/.*[/ ](ba)?sh$$' $(SOURCE_DIRECTORIES)))
-PUBLIC_HEADERS := $(wildcard lib/include/wattr*.h kmod/uapi/*.h)
+PUBLIC_HEADERS := $(wildcard lib/include/*.h lib/include/wattr/*.h kmod/uapi/*.h)
 # Those that a rule of their own compiles.
 OTHER_C_FILES := $(filter-out kmod/% %.h %.bpf.c $(OBJECTS:$(B)/obj/%.o=%.c),$(C_FILES))
 TOOLS = $$(tests/vm/fetch tools)/scripts
@@ -45,6 +45,7 @@ check_format = clang-format --dry-run -Werror --ferror-limit=1 $(changed)
 check_style = perl $(TOOLS)/checkpatch.pl --no-tree --quiet --terse --no-summary --show-types \
 	--typedefsfile=tests/checkpatch.types \
 	$(addprefix --ignore=,$(CHECKPATCH_IGNORE) $(if $(filter kmod/%,$<),,$(USERSPACE_IGNORE)) \
+		$(if $(filter %/old-names.h,$^),MACRO_ARG_UNUSED) \
 		$(if $(filter kmod/compat.h,$<),LINUX_VERSION_CODE CONSTANT_COMPARISON)) -f $(changed)
 check_tidy = $(call tidy,$<)
 # SC2119 and SC2120 object to optional arguments.

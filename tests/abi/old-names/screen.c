@@ -6,7 +6,7 @@
 
 int curses_works(void)
 {
-	int (*get)(WINDOW * window, attr_t * attributes, short *pair, void *options) = wattr_get;
+	__typeof__(wattr_get) *get = wattr_get;
 	attr_t called = 0, by_address = 0, by_macro = 0;
 	short pair;
 
