@@ -83,11 +83,34 @@ START_TEST(a_good_forest_keeps_its_gain)
 }
 END_TEST
 
+/* The forest is right for a while, and then foresees a rise just as the machine goes idle again. */
+START_TEST(a_forecast_rise_that_meets_a_fall_stays_within_the_allowance)
+{
+	static const double steps[][3] = { { 40, 40, 40 },   { 40, 60, 60 },	{ 60, 90, 90 },
+					   { 90, 140, 140 }, { 140, 240, 240 }, { 240, 280, 280 },
+					   { 280, 2000, 40 } };
+	double error = 0, persistence_error = 0;
+	struct blend blend = { 0 };
+
+	for (size_t i = 0; i < sizeof(steps) / sizeof(*steps); i++) {
+		double last = steps[i][0], forest = steps[i][1], power = steps[i][2];
+		struct prediction prediction = blend_forecast(&blend, 1, last, forest);
+
+		blend_learn(&blend, 1, &prediction, power);
+		error += fabs(prediction.published / power - 1);
+		persistence_error += fabs(last / power - 1);
+	}
+	ck_assert_double_le(error, 1.015 * persistence_error);
+}
+END_TEST
+
 START_TEST(the_example_in_the_header_holds)
 {
 	struct blend blend = { { 3, 2, 1, 2, 3 }, 10, 10.05 };
 
 	ck_assert_double_eq_tol(blend_forecast(&blend, 1, 100, 140).published, 110, 1e-9);
+	blend.lowest_power = 50;
+	ck_assert_double_eq_tol(blend_forecast(&blend, 1, 100, 140).published, 105, 1e-9);
 	blend.error = 9;
 	ck_assert_double_eq(blend_forecast(&blend, 1, 100, 140).published, 120);
 }
@@ -97,5 +120,6 @@ void unit_add_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, a_bad_forest_costs_at_most_two_percent, 0, BAD_KINDS);
 	tcase_add_test(tests, a_good_forest_keeps_its_gain);
+	tcase_add_test(tests, a_forecast_rise_that_meets_a_fall_stays_within_the_allowance);
 	tcase_add_test(tests, the_example_in_the_header_holds);
 }

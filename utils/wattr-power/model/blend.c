@@ -29,11 +29,8 @@ static int best_weight(const struct blend *blend)
 	return best;
 }
 
-/*
- * How far from the last reading a forecast may be, as a fraction of that reading.
- * Unless power falls, this is also the most that it can lose to "next = last".
- */
-static double largest_change(const struct blend *blend, uint64_t ahead)
+/* How much more relative error than "next = last" one forecast may risk. */
+static double affordable_loss(const struct blend *blend, uint64_t ahead)
 {
 	double affordable = (1 + ALLOWED_LOSS) * blend->persistence_error - blend->error;
 	/* The other forecasts that are not due yet may lose too, and had more to lose: count them twice. */
@@ -46,12 +43,17 @@ struct prediction blend_forecast(const struct blend *blend, uint64_t ahead, doub
 				 double forest)
 {
 	double proposed = apply_weight(best_weight(blend), last, forest);
-	double limit_watts = last * largest_change(blend, ahead);
+	double loss = affordable_loss(blend, ahead);
+	/*
+	 * A wrong move loses its watts over the power that comes.  After a move down,
+	 * that power is about the last or more; after a move up, it may be the lowest.
+	 */
+	double lowest = blend->lowest_power ? fmin(blend->lowest_power, last) : last;
 
 	return (struct prediction){
 		.last = last,
 		.forest = forest,
-		.published = fmin(fmax(proposed, last - limit_watts), last + limit_watts),
+		.published = fmin(fmax(proposed, last - loss * last), last + loss * lowest),
 	};
 }
 
@@ -69,6 +71,8 @@ void blend_learn(struct blend *blend, uint64_t ahead, const struct prediction *p
 		blend->recent_errors[i] =
 			fading * blend->recent_errors[i] + relative_error(watts, power);
 	}
+	if (!blend->lowest_power || power < blend->lowest_power)
+		blend->lowest_power = power;
 	blend->persistence_error += relative_error(prediction->last, power);
 	blend->error += relative_error(prediction->published, power);
 }

@@ -9,7 +9,8 @@
  * Say that the last reading is 100 W, the forest says 140 W, and the best weight is
  * 1/2.  That proposes 120 W.  So far the relative errors of "next = last" add up to
  * 10, and ours to 10.05.  To stay within 1.5 % of 10, we can afford to lose 0.1 more.
- * So the forecast is cut to a tenth above the last reading: 110 W.
+ * So the forecast is cut to a tenth above the last reading: 110 W.  Had the power
+ * ever been as low as 50 W, it could be so again, and only 105 W would be affordable.
  */
 #ifndef WATTR_POWER_BLEND_H
 #define WATTR_POWER_BLEND_H
@@ -22,6 +23,7 @@
 struct blend {
 	double recent_errors[BLEND_WEIGHTS]; /* what each weight would have had; old ones fade */
 	double persistence_error, error;     /* of "next = last", and of what was published */
+	double lowest_power;		     /* that was measured; 0 before the first */
 };
 
 /* In watts. */
