@@ -10,6 +10,7 @@ SEES_lib/snapshot := lib/device lookup lib/include
 SEES_lib/account := lib/tag $(SEES_lib/tag)
 
 LIBWATTR_SOURCES := $(wildcard $(patsubst %,lib/%/*.c,account device snapshot tag) lookup/*.c)
+LIBWATTR_OLD_CALLS := lib/snapshot/old-counters.c lib/tag/old-names.c
 LIBWATTR_SONAME := libwattr.so.0
 LIBWATTR_FILE := libwattr.so.$(VERSION)
 
@@ -21,8 +22,8 @@ $(B)/include/linux/wattr.h: kmod/uapi/wattr.h
 
 $(call objects,$(LIBWATTR_SOURCES)): FILE_CFLAGS += -fno-semantic-interposition
 # Link-time optimization loses .symver directives.
-$(call objects,lib/tag/old-names.c): FILE_CFLAGS += -fno-lto
-$(call archive,$(LIBWATTR_STATIC),$(filter-out lib/tag/old-names.c,$(LIBWATTR_SOURCES)))
+$(call objects,$(LIBWATTR_OLD_CALLS)): FILE_CFLAGS += -fno-lto
+$(call archive,$(LIBWATTR_STATIC),$(filter-out $(LIBWATTR_OLD_CALLS),$(LIBWATTR_SOURCES)))
 
 # nodelete: threads keep a destructor in the library after dlclose().
 # now: a signal handler must not be the one to resolve a symbol.

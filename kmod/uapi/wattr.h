@@ -31,10 +31,12 @@
 #define WATTR_JOURNAL_BYTES 4096
 #define WATTR_JOURNAL_ENTRIES 128
 
-/* What an entry means, in the low bits of its stamp.  Kind 3 is ignored. */
+/* What an entry means, in the low bits of its stamp. */
 #define WATTR_ENTRY_SET 0
 #define WATTR_ENTRY_DEFER 1
 #define WATTR_ENTRY_SPEND 2
+/* One more call, if its value is 1.  With any other value it is ignored. */
+#define WATTR_ENTRY_CALL 3
 #define WATTR_ENTRY_KIND_MASK 3
 
 /**
@@ -165,6 +167,22 @@ enum wattr_resource {
 #define WATTR_BUDGET_ALL 0x2
 /* In a record: set by an administrator. */
 #define WATTR_BUDGET_ADMIN 0x4
+/*
+ * The path's labels are conditions, in any order: the budget covers every tag
+ * that has them all, at any depth.  The path's root is 0, and the labels' own
+ * tags are any numbers but 0.
+ */
+#define WATTR_BUDGET_BY_LABEL 0x8
+/*
+ * With WATTR_BUDGET_BY_LABEL: the last label is a key with an empty value, and
+ * each value of that key has these terms for itself.  A budget that has the same
+ * conditions and also names a value takes this one's place for that value.
+ */
+#define WATTR_BUDGET_EACH 0x10
+/* Set from the file of budgets.  The module only keeps this for readers. */
+#define WATTR_BUDGET_FROM_FILE 0x20
+/* In a record: one value's share of the budget with WATTR_BUDGET_EACH whose id is in @root. */
+#define WATTR_BUDGET_VALUE 0x40
 
 /**
  * struct wattr_budget - set, change or clear a budget
@@ -199,6 +217,28 @@ struct wattr_pace {
 	__u64 reserved;
 };
 
+/*
+ * Ask how long the budgets over the thread's tag stay in debt as a whole, for a
+ * server that refuses new work instead of sleeping.  @max_sleep_ns must be 0.
+ */
+#define WATTR_ASK_ADMISSION 0x1
+
+/**
+ * struct wattr_ask - a safe point whose lease also holds under other tags
+ * @pace: as for WATTR_IOC_PACE
+ * @flags: WATTR_ASK_*
+ * @generation: out: wattr_status.budget_generation, for as long as @cover holds
+ * @cover: out: equal for tags under the same budgets, below 2^24, and 0 under none
+ * @reserved: zero
+ */
+struct wattr_ask {
+	struct wattr_pace pace;
+	__u32 flags;
+	__u32 generation;
+	__u32 cover;
+	__u32 reserved;
+};
+
 /* Memory */
 
 #define WATTR_MEMORY_PAGE_BYTES 4096
@@ -224,6 +264,8 @@ struct wattr_memory_slot {
  * @budgets: how many budgets the host has
  * @stamp_khz: the rate of stamps, or 0 if they are unusable
  * @has_evicted: 0 until the first eviction
+ * @budget_generation: changes when a tag may have come under other budgets; 0 if
+ *	the module is too old for WATTR_IOC_ASK and WATTR_ENTRY_CALL
  * @reserved: zero
  * @evicted: changes at tag % WATTR_EVICTION_BUCKETS when that tag is evicted
  */
@@ -233,7 +275,8 @@ struct wattr_status {
 	__u32 budgets;
 	__u32 stamp_khz;
 	__u32 has_evicted;
-	__u32 reserved[11];
+	__u32 budget_generation;
+	__u32 reserved[10];
 	__u32 evicted[WATTR_EVICTION_BUCKETS];
 };
 
@@ -249,12 +292,22 @@ struct wattr_status {
 #define WATTR_DUMP_ROWS 0x1
 #define WATTR_DUMP_THREADS 0x2
 #define WATTR_DUMP_BUDGETS 0x4
+/* With WATTR_DUMP_ROWS: add untagged work, and divide each row by cgroup. */
+#define WATTR_DUMP_ALL_WORK 0x100
+/* With WATTR_DUMP_ALL_WORK: add who made each row wait, and who woke it. */
+#define WATTR_DUMP_CAUSES 0x200
 
 enum wattr_record_type {
 	WATTR_RECORD_HOST = 1,
 	WATTR_RECORD_ROW,
 	WATTR_RECORD_THREAD,
 	WATTR_RECORD_BUDGET,
+	WATTR_RECORD_LABEL_BUDGET,
+	WATTR_RECORD_UNTAGGED,
+	WATTR_RECORD_COMMAND,
+	WATTR_RECORD_CGROUP,
+	WATTR_RECORD_SHARE,
+	WATTR_RECORD_CAUSE,
 };
 
 /**
@@ -272,6 +325,9 @@ struct wattr_record {
 #define WATTR_HOST_ENABLED 0x2
 /* Stamps are usable, so a tag change needs no system call. */
 #define WATTR_HOST_STAMPS 0x4
+/* The parameters "untagged" and "causes" are on. */
+#define WATTR_HOST_UNTAGGED 0x8
+#define WATTR_HOST_CAUSES 0x10
 
 /**
  * struct wattr_host_record - the machine, since the module was loaded
@@ -341,7 +397,10 @@ struct wattr_host_record {
 	__u32 max_children[WATTR_MAX_DEPTH];
 };
 
-/* All but WATTR_MEMORY_BYTES, which is a level, only rise. */
+/*
+ * All but WATTR_MEMORY_BYTES, which is a level, only rise.  Untagged work has
+ * only CPU time, run-queue wait and switches.
+ */
 enum wattr_counter {
 	WATTR_CPU_NS,
 	WATTR_RUNQUEUE_NS,
@@ -351,6 +410,13 @@ enum wattr_counter {
 	WATTR_UNITS,
 	WATTR_THROTTLED_NS,
 	WATTR_MEMORY_BYTES,
+	WATTR_ENERGY_UJ, /* always 0 in a dump; programs of 0.1.0 fill in this number */
+	WATTR_CALLS,
+	WATTR_IO_WAIT_NS, /* a part of WATTR_BLOCKED_NS */
+	WATTR_READ_BYTES, /* these two as in /proc/PID/io */
+	WATTR_WRITE_BYTES,
+	WATTR_MINOR_FAULTS,
+	WATTR_MAJOR_FAULTS,
 	WATTR_NR_COUNTERS
 };
 
@@ -389,6 +455,131 @@ struct wattr_row_record {
 	__u16 reserved[3];
 };
 
+/*
+ * The whole host: WATTR_DUMP_ALL_WORK
+ *
+ * Untagged work is a second tree, whose records are of type WATTR_RECORD_COMMAND
+ * and have the layout of struct wattr_row_record.  It too has a root for the
+ * host and one for each owner.  Below those is a row for each command, with the
+ * key "command", the command as its value, and a tag that means nothing outside
+ * this load.  Births are unique across both trees, cgroups and causes.
+ *
+ * A row's counters then leave out what is in its shares.
+ */
+
+/**
+ * struct wattr_untagged_record - how much of the host's untagged_ns has rows
+ * @record: WATTR_RECORD_UNTAGGED
+ * @seen_ns: CPU time in the commands' rows that the caller sees
+ * @hidden_ns: CPU time in other owners' commands
+ * @evictions: commands and removed cgroups evicted
+ * @commands: rows of untagged work on the host
+ * @max_commands: the limit of @commands
+ * @cgroups: known to the module, removed ones included
+ * @causes: records of type WATTR_RECORD_CAUSE on the host
+ */
+struct wattr_untagged_record {
+	struct wattr_record record;
+	__u64 seen_ns;
+	__u64 hidden_ns;
+	__u64 evictions;
+	__u32 commands;
+	__u32 max_commands;
+	__u32 cgroups;
+	__u32 causes;
+};
+
+/* It has been removed, and will be evicted once enough newer ones have been. */
+#define WATTR_CGROUP_REMOVED 0x1
+
+/**
+ * struct wattr_cgroup_record - a cgroup of version 2; its name follows, then padding
+ * @record: WATTR_RECORD_CGROUP
+ * @birth: as of a row; a cgroup that is made again under one name gets a new one
+ * @parent_birth: 0 for the root, whose name is empty
+ * @name_bytes: up to 255
+ * @flags: WATTR_CGROUP_*
+ *
+ * A dump has the cgroups that its shares and causes name, and their ancestors.
+ */
+struct wattr_cgroup_record {
+	struct wattr_record record;
+	__u64 birth;
+	__u64 parent_birth;
+	__u32 name_bytes;
+	__u32 flags;
+};
+
+/* It is a part of the row's "other" counters, and not of its own. */
+#define WATTR_SHARE_OTHER 0x1
+
+/**
+ * struct wattr_share_record - what a row was charged in one cgroup; the counters follow
+ * @record: WATTR_RECORD_SHARE
+ * @row_birth: of a row or a command
+ * @cgroup_birth: never 0; what has no cgroup stays in the row's record
+ * @nr_counters: as in struct wattr_row_record
+ * @flags: WATTR_SHARE_*
+ *
+ * Several records may have the same births and flags: add them up.  A share
+ * moves only when its row or its cgroup is evicted, and then to the nearest
+ * ancestor of each that is left.  If its row went, it becomes "other".
+ */
+struct wattr_share_record {
+	struct wattr_record record;
+	__u64 row_birth;
+	__u64 cgroup_birth;
+	__u32 nr_counters;
+	__u32 flags;
+};
+
+enum wattr_cause {
+	/* Of run-queue wait. */
+	WATTR_WAIT_FOR_WORK,	 /* the culprit had the CPU */
+	WATTR_WAIT_HIDDEN,	 /* another owner's work had it */
+	WATTR_WAIT_CPU_MAX,	 /* the victim's own cgroup was throttled */
+	WATTR_WAIT_FOR_IDLE_CPU, /* the CPU was idle, and had yet to wake up */
+	WATTR_WAIT_UNKNOWN,
+	/* Of blocked time other than I/O wait. */
+	WATTR_WOKEN_BY_WORK = 16, /* the culprit ended the sleep */
+	WATTR_WOKEN_HIDDEN,
+	WATTR_WOKEN_BY_INTERRUPT, /* a timer, a device or the network */
+	WATTR_WOKEN_BY_CLIENT,	  /* the victim slept in a defer, waiting for work */
+	WATTR_WOKEN_UNKNOWN,
+};
+
+/* That side stands for work at or below its row, and not for the row's own. */
+#define WATTR_CAUSE_VICTIM_BELOW 0x1
+#define WATTR_CAUSE_CULPRIT_BELOW 0x2
+
+/**
+ * struct wattr_cause_record - time that one row spent off the CPU for one reason
+ * @record: WATTR_RECORD_CAUSE
+ * @birth: diff by this alone: the other fields move up a tree as rows are evicted
+ * @victim_birth: a row or a command
+ * @victim_cgroup_birth: or 0
+ * @culprit_birth: a row or a command, for the two causes that name work; otherwise 0
+ * @culprit_cgroup_birth: or 0
+ * @ns: only rises
+ * @cause: an enum wattr_cause; take an unknown one for the last of its sixteen
+ * @flags: WATTR_CAUSE_*
+ *
+ * These are estimates from samples, and they are added when a wait or a sleep
+ * ends, while a row's counters also rise during it.  The module may drop a
+ * record that has not risen for a minute.  So scale them to the row's counters.
+ */
+struct wattr_cause_record {
+	struct wattr_record record;
+	__u64 birth;
+	__u64 victim_birth;
+	__u64 victim_cgroup_birth;
+	__u64 culprit_birth;
+	__u64 culprit_cgroup_birth;
+	__u64 ns;
+	__u32 cause;
+	__u32 flags;
+};
+
 /* @tag is the base tag. */
 #define WATTR_THREAD_BASE 0x1
 /* @tag is the fallback of a defer. */
@@ -425,9 +616,9 @@ struct wattr_thread_record {
 
 /**
  * struct wattr_budget_record - a budget that covers the caller, or any if it sees all
- * @record: WATTR_RECORD_BUDGET
- * @tag: whose subtree it covers
- * @root: as in struct wattr_path
+ * @record: WATTR_RECORD_BUDGET; or WATTR_RECORD_LABEL_BUDGET, with WATTR_BUDGET_BY_LABEL
+ * @tag: whose subtree it covers; of a budget by label, an id that is unique in this load
+ * @root: as in struct wattr_path; but see WATTR_BUDGET_VALUE
  * @rate: as in struct wattr_budget
  * @burst: the burst in force
  * @used: since it was first set
@@ -439,7 +630,12 @@ struct wattr_thread_record {
  * @workers: threads that have paced under it lately
  * @label_bytes: the size of the labels, as in struct wattr_path, that follow
  *
- * Of a budget for every uid, a caller who does not see all learns only the terms.
+ * Of a budget for every uid, a caller who does not see all learns only the terms,
+ * and nothing if it is by label.
+ *
+ * A budget with WATTR_BUDGET_EACH has the sums over all its values, but for @debt
+ * and @workers.  Each value that is in debt or was used lately has a record too,
+ * with WATTR_BUDGET_VALUE and that one label.
  */
 struct wattr_budget_record {
 	struct wattr_record record;
@@ -491,6 +687,9 @@ struct wattr_dump {
 #define WATTR_IOC_PACE _IOWR(WATTR_IOC_TYPE, 0x0b, struct wattr_pace)
 /* Takes the address of a page of slots, like a journal's; it is read until exit or exec. */
 #define WATTR_IOC_ADD_MEMORY _IOW(WATTR_IOC_TYPE, 0x0c, __u64)
+#define WATTR_IOC_ASK _IOWR(WATTR_IOC_TYPE, 0x0d, struct wattr_ask)
+/* Count one call under the thread's tag. */
+#define WATTR_IOC_COUNT_CALL _IO(WATTR_IOC_TYPE, 0x0e)
 
 /* Generic netlink */
 

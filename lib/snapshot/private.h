@@ -8,12 +8,6 @@
 
 #include "lookup.h"
 
-/* The counters that only userspace fills.  Their numbers follow those of enum wattr_counter. */
-enum {
-	WATTR_ENERGY_UJ = WATTR_NR_COUNTERS,
-	WATTR_ROW_COUNTERS
-};
-
 #define WATTR_NR_FIGURES (WATTR_FIGURE_MAX_OWNER_THREADS + 1)
 
 struct wattr_row {
@@ -22,7 +16,7 @@ struct wattr_row {
 	uint64_t birth;
 	uid_t uid;
 	unsigned int flags;
-	uint64_t counters[WATTR_ROW_COUNTERS];
+	uint64_t counters[WATTR_NR_COUNTERS];
 };
 
 struct wattr_name {
@@ -63,7 +57,7 @@ struct wattr_snapshot {
 	bool from_module;
 	uint64_t figures[WATTR_NR_FIGURES];
 	uint32_t max_children[WATTR_MAX_DEPTH];
-	uint64_t totals[WATTR_ROW_COUNTERS];
+	uint64_t totals[WATTR_NR_COUNTERS];
 
 	WATTR_ARRAY(struct wattr_row) rows;
 	WATTR_ARRAY(const struct wattr_name *) names;

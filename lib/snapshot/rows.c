@@ -15,7 +15,7 @@ static bool all_zero(const uint64_t *counters, size_t count)
 
 static void add_counters(uint64_t *sum, const uint64_t *more)
 {
-	for (int i = 0; i < WATTR_ROW_COUNTERS; i++)
+	for (int i = 0; i < WATTR_NR_COUNTERS; i++)
 		sum[i] = wattr_sum(sum[i], more[i]);
 }
 
@@ -120,13 +120,13 @@ int wattr_snapshot_add_row(struct wattr_snapshot *snapshot, const char *host, ui
 		return -EINVAL;
 	if (flags & WATTR_ROW_REST)
 		row.flags |= WATTR_ROW_OTHER;
-	for (size_t i = 0; i < count && i < WATTR_ROW_COUNTERS; i++) {
+	for (size_t i = 0; i < count && i < WATTR_NR_COUNTERS; i++) {
 		if (counters[i] > UINT64_MAX - snapshot->totals[i] &&
 		    wattr_counter_describe(i)->unit == WATTR_UNIT_NS)
 			return -EOVERFLOW;
 		row.counters[i] = counters[i];
 	}
-	if (all_zero(row.counters, WATTR_ROW_COUNTERS))
+	if (all_zero(row.counters, WATTR_NR_COUNTERS))
 		return 0;
 	return wattr_snapshot_sum_row(snapshot, &row);
 }
@@ -189,5 +189,5 @@ unsigned int wattr_row_flags(const struct wattr_row *row)
 
 uint64_t wattr_row_counter(const struct wattr_row *row, unsigned int counter)
 {
-	return counter < WATTR_ROW_COUNTERS ? row->counters[counter] : 0;
+	return counter < WATTR_NR_COUNTERS ? row->counters[counter] : 0;
 }

@@ -136,5 +136,5 @@ uint32_t wattr_snapshot_max_children(const struct wattr_snapshot *snapshot, unsi
 
 uint64_t wattr_snapshot_total(const struct wattr_snapshot *snapshot, unsigned int counter)
 {
-	return counter < WATTR_ROW_COUNTERS ? snapshot->totals[counter] : 0;
+	return counter < WATTR_NR_COUNTERS ? snapshot->totals[counter] : 0;
 }

@@ -67,9 +67,8 @@ static void sort_rows(struct wattr_snapshot *snapshot, struct order order)
 
 void wattr_snapshot_sort(struct wattr_snapshot *snapshot, unsigned int counter)
 {
-	sort_rows(
-		snapshot,
-		(struct order){ snapshot, counter < WATTR_ROW_COUNTERS ? counter : WATTR_CPU_NS });
+	sort_rows(snapshot,
+		  (struct order){ snapshot, counter < WATTR_NR_COUNTERS ? counter : WATTR_CPU_NS });
 }
 
 void wattr_snapshot_sort_by_key(struct wattr_snapshot *snapshot, const char *key)

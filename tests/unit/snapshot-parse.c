@@ -192,9 +192,11 @@ START_TEST(released_counters_keep_their_columns_and_ids)
 		const char *key;
 		int id;
 	} released[] = {
-		{ "cpu_ns", 1 },       { "runqueue_ns", 2 },  { "blocked_ns", 3 },
-		{ "switches", 4 },     { "sets", 5 },	      { "units", 6 },
-		{ "throttled_ns", 7 }, { "memory_bytes", 8 }, { "energy_uj", 0 },
+		{ "cpu_ns", 1 },       { "runqueue_ns", 2 },   { "blocked_ns", 3 },
+		{ "switches", 4 },     { "sets", 5 },	       { "units", 6 },
+		{ "throttled_ns", 7 }, { "memory_bytes", 8 },  { "energy_uj", 0 },
+		{ "calls", 9 },	       { "io_wait_ns", 10 },   { "read_bytes", 11 },
+		{ "write_bytes", 12 }, { "minor_faults", 13 }, { "major_faults", 14 },
 	};
 
 	for (size_t column = 0; column < sizeof(released) / sizeof(*released); column++) {

@@ -55,8 +55,7 @@ struct wattr_quantity {
 
 /**
  * wattr_counter_describe() - the table of counters
- * @counter: from 0; first comes enum wattr_counter, and then those that only
- *	userspace fills ("energy_uj"), whose numbers may change between versions
+ * @counter: an enum wattr_counter
  *
  * Return: the entry, or NULL past the last.
  */

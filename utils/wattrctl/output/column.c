@@ -120,6 +120,16 @@ static void add_for_table(struct list *list, const struct view *view,
 	add_keys(list, view);
 }
 
+/* CSV has those up to energy before the columns of -o +, where scripts have always found them. */
+static void add_exported(struct list *list, const struct wattr_snapshot *selected,
+			 bool up_to_energy)
+{
+	for (int i = 0, counter; (counter = wattr_counter_of_column(i)) >= 0; i++)
+		if ((counter <= WATTR_ENERGY_UJ) == up_to_energy &&
+		    column_is_exported(selected, counter))
+			add_column(list, counter_column(counter));
+}
+
 static void add_for_csv(struct list *list, const struct view *view,
 			const struct wattr_snapshot *selected)
 {
@@ -135,10 +145,9 @@ static void add_for_csv(struct list *list, const struct view *view,
 	add_column(list, named_column("other"));
 	if (view->top)
 		add_column(list, named_column("rest"));
-	for (int i = 0, counter; (counter = wattr_counter_of_column(i)) >= 0; i++)
-		if (column_is_exported(selected, counter))
-			add_column(list, counter_column(counter));
+	add_exported(list, selected, true);
 	add_chosen(list, view);
+	add_exported(list, selected, false);
 }
 
 struct column *column_list(const struct view *view, const struct wattr_snapshot *selected,

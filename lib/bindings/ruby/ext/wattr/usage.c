@@ -84,8 +84,9 @@ static VALUE convert_row(const struct wattr_snapshot *groups, const struct wattr
 	rb_hash_aset(result, to_symbol("other"),
 		     wattr_row_flags(row) & WATTR_ROW_OTHER ? Qtrue : Qfalse);
 	for (unsigned int i = 0; i < WATTR_NR_COUNTERS; i++)
-		rb_hash_aset(result, to_symbol(wattr_counter_describe(i)->key),
-			     ULL2NUM(wattr_row_counter(row, i)));
+		if (wattr_counter_flags(i) & WATTR_COUNTER_FROM_MODULE)
+			rb_hash_aset(result, to_symbol(wattr_counter_describe(i)->key),
+				     ULL2NUM(wattr_row_counter(row, i)));
 	return result;
 }
 
