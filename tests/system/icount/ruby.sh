@@ -33,6 +33,24 @@ test_threads_enumerators_and_forked_workers_are_charged() {
 	expect_eq "$(<figures)" 'fork 10 thread 6 next 4 '
 }
 
+# From Ruby 3.3, the threads of a second Ractor share a native thread.
+test_threads_that_sleep_in_turn_are_each_charged_their_own_work() {
+	local milliseconds
+
+	ruby -W0 -e "$CLOCK"'
+		Ractor.new($$) do |run|
+			threads = (1..3).map do |n|
+				Thread.new { Wattr.with(run:, n:) { 5.times { sleep(0.001); burn(n * 0.004) } } }
+			end
+			threads.each(&:join).size
+		end.then { _1.respond_to?(:value) ? _1.value : _1.take }
+		puts (1..3).map { Wattr.usage(where: { run: $$, n: _1 })[0][:cpu_ns] / 1e6 }' >figures
+	mapfile -t milliseconds <figures
+	expect_near "${milliseconds[0]}" 20 5
+	expect_near "${milliseconds[1]}" 40 5
+	expect_near "${milliseconds[2]}" 60 5
+}
+
 test_subprocesses_are_charged_to_the_fiber_that_started_them() {
 	# Ruby uses fork() as root, and vfork() otherwise.
 	ruby "$TOP/tests/system/ruby/subprocesses.rb"
