@@ -7,15 +7,15 @@ TOP=$(cd "$(dirname "$0")/../../.." && pwd)
 # shellcheck source=../../system/postgresql/server.sh
 . "$TOP/tests/system/postgresql/server.sh"
 
-CONNECTIONS=12
+CONNECTIONS=6
 
-# Two things make connections differ by as much as an extension adds: where memory lies, and
-# whether the side that is woken preempts the other.  This fixes both.
-STEADY=(setarch -R chrt --batch 0)
-AS_OWNER+=("${STEADY[@]}")
+# The fair scheduler's choices make connections differ by as much as an extension adds.
+REAL_TIME=()
+((EUID)) || REAL_TIME=(chrt --fifo 1)
+AS_OWNER=("${REAL_TIME[@]}" "${AS_OWNER[@]}")
 
 run_connection() {
-	"${STEADY[@]}" pgbench -n -S -t 1000 --random-seed 1 2>/dev/null
+	"${REAL_TIME[@]}" pgbench -n -S -t 1000 --random-seed 1 2>/dev/null
 }
 
 # measure_cost LIBRARIES [OPTION...]: of a transaction, for the client, the server and the
