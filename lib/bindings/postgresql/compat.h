@@ -20,13 +20,21 @@
 #if PG_VERSION_NUM >= 160000
 #include <nodes/queryjumble.h>
 
-#define jumble_query(query, text) JumbleQuery(query)
 #define allocate_guc_extra(bytes) guc_malloc(LOG, bytes)
+
+static inline void jumble_query(Query *query, const char *text)
+{
+	JumbleQuery(query);
+}
 #else
 #include <utils/queryjumble.h>
 
-#define jumble_query(query, text) JumbleQuery(query, text)
 #define allocate_guc_extra(bytes) malloc(bytes)
+
+static inline void jumble_query(Query *query, const char *text)
+{
+	JumbleQuery(query, text);
+}
 #endif
 
 /* Visits the locks that this process has in one partition of the shared lock table. */

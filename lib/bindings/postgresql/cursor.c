@@ -12,7 +12,7 @@
 /* It lives in its portal's memory. */
 struct cursor {
 	dlist_node node;
-	Portal portal;
+	const struct PortalData *portal;
 	uint64 query_id;
 	MemoryContextCallback on_close;
 };
@@ -37,7 +37,7 @@ static void forget_cursor(void *cursor)
 
 void cursor_remember(const char *name, uint64 query_id)
 {
-	Portal portal = GetPortalByName(name);
+	struct PortalData *portal = GetPortalByName(name);
 	struct cursor *cursor;
 
 	if (!portal)
@@ -54,7 +54,7 @@ void cursor_remember(const char *name, uint64 query_id)
 
 uint64 cursor_find_id(const char *name)
 {
-	Portal portal = name ? GetPortalByName(name) : NULL;
+	struct PortalData *portal = name ? GetPortalByName(name) : NULL;
 	const PlannedStmt *plan;
 	dlist_iter iterator;
 

@@ -89,10 +89,10 @@ static wattr_tag_t make_session_tag(void)
 
 wattr_tag_t labels_session(void)
 {
-	static Oid role;
-	static uint32 limits_version;
 	static char application[NAMEDATALEN];
+	static uint32_t limits_version;
 	static wattr_tag_t tag;
+	static Oid role;
 
 	/* GetUserId() would follow SECURITY DEFINER too. */
 	if (role == GetOuterUserId() && limits_version == shared->limits_version &&

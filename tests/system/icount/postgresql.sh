@@ -98,7 +98,8 @@ test_copy_is_charged_for_its_program() {
 test_a_wait_for_a_table_lock_is_parsing() {
 	local rows="userid = 'maint'::regrole AND activity ="
 
-	while_tiny_is_locked 0.5 sql maint "$SHORT"
+	lock_tiny 0.5
+	sql maint "$SHORT"
 	(($(column_ms blocked_ms "$rows 'parsing'") > 300))
 	(($(column_ms blocked_ms "$rows 'idle'") <= 100))
 }

@@ -174,6 +174,8 @@ fill() {
 	sql maint "CREATE TABLE $1 (LIKE indexed INCLUDING INDEXES) WITH (autovacuum_enabled = off)" \
 		"INSERT INTO $1 SELECT i, i, i, i, i FROM generate_series(1, $2) i" \
 		"DELETE FROM $1 WHERE a % 2 = 0"
+	# Until that session has gone.
+	sleep 0.1
 }
 
 # autovacuum TABLE: lets it run until it has done that table.
@@ -200,12 +202,15 @@ column_ms() {
 	sql admin "SELECT round(coalesce(sum($1), 0)) FROM wattr_statements WHERE $2"
 }
 
-# while_tiny_is_locked SECONDS COMMAND...
-while_tiny_is_locked() {
-	sql admin BEGIN 'LOCK tiny' "\\! touch locked" "SELECT pg_sleep($1)" COMMIT >/dev/null &
-	wait_for 5 rm locked 2>/dev/null
-	"${@:2}"
-	wait
+# lock_tiny SECONDS: locks it in the background, until someone has waited that long for it.
+lock_tiny() {
+	sql admin BEGIN 'LOCK tiny' '\! touch locked' "DO 'BEGIN
+		WHILE NOT EXISTS (SELECT FROM pg_locks WHERE NOT granted) LOOP
+			PERFORM pg_sleep(0.01);
+		END LOOP;
+		PERFORM pg_sleep($1);
+	END'" COMMIT &
+	wait_for 5 test -e locked
 }
 
 need_python() {

@@ -10,6 +10,7 @@
 
 SELECT_ONLY='SELECT abalance FROM pgbench_accounts WHERE aid = 1'
 BOUNDED="$LONG AND i <= 30"
+EMPTY_INSERT='INSERT INTO tiny SELECT 0 WHERE false'
 FAILING='SELECT 1 / burn(2000)'
 
 load_select_only() {
@@ -63,7 +64,7 @@ test_load_cancel() {
 }
 
 test_load_parallel_vacuum() {
-	fill vacuumed 150000
+	fill vacuumed 200000
 	measure sql maint 'VACUUM (PARALLEL 4, VERBOSE) vacuumed' 2>log
 	expect_has "$(<log)" 'launched 4 parallel vacuum workers'
 	expect_share 'maint VACUUM'
@@ -79,11 +80,11 @@ test_load_parallel_index_build() {
 }
 
 test_load_autovacuum() {
-	fill neglected 150000
+	fill neglected 200000
 	measure autovacuum neglected
 	# The rest is the writing of what it dirtied, and this test's own session.
 	expect_share ' autovacuum' 85
-	expect_share ' (autovacuum|server)'
+	expect_share ' (autovacuum|server|io)'
 }
 
 test_load_tiny_parallel_queries() {
@@ -169,18 +170,27 @@ expect_lock_wait() {
 	((idle <= 100))
 }
 
-test_a_wait_for_a_table_lock_is_not_idle() {
-	local insert='INSERT INTO tiny SELECT 0 WHERE false'
-
-	while_tiny_is_locked 3 sql alice "SET wattr.tenant = 'simple'" "$insert"
+test_a_wait_for_a_table_lock_is_parsing() {
+	lock_tiny 3
+	sql alice "SET wattr.tenant = 'simple'" "$EMPTY_INSERT"
 	expect_lock_wait simple "activity = 'parsing'"
+}
 
+test_a_wait_for_a_table_lock_has_the_id_of_a_prepared_statement() {
 	# The second time round it is prepared already, and waits as it is bound.
-	printf '%s\n' "$insert;" '\if :first' '\set first 0' \
-		"\\shell psql -Xq -c BEGIN -c 'LOCK tiny' -c 'SELECT pg_sleep(3)' >/dev/null &" \
-		"SELECT FROM pg_sleep(0.1);" '\endif' >script
-	PGOPTIONS='-c wattr.tenant=prepared' bench alice prepared 2 -D first=1
-	expect_lock_wait prepared "queryid = $(query_id "$insert")"
+	cat >script <<-END
+		$EMPTY_INSERT;
+		\\if :first
+		\\set first 0
+		\\shell touch prepared && until test -e locked; do sleep 0.01; done
+		SET wattr.tenant = 'prepared';
+		\\endif
+	END
+	bench alice prepared 2 -D first=1 &
+	wait_for 10 test -e prepared
+	lock_tiny 3
+	wait
+	expect_lock_wait prepared "queryid = $(query_id "$EMPTY_INSERT")"
 }
 
 test_a_cursor_is_charged_under_its_query() {
