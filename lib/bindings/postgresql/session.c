@@ -91,9 +91,16 @@ bool session_is_idle(void)
 static void label_lock_wait(void)
 {
 	session_slot->is_between_statements = false;
-	/* Without a text, it is the commit of the statement before, whose tag is in force. */
-	if (debug_query_string && !am_walsender)
+	if (am_walsender)
+		return;
+	/*
+	 * Without a text, it describes a prepared statement, or else commits the
+	 * statement before, whose tag is still in force.
+	 */
+	if (debug_query_string)
 		wattr_defer(make_statement_tag(pgstat_get_my_query_id(), "parsing"));
+	else if (!statement.tag)
+		wattr_defer(make_statement_tag(0, "parsing"));
 }
 
 void session_at_interrupt_check(void)

@@ -37,6 +37,17 @@ test_bad_settings_are_refused() {
 	expect_error 1 'reserved prefix' sql alice "SET wattr.tennant = 'a'"
 }
 
+test_the_build_names_a_version_that_it_leaves_out() {
+	local version
+
+	for version in 14.9 19devel; do
+		printf '#!/bin/sh\necho PostgreSQL %s\n' "$version" >pg_config
+		chmod +x pg_config
+		expect_has "$(make -s -C "$TOP" PG_CONFIG="$PWD/pg_config" postgresql 2>&1)" \
+			"PostgreSQL ${version:0:2} is left out"
+	done
+}
+
 expect_no_bad_sleep() {
 	! grep -m 3 'mock: asleep\|PANIC' "$SERVER/log" || fail 'a process slept in a bad place'
 }
