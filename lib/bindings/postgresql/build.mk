@@ -15,7 +15,7 @@ pg_build = $(B)/postgresql-$(call pg_major,$(1))
 PG_PACKAGE = $(shell apt-cache depends postgresql 2>/dev/null | grep -om1 'postgresql-[0-9]\+')
 
 BUILD_DEPS += libkrb5-dev postgresql-server-dev-all
-TEST_DEPS += jq postgresql
+TEST_DEPS += jq postgresql procps
 SLOW_DEPS += $(subst postgresql-,postgresql-plpython3-,$(PG_PACKAGE))
 BENCH_DEPS += jq postgresql $(addsuffix -pg-stat-kcache,$(PG_PACKAGE))
 

@@ -60,9 +60,10 @@ void wattr_watcher_main(Datum unused)
 
 	for (unsigned int round = 0; !ShutdownRequestPending; round++) {
 		wake_unlabelled_lock_waiters();
-		notice_module_arrival();
-		if (round % ROUNDS_PER_SECOND == 0)
+		if (round % ROUNDS_PER_SECOND == 0) {
+			notice_module_arrival();
 			notice_replayed_limits();
+		}
 
 		WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, ROUND_MS,
 			  PG_WAIT_EXTENSION);

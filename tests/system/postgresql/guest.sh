@@ -134,14 +134,27 @@ now_us() {
 	echo "${EPOCHREALTIME/./}"
 }
 
-# rate COMMAND...: the CPUs that the server uses meanwhile.
-rate() {
-	local cpu start
+# io_workers_us PID...
+io_workers_us() {
+	local pid ns _ sum=0
 
-	cpu=$(cgroup_us) start=$(now_us)
+	for pid; do
+		read -r ns _ <"/proc/$pid/schedstat"
+		sum=$((sum + ns / 1000))
+	done
+	echo "$sum"
+}
+
+# rate COMMAND...: the CPUs that the server uses meanwhile, without its I/O workers, which serve
+# all roles and are under no limit.
+rate() {
+	local workers=() cpu start
+
+	((MAJOR < 18)) || mapfile -t workers < <(pgrep -f "^postgres: $CLUSTER: io worker")
+	cpu=$(($(cgroup_us) - $(io_workers_us "${workers[@]}"))) start=$(now_us)
 	"$@" >/dev/null
-	awk -v cpu=$(($(cgroup_us) - cpu)) -v wall=$(($(now_us) - start)) \
-		'BEGIN { printf "%.3f\n", cpu / wall }'
+	awk -v cpu=$(($(cgroup_us) - $(io_workers_us "${workers[@]}") - cpu)) \
+		-v wall=$(($(now_us) - start)) 'BEGIN { printf "%.4f\n", cpu / wall }'
 }
 
 # expect_rate CPUS COMMAND...

@@ -13,6 +13,15 @@ limit_maint() {
 	sql admin "ALTER ROLE maint ${2-} SET wattr.cpu_limit = $1"
 }
 
+test_an_idle_server_uses_under_a_thousandth_of_a_cpu() {
+	local cpus
+
+	sleep 1
+	cpus=$(rate sleep 5)
+	echo "$cpus CPUs"
+	[[ $cpus == 0.000* ]]
+}
+
 test_limit_parallel_vacuum() {
 	fill paced 300000
 	limit_maint 0.25

@@ -245,7 +245,7 @@ test_statements_that_run_when_the_module_is_switched_on() {
 	sql bob "$PARALLEL" 'SET parallel_leader_participation = off' "$parallel" &>/dev/null &
 	sleep 1
 	wattrctl on
-	sleep 0.3
+	sleep 1.1
 	# The server's own processes have lost their tag, and use a little.
 	mark before
 	sleep 1
