@@ -1,83 +1,107 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "private.h"
 
-/*
- * Evicting a row adds its whole count to its parent's "other", and a diff must not take
- * the part that @before had already seen for new work.  If a query had 70 ms in
- * @before, ran 5 ms more and was evicted, its tenant's "other" rose by 75 ms: 70 are
- * inherited, and 5 belong in the diff.
- */
-struct inherited {
-	uint64_t counters[WATTR_NR_COUNTERS];
-};
-
-static const struct wattr_node *find_node(const struct wattr_snapshot *snapshot, uint64_t birth)
+/* The position in @after of a node of @before or, if it was evicted, of its nearest ancestor. */
+static size_t find_surviving_node(const struct wattr_snapshot *before,
+				  const struct wattr_snapshot *after, size_t position)
 {
-	size_t position = wattr_lookup_find(&snapshot->node_by_birth, birth);
+	while (position != WATTR_NOWHERE) {
+		const struct wattr_node *node = &before->nodes.at[position];
+		size_t survivor = wattr_lookup_find(&after->node_by_birth, node->work.birth);
 
-	return position == WATTR_NOWHERE ? NULL : &snapshot->nodes.at[position];
-}
-
-/* The position in @after of @node or, if it was evicted, of its nearest ancestor there. */
-static size_t find_surviving_ancestor(const struct wattr_snapshot *before,
-				      const struct wattr_snapshot *after,
-				      const struct wattr_node *node)
-{
-	for (; node; node = find_node(before, node->parent_birth)) {
-		size_t position = wattr_lookup_find(&after->node_by_birth, node->birth);
-
-		if (position != WATTR_NOWHERE)
-			return position;
+		if (survivor != WATTR_NOWHERE)
+			return survivor;
+		position = wattr_lookup_find(&before->node_by_birth, node->parent_birth);
 	}
 	return WATTR_NOWHERE;
 }
 
-static void sum_inherited(const struct wattr_snapshot *before, const struct wattr_snapshot *after,
-			  struct inherited *inherited)
+/* Likewise for a cgroup. */
+static size_t find_surviving_cgroup(const struct wattr_snapshot *before,
+				    const struct wattr_snapshot *after, size_t position)
 {
-	for (size_t i = 0; i < before->nodes.count; i++) {
-		const struct wattr_node *node = &before->nodes.at[i];
-		size_t survivor = find_surviving_ancestor(before, after, node);
+	while (position != WATTR_NOWHERE) {
+		const struct wattr_cgroup *cgroup = &before->cgroups.at[position];
+		size_t survivor = wattr_lookup_find(&after->cgroup_by_birth, cgroup->birth);
 
-		if (survivor == WATTR_NOWHERE || after->nodes.at[survivor].birth == node->birth)
-			continue;
-		for (int c = 0; c < WATTR_NR_COUNTERS; c++)
-			inherited[survivor].counters[c] =
-				wattr_sum(inherited[survivor].counters[c],
-					  wattr_sum(node->own[c], node->other[c]));
+		if (survivor != WATTR_NOWHERE)
+			return survivor;
+		position = wattr_lookup_find(&before->cgroup_by_birth, cgroup->parent_birth);
 	}
+	return WATTR_NOWHERE;
+}
+
+/*
+ * The position of the share of @after that now holds what @old counted, or WATTR_NOWHERE.
+ *
+ * Evicting a row adds its whole count to its parent's "other", and a diff must not take
+ * the part that @before had already seen for new work.  If a query had 70 ms in
+ * @before, ran 5 ms more and was evicted, its tenant's "other" rose by 75 ms, of which
+ * 5 belong in the diff.  An evicted cgroup's counts move to its parent in the same way.
+ */
+static size_t find_heir(const struct wattr_snapshot *before, const struct wattr_snapshot *after,
+			const struct wattr_share *old)
+{
+	size_t node = find_surviving_node(before, after, old->node);
+	size_t cgroup = find_surviving_cgroup(before, after, old->cgroup);
+	bool was_evicted;
+
+	if (node == WATTR_NOWHERE)
+		return WATTR_NOWHERE;
+	was_evicted = after->nodes.at[node].work.birth != before->nodes.at[old->node].work.birth;
+	return wattr_lookup_find(&after->share_by_key,
+				 wattr_share_key(node, cgroup, old->is_other || was_evicted));
 }
 
 static int diff_rows(const struct wattr_snapshot *before, const struct wattr_snapshot *after,
 		     struct wattr_snapshot *diff)
 {
-	struct inherited *inherited = calloc(after->nodes.count + 1, sizeof(*inherited));
-	bool level[WATTR_NR_COUNTERS];
+	struct wattr_share *changes;
+	bool is_level[WATTR_NR_COUNTERS];
 	int err = 0;
 
-	if (!inherited)
+	if (!after->shares.count)
+		return 0;
+	changes = reallocarray(NULL, after->shares.count, sizeof(*changes));
+	if (!changes)
 		return -ENOMEM;
+	memcpy(changes, after->shares.at, after->shares.count * sizeof(*changes));
 	for (int c = 0; c < WATTR_NR_COUNTERS; c++)
-		level[c] = wattr_counter_describe(c)->is_level;
-	sum_inherited(before, after, inherited);
+		is_level[c] = wattr_counter_describe(c)->is_level;
 
-	for (size_t i = 0; !err && i < after->nodes.count; i++) {
-		struct wattr_node change = after->nodes.at[i];
-		const struct wattr_node *old = find_node(before, change.birth);
+	for (size_t i = 0; i < before->shares.count; i++) {
+		const struct wattr_share *old = &before->shares.at[i];
+		size_t heir = find_heir(before, after, old);
 
-		for (int c = 0; old && c < WATTR_NR_COUNTERS; c++) {
-			if (level[c])
-				continue;
-			change.own[c] = wattr_less(change.own[c], old->own[c]);
-			change.other[c] = wattr_less(wattr_less(change.other[c], old->other[c]),
-						     inherited[i].counters[c]);
-		}
-		err = wattr_snapshot_append_node_rows(diff, &change);
+		for (int c = 0; heir != WATTR_NOWHERE && c < WATTR_NR_COUNTERS; c++)
+			if (!is_level[c])
+				changes[heir].counters[c] =
+					wattr_less(changes[heir].counters[c], old->counters[c]);
 	}
-	free(inherited);
+	for (size_t i = 0; !err && i < after->shares.count; i++)
+		err = wattr_snapshot_add_share_row(diff, after, &changes[i]);
+	free(changes);
+	return err;
+}
+
+static int diff_causes(const struct wattr_snapshot *before, const struct wattr_snapshot *after,
+		       struct wattr_snapshot *diff)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < after->causes.count; i++) {
+		struct wattr_cause_info change = after->causes.at[i].info;
+		size_t old = wattr_lookup_find(&before->cause_by_birth, after->causes.at[i].birth);
+
+		if (old != WATTR_NOWHERE)
+			change.ns = wattr_less(change.ns, before->causes.at[old].info.ns);
+		if (change.ns)
+			err = wattr_snapshot_append_cause(diff, change, 0);
+	}
 	return err;
 }
 
@@ -113,13 +137,19 @@ int wattr_snapshot_diff(const struct wattr_snapshot *before, const struct wattr_
 	if (!reloaded &&
 	    before->figures[WATTR_FIGURE_ELAPSED_NS] > after->figures[WATTR_FIGURE_ELAPSED_NS])
 		return -EINVAL;
+	if (!reloaded && before->has_all_work != after->has_all_work)
+		return -EINVAL;
 	err = wattr_snapshot_new_like(after, &diff);
 	if (err)
 		return err;
-	if (!reloaded)
+	if (reloaded)
+		before = &nothing;
+	else
 		diff_figures(before->figures, diff->figures);
 	err = wattr_snapshot_copy_names(diff, after);
 	if (!err)
-		err = diff_rows(reloaded ? &nothing : before, after, diff);
+		err = diff_rows(before, after, diff);
+	if (!err)
+		err = diff_causes(before, after, diff);
 	return wattr_snapshot_finish(diff, err, out);
 }

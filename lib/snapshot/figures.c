@@ -11,6 +11,7 @@
 #define CPU_STATE WATTR_FIGURE_IS_CPU_STATE
 #define LOSS WATTR_FIGURE_IS_LOSS
 #define GAUGE WATTR_FIGURE_IS_GAUGE
+#define ALL_WORK WATTR_FIGURE_IS_OF_ALL_WORK
 
 #define FIGURE(figure, unit, is_level, flags, key, name, help) \
 	[WATTR_FIGURE_##figure] = { { key, name, help, WATTR_UNIT_##unit, is_level }, flags }
@@ -64,6 +65,21 @@ static const struct {
 	       "max_owner_rows", "owner row limit", "the limit of one owner's rows"),
 	FIGURE(MAX_OWNER_THREADS, COUNT, LEVEL, GAUGE,
 	       "max_owner_threads", "owner thread limit", "the limit of one owner's threads"),
+	FIGURE(COMMANDS_NS, NS, SUM, ALL_WORK | STORED,
+	       "commands_ns", "commands", "untagged CPU time in the rows of commands"),
+	FIGURE(HIDDEN_COMMANDS_NS, NS, SUM, ALL_WORK | STORED,
+	       "hidden_commands_ns", "hidden commands", "CPU time of other users' commands"),
+	FIGURE(COMMAND_EVICTIONS, COUNT, SUM, ALL_WORK | STORED | LOSS,
+	       "command_evictions", "commands and cgroups evicted",
+	       "commands and removed cgroups added to their parents"),
+	FIGURE(COMMANDS, COUNT, LEVEL, ALL_WORK | GAUGE,
+	       "commands", "command rows", "rows of untagged work on the host"),
+	FIGURE(MAX_COMMANDS, COUNT, LEVEL, ALL_WORK | GAUGE,
+	       "max_commands", "command limit", "the limit of the rows of untagged work"),
+	FIGURE(CGROUPS, COUNT, LEVEL, ALL_WORK | GAUGE,
+	       "cgroups", "cgroups", "cgroups that the module knows, removed ones included"),
+	FIGURE(CAUSES, COUNT, LEVEL, ALL_WORK | GAUGE,
+	       "causes", "causes", "causes of waits and sleeps that the module keeps"),
 };
 /* clang-format on */
 

@@ -62,6 +62,22 @@ int wattr_snapshot_copy_names(struct wattr_snapshot *snapshot, const struct watt
 	return err;
 }
 
+int wattr_snapshot_copy_path(struct wattr_snapshot *snapshot, const struct wattr_snapshot *from,
+			     wattr_tag_t tag)
+{
+	int err = 0;
+
+	while (!err && !wattr_snapshot_find_name(snapshot, tag)) {
+		const struct wattr_name *name = wattr_snapshot_find_name(from, tag);
+
+		if (!name)
+			break;
+		err = wattr_snapshot_copy_name(snapshot, name);
+		tag = name->parent;
+	}
+	return err;
+}
+
 size_t wattr_snapshot_name_count(const struct wattr_snapshot *snapshot)
 {
 	return snapshot->names.count;

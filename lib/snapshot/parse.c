@@ -2,8 +2,9 @@
 /* The records of a dump.  They need not be aligned, so each is copied before it is read. */
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 
-#include "private.h"
+#include "parse.h"
 
 #define TAKE(NAME, field) figures[WATTR_FIGURE_##NAME] = host.field
 
@@ -65,18 +66,45 @@ static int add_label(struct wattr_snapshot *snapshot, wattr_tag_t tag, wattr_tag
 	return err == -EBADMSG ? 0 : err;
 }
 
-static int add_row(struct wattr_snapshot *snapshot, const char *data, size_t bytes)
+int wattr_parse_counters(struct wattr_snapshot *snapshot, struct wattr_share share,
+			 const char *counters, size_t count)
 {
+	uint64_t key = wattr_share_key(share.node, share.cgroup, share.is_other);
+	size_t position = snapshot->shares.count;
+	int err;
+
+	/* An older module has fewer counters, and the rest stay 0.  A newer one has more. */
+	memcpy(share.counters, counters, MIN(count * sizeof(uint64_t), sizeof(share.counters)));
+	if (wattr_counters_are_zero(share.counters))
+		return 0;
+	if (!wattr_array_reserve(snapshot->shares, position + 1))
+		return -ENOMEM;
+	err = wattr_lookup_add(&snapshot->share_by_key, key, position);
+	if (err == -EEXIST) {
+		position = wattr_lookup_find(&snapshot->share_by_key, key);
+		wattr_add_counters(snapshot->shares.at[position].counters, share.counters);
+		return 0;
+	}
+	if (!err)
+		snapshot->shares.at[snapshot->shares.count++] = share;
+	return err;
+}
+
+/* For a row or a command. */
+static int add_node(struct wattr_snapshot *snapshot, const char *data, size_t bytes)
+{
+	struct wattr_share share = { snapshot->nodes.count, WATTR_NOWHERE };
+	const char *counters = data + sizeof(struct wattr_row_record);
 	struct wattr_row_record row;
 	struct wattr_node *node;
-	size_t array, known;
+	size_t array_bytes;
 	int err;
 
 	if (bytes < sizeof(row))
 		return -EBADMSG;
 	memcpy(&row, data, sizeof(row));
-	array = row.nr_counters * sizeof(uint64_t);
-	if (bytes < sizeof(row) + 2 * array + row.key_bytes + row.value_bytes ||
+	array_bytes = row.nr_counters * sizeof(uint64_t);
+	if (bytes < sizeof(row) + 2 * array_bytes + row.key_bytes + row.value_bytes ||
 	    row.birth <= row.parent_birth)
 		return -EBADMSG;
 	err = wattr_lookup_add(&snapshot->node_by_birth, row.birth, snapshot->nodes.count);
@@ -85,13 +113,19 @@ static int add_row(struct wattr_snapshot *snapshot, const char *data, size_t byt
 	node = wattr_array_append(snapshot->nodes);
 	if (!node)
 		return -ENOMEM;
+	*node = (struct wattr_node){ { snapshot->host, NULL, row.tag, row.birth, row.uid },
+				     row.parent_birth };
 
-	*node = (struct wattr_node){ row.tag, row.birth, row.parent_birth, row.uid };
-	/* An older module has fewer counters, and the rest stay 0.  A newer one has more. */
-	known = array < sizeof(node->own) ? array : sizeof(node->own);
-	memcpy(node->own, data + sizeof(row), known);
-	memcpy(node->other, data + sizeof(row) + array, known);
-	return wattr_snapshot_append_node_rows(snapshot, node);
+	if (row.record.type == WATTR_RECORD_COMMAND)
+		err = wattr_parse_command(snapshot, node, &row,
+					  counters + 2 * array_bytes + row.key_bytes);
+	if (!err)
+		err = wattr_parse_counters(snapshot, share, counters, row.nr_counters);
+	share.is_other = true;
+	if (!err)
+		err = wattr_parse_counters(snapshot, share, counters + array_bytes,
+					   row.nr_counters);
+	return err;
 }
 
 static int add_row_label(struct wattr_snapshot *snapshot, const char *data, size_t bytes)
@@ -102,7 +136,7 @@ static int add_row_label(struct wattr_snapshot *snapshot, const char *data, size
 	memcpy(&row, data, sizeof(row));
 	parent = wattr_lookup_find(&snapshot->node_by_birth, row.parent_birth);
 	return add_label(snapshot, row.tag,
-			 parent == WATTR_NOWHERE ? 0 : snapshot->nodes.at[parent].tag,
+			 parent == WATTR_NOWHERE ? 0 : snapshot->nodes.at[parent].work.tag,
 			 data + sizeof(row) + 2 * sizeof(uint64_t) * row.nr_counters, row.key_bytes,
 			 row.value_bytes);
 }
@@ -165,7 +199,7 @@ static int add_budget(struct wattr_snapshot *snapshot, const char *data, size_t 
 
 typedef int record_reader(struct wattr_snapshot *snapshot, const char *data, size_t bytes);
 
-#define NR_TYPES (WATTR_RECORD_BUDGET + 1)
+#define NR_TYPES (WATTR_RECORD_CAUSE + 1)
 
 static int read_records(struct wattr_snapshot *snapshot, const char *data, size_t bytes,
 			record_reader *const readers[NR_TYPES])
@@ -193,11 +227,12 @@ static int read_records(struct wattr_snapshot *snapshot, const char *data, size_
 /* Reserves for the most rows that could fit: growing the arrays costs more than parsing. */
 static int make_room(struct wattr_snapshot *snapshot, size_t bytes)
 {
-	size_t rows =
-		bytes / (sizeof(struct wattr_row_record) + sizeof(snapshot->nodes.at->own) * 2);
+	size_t rows = bytes / (sizeof(struct wattr_row_record) + 2 * sizeof(snapshot->totals));
 
 	if (!wattr_array_reserve(snapshot->nodes, rows) ||
+	    !wattr_array_reserve(snapshot->shares, rows) ||
 	    !wattr_array_reserve(snapshot->rows, rows) ||
+	    wattr_lookup_reserve(&snapshot->share_by_key, rows) ||
 	    !wattr_array_reserve(snapshot->names, rows) ||
 	    wattr_lookup_reserve(&snapshot->node_by_birth, rows))
 		return -ENOMEM;
@@ -208,12 +243,19 @@ int wattr_snapshot_parse(const void *records, size_t bytes, struct wattr_snapsho
 {
 	static record_reader *const contents[NR_TYPES] = {
 		[WATTR_RECORD_HOST] = add_host,
-		[WATTR_RECORD_ROW] = add_row,
+		[WATTR_RECORD_ROW] = add_node,
 		[WATTR_RECORD_THREAD] = add_thread,
 		[WATTR_RECORD_BUDGET] = add_budget,
+		[WATTR_RECORD_UNTAGGED] = wattr_parse_untagged,
+		[WATTR_RECORD_COMMAND] = add_node,
+		[WATTR_RECORD_CGROUP] = wattr_parse_cgroup,
 	};
-	/* A label is checked against its parent's tag, and the parent may come later. */
-	static record_reader *const labels[NR_TYPES] = { [WATTR_RECORD_ROW] = add_row_label };
+	/* These refer to other records, which may come later in the dump. */
+	static record_reader *const references[NR_TYPES] = {
+		[WATTR_RECORD_ROW] = add_row_label,
+		[WATTR_RECORD_SHARE] = wattr_parse_share,
+		[WATTR_RECORD_CAUSE] = wattr_parse_cause,
+	};
 	struct wattr_snapshot *snapshot;
 	int err = wattr_snapshot_new_local(&snapshot);
 
@@ -223,6 +265,10 @@ int wattr_snapshot_parse(const void *records, size_t bytes, struct wattr_snapsho
 	if (!err)
 		err = read_records(snapshot, records, bytes, contents);
 	if (!err)
-		err = read_records(snapshot, records, bytes, labels);
+		err = wattr_parse_cgroup_paths(snapshot);
+	if (!err)
+		err = read_records(snapshot, records, bytes, references);
+	for (size_t i = 0; !err && i < snapshot->shares.count; i++)
+		err = wattr_snapshot_add_share_row(snapshot, snapshot, &snapshot->shares.at[i]);
 	return wattr_snapshot_finish(snapshot, err, out);
 }

@@ -8,15 +8,28 @@
 
 #include "lookup.h"
 
-#define WATTR_NR_FIGURES (WATTR_FIGURE_MAX_OWNER_THREADS + 1)
+#define WATTR_NR_FIGURES (WATTR_FIGURE_CAUSES + 1)
+#define WATTR_ROW_FLAGS (WATTR_ROW_OTHER | WATTR_ROW_REST | WATTR_ROW_UNTAGGED)
 
+/* In all work that a snapshot holds, the host is its one copy, and the cgroup is a place's path. */
 struct wattr_row {
-	const char *host;
-	wattr_tag_t tag;
-	uint64_t birth;
-	uid_t uid;
-	unsigned int flags;
+	struct wattr_work work;
 	uint64_t counters[WATTR_NR_COUNTERS];
+};
+
+/* The keys that a cgroup gives, in the order from coarse to fine. */
+enum wattr_place_key {
+	WATTR_PLACE_UNIT,
+	WATTR_PLACE_CONTAINER,
+	WATTR_PLACE_CGROUP,
+	WATTR_NR_PLACE_KEYS
+};
+
+/* A cgroup's path, and the labels that follow from it.  A snapshot has one of each. */
+struct wattr_place {
+	uint64_t digest;
+	const char *values[WATTR_NR_PLACE_KEYS]; /* or NULL */
+	char path[];				 /* empty if only some of the values are kept */
 };
 
 struct wattr_name {
@@ -27,14 +40,33 @@ struct wattr_name {
 	char text[]; /* the key and the value, each ending in a zero */
 };
 
-/* A row as the module keeps it, which only a diff needs. */
+/* The next three keep a dump as the module made it, for a diff. */
+
+/* A row or a command in the module's trees. */
 struct wattr_node {
-	wattr_tag_t tag;
+	struct wattr_work work;
+	uint64_t parent_birth;
+};
+
+struct wattr_cgroup {
 	uint64_t birth;
 	uint64_t parent_birth;
-	uid_t uid;
-	uint64_t own[WATTR_NR_COUNTERS];
-	uint64_t other[WATTR_NR_COUNTERS];
+	const char *name; /* in the dump, so only while that is parsed */
+	size_t name_bytes;
+	const char *path;
+};
+
+/* A node's own or "other" counters in one cgroup.  There is none whose counters are all 0. */
+struct wattr_share {
+	size_t node;
+	size_t cgroup; /* or WATTR_NOWHERE */
+	bool is_other;
+	uint64_t counters[WATTR_NR_COUNTERS];
+};
+
+struct wattr_stored_cause {
+	struct wattr_cause_info info;
+	uint64_t birth; /* 0 unless it is from a dump */
 };
 
 struct wattr_thread_info {
@@ -55,6 +87,7 @@ struct wattr_budget_info {
 struct wattr_snapshot {
 	const char *host;
 	bool from_module;
+	bool has_all_work; /* the dump was made with WATTR_DUMP_ALL_WORK */
 	uint64_t figures[WATTR_NR_FIGURES];
 	uint32_t max_children[WATTR_MAX_DEPTH];
 	uint64_t totals[WATTR_NR_COUNTERS];
@@ -62,16 +95,25 @@ struct wattr_snapshot {
 	WATTR_ARRAY(struct wattr_row) rows;
 	WATTR_ARRAY(const struct wattr_name *) names;
 	WATTR_ARRAY(const char *) hosts;
+	WATTR_ARRAY(const struct wattr_place *) places;
+	WATTR_ARRAY(struct wattr_stored_cause) causes;
 	WATTR_ARRAY(struct wattr_node) nodes;
+	WATTR_ARRAY(struct wattr_cgroup) cgroups;
+	WATTR_ARRAY(struct wattr_share) shares;
 	WATTR_ARRAY(struct wattr_thread_info) threads;
 	WATTR_ARRAY(struct wattr_budget_info) budgets;
 
 	struct wattr_lookup row_by_identity; /* filled only when rows are summed */
 	struct wattr_lookup name_by_tag;
 	struct wattr_lookup host_by_text;
+	struct wattr_lookup place_by_digest;
+	struct wattr_lookup cause_by_identity; /* filled only when causes are summed */
+	struct wattr_lookup cause_by_birth;
 	struct wattr_lookup node_by_birth;
+	struct wattr_lookup cgroup_by_birth;
+	struct wattr_lookup share_by_key;
 
-	struct wattr_block *blocks; /* hold names and hosts, which never move */
+	struct wattr_block *blocks; /* hold names, hosts and places, which never move */
 };
 
 /* Returns the array with room for @count elements, or as it was if memory ran out. */
@@ -87,6 +129,8 @@ void *wattr_array_grow(void *array, size_t *room, size_t count, size_t size);
 #define wattr_array_append(array) \
 	(wattr_array_reserve(array, (array).count + 1) ? &(array).at[(array).count++] : NULL)
 
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
 static inline uint64_t wattr_sum(uint64_t a, uint64_t b)
 {
 	return a + b < a ? UINT64_MAX : a + b;
@@ -95,6 +139,36 @@ static inline uint64_t wattr_sum(uint64_t a, uint64_t b)
 static inline uint64_t wattr_less(uint64_t a, uint64_t b)
 {
 	return a > b ? a - b : 0;
+}
+
+static inline void wattr_add_counters(uint64_t *sum, const uint64_t *more)
+{
+	for (int i = 0; i < WATTR_NR_COUNTERS; i++)
+		sum[i] = wattr_sum(sum[i], more[i]);
+}
+
+static inline bool wattr_counters_are_zero(const uint64_t *counters)
+{
+	for (int i = 0; i < WATTR_NR_COUNTERS; i++)
+		if (counters[i])
+			return false;
+	return true;
+}
+
+/* For share_by_key.  WATTR_NOWHERE becomes 0. */
+static inline uint64_t wattr_share_key(size_t node, size_t cgroup, bool is_other)
+{
+	return (uint64_t)node << 33 | (uint64_t)(cgroup + 1) << 1 | is_other;
+}
+
+static inline bool wattr_cause_is_wait(unsigned int cause)
+{
+	return cause < WATTR_WOKEN_BY_WORK;
+}
+
+static inline bool wattr_cause_has_culprit(unsigned int cause)
+{
+	return cause == WATTR_WAIT_FOR_WORK || cause == WATTR_WOKEN_BY_WORK;
 }
 
 enum wattr_key_kind {
@@ -116,14 +190,56 @@ int wattr_snapshot_new_like(const struct wattr_snapshot *model, struct wattr_sna
 /* Hands @snapshot to the caller of a public call, or frees it if @err is set.  Returns @err. */
 int wattr_snapshot_finish(struct wattr_snapshot *snapshot, int err, struct wattr_snapshot **out);
 
-/* Adds a node's two rows, which cannot be there yet. */
-int wattr_snapshot_append_node_rows(struct wattr_snapshot *snapshot, const struct wattr_node *node);
+/* Points @work, which is some snapshot's, at this one's copies of its host and cgroup. */
+int wattr_snapshot_adopt_work(struct wattr_snapshot *snapshot, struct wattr_work *work);
 
-/* Adds a copy of @row, or adds its counters to the row that has its identity. */
-int wattr_snapshot_sum_row(struct wattr_snapshot *snapshot, const struct wattr_row *row);
+/* The same for a caller's @work, whose flags are also checked. */
+int wattr_snapshot_import_work(struct wattr_snapshot *snapshot, struct wattr_work *work);
+
+/* Equal for two works of one snapshot only if they are the same. */
+uint64_t wattr_work_identity(const struct wattr_work *work);
+
+/* An order that means nothing, but is the same on every run. */
+int wattr_work_compare(const struct wattr_work *a, const struct wattr_work *b);
+
+/* Adds to the row of @work, which is some snapshot's.  Returns its position, or -ENOMEM. */
+ssize_t wattr_snapshot_sum_row(struct wattr_snapshot *snapshot, struct wattr_work work,
+			       const uint64_t *counters);
+
+/* Adds the row for a share of @dump.  No share may be added twice. */
+int wattr_snapshot_add_share_row(struct wattr_snapshot *snapshot, const struct wattr_snapshot *dump,
+				 const struct wattr_share *share);
+
+/* Adds a cause whose works are some snapshot's, without looking for an equal one. */
+int wattr_snapshot_append_cause(struct wattr_snapshot *snapshot, struct wattr_cause_info info,
+				uint64_t birth);
+
+/* Adds to the cause that is equal to @info, whose works are some snapshot's. */
+int wattr_snapshot_sum_cause(struct wattr_snapshot *snapshot, struct wattr_cause_info info);
+
+/* Among those that were summed, the cause that differs from @like only in its time, or NULL. */
+struct wattr_cause_info *wattr_snapshot_find_cause(struct wattr_snapshot *snapshot,
+						   const struct wattr_cause_info *like);
+
+/* A cause that this library does not know becomes the unknown one of its kind. */
+unsigned int wattr_cause_normalise(unsigned int cause);
+
+/* These three return the path of a place in @snapshot, or NULL if memory ran out. */
+const char *wattr_place_from_path(struct wattr_snapshot *snapshot, const char *path);
+const char *wattr_place_copy(struct wattr_snapshot *snapshot, const char *cgroup);
+/* It has no path, and only the values whose bits are in @keys, which are not the cgroup's. */
+const char *wattr_place_narrow(struct wattr_snapshot *snapshot, const char *cgroup,
+			       unsigned int keys);
+
+bool wattr_place_has_values(const char *cgroup);
+
+/* An enum wattr_place_key, or -1. */
+int wattr_place_key(const char *key);
 
 /* Names from another snapshot, whose hashes were checked already. */
 int wattr_snapshot_copy_name(struct wattr_snapshot *snapshot, const struct wattr_name *name);
+int wattr_snapshot_copy_path(struct wattr_snapshot *snapshot, const struct wattr_snapshot *from,
+			     wattr_tag_t tag);
 int wattr_snapshot_copy_names(struct wattr_snapshot *snapshot, const struct wattr_snapshot *from);
 
 /* An empty snapshot under this machine's name. */

@@ -1,31 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Filtering and grouping. */
+/* Queries, and which work they select. */
 #include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "private.h"
-
-struct key {
-	enum wattr_key_kind kind;
-	char text[WATTR_MAX_KEY_BYTES + 1];
-};
-
-struct condition {
-	struct key key;
-	bool negated;
-	uint64_t number;
-	char *value;
-};
-
-struct wattr_query {
-	struct key by[WATTR_MAX_DEPTH];
-	size_t nr_by;
-	bool by_kind[WATTR_NR_KEY_KINDS];
-
-	WATTR_ARRAY(struct condition) where;
-};
+#include "query.h"
 
 enum wattr_key_kind wattr_key_kind(const char *key)
 {
@@ -36,7 +16,7 @@ enum wattr_key_kind wattr_key_kind(const char *key)
 	return strcmp(key, "tag") ? WATTR_KEY_LABEL : WATTR_KEY_TAG;
 }
 
-static int parse_key(const char *text, struct key *key)
+static int parse_key(const char *text, struct wattr_key *key)
 {
 	wattr_tag_t unused;
 
@@ -79,7 +59,7 @@ void wattr_query_free(struct wattr_query *query)
 
 int wattr_query_by(struct wattr_query *query, const char *key)
 {
-	struct key parsed;
+	struct wattr_key parsed;
 
 	if (parse_key(key, &parsed))
 		return -EINVAL;
@@ -90,13 +70,15 @@ int wattr_query_by(struct wattr_query *query, const char *key)
 		return -E2BIG;
 	query->by[query->nr_by++] = parsed;
 	query->by_kind[parsed.kind] = true;
+	if (wattr_place_key(key) >= 0)
+		query->by_place |= 1 << wattr_place_key(key);
 	return 0;
 }
 
 int wattr_query_where(struct wattr_query *query, const char *key, const char *value,
 		      unsigned int flags)
 {
-	struct condition condition = { .negated = flags & WATTR_WHERE_NOT };
+	struct wattr_condition condition = { .negated = flags & WATTR_WHERE_NOT };
 
 	if (flags & ~WATTR_WHERE_NOT || parse_key(key, &condition.key))
 		return -EINVAL;
@@ -112,127 +94,54 @@ int wattr_query_where(struct wattr_query *query, const char *key, const char *va
 	return 0;
 }
 
-static bool has_value(const struct wattr_snapshot *snapshot, const struct wattr_row *row,
-		      const struct condition *condition)
+void wattr_query_tagged_only(struct wattr_query *query)
 {
-	const char *value = row->host;
+	query->tagged_only = true;
+}
+
+static bool has_value(const struct wattr_snapshot *snapshot, const struct wattr_work *work,
+		      const struct wattr_condition *condition)
+{
+	const char *value = work->host;
 
 	if (condition->key.kind == WATTR_KEY_UID)
-		return row->uid == condition->number;
+		return work->uid == condition->number;
 	if (condition->key.kind == WATTR_KEY_TAG)
-		return row->tag == condition->number;
+		return work->tag == condition->number;
 	if (condition->key.kind == WATTR_KEY_LABEL)
-		value = wattr_snapshot_label(snapshot, row->tag, condition->key.text);
+		value = wattr_snapshot_work_label(snapshot, work, condition->key.text);
 	return !strcmp(value ? value : "", condition->value);
 }
 
-static bool has_a_wanted_value(const struct wattr_snapshot *snapshot, const struct wattr_row *row,
+static bool has_a_wanted_value(const struct wattr_snapshot *snapshot, const struct wattr_work *work,
 			       const struct wattr_query *query, const char *key)
 {
 	for (size_t i = 0; i < query->where.count; i++) {
-		const struct condition *condition = &query->where.at[i];
+		const struct wattr_condition *condition = &query->where.at[i];
 
 		if (!condition->negated && !strcmp(condition->key.text, key) &&
-		    has_value(snapshot, row, condition))
+		    has_value(snapshot, work, condition))
 			return true;
 	}
 	return false;
 }
 
-static bool is_selected(const struct wattr_snapshot *snapshot, const struct wattr_row *row,
-			const struct wattr_query *query)
+bool wattr_query_selects(const struct wattr_query *query, const struct wattr_snapshot *snapshot,
+			 struct wattr_work *work)
 {
+	if (query->tagged_only) {
+		if (work->flags & WATTR_ROW_UNTAGGED)
+			return false;
+		work->cgroup = NULL;
+	}
 	for (size_t i = 0; i < query->where.count; i++) {
-		const struct condition *condition = &query->where.at[i];
+		const struct wattr_condition *condition = &query->where.at[i];
 
-		if (condition->negated && has_value(snapshot, row, condition))
+		if (condition->negated && has_value(snapshot, work, condition))
 			return false;
 		if (!condition->negated &&
-		    !has_a_wanted_value(snapshot, row, query, condition->key.text))
+		    !has_a_wanted_value(snapshot, work, query, condition->key.text))
 			return false;
 	}
 	return true;
-}
-
-static int copy_path(struct wattr_snapshot *result, const struct wattr_snapshot *snapshot,
-		     wattr_tag_t tag)
-{
-	int err = 0;
-
-	while (!err && !wattr_snapshot_find_name(result, tag)) {
-		const struct wattr_name *name = wattr_snapshot_find_name(snapshot, tag);
-
-		if (!name)
-			break;
-		err = wattr_snapshot_copy_name(result, name);
-		tag = name->parent;
-	}
-	return err;
-}
-
-/* Gives @row the tag of its group: its labels for the query's keys, in the query's order. */
-static int regroup_row(struct wattr_snapshot *result, const struct wattr_snapshot *snapshot,
-		       const struct wattr_query *query, struct wattr_row *row)
-{
-	wattr_tag_t parent = 0;
-	bool complete = true;
-
-	for (size_t i = 0; i < query->nr_by; i++) {
-		const char *key = query->by[i].text, *value;
-		wattr_tag_t tag;
-		int err;
-
-		if (query->by[i].kind != WATTR_KEY_LABEL)
-			continue;
-		value = wattr_snapshot_label(snapshot, row->tag, key);
-		complete &= value != NULL;
-		if (!value || !*value)
-			continue;
-		err = wattr_tag_hash(parent, key, value, &tag);
-		if (!err && !wattr_snapshot_find_name(result, tag))
-			err = wattr_snapshot_add_name(result, tag, parent, key, value);
-		if (err)
-			return err;
-		parent = tag;
-	}
-	row->tag = parent;
-	if (complete && !(row->flags & WATTR_ROW_REST))
-		row->flags = 0;
-	return 0;
-}
-
-static int add_to_group(struct wattr_snapshot *result, const struct wattr_snapshot *snapshot,
-			const struct wattr_query *query, struct wattr_row row)
-{
-	int err = 0;
-
-	if (query->nr_by) {
-		row.birth = 0;
-		if (!query->by_kind[WATTR_KEY_UID])
-			row.uid = WATTR_UID_ANY;
-		if (!query->by_kind[WATTR_KEY_HOST])
-			row.host = NULL;
-	}
-	if (query->nr_by && !query->by_kind[WATTR_KEY_TAG])
-		err = regroup_row(result, snapshot, query, &row);
-	else if (query->where.count)
-		err = copy_path(result, snapshot, row.tag);
-	return err ? err : wattr_snapshot_sum_row(result, &row);
-}
-
-int wattr_snapshot_rollup(const struct wattr_snapshot *snapshot, const struct wattr_query *query,
-			  struct wattr_snapshot **out)
-{
-	struct wattr_snapshot *result;
-	int err = wattr_snapshot_new_like(snapshot, &result);
-
-	if (err)
-		return err;
-	/* Keep unused names too: in a later merge, one may label another host's bare tag. */
-	if (!query->where.count && (!query->nr_by || query->by_kind[WATTR_KEY_TAG]))
-		err = wattr_snapshot_copy_names(result, snapshot);
-	for (size_t i = 0; !err && i < snapshot->rows.count; i++)
-		if (is_selected(snapshot, &snapshot->rows.at[i], query))
-			err = add_to_group(result, snapshot, query, snapshot->rows.at[i]);
-	return wattr_snapshot_finish(result, err, out);
 }

@@ -4,46 +4,8 @@
 
 #include "private.h"
 
-static bool all_zero(const uint64_t *counters, size_t count)
-{
-	uint64_t any = 0;
-
-	for (size_t i = 0; i < count && !any; i++)
-		any = counters[i];
-	return !any;
-}
-
-static void add_counters(uint64_t *sum, const uint64_t *more)
-{
-	for (int i = 0; i < WATTR_NR_COUNTERS; i++)
-		sum[i] = wattr_sum(sum[i], more[i]);
-}
-
-static int append_node_row(struct wattr_snapshot *snapshot, const struct wattr_node *node,
-			   const uint64_t *counters, unsigned int flags)
-{
-	struct wattr_row *row;
-
-	if (all_zero(counters, WATTR_NR_COUNTERS))
-		return 0;
-	row = wattr_array_append(snapshot->rows);
-	if (!row)
-		return -ENOMEM;
-	*row = (struct wattr_row){ snapshot->host, node->tag, node->birth, node->uid, flags };
-	memcpy(row->counters, counters, sizeof(node->own));
-	add_counters(snapshot->totals, row->counters);
-	return 0;
-}
-
-int wattr_snapshot_append_node_rows(struct wattr_snapshot *snapshot, const struct wattr_node *node)
-{
-	int err = append_node_row(snapshot, node, node->own, 0);
-
-	return err ? err : append_node_row(snapshot, node, node->other, WATTR_ROW_OTHER);
-}
-
 /* The snapshot's one copy of a host's name, so that rows can compare pointers. */
-static const char *own_host(struct wattr_snapshot *snapshot, const char *host)
+static const char *intern_host(struct wattr_snapshot *snapshot, const char *host)
 {
 	size_t bytes, position;
 	uint64_t digest;
@@ -66,10 +28,46 @@ static const char *own_host(struct wattr_snapshot *snapshot, const char *host)
 	return copy;
 }
 
-static uint64_t row_identity(const char *host, const struct wattr_row *row)
+static int adopt_host(struct wattr_snapshot *snapshot, struct wattr_work *work)
 {
-	uint64_t parts[] = { (uintptr_t)host, row->tag, row->birth,
-			     (uint64_t)row->uid << 32 | row->flags };
+	if (!work->host || work->host == snapshot->host) {
+		work->host = snapshot->host;
+		return 0;
+	}
+	work->host = intern_host(snapshot, work->host);
+	return work->host ? 0 : -ENOMEM;
+}
+
+int wattr_snapshot_adopt_work(struct wattr_snapshot *snapshot, struct wattr_work *work)
+{
+	if (work->cgroup) {
+		work->cgroup = wattr_place_copy(snapshot, work->cgroup);
+		if (!work->cgroup)
+			return -ENOMEM;
+	}
+	return adopt_host(snapshot, work);
+}
+
+int wattr_snapshot_import_work(struct wattr_snapshot *snapshot, struct wattr_work *work)
+{
+	if (work->flags & ~WATTR_ROW_FLAGS)
+		return -EINVAL;
+	if (work->flags & WATTR_ROW_REST)
+		work->flags |= WATTR_ROW_OTHER;
+	if (work->cgroup && *work->cgroup) {
+		work->cgroup = wattr_place_from_path(snapshot, work->cgroup);
+		if (!work->cgroup)
+			return -ENOMEM;
+	} else {
+		work->cgroup = NULL;
+	}
+	return adopt_host(snapshot, work);
+}
+
+uint64_t wattr_work_identity(const struct wattr_work *work)
+{
+	uint64_t parts[] = { (uintptr_t)work->host, (uintptr_t)work->cgroup, work->tag, work->birth,
+			     (uint64_t)work->uid << 32 | work->flags };
 
 	return wattr_lookup_digest(parts, sizeof(parts));
 }
@@ -84,67 +82,108 @@ static int index_rows(struct wattr_snapshot *snapshot)
 	    wattr_lookup_reserve(lookup, count + 1))
 		return -ENOMEM;
 	for (size_t i = lookup->count; i < count; i++)
-		wattr_lookup_add(lookup,
-				 row_identity(snapshot->rows.at[i].host, &snapshot->rows.at[i]), i);
+		wattr_lookup_add(lookup, wattr_work_identity(&snapshot->rows.at[i].work), i);
 	return 0;
 }
 
-int wattr_snapshot_sum_row(struct wattr_snapshot *snapshot, const struct wattr_row *row)
+static int append_row(struct wattr_snapshot *snapshot, const struct wattr_work *work,
+		      const uint64_t *counters)
 {
-	const char *host = row->host ? own_host(snapshot, row->host) : snapshot->host;
-	uint64_t key = row_identity(host, row);
-	size_t position;
+	struct wattr_row *row = wattr_array_append(snapshot->rows);
 
-	if ((row->host && !host) || index_rows(snapshot))
+	if (!row)
 		return -ENOMEM;
+	row->work = *work;
+	memcpy(row->counters, counters, sizeof(row->counters));
+	wattr_add_counters(snapshot->totals, counters);
+	return 0;
+}
+
+ssize_t wattr_snapshot_sum_row(struct wattr_snapshot *snapshot, struct wattr_work work,
+			       const uint64_t *counters)
+{
+	size_t position;
+	uint64_t key;
+
+	if (wattr_snapshot_adopt_work(snapshot, &work) || index_rows(snapshot))
+		return -ENOMEM;
+	key = wattr_work_identity(&work);
 	position = wattr_lookup_find(&snapshot->row_by_identity, key);
 	if (position == WATTR_NOWHERE) {
-		position = snapshot->rows.count++;
+		position = snapshot->rows.count;
 		wattr_lookup_add(&snapshot->row_by_identity, key, position);
-		snapshot->rows.at[position] = *row;
-		snapshot->rows.at[position].host = host;
+		append_row(snapshot, &work, counters);
 	} else {
-		add_counters(snapshot->rows.at[position].counters, row->counters);
+		wattr_add_counters(snapshot->rows.at[position].counters, counters);
+		wattr_add_counters(snapshot->totals, counters);
 	}
-	add_counters(snapshot->totals, row->counters);
-	return 0;
+	return position;
 }
 
-int wattr_snapshot_add_row(struct wattr_snapshot *snapshot, const char *host, uid_t uid,
-			   wattr_tag_t tag, uint64_t birth, unsigned int flags,
-			   const uint64_t *counters, size_t count)
+int wattr_snapshot_add_share_row(struct wattr_snapshot *snapshot, const struct wattr_snapshot *dump,
+				 const struct wattr_share *share)
 {
-	struct wattr_row row = { host, tag, birth, uid, flags };
+	struct wattr_work work = dump->nodes.at[share->node].work;
 
-	if (flags & ~(WATTR_ROW_OTHER | WATTR_ROW_REST))
-		return -EINVAL;
-	if (flags & WATTR_ROW_REST)
-		row.flags |= WATTR_ROW_OTHER;
+	if (wattr_counters_are_zero(share->counters))
+		return 0;
+	work.host = snapshot->host;
+	if (share->is_other)
+		work.flags |= WATTR_ROW_OTHER;
+	if (share->cgroup == WATTR_NOWHERE)
+		return append_row(snapshot, &work, share->counters);
+
+	/* A service that was restarted has two cgroups with one path, and gets one row. */
+	work.cgroup = dump->cgroups.at[share->cgroup].path;
+	return wattr_snapshot_sum_row(snapshot, work, share->counters) < 0 ? -ENOMEM : 0;
+}
+
+int wattr_snapshot_add_work(struct wattr_snapshot *snapshot, const struct wattr_work *work,
+			    const uint64_t *counters, size_t count)
+{
+	struct wattr_row row = { *work };
+	int err = wattr_snapshot_import_work(snapshot, &row.work);
+
+	if (err)
+		return err;
 	for (size_t i = 0; i < count && i < WATTR_NR_COUNTERS; i++) {
 		if (counters[i] > UINT64_MAX - snapshot->totals[i] &&
 		    wattr_counter_describe(i)->unit == WATTR_UNIT_NS)
 			return -EOVERFLOW;
 		row.counters[i] = counters[i];
 	}
-	if (all_zero(row.counters, WATTR_NR_COUNTERS))
+	if (wattr_counters_are_zero(row.counters))
 		return 0;
-	return wattr_snapshot_sum_row(snapshot, &row);
+	return wattr_snapshot_sum_row(snapshot, row.work, row.counters) < 0 ? -ENOMEM : 0;
+}
+
+int wattr_snapshot_add_row(struct wattr_snapshot *snapshot, const char *host, uid_t uid,
+			   wattr_tag_t tag, uint64_t birth, unsigned int flags,
+			   const uint64_t *counters, size_t count)
+{
+	struct wattr_work work = { host, NULL, tag, birth, uid, flags };
+
+	return wattr_snapshot_add_work(snapshot, &work, counters, count);
 }
 
 void wattr_snapshot_keep_top(struct wattr_snapshot *snapshot, size_t count)
 {
-	struct wattr_row rest = { .host = snapshot->host,
-				  .uid = WATTR_UID_ANY,
-				  .flags = WATTR_ROW_OTHER | WATTR_ROW_REST };
+	struct wattr_row rest = { { .host = snapshot->host,
+				    .uid = WATTR_UID_ANY,
+				    .flags = WATTR_ROW_OTHER | WATTR_ROW_REST |
+					     WATTR_ROW_UNTAGGED } };
 	size_t kept = 0;
 
 	for (size_t i = 0; i < snapshot->rows.count; i++) {
 		const struct wattr_row *row = &snapshot->rows.at[i];
 
-		if (kept < count && !(row->flags & WATTR_ROW_REST))
+		if (kept < count && !(row->work.flags & WATTR_ROW_REST)) {
 			snapshot->rows.at[kept++] = *row;
-		else
-			add_counters(rest.counters, row->counters);
+			continue;
+		}
+		wattr_add_counters(rest.counters, row->counters);
+		if (!(row->work.flags & WATTR_ROW_UNTAGGED))
+			rest.work.flags &= ~WATTR_ROW_UNTAGGED;
 	}
 	if (kept < snapshot->rows.count)
 		snapshot->rows.at[kept++] = rest;
@@ -164,30 +203,35 @@ const struct wattr_row *wattr_snapshot_row(const struct wattr_snapshot *snapshot
 
 const char *wattr_row_host(const struct wattr_row *row)
 {
-	return row->host;
+	return row->work.host;
 }
 
 uid_t wattr_row_uid(const struct wattr_row *row)
 {
-	return row->uid;
+	return row->work.uid;
 }
 
 wattr_tag_t wattr_row_tag(const struct wattr_row *row)
 {
-	return row->tag;
+	return row->work.tag;
 }
 
 uint64_t wattr_row_birth(const struct wattr_row *row)
 {
-	return row->birth;
+	return row->work.birth;
 }
 
 unsigned int wattr_row_flags(const struct wattr_row *row)
 {
-	return row->flags;
+	return row->work.flags;
 }
 
 uint64_t wattr_row_counter(const struct wattr_row *row, unsigned int counter)
 {
 	return counter < WATTR_NR_COUNTERS ? row->counters[counter] : 0;
+}
+
+const struct wattr_work *wattr_row_work(const struct wattr_row *row)
+{
+	return &row->work;
 }

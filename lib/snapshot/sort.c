@@ -4,8 +4,6 @@
 
 #include "private.h"
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 struct order {
 	const struct wattr_snapshot *snapshot;
 	unsigned int counter;
@@ -18,7 +16,7 @@ static int compare_text(const char *a, const char *b)
 	return strcmp(a ? a : "", b ? b : "");
 }
 
-static int compare_keys(const struct wattr_row *a, const struct wattr_row *b,
+static int compare_keys(const struct wattr_work *a, const struct wattr_work *b,
 			const struct order *order)
 {
 	switch (order->kind) {
@@ -29,32 +27,43 @@ static int compare_keys(const struct wattr_row *a, const struct wattr_row *b,
 	case WATTR_KEY_HOST:
 		return compare_text(a->host, b->host);
 	default:
-		return compare_text(wattr_snapshot_label(order->snapshot, a->tag, order->key),
-				    wattr_snapshot_label(order->snapshot, b->tag, order->key));
+		return compare_text(wattr_snapshot_work_label(order->snapshot, a, order->key),
+				    wattr_snapshot_work_label(order->snapshot, b, order->key));
 	}
 }
 
-static int compare_rows(const void *left, const void *right, void *context)
+int wattr_work_compare(const struct wattr_work *a, const struct wattr_work *b)
 {
-	const struct wattr_row *a = left, *b = right;
-	const struct order *order = context;
-	int result = COMPARE(a->flags & WATTR_ROW_REST, b->flags & WATTR_ROW_REST);
+	int result = COMPARE(a->tag, b->tag);
 
-	if (!result && order->key)
-		result = compare_keys(a, b, order);
-	if (!result)
-		result = COMPARE(b->counters[order->counter], a->counters[order->counter]);
-	if (!result)
-		result = COMPARE(b->counters[WATTR_CPU_NS], a->counters[WATTR_CPU_NS]);
-	if (!result)
-		result = COMPARE(a->tag, b->tag);
 	if (!result)
 		result = COMPARE(a->uid, b->uid);
 	if (!result)
 		result = COMPARE(a->flags, b->flags);
 	if (!result)
 		result = COMPARE(a->birth, b->birth);
-	return result ? result : compare_text(a->host, b->host);
+	if (!result)
+		result = compare_text(a->host, b->host);
+	if (!result)
+		result = compare_text(a->cgroup, b->cgroup);
+	return result;
+}
+
+static int compare_rows(const void *left, const void *right, void *context)
+{
+	const struct wattr_row *a = left, *b = right;
+	const struct order *order = context;
+	int result = COMPARE(a->work.flags & WATTR_ROW_REST, b->work.flags & WATTR_ROW_REST);
+
+	if (!result && order->key)
+		result = compare_keys(&a->work, &b->work, order);
+	if (!result)
+		result = COMPARE(b->counters[order->counter], a->counters[order->counter]);
+	if (!result)
+		result = COMPARE(b->counters[WATTR_CPU_NS], a->counters[WATTR_CPU_NS]);
+	if (!result)
+		result = wattr_work_compare(&a->work, &b->work);
+	return result;
 }
 
 static void sort_rows(struct wattr_snapshot *snapshot, struct order order)

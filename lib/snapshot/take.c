@@ -11,7 +11,8 @@
 #include "device.h"
 #include "private.h"
 
-#define DUMP_FLAGS (WATTR_DUMP_ROWS | WATTR_DUMP_THREADS | WATTR_DUMP_BUDGETS)
+#define OLD_DUMP_FLAGS (WATTR_DUMP_ROWS | WATTR_DUMP_THREADS | WATTR_DUMP_BUDGETS)
+#define NEW_DUMP_FLAGS (WATTR_DUMP_ALL_WORK | WATTR_DUMP_CAUSES)
 /* The kernel fills no more than this in one datagram of a dump. */
 #define DATAGRAM_BYTES 32768
 #define MORE 1
@@ -156,17 +157,28 @@ static int fetch_from_netlink(unsigned int flags, struct dump *dump)
 	return result;
 }
 
+static int fetch_dump(unsigned int flags, struct dump *dump)
+{
+	if (flags & WATTR_VIA_NETLINK)
+		return fetch_from_netlink(flags & ~WATTR_VIA_NETLINK, dump);
+	return fetch_from_device(flags, dump);
+}
+
 int wattr_snapshot_take(unsigned int flags, struct wattr_snapshot **out)
 {
 	struct dump dump = {};
 	int err;
 
-	if (flags & ~(DUMP_FLAGS | WATTR_VIA_NETLINK))
+	if (flags & ~(OLD_DUMP_FLAGS | NEW_DUMP_FLAGS | WATTR_VIA_NETLINK))
 		return -EINVAL;
-	if (flags & WATTR_VIA_NETLINK)
-		err = fetch_from_netlink(flags & DUMP_FLAGS, &dump);
-	else
-		err = fetch_from_device(flags, &dump);
+	if (flags & WATTR_DUMP_CAUSES)
+		flags |= WATTR_DUMP_ALL_WORK;
+	if (flags & WATTR_DUMP_ALL_WORK)
+		flags |= WATTR_DUMP_ROWS;
+	err = fetch_dump(flags, &dump);
+	/* The module of release 0.1.0 refuses the flags that it does not know. */
+	if (err == -EINVAL && flags & NEW_DUMP_FLAGS)
+		err = fetch_dump(flags & ~NEW_DUMP_FLAGS, &dump);
 	if (!err)
 		err = wattr_snapshot_parse(dump.bytes.at, dump.bytes.count, out);
 	free(dump.bytes.at);

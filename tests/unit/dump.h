@@ -11,7 +11,7 @@
 struct dump {
 	size_t bytes;
 	size_t last; /* where the last record starts */
-	char data[1 << 16];
+	char data[1 << 18];
 };
 
 struct dump_row {
@@ -79,6 +79,58 @@ static inline void dump_row(struct dump *dump, struct dump_row row)
 	dump_extend(dump, row.other, sizeof(row.other));
 	if (row.key)
 		dump_extend(dump, text, stpcpy(stpcpy(text, row.key), row.value) - text);
+}
+
+/* The row of an untagged command; or, if @row has no value, a root of their tree. */
+static inline void dump_command(struct dump *dump, struct dump_row row)
+{
+	uint32_t type = WATTR_RECORD_COMMAND;
+
+	row.key = row.value ? "command" : NULL;
+	dump_row(dump, row);
+	memcpy(dump->data + dump->last, &type, sizeof(type));
+}
+
+static inline void dump_untagged(struct dump *dump, struct wattr_untagged_record record)
+{
+	record.record.type = WATTR_RECORD_UNTAGGED;
+	dump_record(dump, &record, sizeof(record));
+}
+
+static inline void dump_cgroup(struct dump *dump, uint64_t birth, uint64_t parent_birth,
+			       const char *name)
+{
+	struct wattr_cgroup_record record = {
+		{ WATTR_RECORD_CGROUP }, birth, parent_birth, strlen(name)
+	};
+
+	dump_record(dump, &record, sizeof(record));
+	dump_extend(dump, name, strlen(name));
+}
+
+struct dump_share {
+	uint64_t row_birth;
+	uint64_t cgroup_birth;
+	uint64_t counters[WATTR_NR_COUNTERS];
+	uint32_t flags;
+};
+
+static inline void dump_share(struct dump *dump, struct dump_share share)
+{
+	struct wattr_share_record record = { { WATTR_RECORD_SHARE },
+					     share.row_birth,
+					     share.cgroup_birth,
+					     WATTR_NR_COUNTERS,
+					     share.flags };
+
+	dump_record(dump, &record, sizeof(record));
+	dump_extend(dump, share.counters, sizeof(share.counters));
+}
+
+static inline void dump_cause(struct dump *dump, struct wattr_cause_record record)
+{
+	record.record.type = WATTR_RECORD_CAUSE;
+	dump_record(dump, &record, sizeof(record));
 }
 
 static inline struct wattr_snapshot *dump_parse(const struct dump *dump)

@@ -208,7 +208,7 @@ START_TEST(overflows_bad_flags_and_wrong_hashes_are_refused)
 
 	add(5, "1", 0, 1, 0);
 	ck_assert_int_eq(wattr_snapshot_add_row(snapshot, NULL, 5, 2, 0, 0, &huge, 1), -EOVERFLOW);
-	ck_assert_int_eq(wattr_snapshot_add_row(snapshot, NULL, 5, 2, 0, 4, &huge, 1), -EINVAL);
+	ck_assert_int_eq(wattr_snapshot_add_row(snapshot, NULL, 5, 2, 0, 8, &huge, 1), -EINVAL);
 	ck_assert_int_eq(wattr_snapshot_add_name(snapshot, 1, 0, "tenant", "acme"), -EBADMSG);
 	/* Sorting moves rows, and the next addition must still find its own. */
 	add(5, "2", 0, 2, 0);

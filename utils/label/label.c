@@ -70,26 +70,38 @@ char *label_path(const struct wattr_snapshot *snapshot, wattr_tag_t tag)
 	return xstrdup(text);
 }
 
-const char *label_remainder(const struct wattr_row *row)
+static const char *work_remainder(const struct wattr_work *work)
 {
-	if (wattr_row_flags(row) & WATTR_ROW_REST)
+	if (work->flags & WATTR_ROW_REST)
 		return "(rest)";
-	return wattr_row_flags(row) & WATTR_ROW_OTHER ? "(other)" : NULL;
+	if (work->flags & WATTR_ROW_UNTAGGED && !work->tag)
+		return work->flags & WATTR_ROW_OTHER ? "(other untagged)" : "(untagged)";
+	return work->flags & WATTR_ROW_OTHER ? "(other)" : NULL;
 }
 
-char *label_row(const struct wattr_snapshot *snapshot, const struct wattr_row *row)
+const char *label_remainder(const struct wattr_row *row)
 {
-	const char *remainder = label_remainder(row);
+	return work_remainder(wattr_row_work(row));
+}
+
+char *label_work(const struct wattr_snapshot *snapshot, const struct wattr_work *work)
+{
+	const char *remainder = work_remainder(work);
 	char *path, *text;
 
-	if (!wattr_row_tag(row))
+	if (!work->tag)
 		return xstrdup(remainder ? remainder : "(no labels)");
-	path = label_path(snapshot, wattr_row_tag(row));
+	path = label_path(snapshot, work->tag);
 	if (!remainder)
 		return path;
 	text = xasprintf("%s %s", path, remainder);
 	free(path);
 	return text;
+}
+
+char *label_row(const struct wattr_snapshot *snapshot, const struct wattr_row *row)
+{
+	return label_work(snapshot, wattr_row_work(row));
 }
 
 size_t label_innermost(const struct wattr_snapshot *snapshot, wattr_tag_t tag,

@@ -44,6 +44,7 @@ size_t label_innermost(const struct wattr_snapshot *snapshot, wattr_tag_t tag,
 
 /* As label_path(), with "(other)" added, or "(rest)" or "(no labels)" in its place. */
 char *label_row(const struct wattr_snapshot *snapshot, const struct wattr_row *row);
+char *label_work(const struct wattr_snapshot *snapshot, const struct wattr_work *work);
 
 /* Three or four digits and a unit: "1.20 s", "35.1 MiB", "12.4 kJ".  Returns @buffer. */
 char *label_quantity(char buffer[LABEL_SHORT_BYTES], uint64_t value, enum wattr_unit unit);
@@ -51,7 +52,7 @@ char *label_quantity(char buffer[LABEL_SHORT_BYTES], uint64_t value, enum wattr_
 /* "12.5" for an eighth, or "-" if @whole is 0.  Returns @buffer. */
 char *label_percent(char buffer[LABEL_SHORT_BYTES], uint64_t part, uint64_t whole);
 
-/* What @row is in place of a label: "(other)", "(rest)", or NULL for an ordinary row. */
+/* What @row is in place of a label: "(other)", "(rest)", "(untagged)", or NULL for an ordinary row. */
 const char *label_remainder(const struct wattr_row *row);
 
 /* "rows evicted: 3, labels refused: 1" and the like, or NULL.  The caller frees it. */

@@ -31,6 +31,10 @@ TEST_PROGRAMS += $(B)/tests/workload
 
 $(call unit_test,snapshot-parse,,,$(LIBWATTR))
 $(call unit_test,snapshot-diff,,,$(LIBWATTR))
+$(call unit_test,snapshot-cgroups,,,$(LIBWATTR))
+$(call unit_test,snapshot-cgroup-diff,,,$(LIBWATTR))
+SEES_tests/unit/why.c := utils/label utils/base
+$(call unit_test,why,,,$(LABEL_LIBS))
 SEES_tests/unit/view.c := utils/wattrctl/output $(SEES_utils/wattrctl/output)
 $(call unit_test,view,$(wildcard utils/wattrctl/output/*.c),$(WRITER_PKGS),$(LABEL_LIBS))
 

@@ -129,6 +129,14 @@ enum wattr_figure {
 	WATTR_FIGURE_MAX_ROWS,
 	WATTR_FIGURE_MAX_OWNER_ROWS,
 	WATTR_FIGURE_MAX_OWNER_THREADS,
+	/* As in struct wattr_untagged_record.  The two times are parts of untagged time. */
+	WATTR_FIGURE_COMMANDS_NS,
+	WATTR_FIGURE_HIDDEN_COMMANDS_NS,
+	WATTR_FIGURE_COMMAND_EVICTIONS,
+	WATTR_FIGURE_COMMANDS,
+	WATTR_FIGURE_MAX_COMMANDS,
+	WATTR_FIGURE_CGROUPS,
+	WATTR_FIGURE_CAUSES,
 };
 
 /**
@@ -147,6 +155,8 @@ const struct wattr_quantity *wattr_figure_describe(unsigned int figure);
 #define WATTR_FIGURE_IS_LOSS 0x4
 /* A level that is worth monitoring, such as a limit or its use. */
 #define WATTR_FIGURE_IS_GAUGE 0x8
+/* It is 0 in a snapshot that was taken without WATTR_DUMP_ALL_WORK. */
+#define WATTR_FIGURE_IS_OF_ALL_WORK 0x10
 
 /* WATTR_FIGURE_IS_*, or 0 for a figure that does not exist. */
 unsigned int wattr_figure_flags(unsigned int figure);
@@ -158,13 +168,14 @@ unsigned int wattr_figure_flags(unsigned int figure);
 
 /**
  * wattr_snapshot_take() - read all that the caller may see, since the module was loaded
- * @flags: any of WATTR_DUMP_ROWS, WATTR_DUMP_THREADS, WATTR_DUMP_BUDGETS and
- *	WATTR_VIA_NETLINK; labels come with the rows
+ * @flags: any of WATTR_DUMP_* and WATTR_VIA_NETLINK; labels come with the rows
  * @out: receives the result; release it with wattr_snapshot_free()
  *
- * Nothing stays open, so a reader never keeps the module loaded.
+ * Nothing stays open, so a reader never keeps the module loaded.  A module that is
+ * too old for WATTR_DUMP_ALL_WORK and WATTR_DUMP_CAUSES is read without them.
  *
  * Return: 0; -ENOENT without the module, -EACCES without access to the device,
+ * -EPERM over netlink from a container that lacks CAP_PERFMON,
  * or an error as from wattr_snapshot_parse(), with @out untouched.
  */
 int wattr_snapshot_take(unsigned int flags, struct wattr_snapshot **out);
@@ -183,7 +194,7 @@ int wattr_snapshot_parse(const void *records, size_t bytes, struct wattr_snapsho
 
 /**
  * wattr_snapshot_diff() - what happened between two snapshots
- * @before: taken or parsed earlier, with the same privilege
+ * @before: taken or parsed earlier, with the same privilege and flags
  * @after: likewise, later
  * @out: as for wattr_snapshot_take(); it does not refer to the other two
  *
@@ -237,6 +248,27 @@ int wattr_snapshot_add_name(struct wattr_snapshot *snapshot, wattr_tag_t tag, wa
 #define WATTR_ROW_OTHER 0x1
 /* What wattr_snapshot_keep_top() summed.  It is WATTR_ROW_OTHER too. */
 #define WATTR_ROW_REST 0x2
+/* Work under no tag.  The row's tag is that of the one label command=NAME. */
+#define WATTR_ROW_UNTAGGED 0x4
+
+/**
+ * struct wattr_work - whose work a row counts; no two rows agree in all of this
+ * @host: NULL in a row that sums several hosts
+ * @cgroup: a path such as "/system.slice/cron.service"; NULL or empty if it is
+ *	not known, or if the row sums several
+ * @tag: the tag
+ * @birth: as in struct wattr_row_record, or 0 if it is not known
+ * @uid: the owner, or WATTR_UID_ANY
+ * @flags: WATTR_ROW_*
+ */
+struct wattr_work {
+	const char *host;
+	const char *cgroup;
+	wattr_tag_t tag;
+	uint64_t birth;
+	uid_t uid;
+	unsigned int flags;
+};
 
 /**
  * wattr_snapshot_add_row() - add counters to a row, which is made if need be
@@ -259,14 +291,26 @@ int wattr_snapshot_add_row(struct wattr_snapshot *snapshot, const char *host, ui
 			   wattr_tag_t tag, uint64_t birth, unsigned int flags,
 			   const uint64_t *counters, size_t count);
 
+/**
+ * wattr_snapshot_add_work() - wattr_snapshot_add_row(), for a row that may have a cgroup
+ * @snapshot: the snapshot
+ * @work: its strings are copied; a host of NULL is the snapshot's own
+ * @counters: as for wattr_snapshot_add_row()
+ * @count: likewise
+ *
+ * Return: as for wattr_snapshot_add_row().
+ */
+int wattr_snapshot_add_work(struct wattr_snapshot *snapshot, const struct wattr_work *work,
+			    const uint64_t *counters, size_t count);
+
 /* Filtering and grouping */
 
 /**
  * wattr_query_new() - make a query that selects every row and groups nothing
  * @out: receives it; release it with wattr_query_free()
  *
- * A query's keys are those of labels, and "uid", "host" and "tag".  Of a repeated
- * key the innermost value counts, and a key that a row lacks is empty.
+ * A query's keys are those of wattr_snapshot_work_label(), and "uid", "host" and
+ * "tag".  A key that a row lacks is empty.
  *
  * Return: 0, or -ENOMEM.
  */
@@ -305,15 +349,22 @@ int wattr_query_where(struct wattr_query *query, const char *key, const char *va
 		      unsigned int flags);
 
 /**
+ * wattr_query_tagged_only() - see a snapshot as if it lacked WATTR_DUMP_ALL_WORK
+ * @query: the query, which will leave out untagged rows, and know of no cgroups
+ */
+void wattr_query_tagged_only(struct wattr_query *query);
+
+/**
  * wattr_snapshot_rollup() - select rows, and sum those that agree in the query's keys
  * @snapshot: the snapshot
  * @query: with no keys, the selected rows are copied as they are
- * @out: as for wattr_snapshot_take(); it has the same figures
+ * @out: as for wattr_snapshot_take(); it has the same figures, and no causes
  *
  * A group is a row whose path is its non-empty labels, in the order of the keys,
  * and whose tag is that path's.  Grouping by "tag" keeps each row's own path.  A
  * group has no birth, and a uid or a host only if that is a key.  Evicted time
- * stays apart, as WATTR_ROW_OTHER, where it lacks one of the keys.
+ * stays apart, as WATTR_ROW_OTHER, where it lacks one of the keys.  So does
+ * untagged work, and any group that holds nothing else is WATTR_ROW_UNTAGGED.
  *
  * Return: 0, or -ENOMEM.
  */
@@ -368,6 +419,7 @@ wattr_tag_t wattr_row_tag(const struct wattr_row *row);
 uint64_t wattr_row_birth(const struct wattr_row *row);
 unsigned int wattr_row_flags(const struct wattr_row *row);
 uint64_t wattr_row_counter(const struct wattr_row *row, unsigned int counter);
+const struct wattr_work *wattr_row_work(const struct wattr_row *row);
 
 /* Names.  They go by number, so a bare tag has the labels that any owner or host gave it. */
 
@@ -406,6 +458,74 @@ size_t wattr_snapshot_path(const struct wattr_snapshot *snapshot, wattr_tag_t ta
  */
 const char *wattr_snapshot_label(const struct wattr_snapshot *snapshot, wattr_tag_t tag,
 				 const char *key);
+
+/**
+ * wattr_snapshot_work_label() - wattr_snapshot_label(), with the keys that a cgroup gives
+ * @snapshot: the snapshot
+ * @work: of one of its own rows or causes, or a copy of that
+ * @key: the key of a label
+ *
+ * Work that has no label of that name also has the keys "cgroup", which is the
+ * path, shortened if it is longer than a value may be; "unit", the systemd unit;
+ * and "container", the short id in the paths of Docker, Podman and Kubernetes.
+ *
+ * Return: the value, or NULL.
+ */
+const char *wattr_snapshot_work_label(const struct wattr_snapshot *snapshot,
+				      const struct wattr_work *work, const char *key);
+
+/* Causes: who made whom wait.  A snapshot has them if it was taken with WATTR_DUMP_CAUSES. */
+
+/**
+ * struct wattr_cause_info - time that some work spent off the CPU for one reason
+ * @victim: with WATTR_ROW_OTHER, it stands for work at or below its tag
+ * @culprit: likewise; only for WATTR_WAIT_FOR_WORK and WATTR_WOKEN_BY_WORK
+ * @ns: an estimate, which wattr_snapshot_why() scales to the exact counters
+ * @cause: an enum wattr_cause; those below WATTR_WOKEN_BY_WORK are of run-queue wait
+ */
+struct wattr_cause_info {
+	struct wattr_work victim;
+	struct wattr_work culprit;
+	uint64_t ns;
+	unsigned int cause;
+};
+
+size_t wattr_snapshot_cause_count(const struct wattr_snapshot *snapshot);
+const struct wattr_cause_info *wattr_snapshot_cause(const struct wattr_snapshot *snapshot,
+						    size_t index);
+
+/* The word for a cause in JSON, such as "cpu.max"; NULL for the two that have a culprit. */
+const char *wattr_cause_name(unsigned int cause);
+
+/**
+ * wattr_snapshot_add_cause() - add time to a cause, which is made if need be
+ * @snapshot: the snapshot
+ * @info: both sides are taken as by wattr_snapshot_add_work(), but without births
+ *
+ * Return: 0, or -EINVAL for an unknown flag.
+ */
+int wattr_snapshot_add_cause(struct wattr_snapshot *snapshot, const struct wattr_cause_info *info);
+
+/**
+ * wattr_snapshot_why() - where the time of some work went, and who is to blame
+ * @snapshot: the snapshot
+ * @query: its conditions pick the victims, and its keys group the culprits
+ * @out: as for wattr_snapshot_take(); it has the same figures
+ *
+ * The result has one row, the sum of the victims, or none if nothing matched.
+ * Its causes are first those of run-queue wait, which add up to that counter, and
+ * then those of blocked time other than I/O wait, which add up likewise.  In each
+ * part the largest is first, but WATTR_WOKEN_BY_CLIENT is last.  Time that the
+ * snapshot's causes leave far from explained is WATTR_WAIT_UNKNOWN or
+ * WATTR_WOKEN_UNKNOWN, as a sleep is until it ends.
+ *
+ * A culprit's tag is that of its group.  One that has none of the query's keys is
+ * named by its own labels or, if it is untagged, by unit, container and command.
+ *
+ * Return: 0, or -ENOMEM.
+ */
+int wattr_snapshot_why(const struct wattr_snapshot *snapshot, const struct wattr_query *query,
+		       struct wattr_snapshot **out);
 
 /* Threads that carry a tag.  The fields are those of struct wattr_thread_record. */
 

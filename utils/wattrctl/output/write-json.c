@@ -117,7 +117,8 @@ static void put_host(struct json_writer *json, const struct wattr_snapshot *sele
 	json_put_time(json, "to", wattr_snapshot_figure(selected, WATTR_FIGURE_TO_NS));
 	json_break_line(json);
 	for (int i = 0; wattr_figure_describe(i); i++)
-		if (wattr_figure_flags(i) & WATTR_FIGURE_IS_STORED)
+		if (wattr_figure_flags(i) & WATTR_FIGURE_IS_STORED &&
+		    !(wattr_figure_flags(i) & WATTR_FIGURE_IS_OF_ALL_WORK))
 			json_put_u64(json, wattr_figure_describe(i)->key,
 				     wattr_snapshot_figure(selected, i));
 }

@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: MIT
+/* A snapshot's causes of waits and sleeps. */
+#include <errno.h>
+
+#include "private.h"
+
+unsigned int wattr_cause_normalise(unsigned int cause)
+{
+	unsigned int unknown = WATTR_WOKEN_UNKNOWN;
+
+	if (wattr_cause_is_wait(cause))
+		unknown = WATTR_WAIT_UNKNOWN;
+	return cause < unknown ? cause : unknown;
+}
+
+const char *wattr_cause_name(unsigned int cause)
+{
+	static const char *const names[] = {
+		[WATTR_WAIT_HIDDEN] = "hidden",		[WATTR_WAIT_CPU_MAX] = "cpu.max",
+		[WATTR_WAIT_FOR_IDLE_CPU] = "idle_cpu", [WATTR_WAIT_UNKNOWN] = "unknown",
+		[WATTR_WOKEN_HIDDEN] = "hidden",	[WATTR_WOKEN_BY_INTERRUPT] = "interrupt",
+		[WATTR_WOKEN_BY_CLIENT] = "client",	[WATTR_WOKEN_UNKNOWN] = "unknown",
+	};
+
+	return names[wattr_cause_normalise(cause)];
+}
+
+static int adopt_cause(struct wattr_snapshot *snapshot, struct wattr_cause_info *info)
+{
+	info->cause = wattr_cause_normalise(info->cause);
+	if (!wattr_cause_has_culprit(info->cause))
+		info->culprit = (struct wattr_work){ .uid = WATTR_UID_ANY };
+	info->victim.birth = 0;
+	info->culprit.birth = 0;
+	if (wattr_snapshot_adopt_work(snapshot, &info->victim) ||
+	    wattr_snapshot_adopt_work(snapshot, &info->culprit) ||
+	    !wattr_array_reserve(snapshot->causes, snapshot->causes.count + 1))
+		return -ENOMEM;
+	return 0;
+}
+
+int wattr_snapshot_append_cause(struct wattr_snapshot *snapshot, struct wattr_cause_info info,
+				uint64_t birth)
+{
+	int err = adopt_cause(snapshot, &info);
+
+	if (!err)
+		snapshot->causes.at[snapshot->causes.count++] =
+			(struct wattr_stored_cause){ info, birth };
+	return err;
+}
+
+static uint64_t cause_identity(const struct wattr_cause_info *info)
+{
+	uint64_t parts[] = { wattr_work_identity(&info->victim),
+			     wattr_work_identity(&info->culprit), info->cause };
+
+	return wattr_lookup_digest(parts, sizeof(parts));
+}
+
+struct wattr_cause_info *wattr_snapshot_find_cause(struct wattr_snapshot *snapshot,
+						   const struct wattr_cause_info *like)
+{
+	size_t position = wattr_lookup_find(&snapshot->cause_by_identity, cause_identity(like));
+
+	return position == WATTR_NOWHERE ? NULL : &snapshot->causes.at[position].info;
+}
+
+int wattr_snapshot_sum_cause(struct wattr_snapshot *snapshot, struct wattr_cause_info info)
+{
+	int err = adopt_cause(snapshot, &info);
+	struct wattr_cause_info *sum;
+
+	if (err || !info.ns)
+		return err;
+	sum = wattr_snapshot_find_cause(snapshot, &info);
+	if (sum) {
+		sum->ns = wattr_sum(sum->ns, info.ns);
+		return 0;
+	}
+	err = wattr_lookup_add(&snapshot->cause_by_identity, cause_identity(&info),
+			       snapshot->causes.count);
+	if (!err)
+		snapshot->causes.at[snapshot->causes.count++] = (struct wattr_stored_cause){ info };
+	return err;
+}
+
+int wattr_snapshot_add_cause(struct wattr_snapshot *snapshot, const struct wattr_cause_info *info)
+{
+	struct wattr_cause_info copy = *info;
+	int err = wattr_snapshot_import_work(snapshot, &copy.victim);
+
+	if (!err && wattr_cause_has_culprit(copy.cause))
+		err = wattr_snapshot_import_work(snapshot, &copy.culprit);
+	return err ? err : wattr_snapshot_sum_cause(snapshot, copy);
+}
+
+size_t wattr_snapshot_cause_count(const struct wattr_snapshot *snapshot)
+{
+	return snapshot->causes.count;
+}
+
+const struct wattr_cause_info *wattr_snapshot_cause(const struct wattr_snapshot *snapshot,
+						    size_t index)
+{
+	return index < snapshot->causes.count ? &snapshot->causes.at[index].info : NULL;
+}

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT */
+/* What the two halves of the parser share.  @data is a whole record, which may be unaligned. */
+#ifndef WATTR_LIB_SNAPSHOT_PARSE_H
+#define WATTR_LIB_SNAPSHOT_PARSE_H
+
+#include "private.h"
+
+/* parse.c */
+
+/* Adds a dump's @counters to the share that has the node, cgroup and flag of @share. */
+int wattr_parse_counters(struct wattr_snapshot *snapshot, struct wattr_share share,
+			 const char *counters, size_t count);
+
+/* parse-all-work.c */
+
+int wattr_parse_untagged(struct wattr_snapshot *snapshot, const char *data, size_t bytes);
+int wattr_parse_cgroup(struct wattr_snapshot *snapshot, const char *data, size_t bytes);
+
+/* Marks @node as untagged, and gives it the tag of the label command=@value. */
+int wattr_parse_command(struct wattr_snapshot *snapshot, struct wattr_node *node,
+			const struct wattr_row_record *record, const char *value);
+
+/* After the last cgroup, and before the first share or cause. */
+int wattr_parse_cgroup_paths(struct wattr_snapshot *snapshot);
+
+int wattr_parse_share(struct wattr_snapshot *snapshot, const char *data, size_t bytes);
+int wattr_parse_cause(struct wattr_snapshot *snapshot, const char *data, size_t bytes);
+
+#endif

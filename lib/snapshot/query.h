@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: MIT */
+/* What a query is made of. */
+#ifndef WATTR_LIB_SNAPSHOT_QUERY_H
+#define WATTR_LIB_SNAPSHOT_QUERY_H
+
+#include "private.h"
+
+struct wattr_key {
+	enum wattr_key_kind kind;
+	char text[WATTR_MAX_KEY_BYTES + 1];
+};
+
+struct wattr_condition {
+	struct wattr_key key;
+	bool negated;
+	uint64_t number;
+	char *value;
+};
+
+struct wattr_query {
+	struct wattr_key by[WATTR_MAX_DEPTH];
+	size_t nr_by;
+	bool by_kind[WATTR_NR_KEY_KINDS];
+	unsigned int by_place; /* a bit for each enum wattr_place_key */
+	bool tagged_only;
+
+	WATTR_ARRAY(struct wattr_condition) where;
+};
+
+/* Whether @work meets the conditions.  For a query of tagged work, it also loses its cgroup. */
+bool wattr_query_selects(const struct wattr_query *query, const struct wattr_snapshot *snapshot,
+			 struct wattr_work *work);
+
+/*
+ * Turns @work of @snapshot into that of its group, whose names are added to @result.
+ * Returns 1 if tagged and untagged work may share the group, 0 if not, or -ENOMEM.
+ */
+int wattr_query_group(const struct wattr_query *query, const struct wattr_snapshot *snapshot,
+		      struct wattr_work *work, struct wattr_snapshot *result);
+
+#endif

@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The answer to "why", from snapshots whose rows and causes are given. */
+#include "why.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "label.h"
+#include "unit.h"
+
+#define MS 1000000ULL
+
+static struct wattr_snapshot *snapshot, *answer;
+static char *output;
+
+static void set_up(void)
+{
+	ck_assert(!wattr_snapshot_new("db1", &snapshot));
+}
+
+static void tear_down(void)
+{
+	wattr_snapshot_free(snapshot);
+	wattr_snapshot_free(answer);
+	free(output);
+	answer = NULL;
+	output = NULL;
+}
+
+static wattr_tag_t add_name(wattr_tag_t parent, const char *key, const char *value)
+{
+	wattr_tag_t tag;
+
+	ck_assert(!wattr_tag_hash(parent, key, value, &tag));
+	ck_assert(!wattr_snapshot_add_name(snapshot, tag, parent, key, value));
+	return tag;
+}
+
+static struct wattr_work tagged(const char *labels)
+{
+	return (struct wattr_work){ NULL, "/db.service", label_parse(labels, add_name) };
+}
+
+static struct wattr_work untagged(const char *cgroup, const char *command)
+{
+	return (struct wattr_work){ NULL, cgroup, add_name(0, "command", command),
+				    .flags = WATTR_ROW_UNTAGGED };
+}
+
+static void add_counter(struct wattr_work work, unsigned int counter, uint64_t value)
+{
+	uint64_t counters[WATTR_NR_COUNTERS] = {};
+
+	counters[counter] = value;
+	ck_assert(!wattr_snapshot_add_work(snapshot, &work, counters, WATTR_NR_COUNTERS));
+}
+
+static void blame(struct wattr_work victim, unsigned int cause, struct wattr_work culprit,
+		  uint64_t ns)
+{
+	struct wattr_cause_info info = { victim, culprit, ns, cause };
+
+	ck_assert(!wattr_snapshot_add_cause(snapshot, &info));
+}
+
+static void ask(const char *key, const char *value, const char *by)
+{
+	struct wattr_query *query;
+
+	wattr_snapshot_free(answer);
+	ck_assert(!wattr_query_new(&query) && !wattr_query_where(query, key, value, 0));
+	ck_assert(!by || !wattr_query_by(query, by));
+	ck_assert(!wattr_snapshot_why(snapshot, query, &answer));
+	wattr_query_free(query);
+}
+
+static FILE *open_output(void)
+{
+	static size_t size;
+
+	free(output);
+	return open_memstream(&output, &size);
+}
+
+static const char *answer_as_text(size_t most_causes)
+{
+	struct why_text text = why_text_new(answer, most_causes);
+	FILE *out = open_output();
+
+	for (size_t i = 0; i < text.nr_lines; i++)
+		fprintf(out, "%s\n", text.lines[i]);
+	why_text_free(&text);
+	fclose(out);
+	return output;
+}
+
+static const char *causes_as_json(void)
+{
+	struct json_writer json = { open_output(), JSON_ONE_LINE };
+
+	json_begin_object(&json, NULL);
+	why_write_json(&json, answer);
+	json_end_object(&json);
+	fclose(json.out);
+	return strstr(output, "\"waited_for\"");
+}
+
+/* The samples are 3 : 1 : 1, and add up to 1,000 ms of a wait of 800. */
+static void starve_acme(void)
+{
+	struct wattr_work acme = tagged("tenant=acme");
+
+	add_counter(acme, WATTR_CPU_NS, 200 * MS);
+	add_counter(acme, WATTR_RUNQUEUE_NS, 800 * MS);
+	blame(acme, WATTR_WAIT_FOR_WORK, tagged("tenant=bolt,query=a"), 199 * MS);
+	blame(acme, WATTR_WAIT_FOR_WORK, untagged("/backup.service", "gzip"), 600 * MS);
+	blame(acme, WATTR_WAIT_FOR_WORK, tagged("tenant=bolt,query=b"), 201 * MS);
+	add_counter(tagged("tenant=zeta"), WATTR_RUNQUEUE_NS, 5000 * MS);
+	blame(tagged("tenant=zeta"), WATTR_WAIT_CPU_MAX, acme, 5000 * MS);
+}
+
+START_TEST(culprits_are_scaled_to_the_exact_wait_largest_first)
+{
+	starve_acme();
+	ask("tenant", "acme", NULL);
+	ck_assert_str_eq(answer_as_text(2),
+			 "  800 ms  80.0%  waiting for a CPU\n"
+			 "  480 ms  48.0%    behind unit=backup.service,command=gzip\n"
+			 "  161 ms  16.1%    behind tenant=bolt,query=b\n"
+			 "  159 ms  15.9%    (1 more)\n"
+			 "  200 ms  20.0%  on a CPU\n");
+	ask("tenant", "zeta", NULL);
+	ck_assert_str_eq(causes_as_json(),
+			 "\"waited_for\": [{\"labels\": {}, \"cause\": \"cpu.max\", "
+			 "\"ns\": 5000000000}], \"woken_by\": []}");
+}
+
+START_TEST(a_culprit_that_lacks_the_keys_keeps_its_own_name)
+{
+	starve_acme();
+	ask("tenant", "acme", "tenant");
+	ck_assert_str_eq(
+		causes_as_json(),
+		"\"waited_for\": [{\"labels\": {\"unit\": \"backup.service\", \"command\": "
+		"\"gzip\"}, \"untagged\": true, \"ns\": 480000000}, "
+		"{\"labels\": {\"tenant\": \"bolt\"}, \"ns\": 320000000}], \"woken_by\": []}");
+}
+
+START_TEST(a_units_tagged_and_untagged_work_are_one_culprit)
+{
+	struct wattr_work gzip = untagged("/batch", "gzip");
+
+	add_counter(gzip, WATTR_RUNQUEUE_NS, 40 * MS);
+	blame(gzip, WATTR_WAIT_FOR_WORK, untagged("/db.service", "postgres"), 10 * MS);
+	blame(gzip, WATTR_WAIT_FOR_WORK, tagged("tenant=acme"), 20 * MS);
+	blame(gzip, WATTR_WAIT_FOR_WORK, gzip, 10 * MS);
+	ask("command", "gzip", "unit");
+	ck_assert_str_eq(answer_as_text(9),
+			 " 40.0 ms 100.0%  waiting for a CPU\n"
+			 " 30.0 ms  75.0%    behind unit=db.service\n"
+			 " 10.0 ms  25.0%    behind cgroup=/batch,command=gzip\n");
+}
+
+START_TEST(a_few_samples_do_not_explain_a_long_wait)
+{
+	add_counter(tagged("tenant=acme"), WATTR_RUNQUEUE_NS, 100 * MS);
+	blame(tagged("tenant=acme"), WATTR_WAIT_FOR_WORK, tagged("tenant=bolt"), 2 * MS);
+	ask("tenant", "acme", NULL);
+	ck_assert_str_eq(answer_as_text(9), "  100 ms 100.0%  waiting for a CPU\n"
+					    " 98.0 ms  98.0%    for an unknown reason\n"
+					    " 2.00 ms   2.0%    behind tenant=bolt\n");
+}
+
+START_TEST(an_idle_connection_does_not_explain_a_sleep_that_goes_on)
+{
+	struct wattr_work idle = tagged("tenant=acme,query=idle");
+	struct wattr_work update = tagged("tenant=acme,query=update");
+
+	add_counter(idle, WATTR_BLOCKED_NS, 900 * MS);
+	blame(idle, WATTR_WOKEN_BY_CLIENT, idle, 3600000 * MS);
+	add_counter(update, WATTR_BLOCKED_NS, 800 * MS);
+	add_counter(update, WATTR_IO_WAIT_NS, 200 * MS);
+	add_counter(update, WATTR_READ_BYTES, 1 << 20);
+	add_counter(update, WATTR_CPU_NS, 200 * MS);
+	add_counter(update, WATTR_CALLS, 4);
+	blame(update, WATTR_WOKEN_BY_WORK, tagged("tenant=bolt"), 100 * MS);
+	ask("tenant", "acme", NULL);
+	ck_assert_str_eq(answer_as_text(9),
+			 "  600 ms  60.0%  asleep\n"
+			 "  500 ms  50.0%    not woken yet, or by an unknown waker\n"
+			 "  100 ms  10.0%    until woken by tenant=bolt\n"
+			 "  200 ms  20.0%  on a CPU\n"
+			 "  200 ms  20.0%  waiting for I/O\n"
+			 "  900 ms         idle, waiting for a client\n"
+			 "\n"
+			 "1.00 MiB read, 4 calls, 50.0 ms of CPU time for each\n");
+}
+
+START_TEST(a_selection_that_matches_nothing_has_no_row)
+{
+	starve_acme();
+	ask("tenant", "nobody", NULL);
+	ck_assert_uint_eq(wattr_snapshot_row_count(answer), 0);
+	ck_assert_uint_eq(wattr_snapshot_cause_count(answer), 0);
+}
+
+START_TEST(the_causes_add_up_to_the_counters_exactly)
+{
+	static const char *const tags[] = { "tenant=a,query=1", "tenant=a,query=2", "tenant=b" };
+	uint64_t seed = _i, sums[2] = {}, expected[2] = {};
+	const struct wattr_cause_info *info;
+
+	for (int i = 0; i < 30; i++) {
+		size_t victim = unit_random(&seed) % 3, is_sleep = unit_random(&seed) % 2;
+		uint64_t ns = unit_random(&seed) % (1ULL << (10 + _i));
+
+		add_counter(tagged(tags[victim]), is_sleep ? WATTR_BLOCKED_NS : WATTR_RUNQUEUE_NS,
+			    ns);
+		if (victim < 2)
+			expected[is_sleep] += ns;
+		blame(tagged(tags[victim]), 16 * is_sleep + unit_random(&seed) % 7,
+		      tagged(tags[unit_random(&seed) % 3]), ns / 4 * (_i % 7));
+	}
+	ask("tenant", "a", NULL);
+	for (size_t i = 0; (info = wattr_snapshot_cause(answer, i)); i++)
+		sums[info->cause >= WATTR_WOKEN_BY_WORK] += info->ns;
+	ck_assert_uint_eq(sums[0], expected[0]);
+	ck_assert_uint_eq(sums[1], expected[1]);
+}
+
+void unit_add_tests(TCase *tests)
+{
+	tcase_add_checked_fixture(tests, set_up, tear_down);
+	tcase_add_test(tests, culprits_are_scaled_to_the_exact_wait_largest_first);
+	tcase_add_test(tests, a_culprit_that_lacks_the_keys_keeps_its_own_name);
+	tcase_add_test(tests, a_units_tagged_and_untagged_work_are_one_culprit);
+	tcase_add_test(tests, a_few_samples_do_not_explain_a_long_wait);
+	tcase_add_test(tests, an_idle_connection_does_not_explain_a_sleep_that_goes_on);
+	tcase_add_test(tests, a_selection_that_matches_nothing_has_no_row);
+	tcase_add_loop_test(tests, the_causes_add_up_to_the_counters_exactly, 0, 48);
+}

@@ -1,0 +1,263 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "why.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "alloc.h"
+#include "label.h"
+
+enum cause_list {
+	NO_CAUSES,
+	WAITS,
+	SLEEPS
+};
+
+/* One of the states that a thread's time is divided into. */
+struct part {
+	uint64_t ns;
+	const char *words;
+	enum cause_list causes;
+};
+
+struct text_builder {
+	const struct wattr_snapshot *answer;
+	uint64_t whole_ns;
+	struct why_text text;
+};
+
+static enum cause_list list_of(const struct wattr_cause_info *info)
+{
+	return info->cause < WATTR_WOKEN_BY_WORK ? WAITS : SLEEPS;
+}
+
+static char *describe_culprit(const struct wattr_snapshot *answer, const char *verb,
+			      const struct wattr_work *culprit)
+{
+	char *labels, *text;
+
+	if (culprit->uid == WATTR_UID_ANY) {
+		labels = label_work(answer, culprit);
+		text = xasprintf("%s %s", verb, labels);
+	} else {
+		labels = label_path(answer, culprit->tag);
+		text = xasprintf("%s %s%suid=%s", verb, labels, *labels ? "," : "",
+				 label_owner(culprit->uid));
+	}
+	free(labels);
+	return text;
+}
+
+char *why_describe(const struct wattr_snapshot *answer, const struct wattr_cause_info *info)
+{
+	static const char *const words[] = {
+		[WATTR_WAIT_HIDDEN] = "behind other users' work, which is hidden from you",
+		[WATTR_WAIT_CPU_MAX] = "held back by its own cgroup's cpu.max",
+		[WATTR_WAIT_FOR_IDLE_CPU] = "while an idle CPU woke up",
+		[WATTR_WAIT_UNKNOWN] = "for an unknown reason",
+		[WATTR_WOKEN_HIDDEN] = "until woken by other users' work, which is hidden from you",
+		[WATTR_WOKEN_BY_INTERRUPT] = "until woken by a timer, a device or the network",
+		[WATTR_WOKEN_BY_CLIENT] = "waiting for a client",
+		[WATTR_WOKEN_UNKNOWN] = "not woken yet, or by an unknown waker",
+	};
+
+	if (info->cause == WATTR_WAIT_FOR_WORK)
+		return describe_culprit(answer, "behind", &info->culprit);
+	if (info->cause == WATTR_WOKEN_BY_WORK)
+		return describe_culprit(answer, "until woken by", &info->culprit);
+	return xstrdup(words[info->cause]);
+}
+
+/* Takes @line over. */
+static void add_line(struct text_builder *builder, char *line)
+{
+	*XAPPEND(builder->text.lines, builder->text.nr_lines) = line;
+}
+
+static void add_time(struct text_builder *builder, uint64_t ns, const char *indent,
+		     const char *words)
+{
+	char time[LABEL_SHORT_BYTES], share[LABEL_SHORT_BYTES];
+
+	add_line(builder, xasprintf("%8s %5s%%  %s%s", label_quantity(time, ns, WATTR_UNIT_NS),
+				    label_percent(share, ns, builder->whole_ns), indent, words));
+}
+
+/* Causes of less than a thousandth of their part would bury the others, so they are summed. */
+static void add_causes(struct text_builder *builder, const struct part *part, size_t most_causes)
+{
+	const struct wattr_cause_info *info;
+	size_t shown = 0, left_out = 0;
+	uint64_t left_out_ns = 0;
+	char *words;
+
+	for (size_t i = 0; (info = wattr_snapshot_cause(builder->answer, i)); i++) {
+		if (list_of(info) != part->causes || info->cause == WATTR_WOKEN_BY_CLIENT)
+			continue;
+		if (shown == most_causes || info->ns < part->ns / 1000) {
+			left_out++;
+			left_out_ns += info->ns;
+			continue;
+		}
+		shown++;
+		words = why_describe(builder->answer, info);
+		add_time(builder, info->ns, "  ", words);
+		free(words);
+	}
+	if (!left_out)
+		return;
+	words = xasprintf("(%zu more)", left_out);
+	add_time(builder, left_out_ns, "  ", words);
+	free(words);
+}
+
+static int compare_parts(const void *left, const void *right)
+{
+	const struct part *a = left, *b = right;
+
+	if (a->ns != b->ns)
+		return a->ns > b->ns ? -1 : 1;
+	return strcmp(a->words, b->words);
+}
+
+static void add_parts(struct text_builder *builder, uint64_t asleep_ns, size_t most_causes)
+{
+	const struct wattr_snapshot *answer = builder->answer;
+	struct part parts[] = {
+		{ wattr_snapshot_total(answer, WATTR_CPU_NS), "on a CPU" },
+		{ wattr_snapshot_total(answer, WATTR_RUNQUEUE_NS), "waiting for a CPU", WAITS },
+		{ wattr_snapshot_total(answer, WATTR_IO_WAIT_NS), "waiting for I/O" },
+		{ asleep_ns, "asleep", SLEEPS },
+		{ wattr_snapshot_total(answer, WATTR_THROTTLED_NS), "throttled by a budget" },
+	};
+
+	qsort(parts, ARRAY_SIZE(parts), sizeof(*parts), compare_parts);
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		builder->whole_ns += parts[i].ns;
+	for (size_t i = 0; i < ARRAY_SIZE(parts) && parts[i].ns; i++) {
+		add_time(builder, parts[i].ns, "", parts[i].words);
+		add_causes(builder, &parts[i], most_causes);
+	}
+}
+
+/* Appends "12.0 MiB read" or the like to @line, which it takes over, unless @value is 0. */
+static char *append_amount(char *line, uint64_t value, enum wattr_unit unit, const char *words)
+{
+	char amount[LABEL_SHORT_BYTES], *longer;
+
+	if (!value)
+		return line;
+	longer = xasprintf("%s%s%s %s", line, *line ? ", " : "",
+			   label_quantity(amount, value, unit), words);
+	free(line);
+	return longer;
+}
+
+static char *describe_amounts(const struct wattr_snapshot *answer)
+{
+	static const struct {
+		enum wattr_counter counter;
+		const char *words;
+	} amounts[] = {
+		{ WATTR_READ_BYTES, "read" },
+		{ WATTR_WRITE_BYTES, "written" },
+		{ WATTR_MINOR_FAULTS, "minor faults" },
+		{ WATTR_MAJOR_FAULTS, "major faults" },
+		{ WATTR_CALLS, "calls" },
+	};
+	uint64_t calls = wattr_snapshot_total(answer, WATTR_CALLS);
+	char *line = xstrdup("");
+
+	for (size_t i = 0; i < ARRAY_SIZE(amounts); i++)
+		line = append_amount(line, wattr_snapshot_total(answer, amounts[i].counter),
+				     wattr_counter_describe(amounts[i].counter)->unit,
+				     amounts[i].words);
+	if (calls)
+		line = append_amount(line, wattr_snapshot_total(answer, WATTR_CPU_NS) / calls,
+				     WATTR_UNIT_NS, "of CPU time for each");
+	return line;
+}
+
+struct why_text why_text_new(const struct wattr_snapshot *answer, size_t most_causes)
+{
+	char time[LABEL_SHORT_BYTES], *amounts = describe_amounts(answer);
+	struct text_builder builder = { answer };
+	const struct wattr_cause_info *info;
+	uint64_t asleep_ns = 0, client_ns = 0;
+
+	for (size_t i = 0; (info = wattr_snapshot_cause(answer, i)); i++) {
+		if (info->cause == WATTR_WOKEN_BY_CLIENT)
+			client_ns += info->ns;
+		else if (list_of(info) == SLEEPS)
+			asleep_ns += info->ns;
+	}
+	add_parts(&builder, asleep_ns, most_causes);
+	if (client_ns)
+		add_line(&builder, xasprintf("%8s %6s  idle, waiting for a client",
+					     label_quantity(time, client_ns, WATTR_UNIT_NS), ""));
+	if (*amounts) {
+		add_line(&builder, xstrdup(""));
+		add_line(&builder, amounts);
+	} else {
+		free(amounts);
+	}
+	return builder.text;
+}
+
+void why_text_free(struct why_text *text)
+{
+	for (size_t i = 0; i < text->nr_lines; i++)
+		free(text->lines[i]);
+	free(text->lines);
+	*text = (struct why_text){};
+}
+
+static void write_cause(struct json_writer *json, const struct wattr_snapshot *answer,
+			const struct wattr_cause_info *info)
+{
+	const struct wattr_name *names[WATTR_MAX_PATH_NAMES];
+	const struct wattr_work *culprit = &info->culprit;
+	size_t count = label_innermost(answer, culprit->tag, names);
+
+	json_break_line(json);
+	json_begin_object(json, NULL);
+	json_begin_object(json, "labels");
+	for (size_t i = 0; i < count; i++)
+		json_put_text(json, wattr_name_key(names[i]), wattr_name_value(names[i]));
+	json_end_object(json);
+	if (wattr_cause_name(info->cause))
+		json_put_text(json, "cause", wattr_cause_name(info->cause));
+	if (culprit->tag && !wattr_snapshot_find_name(answer, culprit->tag))
+		json_put_hex(json, "tag", culprit->tag);
+	if (culprit->uid != WATTR_UID_ANY)
+		json_put_u64(json, "uid", culprit->uid);
+	if (culprit->flags & WATTR_ROW_UNTAGGED)
+		json_put_bool(json, "untagged", true);
+	if (culprit->flags & WATTR_ROW_OTHER)
+		json_put_bool(json, "other", true);
+	json_put_u64(json, "ns", info->ns);
+	json_end_object(json);
+}
+
+static void write_causes(struct json_writer *json, const char *key,
+			 const struct wattr_snapshot *answer, enum cause_list list)
+{
+	const struct wattr_cause_info *info;
+
+	json_break_line(json);
+	json_begin_array(json, key);
+	for (size_t i = 0; (info = wattr_snapshot_cause(answer, i)); i++)
+		if (list_of(info) == list)
+			write_cause(json, answer, info);
+	json_end_array(json);
+}
+
+void why_write_json(struct json_writer *json, const struct wattr_snapshot *answer)
+{
+	for (int i = 0, counter; (counter = wattr_counter_of_column(i)) >= 0; i++)
+		if (wattr_counter_flags(counter) & WATTR_COUNTER_FROM_MODULE)
+			json_put_u64(json, wattr_counter_describe(counter)->key,
+				     wattr_snapshot_total(answer, counter));
+	write_causes(json, "waited_for", answer, WAITS);
+	write_causes(json, "woken_by", answer, SLEEPS);
+}

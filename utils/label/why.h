@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* An answer of wattr_snapshot_why(), in words and as JSON.  No text is yet safe for a terminal. */
+#ifndef WATTR_WHY_H
+#define WATTR_WHY_H
+
+#include <wattr.h>
+
+#include "json-writer.h"
+
+/* "behind tenant=bolt", "until woken by a timer..." and the like.  The caller frees it. */
+char *why_describe(const struct wattr_snapshot *answer, const struct wattr_cause_info *info);
+
+struct why_text {
+	char **lines;
+	size_t nr_lines;
+};
+
+/* Where the time went, largest first, with up to @most_causes causes under each part. */
+struct why_text why_text_new(const struct wattr_snapshot *answer, size_t most_causes);
+void why_text_free(struct why_text *text);
+
+/* The counters, "waited_for" and "woken_by", as members of an object that is open. */
+void why_write_json(struct json_writer *json, const struct wattr_snapshot *answer);
+
+#endif
