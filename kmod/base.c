@@ -5,8 +5,8 @@
 
 #include "base.h"
 #include "meter.h"
+#include "name.h"
 #include "owner.h"
-#include "path.h"
 #include "status.h"
 #include "thread.h"
 
@@ -21,7 +21,7 @@ static void settle_here(void *unused)
 /* Returns 1 if the thread's base tag changed, 0 if not, or an error. */
 static int order_thread(struct task_struct *task, struct wattr_key base)
 {
-	int err = base.tag ? wattr_thread_follow(task, base.who.uid) : 0;
+	int err = base.tag ? wattr_thread_follow(task, base.uid) : 0;
 
 	if (err || !wattr_thread_order(task, base))
 		return err;
@@ -81,14 +81,17 @@ static int check_access(struct task_struct *task, u32 *uid)
 
 static int order_process(struct task_struct *leader, const struct wattr_labels *labels)
 {
-	struct wattr_key base = { .tag = labels->tag };
+	struct wattr_key base = wattr_key_of_tag(0, labels->tag);
 	int passes = 0, result;
 
-	result = check_access(leader, &base.who.uid) ?: wattr_labels_name(labels, base.who.uid);
+	result = check_access(leader, &base.uid);
 	if (!result)
-		do
-			result = order_pass(leader, base);
-		while (result > 0 && ++passes < MAX_PASSES);
+		result = wattr_name_labels(labels, base.uid);
+	if (result)
+		return result;
+	do {
+		result = order_pass(leader, base);
+	} while (result > 0 && ++passes < MAX_PASSES);
 	return min(result, 0);
 }
 
@@ -113,8 +116,8 @@ static int set_process(pid_t number, const struct wattr_labels *labels)
 
 static int set_self(struct file *file, const struct wattr_labels *labels, bool metered)
 {
-	struct wattr_key base = { .tag = labels->tag, .who.uid = wattr_current_uid() };
-	int err = wattr_labels_name(labels, base.who.uid);
+	struct wattr_key base = wattr_key_of_tag(wattr_current_uid(), labels->tag);
+	int err = wattr_name_labels(labels, base.uid);
 
 	if (!err && metered)
 		err = wattr_meter_start(file, &base);

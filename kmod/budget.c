@@ -1,430 +1,410 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <linux/capability.h>
+/*
+ * A budget hangs on one hook: its tag, one of its labels, or its key.  The search
+ * for a row's budgets tries the hooks of the row and of each ancestor.
+ */
+#include <linux/overflow.h>
 #include <linux/random.h>
-#include <linux/slab.h>
-#include <linux/workqueue.h>
+#include <linux/siphash.h>
 
 #include "budget.h"
-#include "collect.h"
-#include "ledger.h"
-#include "owner.h"
-#include "pace.h"
-#include "path.h"
+#include "lock.h"
 #include "status.h"
+#include "table.h"
 #include "tree.h"
 
-#define BUCKET_BITS 10
-#define TICK_MS 20
-#define DEFAULT_BURST_NS (100 * NSEC_PER_MSEC)
-#define MAX_AMOUNT_SECONDS (24 * 3600)
-/* A lease is never so short that a worker spends its budget on asking. */
-#define MIN_LEASE_NS (500 * NSEC_PER_USEC)
-/* Workers beyond these run up common debt. */
-#define MAX_DEBTORS 1024
+#define BUCKET_BITS 12
+/* These bound one search.  Administrators and the row's owner each have their own. */
+#define MAX_ON_HOOK 32
+#define MAX_MATCHES 64
 
-struct limit {
-	u64 rate; /* 0 is none */
-	u64 used;
-	struct wattr_ledger ledger;
-};
+#define KIND_FLAGS (WATTR_BUDGET_BY_LABEL | WATTR_BUDGET_EACH)
+#define COVER_MASK ((1 << 24) - 1)
 
-struct budget {
-	struct hlist_node node;
-	struct list_head all;
-	struct wattr_labels *labels;
-	struct wattr_owner *owner;
-	struct limit limits[WATTR_NR_RESOURCES];
-	u64 id;
-	u64 delay_ns;
-	u64 paces;
-	u32 uid;
-	u32 flags;
-};
+LIST_HEAD(wattr_budgets);
 
 static struct hlist_head buckets[1 << BUCKET_BITS];
-static u64 seed;
-static LIST_HEAD(all_budgets);
-static u64 last_id;
+static u32 nr_by_label, nr_of_users;
+static siphash_key_t seed;
 
-static struct hlist_head *bucket_of(u64 tag)
+/* The result of the last search. */
+static struct {
+	u64 number;
+	u32 count;
+	struct match {
+		struct wattr_budget_entry *budget;
+		const struct wattr_row *row; /* on whose hook it was found */
+	} matches[2 * MAX_MATCHES];
+} search;
+
+/* A user's budgets are apart from all others, so that they can slow only that user's searches. */
+static struct hlist_head *bucket_of(u64 hook, u32 setter_uid)
 {
-	return &buckets[wattr_hash(tag, 0, seed, BUCKET_BITS)];
+	return &buckets[wattr_hash(hook, setter_uid, seed.key[0] | 1, BUCKET_BITS)];
 }
 
-static bool covers(const struct budget *budget, u32 uid, u64 tag)
+static u32 setter_of(const struct wattr_budget_entry *budget)
 {
-	return budget->labels->tag == tag && (budget->uid == uid || budget->uid == WATTR_UID_ANY);
+	return wattr_budget_is_admin(budget) ? WATTR_UID_ANY : budget->uid;
 }
 
-/* The next budget on a row or on its ancestors, or the first after NULL.  Moves *row up. */
-static struct budget *next_over(const struct wattr_row **row, struct budget *budget)
+static bool covers_uid(const struct wattr_budget_entry *budget, u32 uid)
 {
-	for (; (*row)->tag; *row = (*row)->parent, budget = NULL) {
-		struct hlist_node *node =
-			budget ? budget->node.next : bucket_of((*row)->tag)->first;
+	return budget->uid == uid || budget->uid == WATTR_UID_ANY;
+}
 
-		budget = hlist_entry_safe(node, struct budget, node);
-		hlist_for_each_entry_from(budget, node)
-			if (covers(budget, (*row)->uid, (*row)->tag))
+static u32 hash_text(const char *text, u32 bytes)
+{
+	return (u32)siphash(text, bytes, &seed) ?: 1;
+}
+
+static bool is_same_label(const struct wattr_label *a, const struct wattr_label *b)
+{
+	return a->key_bytes == b->key_bytes && a->value_bytes == b->value_bytes &&
+	       !memcmp(a + 1, b + 1, a->key_bytes + a->value_bytes);
+}
+
+static bool is_last_label(const struct wattr_label *label, const struct wattr_labels *labels)
+{
+	return (const u8 *)label + wattr_label_bytes(label) == labels->data + labels->bytes;
+}
+
+/* Whether a label is the key of a budget with WATTR_BUDGET_EACH, and no condition. */
+static bool is_each_key(const struct wattr_label *label, const struct wattr_labels *labels,
+			u32 flags)
+{
+	return flags & WATTR_BUDGET_EACH && is_last_label(label, labels);
+}
+
+static bool includes_label(const struct wattr_labels *labels, u32 flags,
+			   const struct wattr_label *wanted, bool is_key)
+{
+	const struct wattr_label *label;
+
+	wattr_for_each_label(label,
+			     labels) if (is_same_label(label, wanted) &&
+					 is_each_key(label, labels, flags) == is_key) return true;
+	return false;
+}
+
+static bool includes_labels(const struct wattr_labels *all, const struct wattr_labels *some,
+			    u32 flags)
+{
+	const struct wattr_label *label;
+
+	wattr_for_each_label(
+		label, some) if (!includes_label(all, flags, label,
+						 is_each_key(label, some, flags))) return false;
+	return true;
+}
+
+/* Whether a request's labels and flags name a budget. */
+bool wattr_budget_has_labels(const struct wattr_budget_entry *budget,
+			     const struct wattr_labels *labels, u32 flags)
+{
+	if ((budget->terms.flags ^ flags) & KIND_FLAGS)
+		return false;
+	if (!(flags & WATTR_BUDGET_BY_LABEL))
+		return budget->labels->tag == labels->tag;
+	return includes_labels(budget->labels, labels, flags) &&
+	       includes_labels(labels, budget->labels, flags);
+}
+
+/* The hooks that a budget could hang on.  Returns their number. */
+static u32 list_hooks(const struct wattr_budget_entry *budget, u64 hooks[WATTR_MAX_DEPTH])
+{
+	const struct wattr_label *label;
+	u32 count = 0;
+
+	hooks[0] = budget->labels->tag;
+	if (!(budget->terms.flags & WATTR_BUDGET_BY_LABEL))
+		return 1;
+	wattr_for_each_label(
+		label, budget->labels) if (!(budget->terms.flags & WATTR_BUDGET_EACH) ||
+					   is_last_label(label, budget->labels)) hooks[count++] =
+		hash_text(wattr_label_text(label), label->key_bytes + label->value_bytes);
+	return count;
+}
+
+/* The budget that setting this one, which is not linked, would replace. */
+struct wattr_budget_entry *wattr_budget_find_twin(const struct wattr_budget_entry *fresh)
+{
+	struct wattr_budget_entry *budget;
+	u64 hooks[WATTR_MAX_DEPTH];
+	u32 count = list_hooks(fresh, hooks);
+
+	while (count--)
+		hlist_for_each_entry(budget, bucket_of(hooks[count], setter_of(fresh)), node)
+			if (budget->hook == hooks[count] && budget->uid == fresh->uid &&
+			    setter_of(budget) == setter_of(fresh) &&
+			    wattr_budget_has_labels(budget, fresh->labels, fresh->terms.flags))
 				return budget;
-	}
 	return NULL;
 }
 
-static u64 amount_to_ns(const struct limit *limit, u64 amount)
+static u32 count_on_hook(u64 hook, u32 setter_uid)
 {
-	if (amount / limit->rate >= MAX_AMOUNT_SECONDS)
-		return MAX_AMOUNT_SECONDS * NSEC_PER_SEC;
-	return mul_u64_u64_div_u64(amount, NSEC_PER_SEC, limit->rate);
+	const struct wattr_budget_entry *budget;
+	u32 count = 0;
+
+	hlist_for_each_entry(budget, bucket_of(hook, setter_uid), node)
+		count += budget->hook == hook && setter_of(budget) == setter_uid;
+	return count;
 }
 
-/* The result fits, since a burst is at most WATTR_MAX_RATE and debt at most 10 s more. */
-static u64 ns_to_amount(const struct limit *limit, u64 ns)
+static void count_budget(const struct wattr_budget_entry *budget, int change)
 {
-	return mul_u64_u64_div_u64(ns, limit->rate, NSEC_PER_SEC);
+	if (budget->terms.flags & WATTR_BUDGET_BY_LABEL)
+		nr_by_label += change;
+	if (!wattr_budget_is_admin(budget))
+		nr_of_users += change;
+	WRITE_ONCE(wattr_status->budgets, wattr_status->budgets + change);
+	wattr_status_budgets_changed();
 }
 
-bool wattr_budgets_name(const struct wattr_row *row)
+/* Hangs a new budget on the least used of its hooks. */
+int wattr_budget_link(struct wattr_budget_entry *budget)
 {
-	struct budget *budget;
+	u64 hooks[WATTR_MAX_DEPTH];
+	u32 count = list_hooks(budget, hooks), least = U32_MAX;
+	const struct wattr_label *label;
 
-	hlist_for_each_entry(budget, bucket_of(row->tag), node)
-		if (covers(budget, row->uid, row->tag))
+	wattr_assert_locked();
+	while (count--) {
+		u32 others = count_on_hook(hooks[count], setter_of(budget));
+
+		if (others < least) {
+			least = others;
+			budget->hook = hooks[count];
+		}
+	}
+	/* On a tag there is only one for each uid. */
+	if (least >= MAX_ON_HOOK && budget->terms.flags & WATTR_BUDGET_BY_LABEL)
+		return -EDQUOT;
+	wattr_for_each_label(label, budget->labels) budget->nr_labels++;
+	budget->id = ++wattr_last_birth;
+	hlist_add_head(&budget->node, bucket_of(budget->hook, setter_of(budget)));
+	wattr_link_add(&budget->link, &wattr_budgets);
+	count_budget(budget, 1);
+	return 0;
+}
+
+void wattr_budget_unlink(struct wattr_budget_entry *budget)
+{
+	hlist_del_init(&budget->node);
+	list_del(&budget->link.node);
+	count_budget(budget, -1);
+}
+
+static bool row_has_key(const struct wattr_row *row, const struct wattr_label *label)
+{
+	return row->key_bytes == label->key_bytes &&
+	       !memcmp(row->label, wattr_label_text(label), label->key_bytes);
+}
+
+static bool row_has_label(const struct wattr_row *row, const struct wattr_label *label)
+{
+	return row->key_bytes == label->key_bytes && row->value_bytes == label->value_bytes &&
+	       !memcmp(row->label, wattr_label_text(label), row->key_bytes + row->value_bytes);
+}
+
+static bool path_has_label(const struct wattr_row *row, const struct wattr_label *label)
+{
+	for (; row->tag; row = row->parent)
+		if (row_has_label(row, label))
 			return true;
 	return false;
 }
 
-static void debit(struct limit *limit, u16 worker, u64 amount)
+/* For a budget that was found on the hook of at, which is the row or an ancestor. */
+static bool budget_matches(const struct wattr_budget_entry *budget, const struct wattr_row *row,
+			   const struct wattr_row *at)
 {
-	limit->used = size_add(limit->used, amount);
-	if (!limit->rate || !amount)
-		return;
-	wattr_ledger_advance(&limit->ledger, ktime_get_ns());
-	wattr_ledger_debit(&limit->ledger, worker, amount_to_ns(limit, amount));
+	const struct wattr_label *label;
+
+	if (!(budget->terms.flags & WATTR_BUDGET_BY_LABEL))
+		return budget->labels->tag == at->tag;
+	wattr_for_each_label(label, budget->labels)
+	{
+		if (is_each_key(label, budget->labels, budget->terms.flags))
+			return row_has_key(at, label);
+		if (!path_has_label(row, label))
+			return false;
+	}
+	return true;
 }
 
-void wattr_budgets_debit(const struct wattr_row *row, const struct wattr_slot *slot)
+static void search_hook(u64 hook, u32 setter_uid, const struct wattr_row *row,
+			const struct wattr_row *at, u32 max_count)
 {
-	u16 worker = slot->key.who.worker;
-	struct budget *budget;
+	struct wattr_budget_entry *budget;
 
-	for (budget = next_over(&row, NULL); budget; budget = next_over(&row, budget)) {
-		debit(&budget->limits[WATTR_RESOURCE_CPU_NS], worker, slot->count[WATTR_CPU_NS]);
-		debit(&budget->limits[WATTR_RESOURCE_UNITS], worker, slot->count[WATTR_UNITS]);
+	hlist_for_each_entry(budget, bucket_of(hook, setter_uid), node) {
+		if (budget->hook != hook || setter_of(budget) != setter_uid ||
+		    budget->matched_in == search.number || search.count == max_count ||
+		    !covers_uid(budget, row->uid) || !budget_matches(budget, row, at))
+			continue;
+		budget->matched_in = search.number;
+		search.matches[search.count++] = (struct match){ budget, at };
 	}
 }
 
-static void make_room_for_debtor(struct wattr_ledger *ledger)
+static void search_path(struct wattr_row *row, u32 setter_uid)
 {
-	u32 capacity = max(2 * ledger->capacity, 8U);
-	struct wattr_debtor *debtors;
+	u32 max_count = search.count + MAX_MATCHES;
+	struct wattr_row *at;
 
-	if (ledger->count < ledger->capacity || capacity > MAX_DEBTORS)
-		return;
-	debtors = krealloc_array(ledger->debtors, capacity, sizeof(*debtors),
-				 GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN);
-	if (debtors) {
-		ledger->debtors = debtors;
-		ledger->capacity = capacity;
+	for (at = row; at->tag; at = at->parent) {
+		search_hook(at->tag, setter_uid, row, at, max_count);
+		if (!nr_by_label || !at->label)
+			continue;
+		if (!at->label_hash) {
+			at->label_hash = hash_text(at->label, at->key_bytes + at->value_bytes);
+			at->key_hash = hash_text(at->label, at->key_bytes);
+		}
+		search_hook(at->label_hash, setter_uid, row, at, max_count);
+		search_hook(at->key_hash, setter_uid, row, at, max_count);
 	}
 }
 
-static void ask(struct budget *budget, int resource, const struct wattr_question *question,
-		struct wattr_verdict *verdict)
+static void find_budgets(struct wattr_row *row)
 {
-	struct limit *limit = &budget->limits[resource];
-	u64 grace = resource == WATTR_RESOURCE_CPU_NS ? question->asking_cpu_ns : 0;
-	s64 delay_ns;
-
-	make_room_for_debtor(&limit->ledger);
-	wattr_ledger_advance(&limit->ledger, ktime_get_ns());
-	delay_ns = wattr_ledger_ask(&limit->ledger, question->worker, amount_to_ns(limit, grace));
-
-	if (delay_ns > 0 && budget->flags & WATTR_BUDGET_DRY_RUN) {
-		budget->delay_ns += delay_ns;
-		wattr_ledger_forgive(&limit->ledger, question->worker);
-	} else if (delay_ns > (s64)verdict->delay_ns) {
-		verdict->delay_ns = delay_ns;
-		verdict->ruling = budget->id;
-	}
-	verdict->lease[resource] = min(verdict->lease[resource],
-				       ns_to_amount(limit, max_t(s64, -delay_ns, MIN_LEASE_NS)));
+	wattr_assert_locked();
+	search.number++;
+	search.count = 0;
+	search_path(row, WATTR_UID_ANY);
+	if (nr_of_users)
+		search_path(row, row->uid);
 }
 
-void wattr_budgets_ask(const struct wattr_row *row, const struct wattr_question *question,
-		       struct wattr_verdict *verdict)
+/* Whether a budget has the conditions of one with WATTR_BUDGET_EACH, and names a value too. */
+static bool takes_place_of(const struct wattr_budget_entry *named, const struct match *each)
 {
-	struct budget *budget;
-	int resource;
+	const struct wattr_budget_entry *budget = each->budget;
+	const struct wattr_label *label;
 
-	*verdict = (struct wattr_verdict){ .lease = { U64_MAX, U64_MAX } };
-	for (budget = next_over(&row, NULL); budget; budget = next_over(&row, budget)) {
-		budget->paces++;
-		if (budget->id == question->ruling)
-			budget->delay_ns += question->slept_ns;
-		for (resource = 0; resource < WATTR_NR_RESOURCES; resource++)
-			if (budget->limits[resource].rate)
-				ask(budget, resource, question, verdict);
-	}
-	verdict->lease[WATTR_RESOURCE_CPU_NS] =
-		max_t(u64, verdict->lease[WATTR_RESOURCE_CPU_NS], MIN_LEASE_NS);
+	if ((named->terms.flags & KIND_FLAGS) != WATTR_BUDGET_BY_LABEL ||
+	    setter_of(named) != setter_of(budget) || named->nr_labels != budget->nr_labels ||
+	    named->terms.flags & ~budget->terms.flags & WATTR_BUDGET_DRY_RUN)
+		return false;
+	wattr_for_each_label(label, budget->labels) if (!is_last_label(label, budget->labels) &&
+							!includes_label(named->labels, 0, label,
+									false)) return false;
+	wattr_for_each_label(label, named->labels) if (row_has_label(each->row, label)) return true;
+	return false;
 }
 
-void wattr_budgets_forget(u16 worker)
+/* NULL if another budget takes its place. */
+static struct wattr_allowance *allowance_of(const struct match *match)
 {
-	struct budget *budget;
-	int resource;
-
-	wattr_tree_lock();
-	list_for_each_entry(budget, &all_budgets, all)
-		for (resource = 0; resource < WATTR_NR_RESOURCES; resource++)
-			wattr_ledger_forget(&budget->limits[resource].ledger, worker);
-	wattr_tree_unlock();
-}
-
-/* Brings in what threads spend without pacing. */
-static void tick(struct work_struct *work)
-{
-	wattr_collect(WATTR_READER_GAP_NS);
-	if (READ_ONCE(wattr_status->budgets))
-		queue_delayed_work(system_unbound_wq, to_delayed_work(work),
-				   msecs_to_jiffies(TICK_MS));
-}
-
-static DECLARE_DELAYED_WORK(tick_work, tick);
-
-/* A higher rate repays old debt faster, but a lower one must not turn it into a long stall. */
-static void set_limit(struct limit *limit, u64 rate, u64 burst)
-{
-	struct wattr_ledger *ledger = &limit->ledger;
+	struct wattr_budget_entry *budget = match->budget;
+	struct wattr_value *value;
 	u32 i;
 
-	wattr_ledger_advance(ledger, ktime_get_ns());
-	if (rate > limit->rate) {
-		ledger->common_ns = mul_u64_u64_div_u64(ledger->common_ns, limit->rate, rate);
-		for (i = 0; i < ledger->count; i++)
-			ledger->debtors[i].debt_ns =
-				mul_u64_u64_div_u64(ledger->debtors[i].debt_ns, limit->rate, rate);
-	}
-	limit->rate = rate;
-	ledger->burst_ns = rate && burst ? amount_to_ns(limit, burst) : DEFAULT_BURST_NS;
-	wattr_ledger_debit(ledger, 0, 0);
+	if (!(budget->terms.flags & WATTR_BUDGET_EACH))
+		return &budget->allowance;
+	for (i = 0; i < search.count; i++)
+		if (takes_place_of(search.matches[i].budget, match))
+			return NULL;
+	value = wattr_value_get(&budget->values, &budget->terms, match->row);
+	return value ? &value->allowance : &budget->allowance;
 }
 
-static void free_budget(struct budget *budget)
+/* Where a value's use is also counted: its budget's sums, or else nowhere. */
+static struct wattr_usage *sums_of(const struct match *match,
+				   const struct wattr_allowance *allowance)
 {
-	int resource;
+	static struct wattr_usage unused;
 
-	for (resource = 0; resource < WATTR_NR_RESOURCES; resource++)
-		kfree(budget->limits[resource].ledger.debtors);
-	wattr_owner_uncharge(budget->owner, WATTR_HOLDS_BUDGET);
-	kfree(budget->labels);
-	kfree(budget);
+	return allowance == &match->budget->allowance ? &unused : &match->budget->allowance.usage;
 }
 
-/* Takes over *labels if it makes a new budget. */
-static struct budget *find_or_add(struct wattr_labels **labels, u32 uid, u32 admin)
+static bool has_budget_on_tag(const struct wattr_row *row, u32 setter_uid)
 {
-	struct wattr_owner *owner;
-	struct budget *budget;
+	const struct wattr_budget_entry *budget;
 
-	hlist_for_each_entry(budget, bucket_of((*labels)->tag), node)
-		if (budget->labels->tag == (*labels)->tag && budget->uid == uid &&
-		    (budget->flags & WATTR_BUDGET_ADMIN) == admin)
-			return budget;
-
-	owner = wattr_owner_charge(wattr_current_uid(), WATTR_HOLDS_BUDGET);
-	if (IS_ERR(owner))
-		return ERR_CAST(owner);
-	budget = kzalloc(sizeof(*budget), GFP_KERNEL);
-	if (!budget) {
-		wattr_owner_uncharge(owner, WATTR_HOLDS_BUDGET);
-		return ERR_PTR(-ENOMEM);
-	}
-	budget->id = ++last_id;
-	budget->uid = uid;
-	budget->owner = owner;
-	swap(budget->labels, *labels);
-	hlist_add_head(&budget->node, bucket_of(budget->labels->tag));
-	list_add_tail(&budget->all, &all_budgets);
-	WRITE_ONCE(wattr_status->budgets, wattr_status->budgets + 1);
-	return budget;
+	hlist_for_each_entry(budget, bucket_of(row->tag, setter_uid), node)
+		if (budget->hook == row->tag && covers_uid(budget, row->uid))
+			return true;
+	return false;
 }
 
-/* Whose threads a request is about.  Returns WATTR_BUDGET_ADMIN, 0 or an error. */
-static int check_access(const struct wattr_budget *request, u32 *uid)
+/* Whether a budget is set on this very tag. */
+bool wattr_budgets_name(const struct wattr_row *row)
 {
-	*uid = request->uid;
-	if (ns_capable_noaudit(&init_user_ns, CAP_SYS_ADMIN))
-		return WATTR_BUDGET_ADMIN;
-	*uid = wattr_current_uid();
-	return request->uid == *uid || request->uid == WATTR_UID_ANY ? 0 : -EPERM;
+	return wattr_status->budgets &&
+	       (has_budget_on_tag(row, WATTR_UID_ANY) || has_budget_on_tag(row, row->uid));
 }
 
-static bool terms_are_valid(const struct wattr_budget *request)
+void wattr_budgets_debit(struct wattr_row *row, u32 worker, enum wattr_resource resource,
+			 u64 amount)
 {
-	u64 any_rate = 0;
-	int resource;
+	u32 i;
 
-	for (resource = 0; resource < WATTR_NR_RESOURCES; resource++) {
-		if (max(request->rate[resource], request->burst[resource]) > WATTR_MAX_RATE)
-			return false;
-		any_rate |= request->rate[resource];
-	}
-	return any_rate && !(request->flags & ~WATTR_BUDGET_DRY_RUN);
-}
+	if (!amount)
+		return;
+	find_budgets(row);
+	for (i = 0; i < search.count; i++) {
+		struct wattr_allowance *allowance = allowance_of(&search.matches[i]);
+		u64 *sum;
 
-int wattr_budget_set(const struct wattr_budget *request)
-{
-	struct wattr_labels *labels;
-	struct budget *budget;
-	int resource, admin;
-	u32 uid;
-
-	admin = terms_are_valid(request) ? check_access(request, &uid) : -EINVAL;
-	if (admin < 0)
-		return admin;
-	labels = wattr_labels_copy(&request->path);
-	if (IS_ERR(labels))
-		return PTR_ERR(labels);
-
-	/* The tables may hold hours of work from before the budget. */
-	wattr_collect(WATTR_FLOOD_GAP_NS);
-	wattr_tree_lock();
-	budget = labels->tag ? find_or_add(&labels, uid, admin) : ERR_PTR(-EINVAL);
-	if (!IS_ERR(budget)) {
-		budget->flags = request->flags | admin;
-		for (resource = 0; resource < WATTR_NR_RESOURCES; resource++)
-			set_limit(&budget->limits[resource], request->rate[resource],
-				  request->burst[resource]);
-		queue_delayed_work(system_unbound_wq, &tick_work, msecs_to_jiffies(TICK_MS));
-		wattr_pace_wake_all();
-	}
-	wattr_tree_unlock();
-	kfree(labels);
-	return PTR_ERR_OR_ZERO(budget);
-}
-
-/* Tag 0 and WATTR_UID_ANY match all. */
-static int clear_matching(u64 tag, u32 uid, bool admin)
-{
-	struct budget *budget, *next;
-	int cleared = 0, err = -ESRCH;
-
-	wattr_tree_lock();
-	list_for_each_entry_safe(budget, next, &all_budgets, all) {
-		bool for_all = budget->uid == WATTR_UID_ANY;
-
-		if ((tag && budget->labels->tag != tag) ||
-		    (uid != WATTR_UID_ANY && budget->uid != uid && (admin || !for_all)))
+		if (!allowance)
 			continue;
-		if (!admin && budget->flags & WATTR_BUDGET_ADMIN) {
-			err = -EPERM;
+		wattr_allowance_debit(allowance, worker, resource, amount);
+		sum = &sums_of(&search.matches[i], allowance)->used[resource];
+		*sum = size_add(*sum, amount);
+	}
+}
+
+static u32 cover_of(const struct match *match)
+{
+	bool is_each = match->budget->terms.flags & WATTR_BUDGET_EACH;
+
+	return siphash_2u64(match->budget->id, is_each ? match->row->label_hash : 0, &seed);
+}
+
+/* The thread has slept for slept_ns since the verdict that it passes in, which may be zeros. */
+void wattr_budgets_ask(struct wattr_row *row, const struct wattr_question *question, u64 slept_ns,
+		       struct wattr_verdict *verdict)
+{
+	u64 slept_for_id = verdict->ruling_id;
+	int resource;
+	u32 i;
+
+	*verdict = (struct wattr_verdict){ .lease = { U64_MAX, U64_MAX } };
+	find_budgets(row);
+	for (i = 0; i < search.count; i++) {
+		const struct match *match = &search.matches[i];
+		struct wattr_allowance *allowance = allowance_of(match);
+		struct wattr_answer answer;
+		struct wattr_usage *sums;
+
+		if (!allowance)
 			continue;
+		answer = wattr_allowance_ask(allowance, question);
+		sums = sums_of(match, allowance);
+		sums->paces++;
+		sums->delay_ns += answer.forgiven_ns;
+		if (match->budget->id == slept_for_id) {
+			allowance->usage.delay_ns += slept_ns;
+			sums->delay_ns += slept_ns;
 		}
-		hlist_del(&budget->node);
-		list_del(&budget->all);
-		free_budget(budget);
-		cleared++;
+		if (answer.delay_ns > verdict->delay_ns) {
+			verdict->delay_ns = answer.delay_ns;
+			verdict->ruling_id = match->budget->id;
+			verdict->ruling_uid = setter_of(match->budget);
+		}
+		for (resource = 0; resource < WATTR_NR_RESOURCES; resource++)
+			verdict->lease[resource] =
+				min(verdict->lease[resource], answer.lease[resource]);
+		verdict->cover += cover_of(match);
 	}
-	WRITE_ONCE(wattr_status->budgets, wattr_status->budgets - cleared);
-	if (cleared)
-		wattr_pace_wake_all();
-	wattr_tree_unlock();
-	return cleared ?: err;
-}
-
-int wattr_budget_clear(const struct wattr_budget *request)
-{
-	bool all = request->flags & WATTR_BUDGET_ALL;
-	struct wattr_labels *labels;
-	int admin;
-	u32 uid;
-	u64 tag;
-
-	admin = request->flags & ~WATTR_BUDGET_ALL ? -EINVAL : check_access(request, &uid);
-	if (admin < 0)
-		return admin;
-	labels = wattr_labels_copy(&request->path);
-	if (IS_ERR(labels))
-		return PTR_ERR(labels);
-	tag = labels->tag;
-	kfree(labels);
-	return all || tag ? clear_matching(all ? 0 : tag, uid, admin) : -EINVAL;
-}
-
-static void describe_terms(const struct budget *budget, struct wattr_budget_record *record)
-{
-	int resource;
-
-	*record = (struct wattr_budget_record){
-		.record = { WATTR_RECORD_BUDGET, sizeof(*record) },
-		.tag = budget->labels->tag,
-		.root = budget->labels->tag,
-		.uid = budget->uid,
-		.flags = budget->flags,
-	};
-	for (resource = 0; resource < WATTR_NR_RESOURCES; resource++) {
-		const struct limit *limit = &budget->limits[resource];
-
-		record->rate[resource] = limit->rate;
-		record->burst[resource] = ns_to_amount(limit, limit->ledger.burst_ns);
-	}
-}
-
-static void describe_use(struct budget *budget, struct wattr_budget_record *record)
-{
-	int resource;
-
-	record->delay_ns = budget->delay_ns;
-	record->paces = budget->paces;
-	for (resource = 0; resource < WATTR_NR_RESOURCES; resource++) {
-		struct limit *limit = &budget->limits[resource];
-		struct wattr_ledger *ledger = &limit->ledger;
-
-		wattr_ledger_advance(ledger, ktime_get_ns());
-		record->used[resource] = limit->used;
-		record->debt[resource] = ns_to_amount(
-			limit, max_t(s64, wattr_ledger_total(ledger) - ledger->burst_ns, 0));
-		record->workers = max(record->workers, ledger->count);
-	}
-	record->root = budget->labels->root;
-	record->label_bytes = budget->labels->bytes;
-	record->record.bytes += budget->labels->bytes;
-	memcpy(record + 1, budget->labels->data, budget->labels->bytes);
-}
-
-/* Writes the budgets that cover uid, unless records is NULL.  Returns their size. */
-size_t wattr_budgets_dump(u32 uid, void *records)
-{
-	struct budget *budget;
-	size_t bytes = 0;
-
-	wattr_tree_assert_locked();
-	list_for_each_entry(budget, &all_budgets, all) {
-		bool whole = uid == WATTR_UID_ANY || budget->uid == uid;
-
-		/* A budget for everyone tells of other owners' work. */
-		if (!whole &&
-		    (budget->uid != WATTR_UID_ANY || !wattr_tree_find(uid, budget->labels->tag)))
-			continue;
-		if (records)
-			describe_terms(budget, records + bytes);
-		if (records && whole)
-			describe_use(budget, records + bytes);
-		bytes += sizeof(struct wattr_budget_record) + (whole ? budget->labels->bytes : 0);
-	}
-	return bytes;
+	if (search.count)
+		verdict->cover = (verdict->cover & COVER_MASK) ?: 1;
 }
 
 int wattr_budgets_init(void)
 {
-	seed = get_random_u64() | 1;
+	get_random_bytes(&seed, sizeof(seed));
 	return 0;
-}
-
-void wattr_budgets_exit(void)
-{
-	clear_matching(0, WATTR_UID_ANY, true);
-	cancel_delayed_work_sync(&tick_work);
 }

@@ -6,6 +6,9 @@
 #include <linux/jump_label.h>
 #include <linux/math64.h>
 #include <linux/sched/clock.h>
+#include <linux/tick.h>
+
+#include "compat.h"
 
 #if defined(CONFIG_X86_64)
 #include <asm/tsc.h>
@@ -25,6 +28,13 @@ DECLARE_STATIC_KEY_TRUE(wattr_clock_counts);
 
 /* Nanoseconds for each stamp, times 2^32. */
 extern u64 wattr_clock_scale;
+/* Stamps for each nanosecond, times 2^WATTR_RATE_SHIFT. */
+#define WATTR_RATE_SHIFT 16
+extern u64 wattr_clock_rate;
+
+/* The distance between the points of blame.h, which is a power of two, and its logarithm. */
+extern u64 wattr_point_stamps;
+extern unsigned int wattr_point_shift;
 
 /* Without a usable counter, a stamp is a nanosecond that only the kernel can read. */
 static __always_inline u64 wattr_clock_now(void)
@@ -46,6 +56,23 @@ static __always_inline u64 wattr_clock_ns(u64 stamps, u64 scale)
 static __always_inline u64 wattr_clock_span_ns(u64 from, u64 to)
 {
 	return wattr_clock_ns(wattr_clock_span(from, to), wattr_clock_scale);
+}
+
+/* Roughly, and for up to some hours. */
+static __always_inline u64 wattr_clock_stamps(u64 ns)
+{
+	return ns * wattr_clock_rate >> WATTR_RATE_SHIFT;
+}
+
+/*
+ * The most that the running task's se.sum_exec_runtime is believed to lag: a tick or
+ * so.  Where it counts all that stamps do, or there is no tick, stamps need no bound.
+ */
+static inline u64 wattr_clock_max_lag_ns(void)
+{
+	if (WATTR_CLOCK_SKIPS && !tick_nohz_full_cpu(smp_processor_id()))
+		return TICK_NSEC + TICK_NSEC / 8;
+	return S64_MAX;
 }
 
 bool wattr_clock_shared(void);

@@ -1,182 +1,307 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <linux/cpu.h>
+/*
+ * A collection has each CPU swap its two tables, and folds the spares.  No collector
+ * waits for another: each does whatever is still left of the work that it needs.
+ */
 #include <linux/delay.h>
-#include <linux/irq_work.h>
-#include <linux/workqueue.h>
+#include <linux/smp.h>
 
-#include "budget.h"
+#include "clock.h"
 #include "collect.h"
-#include "memory.h"
-#include "meter.h"
+#include "fold.h"
+#include "lock.h"
+#include "offcpu.h"
 #include "status.h"
 #include "thread.h"
-#include "tree.h"
 
-struct wattr_totals wattr_totals;
+/* Under the core lock.  Collections of all scopes are numbered together. */
+static u64 last_number;
+static struct {
+	u64 started_ns;
+	u64 number;
+	u64 finished_number;
+} rounds[WATTR_NR_SCOPES];
 
-/* Taken before the hotplug lock, the memory lock and the tree lock. */
-static DEFINE_RT_MUTEX(collect_lock);
-static u64 started_ns;
+struct collection {
+	enum wattr_scope scope;
+	u64 number;
+	bool is_incomplete; /* some CPU's spare was not empty, so it must be asked again */
+};
 
-static void fold_slot(const struct wattr_slot *slot)
+static bool take_spare(struct wattr_cpu *state)
 {
-	struct wattr_row *row;
-	u64 any = 0;
-	int i;
-
-	for (i = 0; i < WATTR_SLOT_COUNTERS; i++)
-		any |= slot->count[i];
-	if (!any)
-		return;
-
-	row = wattr_tree_get(slot->key.who.uid, slot->key.tag);
-	wattr_tree_charge(row, slot->count, WATTR_SLOT_COUNTERS);
-	if (slot->key.who.meter)
-		wattr_meter_add(slot);
-	if (wattr_status->budgets)
-		wattr_budgets_debit(row, slot);
+	return atomic_cmpxchg(&state->spare_state, WATTR_SPARE_EMPTY, WATTR_SPARE_FLIPPING) ==
+	       WATTR_SPARE_EMPTY;
 }
 
-static void fold(struct wattr_table *table)
+/* After take_spare(), with preemption off.  It serves all collections up to a number. */
+static void flip_tables(struct wattr_cpu *state, u64 number, enum wattr_spare_state then)
 {
-	u32 index;
+	struct wattr_table *empty = state->spare;
 
-	wattr_tree_assert_locked();
-	for (index = WATTR_SLOT_FIRST; index < table->used; index++)
-		fold_slot(&table->slots[index]);
-	wattr_totals.overflow_ns += table->slots[WATTR_SLOT_OVERFLOW].count[WATTR_CPU_NS];
-	wattr_totals.held_ns += table->held_ns;
-	wattr_table_empty(table);
+	WRITE_ONCE(state->spare, state->table);
+	/* A collector that finds the new table must also find the spare taken. */
+	smp_store_release(&state->table, empty);
+	WRITE_ONCE(state->flipped_in, number);
+	WRITE_ONCE(state->flips, state->flips + 1);
+	if (then == WATTR_SPARE_COOLING)
+		state->cooling_cookie = get_state_synchronize_rcu();
+	atomic_set_release(&state->spare_state, then);
 }
 
-static void flip(struct wattr_cpu *state)
+/* With interrupts off.  False if the spare is not empty. */
+static bool flip_this_cpu(void)
 {
-	struct wattr_table *spare = state->spare;
+	struct wattr_cpu *state = this_cpu_ptr(&wattr_cpu);
+	u64 number = READ_ONCE(last_number);
 
-	state->spare = state->table;
-	WRITE_ONCE(state->table, spare);
-}
-
-static void flip_here(void *unused)
-{
+	if (!take_spare(state)) {
+		/* We are here, so no probe is. */
+		atomic_cmpxchg(&state->spare_state, WATTR_SPARE_COOLING, WATTR_SPARE_FULL);
+		return false;
+	}
 	wattr_thread_settle_current();
-	flip(this_cpu_ptr(&wattr_cpu));
+	flip_tables(state, number, WATTR_SPARE_FULL);
+	return true;
 }
 
-static bool has_news(struct wattr_cpu *state)
+static void flip_by_interrupt(void *collection)
+{
+	if (!flip_this_cpu())
+		WRITE_ONCE(((struct collection *)collection)->is_incomplete, true);
+}
+
+static bool has_tagged_news(struct wattr_cpu *state)
 {
 	if (READ_ONCE(state->running))
 		return true;
 	/* Pairs with the barrier in the switch probe. */
 	smp_rmb();
-	return READ_ONCE(state->table->used) > WATTR_SLOT_FIRST || READ_ONCE(state->table->held_ns);
+	return READ_ONCE(READ_ONCE(state->table)->ran_tagged);
 }
 
-static void collect_cpu(int cpu)
+static bool has_other_news(struct wattr_cpu *state, enum wattr_scope scope)
+{
+	const struct wattr_table *table = READ_ONCE(state->table);
+
+	if (scope < WATTR_COLLECT_ALL)
+		return wattr_table_needs_folding(table);
+	return READ_ONCE(state->untagged.task) || READ_ONCE(table->used) > WATTR_SLOT_FIRST;
+}
+
+/* Runs with preemption off.  An isolated CPU with only untagged work is flipped from here. */
+static bool needs_interrupt(int cpu, void *context)
 {
 	struct wattr_cpu *state = per_cpu_ptr(&wattr_cpu, cpu);
+	struct collection *collection = context;
+	bool is_tagged = has_tagged_news(state);
 
-	wattr_tree_lock();
-	if (has_news(state)) {
-		if (!cpu_online(cpu))
-			flip(state);
-		else if (!smp_call_function_single(cpu, flip_here, NULL, 1))
-			atomic64_inc(&wattr_stats.interrupts);
-		fold(state->spare);
+	if (READ_ONCE(state->flipped_in) >= collection->number)
+		return false;
+	if (!(is_tagged && collection->scope >= WATTR_COLLECT_SPENDING) &&
+	    !has_other_news(state, collection->scope))
+		return false;
+	if (is_tagged || !wattr_cpu_is_isolated(cpu) || cpu == smp_processor_id()) {
+		atomic64_inc(&wattr_stats.interrupts);
+		return true;
 	}
-	wattr_tree_unlock();
+	if (take_spare(state))
+		flip_tables(state, collection->number, WATTR_SPARE_COOLING);
+	else
+		WRITE_ONCE(collection->is_incomplete, true);
+	return false;
 }
 
-static void collect_all(void)
+/* Under the lock, which it drops now and then.  Folds the spare, if it is that of a flip. */
+static void fold_spare(struct wattr_cpu *state, unsigned int flip)
 {
-	struct wattr_machine machine;
-	int cpu;
+	while (atomic_read_acquire(&state->spare_state) == WATTR_SPARE_FULL &&
+	       state->flips == flip && !wattr_fold_step(state))
+		wattr_lock_break();
+}
 
-	cpus_read_lock();
-	wattr_machine_read(&machine);
-	for_each_possible_cpu(cpu)
-		collect_cpu(cpu);
-	cpus_read_unlock();
+/* Returns when what a CPU's spare holds now has been folded. */
+static void drain_spare(struct wattr_cpu *state, bool may_skip_untagged)
+{
+	unsigned int flip;
+	int spare_state;
 
-	if (wattr_tree_crowded())
-		wattr_memory_claim(WATTR_UID_ANY);
-	wattr_tree_lock();
-	wattr_totals.machine = machine;
-	wattr_tree_trim(NULL);
-	wattr_tree_unlock();
+	/* That is done with preemption off, and takes some microseconds. */
+	while ((spare_state = atomic_read_acquire(&state->spare_state)) == WATTR_SPARE_FLIPPING)
+		cpu_relax();
+	if (spare_state == WATTR_SPARE_EMPTY)
+		return;
+	flip = READ_ONCE(state->flips);
+	if (spare_state == WATTR_SPARE_COOLING) {
+		if (may_skip_untagged && !READ_ONCE(READ_ONCE(state->spare)->ran_tagged))
+			return;
+		smp_rmb(); /* the cookie is at least as new as the flip */
+		cond_synchronize_rcu(READ_ONCE(state->cooling_cookie));
+	}
+
+	wattr_lock();
+	/* Only a fold empties the spare, so under the lock this flip cannot turn into the next. */
+	if (atomic_read_acquire(&state->spare_state) == WATTR_SPARE_COOLING &&
+	    state->flips == flip && poll_state_synchronize_rcu(state->cooling_cookie))
+		atomic_set(&state->spare_state, WATTR_SPARE_FULL);
+	fold_spare(state, flip);
+	wattr_unlock();
 }
 
 /*
- * Brings the tree up to the moment of the call, slices that still run included.
- * Waits for gap_ns to pass since the last collection, and shares the next.
+ * A task can keep an isolated CPU for hours.  So its slice so far is given to the
+ * tree by the stamps, and deducted again when the CPU's own table brings it.
  */
-void wattr_collect(u64 gap_ns)
+static void prepay_isolated_slice(struct wattr_cpu *state)
 {
-	u64 asked_ns = ktime_get_ns();
-	s64 wait_ns;
+	struct wattr_prepaid *prepaid = &state->prepaid;
+	struct task_struct *task = READ_ONCE(state->untagged.task);
+	struct wattr_slot slot = {};
+	u64 since;
 
-	do {
-		u64 now_ns;
-
-		rt_mutex_lock(&collect_lock);
-		now_ns = ktime_get_ns();
-		wait_ns = started_ns > asked_ns ? 0 : started_ns + gap_ns - now_ns;
-		if (started_ns <= asked_ns && wait_ns <= 0) {
-			started_ns = now_ns;
-			collect_all();
+	/* Pairs with the barrier in wattr_untagged_switch_in(). */
+	smp_rmb();
+	since = READ_ONCE(state->untagged.since);
+	if (!task || since != prepaid->since) {
+		/* The table that has the last slice may be the next one to be folded. */
+		if (prepaid->ns && !prepaid->has_ended) {
+			prepaid->has_ended = true;
+			return;
 		}
-		rt_mutex_unlock(&collect_lock);
-		if (wait_ns > 0)
-			usleep_range(wait_ns / NSEC_PER_USEC + 1, wait_ns / NSEC_PER_USEC + 100);
-	} while (wait_ns > 0);
+		*prepaid = (struct wattr_prepaid){};
+		if (!task)
+			return;
+		prepaid->key = wattr_task_key(task, READ_ONCE(state->untagged.cgroup));
+		prepaid->since = since;
+		prepaid->until = since;
+	}
+
+	slot.key = prepaid->key;
+	since = prepaid->until;
+	prepaid->until = max(wattr_clock_now(), since);
+	wattr_slot_counter(&slot, WATTR_CPU_NS) = wattr_clock_span_ns(since, prepaid->until);
+	prepaid->ns += wattr_slot_counter(&slot, WATTR_CPU_NS);
+	wattr_fold_slot(&slot);
 }
 
-/* Collects the caller's own CPU, and the others only if rows must then be evicted. */
-void wattr_collect_here(void)
+static void prepay_isolated_slices(void)
 {
-	struct wattr_table *table;
-
-	wattr_tree_lock();
-	local_irq_disable();
-	flip_here(NULL);
-	table = __this_cpu_read(wattr_cpu.spare);
-	local_irq_enable();
-	fold(table);
-	wattr_tree_unlock();
-
-	if (wattr_tree_crowded())
-		wattr_collect(WATTR_FLOOD_GAP_NS);
-}
-
-static void collect_crowded(struct work_struct *work)
-{
-	bool crowded = false;
 	int cpu;
 
-	/* The tagging thread has usually been faster. */
-	for_each_possible_cpu(cpu)
-		crowded |= wattr_table_crowded(READ_ONCE(per_cpu(wattr_cpu, cpu).table));
-	if (crowded)
-		wattr_collect(WATTR_FLOOD_GAP_NS);
+	for_each_online_cpu(cpu) {
+		if (!wattr_cpu_is_isolated(cpu))
+			continue;
+		wattr_lock();
+		if (cpu != smp_processor_id())
+			prepay_isolated_slice(per_cpu_ptr(&wattr_cpu, cpu));
+		wattr_unlock();
+	}
 }
 
-static DECLARE_WORK(collect_work, collect_crowded);
-
-static void kick_worker(struct irq_work *work)
+static void collect_tables(struct collection *collection)
 {
-	queue_work(system_unbound_wq, &collect_work);
+	bool may_skip_untagged = collection->scope != WATTR_COLLECT_ALL &&
+				 collection->scope != WATTR_COLLECT_CROWDED;
+	int cpu;
+
+	do {
+		collection->is_incomplete = false;
+		on_each_cpu_cond(needs_interrupt, flip_by_interrupt, collection, true);
+		/* Pairs with the release in flip_tables(). */
+		smp_rmb();
+		for_each_possible_cpu(cpu)
+			drain_spare(per_cpu_ptr(&wattr_cpu, cpu),
+				    may_skip_untagged && !collection->is_incomplete);
+		cond_resched();
+	} while (collection->is_incomplete);
 }
 
-static DEFINE_IRQ_WORK(kick, kick_worker);
-
-/* Safe under the run queue's lock. */
-void wattr_collect_soon(void)
+/* Joins or starts a collection that began after the call.  False if that one has finished. */
+static bool join_collection(struct collection *collection, u64 gap_ns)
 {
-	irq_work_queue(&kick);
+	typeof(rounds[0]) *round = &rounds[collection->scope];
+	u64 asked_ns = ktime_get_ns();
+	bool is_finished;
+
+	wattr_lock();
+	while (round->started_ns <= asked_ns) {
+		u64 now_ns = ktime_get_ns();
+		s64 wait_ns = round->started_ns + gap_ns - now_ns;
+
+		if (wait_ns <= 0) {
+			round->started_ns = now_ns;
+			round->number = last_number + 1;
+			WRITE_ONCE(last_number, round->number);
+			break;
+		}
+		wattr_unlock();
+		usleep_range(wait_ns / NSEC_PER_USEC + 1, wait_ns / NSEC_PER_USEC + 100);
+		wattr_lock();
+	}
+	collection->number = round->number;
+	is_finished = round->finished_number >= round->number;
+	wattr_unlock();
+	return !is_finished;
 }
 
-void wattr_collect_exit(void)
+/*
+ * Brings the trees up to the moment of the call, slices that still run included.
+ * Waits for gap_ns to pass since the last such collection, and shares the next.
+ */
+void wattr_collect(enum wattr_scope scope, u64 gap_ns)
 {
-	irq_work_sync(&kick);
-	cancel_work_sync(&collect_work);
+	struct collection collection = { .scope = scope };
+	struct wattr_machine machine = {};
+
+	if (!join_collection(&collection, gap_ns))
+		return;
+	if (scope >= WATTR_COLLECT_TAGS) {
+		/* First, so that a thread that wakes meanwhile is settled by its CPU. */
+		wattr_offcpu_book_all();
+		wattr_lock();
+		wattr_machine_read(&machine);
+		wattr_unlock();
+	}
+	collect_tables(&collection);
+	if (scope == WATTR_COLLECT_ALL)
+		prepay_isolated_slices();
+
+	wattr_lock();
+	if (machine.elapsed_ns > wattr_totals.machine.elapsed_ns)
+		wattr_totals.machine = machine;
+	rounds[scope].finished_number = max(rounds[scope].finished_number, collection.number);
+	wattr_unlock();
+}
+
+/* Collects the caller's own CPU. */
+void wattr_collect_here(void)
+{
+	struct wattr_cpu *state;
+	bool has_flipped;
+
+	wattr_lock();
+	do {
+		state = this_cpu_ptr(&wattr_cpu);
+		local_irq_disable();
+		has_flipped = flip_this_cpu();
+		local_irq_enable();
+		fold_spare(state, READ_ONCE(state->flips));
+	} while (!has_flipped);
+	wattr_unlock();
+}
+
+int wattr_collect_dead_cpu(unsigned int cpu)
+{
+	struct wattr_cpu *state = per_cpu_ptr(&wattr_cpu, cpu);
+	bool has_flipped;
+
+	do {
+		preempt_disable();
+		has_flipped = take_spare(state);
+		if (has_flipped)
+			flip_tables(state, 0, WATTR_SPARE_FULL);
+		preempt_enable();
+		drain_spare(state, false);
+	} while (!has_flipped);
+	return 0;
 }

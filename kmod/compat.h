@@ -11,9 +11,8 @@
 #error "wattr needs Linux 6.1 or later"
 #endif
 
-#if !defined(CONFIG_64BIT) || !defined(CONFIG_TRACEPOINTS) || !defined(CONFIG_SCHED_INFO) || \
-	!defined(CONFIG_RT_MUTEXES)
-#error "wattr needs a 64-bit kernel with CONFIG_TRACEPOINTS, CONFIG_SCHED_INFO and CONFIG_RT_MUTEXES"
+#if !defined(CONFIG_64BIT) || !defined(CONFIG_TRACEPOINTS) || !defined(CONFIG_SCHED_INFO)
+#error "wattr needs a 64-bit kernel with CONFIG_TRACEPOINTS and CONFIG_SCHED_INFO"
 #endif
 
 /* Whether the scheduler's clock may leave out time for which a thread was on its CPU. */
@@ -22,6 +21,19 @@
 
 /* Whether code that runs with preemption off may allocate. */
 #define WATTR_PROBES_MAY_ALLOCATE (!IS_ENABLED(CONFIG_PREEMPT_RT))
+
+/* The id of the root of cgroup version 2. */
+#define WATTR_ROOT_CGROUP 1
+
+/* The last argument of the tracepoint task_newtask. */
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 18, 0)
+#define wattr_clone_flags unsigned long
+#else
+#define wattr_clone_flags u64
+#endif
+
+/* A cgroup of version 2 cannot be renamed, so its name needs no lock. */
+#define wattr_cgroup_name(cgroup) ((const char __force *)(cgroup)->kn->name)
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 3, 0)
 static inline void vm_flags_clear(struct vm_area_struct *vma, unsigned long flags)

@@ -5,19 +5,22 @@
 #include <linux/fs.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>
-#include <linux/slab.h>
+#include <linux/sizes.h>
 #include <linux/uaccess.h>
 
 #include "base.h"
-#include "budget.h"
+#include "collect.h"
 #include "device.h"
 #include "dump.h"
 #include "memory.h"
 #include "meter.h"
+#include "name.h"
 #include "pace.h"
-#include "path.h"
 #include "status.h"
 #include "tagging.h"
+#include "terms.h"
+
+#define READ_STEP_BYTES SZ_256K
 
 union request {
 	u64 value;
@@ -26,14 +29,24 @@ union request {
 	struct wattr_base base;
 	struct wattr_times times;
 	struct wattr_budget budget;
-	struct wattr_pace pace;
+	struct wattr_ask ask;
 };
 
 static ssize_t dump_read(struct file *file, char __user *buffer, size_t bytes, loff_t *offset)
 {
-	const struct wattr_records *records = file->private_data;
+	const struct wattr_open_dump *dump = file->private_data;
+	size_t done = 0;
+	ssize_t step;
 
-	return simple_read_from_buffer(buffer, bytes, offset, records->data, records->bytes);
+	/* Not every kernel can preempt a copy. */
+	do {
+		step = simple_read_from_buffer(buffer + done,
+					       min_t(size_t, bytes - done, READ_STEP_BYTES), offset,
+					       dump->records.data, dump->records.bytes);
+		done += max_t(ssize_t, step, 0);
+		cond_resched();
+	} while (step == READ_STEP_BYTES);
+	return done ?: step;
 }
 
 static int dump_release(struct inode *inode, struct file *file)
@@ -50,7 +63,7 @@ static const struct file_operations dump_operations = {
 
 static int open_dump(struct wattr_dump __user *argument)
 {
-	struct wattr_records *records;
+	struct wattr_open_dump *dump;
 	struct wattr_dump request;
 	int fd;
 
@@ -58,34 +71,20 @@ static int open_dump(struct wattr_dump __user *argument)
 		return -EFAULT;
 	if (request.reserved)
 		return -EINVAL;
-	records = wattr_dump_take(request.flags, perfmon_capable());
-	if (IS_ERR(records))
-		return PTR_ERR(records);
+	dump = wattr_dump_take(request.flags, perfmon_capable());
+	if (IS_ERR(dump))
+		return PTR_ERR(dump);
 
 	/* A descriptor cannot be taken back, so nothing may fail after it. */
-	fd = put_user(records->bytes, &argument->bytes) ?:
-		     anon_inode_getfd("[wattr-dump]", &dump_operations, records,
-				      O_RDONLY | O_CLOEXEC);
+	fd = put_user(dump->records.bytes, &argument->bytes);
+	if (!fd)
+		fd = anon_inode_getfd("[wattr-dump]", &dump_operations, dump, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
-		wattr_dump_free(records);
+		wattr_dump_free(dump);
 	return fd;
 }
 
-static int name(const struct wattr_path *path)
-{
-	struct wattr_labels *labels = wattr_labels_copy(path);
-	int err;
-
-	if (IS_ERR(labels)) {
-		atomic64_inc(&wattr_stats.refused_labels);
-		return PTR_ERR(labels);
-	}
-	err = wattr_labels_name(labels, wattr_tagging_uid());
-	kfree(labels);
-	return err;
-}
-
-static int serve(struct file *file, unsigned int command, union request *request)
+static int serve_request(struct file *file, unsigned int command, union request *request)
 {
 	switch (command) {
 	case WATTR_IOC_DEFER:
@@ -95,22 +94,29 @@ static int serve(struct file *file, unsigned int command, union request *request
 	case WATTR_IOC_ATTACH:
 		return wattr_tagging_attach(&request->attach);
 	case WATTR_IOC_NAME:
-		return name(&request->path);
+		return wattr_name_path(&request->path, wattr_tagging_uid());
 	case WATTR_IOC_REFUSE_LABEL:
 		atomic64_inc(&wattr_stats.refused_labels);
 		return 0;
 	case WATTR_IOC_SET_BASE:
 		return wattr_base_set(file, &request->base);
 	case WATTR_IOC_READ_METER:
+		wattr_collect(WATTR_COLLECT_TAGS, WATTR_READER_GAP_NS);
 		return wattr_meter_read(file, &request->times);
 	case WATTR_IOC_SET_BUDGET:
-		return wattr_budget_set(&request->budget);
+		return wattr_terms_set(&request->budget);
 	case WATTR_IOC_CLEAR_BUDGET:
-		return wattr_budget_clear(&request->budget);
+		return wattr_terms_clear(&request->budget);
 	case WATTR_IOC_PACE:
-		return wattr_pace(&request->pace);
+		request->ask.flags = 0;
+		request->ask.reserved = 0;
+		return wattr_pace(&request->ask);
+	case WATTR_IOC_ASK:
+		return wattr_pace(&request->ask);
+	case WATTR_IOC_COUNT_CALL:
+		return wattr_tagging_entry(WATTR_ENTRY_CALL, 1);
 	case WATTR_IOC_ADD_MEMORY:
-		return wattr_memory_add(request->value);
+		return wattr_memory_add(request->value, wattr_tagging_uid());
 	default:
 		return -ENOTTY;
 	}
@@ -132,7 +138,7 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 		return -ENOTTY;
 	if (_IOC_DIR(command) & _IOC_WRITE && copy_from_user(&request, address, bytes))
 		return -EFAULT;
-	result = serve(file, command, &request);
+	result = serve_request(file, command, &request);
 	if (!result && _IOC_DIR(command) & _IOC_READ && copy_to_user(address, &request, bytes))
 		return -EFAULT;
 	return result;
@@ -140,7 +146,7 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 
 static int device_open(struct inode *inode, struct file *file)
 {
-	/* The misc core put itself here; from now on it is the meter. */
+	/* The misc core put itself here; from now on it is the base meter. */
 	file->private_data = NULL;
 	return nonseekable_open(inode, file);
 }

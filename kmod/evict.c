@@ -1,171 +1,307 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Rows go from the branch that holds the most, so that a flood evicts itself.
- * Within it the cheap and idle go first, and the newly named last.
+ * Going down from the row that is past its limit, each parent chooses:
+ *
+ * - If its children are themselves a flood, the least busy of them go whole.
+ * - Otherwise it passes the task on to its largest branches, and keeps its children.
+ *
+ * So fine labels go before coarse ones, and a flood evicts its own rows.
  */
 #include <linux/bitops.h>
 #include <linux/minmax.h>
+#include <linux/string.h>
 
 #include "evict.h"
 
-/* Worth is a power of two of CPU time; recent rows rank above all others. */
+/* A rank is the logarithm of a row's weight.  Recent rows rank above all others. */
 #define RECENT 65
 #define NR_RANKS (2 * RECENT)
 
-enum cull {
-	LEAVES,	  /* take only leaves */
-	SUBTREES, /* take whole children, and count their rows */
-	CHILDREN, /* take whole children, and count each as one */
+/* The work of one step, in visits to a row, and what other things count for. */
+#define STEP_WORK 2048
+#define EVICTION_WORK 24
+#define CULL_WORK 32
+
+/* How many children are searched at once for large branches. */
+#define WINDOW_ROWS 128
+
+/* Ways to evict; they are also the bits of wattr_row.exhausted. */
+enum way {
+	THIN_CHILDREN = 1, /* whole thin children, counted by their rows */
+	ANY_CHILDREN = 2,  /* whole children, counted by their rows */
+	BRANCHES = 4,	   /* rows from inside the children */
+	CHILD_COUNT = 8,   /* whole children, counted as one each */
 };
 
-static u32 this_round;
+/*
+ * The eviction of one parent's least busy children, which can take many steps.  It
+ * first counts them by rank, and then sweeps them.  It is finished before anything
+ * else is evicted, so its pointers stay good.
+ */
+static struct cull {
+	struct wattr_row *parent; /* NULL while there is none */
+	struct list_head *next;
+	enum way way;
+	u32 nr_siblings; /* as at the start, so that ranks do not shift */
+	u32 wanted;
+	bool is_counted;
+	unsigned int cut;  /* all candidates below this rank go, */
+	u32 wanted_at_cut; /* and so many of this rank */
+	u32 counts[NR_RANKS];
+} cull;
 
-void wattr_evict_begin(void)
+struct step {
+	struct wattr_evictor evictor;
+	int work_left;
+};
+
+static __always_inline bool is_spared(const struct wattr_evictor *evictor,
+				      const struct wattr_row *row)
 {
-	/* A new row's marks are 0. */
-	this_round = this_round + 1 ?: 1;
+	return (s32)(row->held_in - evictor->survey) >= 0 ||
+	       (long)(row->kept_until - evictor->now) > 0;
 }
 
-/* Keeps a row, which may be NULL, and so its ancestors for this round. */
-void wattr_evict_spare(struct wattr_row *row)
+/*
+ * Scores a row by its time, halved each time that its idle age doubles.  Age is
+ * counted in births of siblings.  Of recent rows, one that is yet to be used goes last.
+ */
+static __always_inline unsigned int rank_of(const struct wattr_row *row, u32 births, u32 siblings)
 {
-	for (; row && row->spared != this_round; row = row->parent)
-		row->spared = this_round;
-}
-
-/* Age is counted in births of siblings.  Worth halves as a row sits out twice the turnovers. */
-static unsigned int rank_of(const struct wattr_row *row)
-{
-	u32 age = row->parent->births - row->touched, siblings = row->parent->nr_children;
-	int worth = fls64(row->subtree_cpu_ns);
+	int score = fls64(row->weight_ns);
+	u32 age = births - row->touched;
 
 	if (age <= siblings / 4)
-		return worth ? RECENT + worth - 1 : NR_RANKS - 1;
-	return age > siblings ? max(worth - (fls(age) - fls(siblings)), 0) : worth;
-}
-
-static void drop(struct wattr_row *row)
-{
-	struct wattr_row *child, *next;
-
-	list_for_each_entry_safe(child, next, &row->children, sibling)
-		drop(child);
-	wattr_tree_remove(row);
+		return score ? RECENT + score - 1 : NR_RANKS - 1;
+	if (age <= siblings)
+		return score;
+	return max(score - (fls(age) - fls(siblings)), 0);
 }
 
 /* What evicting a child would count for; 0 if it is no candidate. */
-static u32 weight_of(const struct wattr_row *row, enum cull how)
+static __always_inline u32 size_of(const struct wattr_evictor *evictor, const struct wattr_row *row,
+				   enum way way)
 {
-	if (row->spared == this_round || (how == LEAVES && row->nr_children))
+	if (is_spared(evictor, row) || (way == THIN_CHILDREN && !row->is_thin))
 		return 0;
-	return how == CHILDREN ? 1 : row->subtree_rows;
+	return way == CHILD_COUNT ? 1 : row->subtree_rows;
 }
 
-/* The rank below which all candidates go, and how much more goes of that rank itself. */
-static noinline unsigned int find_cut(struct wattr_row *parent, enum cull how, u32 *count)
+static bool is_exhausted(const struct step *step, const struct wattr_row *row, unsigned int ways)
 {
-	u32 weights[NR_RANKS] = {};
-	struct wattr_row *row;
-	unsigned int rank;
-
-	list_for_each_entry(row, &parent->children, sibling) {
-		u32 weight = weight_of(row, how);
-
-		if (weight)
-			weights[rank_of(row)] += weight;
-	}
-	for (rank = 0; rank < NR_RANKS - 1 && weights[rank] < *count; rank++)
-		*count -= weights[rank];
-	return rank;
+	return row->tried_in == step->evictor.survey && (row->exhausted & ways) == ways;
 }
 
-/* Evicts about count of the least worth.  False if there was no candidate. */
-static bool cull(struct wattr_row *parent, enum cull how, u32 count)
+static void begin_trying(const struct step *step, struct wattr_row *row)
 {
-	unsigned int cut = find_cut(parent, how, &count);
-	struct wattr_row *row, *next;
-	LIST_HEAD(chosen);
+	if (row->tried_in == step->evictor.survey)
+		return;
+	row->tried_in = step->evictor.survey;
+	row->exhausted = 0;
+	row->misses = 0;
+}
 
-	/* Choose before any goes, since a rank depends on the number of siblings. */
-	list_for_each_entry_safe(row, next, &parent->children, sibling) {
-		u32 weight = weight_of(row, how);
-		unsigned int rank = rank_of(row);
+/* False if the step ran out first. */
+static noinline bool count_candidates(struct step *step)
+{
+	const struct wattr_evictor evictor = step->evictor;
+	u32 births = cull.parent->births, siblings = cull.nr_siblings;
+	struct list_head *next = cull.next, *end = &cull.parent->children;
+	int work_left = step->work_left;
+	enum way way = cull.way;
 
-		if (!weight || rank > cut || (rank == cut && !count))
-			continue;
-		if (rank == cut)
-			count -= min(count, weight);
-		list_move_tail(&row->sibling, &chosen);
+	for (; next != end && work_left > 0; next = next->next, work_left--) {
+		const struct wattr_row *row = list_entry(next, struct wattr_row, sibling);
+
+		cull.counts[rank_of(row, births, siblings)] += size_of(&evictor, row, way);
 	}
-	if (list_empty(&chosen))
-		return false;
+	cull.next = next;
+	step->work_left = work_left;
+	return next == end;
+}
 
-	list_for_each_entry_safe(row, next, &chosen, sibling)
-		drop(row);
+/* False if there is no candidate. */
+static bool choose_cut(void)
+{
+	u32 below = 0;
+
+	for (cull.cut = 0; cull.cut < NR_RANKS - 1; cull.cut++) {
+		if (below + cull.counts[cull.cut] >= cull.wanted)
+			break;
+		below += cull.counts[cull.cut];
+	}
+	cull.wanted_at_cut = min(cull.wanted - below, cull.counts[cull.cut]);
+	cull.wanted = below + cull.wanted_at_cut;
+	cull.next = cull.parent->children.next;
+	cull.is_counted = true;
+	return cull.wanted;
+}
+
+/* Evicts one leaf of a child that is to go.  True if the sweep is done with the child. */
+static bool evict_from_child(struct step *step, struct wattr_row *child, bool is_at_cut)
+{
+	struct wattr_row *leaf = child;
+
+	while (leaf->nr_children)
+		leaf = list_first_entry(&leaf->children, struct wattr_row, sibling);
+	step->work_left -= EVICTION_WORK * (1 + leaf->nr_shares / 4);
+	if (!step->evictor.evict_leaf(leaf))
+		return true;
+	if (cull.way != CHILD_COUNT || leaf == child) {
+		cull.wanted--;
+		cull.wanted_at_cut -= is_at_cut;
+	}
+	return leaf == child;
+}
+
+/* False if the step ran out first. */
+static noinline bool sweep_candidates(struct step *step)
+{
+	while (cull.wanted && cull.next != &cull.parent->children) {
+		struct wattr_row *row = list_entry(cull.next, struct wattr_row, sibling);
+		unsigned int rank = rank_of(row, cull.parent->births, cull.nr_siblings);
+		struct list_head *next = cull.next->next;
+
+		if (--step->work_left < 0)
+			return false;
+		if (rank > cull.cut || (rank == cull.cut && !cull.wanted_at_cut) ||
+		    !size_of(&step->evictor, row, cull.way) ||
+		    evict_from_child(step, row, rank == cull.cut))
+			cull.next = next;
+	}
 	return true;
 }
 
-/* The size of the largest branch that may still give, and the number of leaves. */
-static u32 survey(struct wattr_row *parent, u32 *leaves)
+static void continue_cull(struct step *step)
 {
-	struct wattr_row *row;
-	u32 largest = 0;
-
-	*leaves = 0;
-	list_for_each_entry(row, &parent->children, sibling) {
-		if (row->subtree_rows == 1)
-			++*leaves;
-		else if (row->barren != this_round)
-			largest = max(largest, row->subtree_rows);
-	}
-	return largest;
-}
-
-/* Takes the top eighth off the largest branches, until top is down to goal. */
-static void level(struct wattr_row *top, u32 largest, u32 goal)
-{
-	u32 height = largest - largest / 8 - 1;
-	struct wattr_row *row;
-
-	list_for_each_entry(row, &top->children, sibling) {
-		if (top->subtree_rows <= goal)
+	if (!cull.is_counted) {
+		if (!count_candidates(step))
 			return;
-		if (row->subtree_rows > height && row->barren != this_round)
-			wattr_evict_rows(row,
-					 min(row->subtree_rows - height, top->subtree_rows - goal));
-	}
-}
-
-/* Evicts at least count rows from below top, if so many can go. */
-void wattr_evict_rows(struct wattr_row *top, u32 count)
-{
-	u32 goal = top->subtree_rows - min(count, top->subtree_rows - 1);
-	bool leaves_left = true, subtrees_left = true;
-
-	while (top->subtree_rows > goal) {
-		u32 leaves, largest = survey(top, &leaves), wanted = top->subtree_rows - goal;
-		/* A parent's leaves count as one branch. */
-		u64 most = max(largest, leaves_left ? leaves : 0);
-
-		if (!most) {
-			top->barren = this_round;
-			return;
+		if (!choose_cut()) {
+			begin_trying(step, cull.parent);
+			cull.parent->exhausted |= cull.way;
 		}
-		/* Where no branch stands out, the children themselves are the flood. */
-		if (subtrees_left && most * most <= top->subtree_rows)
-			subtrees_left = cull(top, SUBTREES, min(wanted, top->subtree_rows / 8 + 1));
-		else if (most > largest)
-			leaves_left = cull(top, LEAVES, min(wanted, leaves / 8 + 1));
-		else
-			level(top, largest, goal);
+	}
+	if (sweep_candidates(step))
+		cull.parent = NULL;
+}
+
+static void start_cull(struct step *step, struct wattr_row *parent, enum way way, u32 count)
+{
+	cull.parent = parent;
+	cull.next = parent->children.next;
+	cull.way = way;
+	cull.nr_siblings = parent->nr_children;
+	cull.wanted = count;
+	cull.is_counted = false;
+	memset(cull.counts, 0, sizeof(cull.counts));
+	step->work_left -= CULL_WORK;
+	continue_cull(step);
+}
+
+/* Whether rows may yet be had from inside a row. */
+static bool is_open_branch(const struct step *step, const struct wattr_row *row)
+{
+	return row->nr_children && !is_exhausted(step, row, ANY_CHILDREN | BRANCHES);
+}
+
+static void evict_below(struct step *step, struct wattr_row *top, u32 count);
+
+/* Takes up to a quarter off the largest branches among some children, which then go to the back. */
+static void shrink_branches(struct step *step, struct wattr_row *top, u32 count)
+{
+	u32 goal = top->subtree_rows - count, window = min_t(u32, top->nr_children, WINDOW_ROWS);
+	struct wattr_row *row, *largest = top->largest;
+	u32 height, i = 0;
+
+	if (largest && !is_open_branch(step, largest))
+		largest = NULL;
+	list_for_each_entry(row, &top->children, sibling) {
+		if (i++ == window)
+			break;
+		if ((!largest || row->subtree_rows > largest->subtree_rows) &&
+		    is_open_branch(step, row))
+			largest = row;
+	}
+	step->work_left -= window;
+	top->misses = largest ? 0 : top->misses + window;
+	if (top->misses >= top->nr_children)
+		top->exhausted |= BRANCHES;
+
+	height = U32_MAX;
+	if (largest) {
+		top->largest = largest;
+		height = largest->subtree_rows - (largest->subtree_rows + 3) / 4;
+		evict_below(step, largest, min(largest->subtree_rows - height, count));
+	}
+	for (i = 0; i < window && top->subtree_rows > goal && !cull.parent; i++) {
+		row = list_first_entry(&top->children, struct wattr_row, sibling);
+		if (row->subtree_rows > height && is_open_branch(step, row)) {
+			if (step->work_left <= 0)
+				return;
+			evict_below(step, row,
+				    min(row->subtree_rows - height, top->subtree_rows - goal));
+		}
+		list_move_tail(&row->sibling, &top->children);
 	}
 }
 
-/* Evicts count children with all that is below them, if so many can go. */
-void wattr_evict_children(struct wattr_row *parent, u32 count)
+/* Whether some children with so many rows outweigh the largest branch beside them. */
+static bool outweighs_largest(const struct wattr_row *top, u32 rows)
 {
-	u32 goal = parent->nr_children - min(count, parent->nr_children);
+	return !top->largest || !top->largest->nr_children || rows / 4 > top->largest->subtree_rows;
+}
 
-	while (parent->nr_children > goal && cull(parent, CHILDREN, parent->nr_children - goal))
-		;
+static enum way choose_way(const struct step *step, const struct wattr_row *top)
+{
+	u32 rows = top->subtree_rows - 1;
+
+	if (top->thin_rows > rows / 2 && outweighs_largest(top, top->thin_rows) &&
+	    !is_exhausted(step, top, THIN_CHILDREN))
+		return THIN_CHILDREN;
+	if (top->nr_children > rows - rows / 4 && outweighs_largest(top, top->nr_children) &&
+	    !is_exhausted(step, top, ANY_CHILDREN))
+		return ANY_CHILDREN;
+	return is_exhausted(step, top, BRANCHES) ? ANY_CHILDREN : BRANCHES;
+}
+
+/* It recurses no deeper than a path. */
+static void evict_below(struct step *step, struct wattr_row *top, u32 count)
+{
+	enum way way = choose_way(step, top);
+
+	begin_trying(step, top);
+	/* The choice is made again each time that a quarter has gone. */
+	count = min(count, top->subtree_rows / 4 + 1);
+	if (way == BRANCHES)
+		shrink_branches(step, top, min(count, top->subtree_rows - 1));
+	else
+		start_cull(step, top, way, count);
+}
+
+bool wattr_evict_rows_step(const struct wattr_evictor *evictor, struct wattr_row *top, u32 count)
+{
+	struct step step = { *evictor, STEP_WORK };
+
+	if (cull.parent)
+		continue_cull(&step);
+	else if (is_open_branch(&step, top))
+		evict_below(&step, top, count);
+	else
+		return false;
+	return true;
+}
+
+bool wattr_evict_children_step(const struct wattr_evictor *evictor, struct wattr_row *parent,
+			       u32 count)
+{
+	struct step step = { *evictor, STEP_WORK };
+
+	if (cull.parent)
+		continue_cull(&step);
+	else if (!is_exhausted(&step, parent, CHILD_COUNT))
+		start_cull(&step, parent, CHILD_COUNT, count);
+	else
+		return false;
+	return true;
 }

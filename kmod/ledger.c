@@ -1,159 +1,273 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <linux/kernel.h>
+#include <linux/math64.h>
 #include <linux/minmax.h>
 
 #include "ledger.h"
 
-#define for_each_debtor(debtor, ledger) \
-	for (debtor = (ledger)->debtors; debtor != (ledger)->debtors + (ledger)->count; debtor++)
+/* With more debtors than this, they take turns. */
+#define MAX_WITHOUT_TURNS 8
+/* How far past its burst a crowd may be.  A light worker has as much again. */
+#define CROWD_SLACK_NS 200000000LL
+/* How late a waiting worker may come back without losing its place. */
+#define PATIENCE_NS 1000000000ULL
+/* In one call.  The time that is left over repays at the next. */
+#define MAX_CLEARED 64
 
-static struct wattr_debtor *find(const struct wattr_ledger *ledger, u16 worker)
+static struct wattr_debtor *debtor_of(struct wattr_ranked *rank)
 {
-	struct wattr_debtor *debtor;
-
-	for_each_debtor(debtor, ledger)
-		if (debtor->worker == worker)
-			return debtor;
-	return NULL;
+	return rank ? container_of(rank, struct wattr_debtor, rank) : NULL;
 }
 
-static bool is_stale(const struct wattr_ledger *ledger, const struct wattr_debtor *debtor)
+/* Credit is negative. */
+static s64 debt_of(const struct wattr_ledger *ledger, const struct wattr_debtor *debtor)
 {
-	return ledger->now_ns - debtor->paced_at_ns > WATTR_LEDGER_STALE_NS;
+	return debtor && debtor->standing != WATTR_CLEAR ? debtor->rank.value - ledger->clock_ns :
+							   0;
 }
 
-static u32 count_in_debt(const struct wattr_ledger *ledger)
+static s64 sum_of(const struct wattr_ledger *ledger, struct wattr_tally tally)
 {
-	struct wattr_debtor *debtor;
-	u32 count = 0;
-
-	for_each_debtor(debtor, ledger)
-		count += debtor->debt_ns > 0;
-	return count;
+	return tally.sum - tally.count * ledger->clock_ns;
 }
 
-/* Returns how much of the debt it took. */
-static u64 reduce(u64 *debt_ns, u64 amount_ns)
+static u32 count_debtors(const struct wattr_ledger *ledger)
 {
-	amount_ns = min(amount_ns, *debt_ns);
-	*debt_ns -= amount_ns;
+	return wattr_ranking_all(&ledger->owing).count +
+	       wattr_ranking_all(&ledger->in_credit).count;
+}
+
+s64 wattr_ledger_total(const struct wattr_ledger *ledger)
+{
+	return ledger->common_ns + sum_of(ledger, wattr_ranking_all(&ledger->owing)) +
+	       sum_of(ledger, wattr_ranking_all(&ledger->in_credit));
+}
+
+static void add_to_common(struct wattr_ledger *ledger, s64 debt_ns)
+{
+	ledger->common_ns = clamp_t(s64, ledger->common_ns + debt_ns, 0,
+				    ledger->burst_ns + WATTR_LEDGER_MAX_DEBT_NS);
+}
+
+/* Credit that a debtor is no longer waiting to use goes toward the common debt. */
+static void set_debt(struct wattr_ledger *ledger, struct wattr_debtor *debtor, s64 debt_ns)
+{
+	if (debtor->standing == WATTR_OWING)
+		wattr_ranking_remove(&ledger->owing, &debtor->rank);
+	else if (debtor->standing == WATTR_IN_CREDIT)
+		wattr_ranking_remove(&ledger->in_credit, &debtor->rank);
+
+	debtor->rank.value = ledger->clock_ns + debt_ns;
+	if (debt_ns > 0) {
+		if (debtor->is_running)
+			debtor->waits_until_ns = 0;
+		debtor->standing = WATTR_OWING;
+		wattr_ranking_add(&ledger->owing, &debtor->rank);
+	} else if (debtor->waits_until_ns > ledger->now_ns) {
+		debtor->standing = WATTR_IN_CREDIT;
+		wattr_ranking_add(&ledger->in_credit, &debtor->rank);
+	} else {
+		debtor->standing = WATTR_CLEAR;
+		debtor->is_light = debtor->is_running;
+		add_to_common(ledger, debt_ns);
+	}
+}
+
+/* Returns how much of the amount it took. */
+static u64 repay_common(struct wattr_ledger *ledger, u64 amount_ns)
+{
+	amount_ns = min(amount_ns, ledger->common_ns);
+	ledger->common_ns -= amount_ns;
 	return amount_ns;
+}
+
+/* Those that never came back sink to the front, as others are served. */
+static bool drop_first_if_absent(struct wattr_ledger *ledger)
+{
+	struct wattr_debtor *first = debtor_of(wattr_ranking_first(&ledger->in_credit));
+
+	if (!first || first->waits_until_ns > ledger->now_ns)
+		return false;
+	set_debt(ledger, first, debt_of(ledger, first));
+	return true;
 }
 
 /* Repays for the time that has passed.  Common debt gets half, so neither kind starves. */
 void wattr_ledger_advance(struct wattr_ledger *ledger, u64 now_ns)
 {
-	u64 left_ns = now_ns - ledger->now_ns;
-	struct wattr_debtor *debtor;
-	u32 count, i;
+	u64 left_ns = now_ns - ledger->now_ns + ledger->unspent_ns;
+	int changes = 0;
+	u32 count;
 
 	ledger->now_ns = now_ns;
-	left_ns -= reduce(&ledger->common_ns, left_ns / 2);
-	while (left_ns && (count = count_in_debt(ledger))) {
-		u64 each_ns = left_ns / count + 1;
+	ledger->unspent_ns = 0;
+	while (changes < MAX_CLEARED && drop_first_if_absent(ledger))
+		changes++;
+	left_ns -= repay_common(ledger, left_ns / 2);
+	while ((count = count_debtors(ledger))) {
+		struct wattr_debtor *first = debtor_of(wattr_ranking_first(&ledger->owing));
+		u64 each_ns = div_u64(left_ns, count);
 
-		for_each_debtor(debtor, ledger)
-			left_ns -= reduce(&debtor->debt_ns, min(each_ns, left_ns));
+		if (!first || debt_of(ledger, first) > each_ns) {
+			ledger->clock_ns += each_ns;
+			ledger->unspent_ns = left_ns - each_ns * count;
+			return;
+		}
+		if (changes++ == MAX_CLEARED) {
+			ledger->unspent_ns = left_ns;
+			return;
+		}
+		left_ns -= debt_of(ledger, first) * count;
+		ledger->clock_ns = first->rank.value;
+		set_debt(ledger, first, 0);
 	}
-	reduce(&ledger->common_ns, left_ns);
-
-	for (i = ledger->count; i--;)
-		if (!ledger->debtors[i].debt_ns && is_stale(ledger, &ledger->debtors[i]))
-			ledger->debtors[i] = ledger->debtors[--ledger->count];
+	repay_common(ledger, left_ns);
 }
 
-u64 wattr_ledger_total(const struct wattr_ledger *ledger)
+/*
+ * The debtor is NULL for a thread that has never paced.  A stale one may never repay,
+ * so the others do, up to a point.  Beyond that it owes the rest by itself.
+ */
+void wattr_ledger_debit(struct wattr_ledger *ledger, struct wattr_debtor *debtor, u64 amount_ns)
 {
-	u64 total_ns = ledger->common_ns;
-	struct wattr_debtor *debtor;
+	if (!debtor || debtor->paces_until_ns < ledger->now_ns) {
+		u64 room_ns = max_t(
+			s64, ledger->burst_ns + WATTR_LEDGER_MAX_UNPACED_NS - ledger->common_ns, 0);
 
-	for_each_debtor(debtor, ledger)
-		total_ns += debtor->debt_ns;
-	return total_ns;
-}
-
-/* Past the cap the largest debt is written off, so that others' spending still counts. */
-static void cap(struct wattr_ledger *ledger)
-{
-	u64 total_ns = wattr_ledger_total(ledger);
-
-	while (total_ns > ledger->burst_ns + WATTR_LEDGER_MAX_DEBT_NS) {
-		u64 *largest_ns = &ledger->common_ns;
-		struct wattr_debtor *debtor;
-
-		for_each_debtor(debtor, ledger)
-			if (debtor->debt_ns > *largest_ns)
-				largest_ns = &debtor->debt_ns;
-		total_ns -=
-			reduce(largest_ns, total_ns - ledger->burst_ns - WATTR_LEDGER_MAX_DEBT_NS);
+		ledger->common_ns += min(amount_ns, room_ns);
+		amount_ns -= min(amount_ns, room_ns);
 	}
-}
-
-/* Worker 0 is any thread that has never paced. */
-void wattr_ledger_debit(struct wattr_ledger *ledger, u16 worker, u64 amount_ns)
-{
-	struct wattr_debtor *debtor = find(ledger, worker);
-
-	if (debtor && !is_stale(ledger, debtor))
-		debtor->debt_ns += amount_ns;
-	else
-		ledger->common_ns += amount_ns;
-	cap(ledger);
+	if (!debtor || !amount_ns)
+		return;
+	debtor->step_ns += amount_ns;
+	set_debt(ledger, debtor,
+		 min_t(s64, debt_of(ledger, debtor) + amount_ns,
+		       ledger->burst_ns + WATTR_LEDGER_MAX_DEBT_NS));
 }
 
 /* What a worker may owe.  Common debt past the burst makes it negative. */
-static s64 share_of(const struct wattr_ledger *ledger, u64 debt_ns)
+static s64 share_of(const struct wattr_ledger *ledger, const struct wattr_debtor *debtor)
 {
-	s64 room_ns = ledger->burst_ns - ledger->common_ns;
+	s64 credit_ns = -sum_of(ledger, wattr_ranking_all(&ledger->in_credit));
+	s64 room_ns = ledger->burst_ns - max_t(s64, ledger->common_ns - credit_ns, 0);
+	bool is_counted = debtor && debtor->standing != WATTR_CLEAR;
 
-	return room_ns > 0 ? room_ns / (count_in_debt(ledger) + !debt_ns) : room_ns;
+	return room_ns > 0 ? div_s64(room_ns, count_debtors(ledger) + !is_counted) : room_ns;
+}
+
+/* For how long a worker owes more than its share or, negated, how much more it may spend. */
+static s64 delay_for_debt(const struct wattr_ledger *ledger, const struct wattr_debtor *debtor,
+			  u64 grace_ns)
+{
+	/* Credit is already in the share, as less common debt. */
+	s64 debt_ns = max_t(s64, debt_of(ledger, debtor), 0), share_ns = share_of(ledger, debtor);
+	struct wattr_tally clearing;
+	s64 excess_ns;
+
+	if (debt_ns <= share_ns + (s64)grace_ns)
+		return min_t(s64, debt_ns - share_ns, 0);
+
+	/* While it repays its excess, each other debtor repays as much, or all that it owes. */
+	excess_ns = debt_ns - max_t(s64, share_ns, 0);
+	clearing = wattr_ranking_below(&ledger->owing, ledger->clock_ns + excess_ns);
+	return max_t(s64, -share_ns, 0) + sum_of(ledger, clearing) +
+	       (count_debtors(ledger) - clearing.count) * excess_ns;
+}
+
+/* For how long a crowd cannot afford those who are ahead of a worker.  Negative if it can. */
+static s64 delay_for_turn(const struct wattr_ledger *ledger, const struct wattr_debtor *debtor)
+{
+	u32 ahead = wattr_ranking_all(&ledger->in_credit).count;
+	s64 delay_ns = wattr_ledger_total(ledger) - ledger->burst_ns - CROWD_SLACK_NS;
+
+	/* One worker that has skipped its safe points repays that alone. */
+	delay_ns -= debt_of(ledger, debtor_of(wattr_ranking_last(&ledger->owing)));
+	if (debtor && debtor->is_light)
+		return delay_ns - CROWD_SLACK_NS;
+	if (debtor && debtor->standing == WATTR_IN_CREDIT)
+		ahead = wattr_ranking_place(&ledger->in_credit, &debtor->rank);
+	else if (debtor && debtor->standing == WATTR_OWING)
+		ahead += wattr_ranking_place(&ledger->owing, &debtor->rank);
+	return delay_ns + ahead * ledger->mean_step_ns;
+}
+
+static void learn_step(struct wattr_ledger *ledger, struct wattr_debtor *debtor)
+{
+	if (debtor->is_running && debtor->step_ns) {
+		if (ledger->mean_step_ns)
+			ledger->mean_step_ns += (s64)(debtor->step_ns - ledger->mean_step_ns) / 16;
+		else
+			ledger->mean_step_ns = debtor->step_ns;
+	}
+	debtor->step_ns = 0;
 }
 
 /*
  * A safe point.  Returns how long the worker must sleep or, negated, how much
  * more it may spend.  The sleep is an estimate, so ask again after it.
- * grace_ns of the debt may be left for the next safe point.
+ * grace_ns of the debt may be left for the next safe point.  The debtor may be NULL.
  */
-s64 wattr_ledger_ask(struct wattr_ledger *ledger, u16 worker, u64 grace_ns)
+s64 wattr_ledger_ask(struct wattr_ledger *ledger, struct wattr_debtor *debtor, u64 grace_ns)
 {
-	struct wattr_debtor *self = find(ledger, worker), *debtor;
-	s64 debt_ns, share_ns, delay_ns;
+	bool is_crowd = count_debtors(ledger) > MAX_WITHOUT_TURNS;
+	s64 delay_ns;
 
-	if (!self && ledger->count < ledger->capacity) {
-		self = &ledger->debtors[ledger->count++];
-		*self = (struct wattr_debtor){ .worker = worker };
+	if (debtor)
+		learn_step(ledger, debtor);
+	delay_ns = delay_for_debt(ledger, debtor, grace_ns);
+	if (is_crowd)
+		delay_ns = max(delay_ns, delay_for_turn(ledger, debtor));
+	if (!debtor)
+		return delay_ns;
+
+	debtor->is_running = delay_ns <= 0;
+	debtor->paces_until_ns = ledger->now_ns + max_t(s64, delay_ns, 0) + WATTR_LEDGER_STALE_NS;
+	if (delay_ns <= 0) {
+		/* It keeps credit for as long as it may need to spend it. */
+		debtor->waits_until_ns = 0;
+		if (debtor->standing == WATTR_IN_CREDIT)
+			debtor->waits_until_ns = ledger->now_ns + PATIENCE_NS;
+		return delay_ns;
 	}
-	if (self)
-		self->paced_at_ns = ledger->now_ns;
-	debt_ns = self ? self->debt_ns : 0;
-	share_ns = share_of(ledger, debt_ns);
-	if (debt_ns <= share_ns + (s64)grace_ns)
-		return min_t(s64, debt_ns - share_ns, 0);
-
-	/* While it repays its excess, each other debtor repays as much, or all that it owes. */
-	delay_ns = max_t(s64, -share_ns, 0);
-	debt_ns -= max_t(s64, share_ns, 0);
-	for_each_debtor(debtor, ledger)
-		delay_ns += min_t(s64, debtor->debt_ns, debt_ns);
+	debtor->is_light = false;
+	/* Those who wait only for common debt are counted too, or all would go on at once. */
+	if (is_crowd || debtor->standing != WATTR_OWING)
+		debtor->waits_until_ns = ledger->now_ns + delay_ns + PATIENCE_NS;
+	if (debtor->standing == WATTR_CLEAR)
+		set_debt(ledger, debtor, 0);
 	return delay_ns;
 }
 
-/* For a dry run: as if the worker had slept. */
-void wattr_ledger_forgive(struct wattr_ledger *ledger, u16 worker)
+/* A safe point of a dry run.  Returns how long the worker would sleep, and acts as if it had. */
+u64 wattr_ledger_forgive(struct wattr_ledger *ledger, struct wattr_debtor *debtor)
 {
-	struct wattr_debtor *self = find(ledger, worker);
+	s64 delay_ns = delay_for_debt(ledger, debtor, 0);
 
+	if (debtor)
+		debtor->paces_until_ns = ledger->now_ns + WATTR_LEDGER_STALE_NS;
+	if (delay_ns <= 0)
+		return 0;
 	ledger->common_ns = min(ledger->common_ns, ledger->burst_ns);
-	if (self)
-		self->debt_ns = min_t(u64, self->debt_ns, share_of(ledger, self->debt_ns));
+	if (debtor)
+		set_debt(ledger, debtor, min(debt_of(ledger, debtor), share_of(ledger, debtor)));
+	return delay_ns;
 }
 
 /* The worker has gone.  What it spent still counts. */
-void wattr_ledger_forget(struct wattr_ledger *ledger, u16 worker)
+void wattr_ledger_forget(struct wattr_ledger *ledger, struct wattr_debtor *debtor)
 {
-	struct wattr_debtor *debtor = find(ledger, worker);
+	s64 debt_ns = debt_of(ledger, debtor);
 
-	if (!debtor)
-		return;
-	ledger->common_ns += debtor->debt_ns;
-	*debtor = ledger->debtors[--ledger->count];
+	debtor->waits_until_ns = 0;
+	set_debt(ledger, debtor, 0);
+	add_to_common(ledger, debt_ns);
+}
+
+/* The rate has risen, so the same debt is fewer nanoseconds of it.  The next advance repays that. */
+void wattr_ledger_speed_up(struct wattr_ledger *ledger, u64 old_rate, u64 new_rate)
+{
+	u64 total_ns = max_t(s64, wattr_ledger_total(ledger) - ledger->unspent_ns, 0);
+
+	ledger->unspent_ns += total_ns - mul_u64_u64_div_u64(total_ns, old_rate, new_rate);
+	ledger->mean_step_ns = mul_u64_u64_div_u64(ledger->mean_step_ns, old_rate, new_rate);
 }

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <linux/cpu.h>
 #include <linux/kernel_stat.h>
 #include <linux/random.h>
 #include <linux/tick.h>
 
+#include "lock.h"
 #include "machine.h"
 
 /* How far each CPU has been added to the sums. */
@@ -12,11 +12,11 @@ struct mark {
 	u64 idle_ns;
 };
 
-/* Hotplug callbacks and readers exclude each other, and readers take turns. */
+/* All under the core lock. */
 static DEFINE_PER_CPU(struct mark, marks);
 static struct wattr_machine machine;
 static u64 loaded_ns;
-static int hotplug_state;
+static struct cpumask counted_cpus;
 
 static u64 idle_ns_of(int cpu)
 {
@@ -29,13 +29,7 @@ static u64 idle_ns_of(int cpu)
 	return (idle_us + get_cpu_iowait_time_us(cpu, NULL)) * NSEC_PER_USEC;
 }
 
-static int start_cpu(unsigned int cpu)
-{
-	per_cpu(marks, cpu) = (struct mark){ ktime_get_ns(), idle_ns_of(cpu) };
-	return 0;
-}
-
-static int add_cpu_time(unsigned int cpu)
+static void add_cpu_time(unsigned int cpu)
 {
 	struct mark *mark = per_cpu_ptr(&marks, cpu);
 	u64 now_ns = ktime_get_ns(), span_ns = now_ns - mark->at_ns;
@@ -46,17 +40,35 @@ static int add_cpu_time(unsigned int cpu)
 	machine.idle_ns += idle_ns;
 	mark->at_ns = now_ns;
 	mark->idle_ns += idle_ns;
+}
+
+int wattr_machine_add_cpu(unsigned int cpu)
+{
+	wattr_lock();
+	per_cpu(marks, cpu) = (struct mark){ ktime_get_ns(), idle_ns_of(cpu) };
+	cpumask_set_cpu(cpu, &counted_cpus);
+	wattr_unlock();
 	return 0;
 }
 
+int wattr_machine_remove_cpu(unsigned int cpu)
+{
+	wattr_lock();
+	add_cpu_time(cpu);
+	cpumask_clear_cpu(cpu, &counted_cpus);
+	wattr_unlock();
+	return 0;
+}
+
+/* Under the core lock. */
 void wattr_machine_read(struct wattr_machine *out)
 {
 	int cpu;
 
 	machine.taken_at_ns = ktime_get_real_ns();
 	machine.elapsed_ns = ktime_get_ns() - loaded_ns;
-	machine.cpus = num_online_cpus();
-	for_each_online_cpu(cpu)
+	machine.cpus = cpumask_weight(&counted_cpus);
+	for_each_cpu(cpu, &counted_cpus)
 		add_cpu_time(cpu);
 	*out = machine;
 }
@@ -66,12 +78,5 @@ int wattr_machine_init(void)
 	machine.load_id = get_random_u64() ?: 1;
 	machine.loaded_at_ns = ktime_get_real_ns();
 	loaded_ns = ktime_get_ns();
-	hotplug_state =
-		cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "wattr:online", start_cpu, add_cpu_time);
-	return min(hotplug_state, 0);
-}
-
-void wattr_machine_exit(void)
-{
-	cpuhp_remove_state_nocalls(hotplug_state);
+	return 0;
 }

@@ -16,8 +16,9 @@ struct wattr_machine {
 	u32 cpus;
 };
 
+int wattr_machine_add_cpu(unsigned int cpu);
+int wattr_machine_remove_cpu(unsigned int cpu);
 void wattr_machine_read(struct wattr_machine *out);
 int wattr_machine_init(void);
-void wattr_machine_exit(void);
 
 #endif

@@ -1,16 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/module.h>
 
+#include "allowance.h"
 #include "budget.h"
+#include "cgroup.h"
+#include "cgroup_news.h"
 #include "clock.h"
-#include "collect.h"
+#include "control.h"
+#include "cpu.h"
 #include "device.h"
+#include "fold.h"
+#include "hotplug.h"
+#include "lock.h"
+#include "machine.h"
 #include "memory.h"
 #include "netlink.h"
-#include "params.h"
+#include "pair.h"
+#include "share.h"
 #include "status.h"
+#include "terms.h"
 #include "thread.h"
 #include "tree.h"
+#include "trim.h"
+#include "worker.h"
 
 /* Each part may use those above it.  Either function may be missing. */
 static const struct part {
@@ -19,14 +31,25 @@ static const struct part {
 } parts[] = {
 	{ wattr_status_init, wattr_status_exit },
 	{ wattr_clock_init, NULL },
-	{ wattr_tables_init, wattr_tables_exit },
+	{ wattr_worker_init, wattr_worker_exit },
+	{ NULL, wattr_stocks_exit },
+	{ wattr_shares_init, NULL },
 	{ wattr_tree_init, wattr_tree_exit },
-	{ wattr_machine_init, wattr_machine_exit },
+	{ wattr_cgroups_init, wattr_cgroups_exit },
+	{ wattr_pairs_init, wattr_pairs_exit },
+	{ wattr_cgroup_news_init, wattr_cgroup_news_exit },
+	{ wattr_allowances_init, NULL },
+	{ wattr_each_init, NULL },
+	{ wattr_budgets_init, NULL },
 	{ NULL, wattr_memory_exit },
-	{ NULL, wattr_collect_exit },
-	{ wattr_budgets_init, wattr_budgets_exit },
+	{ wattr_machine_init, NULL },
+	{ wattr_fold_init, NULL },
+	{ NULL, wattr_cpus_exit },
+	{ wattr_hotplug_init, wattr_hotplug_exit },
 	{ wattr_threads_init, wattr_threads_exit },
-	{ wattr_params_init, wattr_params_exit },
+	{ wattr_trim_init, wattr_trim_exit },
+	{ NULL, wattr_terms_exit },
+	{ wattr_control_init, wattr_control_exit },
 	{ wattr_netlink_init, wattr_netlink_exit },
 	{ wattr_device_init, wattr_device_exit },
 };

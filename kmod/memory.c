@@ -1,24 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
-#include <linux/workqueue.h>
 
+#include "capture.h"
+#include "limit.h"
+#include "lock.h"
 #include "memory.h"
 #include "owner.h"
 #include "page.h"
-#include "tagging.h"
 #include "tree.h"
+#include "worker.h"
 
 #define SLOTS (WATTR_MEMORY_PAGE_BYTES / sizeof(struct wattr_memory_slot))
-#define SWEEP_PERIOD (10 * HZ)
-/* For how long a claim spares its row: from one walk to the eviction that follows it. */
-#define CLAIM_PERIOD HZ
+#define SWEEP_JIFFIES (10 * HZ)
+/* For how long a claim spares its row: from one reading to the eviction that follows it. */
+#define CLAIM_JIFFIES HZ
 /* An eviction reads only so many pages whose claims still stand, however many there are. */
 #define MAX_FRESH_PAGES 32
+/* How often one walk may stop for new rows, so that it ends even if memory is short. */
+#define MAX_RETRIES 4096
 
 /* It ends with the address space.  A descriptor would not do, since children inherit it. */
 struct area {
-	struct list_head node;
+	struct wattr_link link;
 	struct wattr_memory_slot *slots;
 	struct mm_struct *mm;
 	struct wattr_owner *owner;
@@ -26,59 +30,70 @@ struct area {
 	u32 uid;
 };
 
-/* Taken before the tree lock. */
-static DEFINE_RT_MUTEX(areas_lock);
+/* Under the core lock. */
 static LIST_HEAD(areas);
 
-static void sweep(bool all)
-{
-	struct area *area, *next;
+#define next_area(bookmark) wattr_walk_next(bookmark, &areas, struct area)
 
-	lockdep_assert_held(&areas_lock);
-	list_for_each_entry_safe(area, next, &areas, node) {
-		if (!all && atomic_read(&area->mm->mm_users))
-			continue;
-		list_del(&area->node);
-		wattr_page_unpin(area->slots);
-		mmdrop(area->mm);
-		wattr_owner_uncharge(area->owner, WATTR_HOLDS_MEMORY_PAGE);
-		kfree(area);
+static bool has_ended(const struct area *area)
+{
+	return !atomic_read(&area->mm->mm_users);
+}
+
+static void sweep_areas(bool all)
+{
+	struct wattr_link bookmark;
+	struct area *area;
+
+	wattr_lock();
+	wattr_walk_start(&bookmark, &areas);
+	while ((area = next_area(&bookmark))) {
+		bool goes = all || has_ended(area);
+
+		if (goes)
+			list_del(&area->link.node);
+		wattr_unlock();
+		if (goes) {
+			wattr_page_unpin(area->slots);
+			mmdrop(area->mm);
+			wattr_owner_uncharge(area->owner, WATTR_HOLDS_MEMORY_PAGE);
+			kfree(area);
+		}
+		cond_resched();
+		wattr_lock();
 	}
+	wattr_unlock();
 }
 
 static void sweep_often(struct work_struct *work)
 {
-	rt_mutex_lock(&areas_lock);
-	sweep(false);
+	sweep_areas(false);
 	if (!list_empty(&areas))
-		queue_delayed_work(system_unbound_wq, to_delayed_work(work), SWEEP_PERIOD);
-	rt_mutex_unlock(&areas_lock);
+		queue_delayed_work(wattr_workqueue, to_delayed_work(work), SWEEP_JIFFIES);
 }
 
 static DECLARE_DELAYED_WORK(sweep_work, sweep_often);
 
-static int enlist(struct area *area)
+static int enlist_area(struct area *area)
 {
-	rt_mutex_lock(&areas_lock);
 	area->owner = wattr_owner_charge(area->uid, WATTR_HOLDS_MEMORY_PAGE);
 	if (area->owner == ERR_PTR(-EDQUOT)) {
-		sweep(false);
+		sweep_areas(false);
 		area->owner = wattr_owner_charge(area->uid, WATTR_HOLDS_MEMORY_PAGE);
 	}
-	if (IS_ERR(area->owner)) {
-		rt_mutex_unlock(&areas_lock);
+	if (IS_ERR(area->owner))
 		return PTR_ERR(area->owner);
-	}
-	area->read_at = jiffies - CLAIM_PERIOD;
+	area->read_at = jiffies - CLAIM_JIFFIES;
 	area->mm = current->mm;
 	mmgrab(area->mm);
-	list_add_tail(&area->node, &areas);
-	queue_delayed_work(system_unbound_wq, &sweep_work, SWEEP_PERIOD);
-	rt_mutex_unlock(&areas_lock);
+	wattr_lock();
+	wattr_link_add(&area->link, &areas);
+	wattr_unlock();
+	queue_delayed_work(wattr_workqueue, &sweep_work, SWEEP_JIFFIES);
 	return 0;
 }
 
-int wattr_memory_add(u64 address)
+int wattr_memory_add(u64 address, u32 uid)
 {
 	struct wattr_memory_slot *slots = wattr_page_pin(address);
 	struct area *area;
@@ -89,8 +104,8 @@ int wattr_memory_add(u64 address)
 	area = kzalloc(sizeof(*area), GFP_KERNEL_ACCOUNT);
 	if (area) {
 		area->slots = slots;
-		area->uid = wattr_tagging_uid();
-		err = enlist(area);
+		area->uid = uid;
+		err = enlist_area(area);
 	}
 	if (err) {
 		kfree(area);
@@ -99,73 +114,114 @@ int wattr_memory_add(u64 address)
 	return err;
 }
 
-/* A claim never evicts: a new tag that finds no room is summed in its owner's root. */
-static struct wattr_row *row_for_claim(u32 uid, u64 tag)
+/* Returns the bytes of a slot's claim, which are 0 if it has none. */
+static u64 read_claim(const struct wattr_memory_slot *slot, u64 *tag)
 {
-	struct wattr_row *row = wattr_tree_find(uid, tag);
+	u64 bytes;
 
-	if (row)
-		return row;
-	row = wattr_tree_get(uid, 0);
-	return wattr_tree_has_room(row) ? wattr_tree_get(uid, tag) : row;
+	/* The tag is read on both sides of the bytes, in case the slot is being reused. */
+	*tag = smp_load_acquire(&slot->tag);
+	bytes = smp_load_acquire(&slot->bytes); /* see above */
+	return *tag && READ_ONCE(slot->tag) == *tag ? bytes : 0;
 }
 
-static void read_area(struct area *area, u32 dump)
+/* A claim never evicts: a new tag that finds no room is summed in its owner's root. */
+static struct wattr_row *make_row_for_claim(u32 uid, u64 tag)
 {
+	struct wattr_row *root = wattr_tree_get(&wattr_tags, uid, 0, NULL);
+
+	return wattr_limit_is_reached(root) ? root : wattr_tree_get(&wattr_tags, uid, tag, NULL);
+}
+
+/* False if it stopped for the stocks to be filled. */
+static bool keep_rows_of_area(struct area *area, bool makes_rows)
+{
+	u64 tag;
 	int i;
 
 	area->read_at = jiffies;
-	wattr_tree_lock();
 	for (i = 0; i < SLOTS; i++) {
-		/* The tag is read on both sides of the bytes, in case the slot is being reused. */
-		u64 tag = smp_load_acquire(&area->slots[i].tag);
-		u64 bytes = smp_load_acquire(&area->slots[i].bytes); /* see above */
 		struct wattr_row *row;
 
-		if (!tag || !bytes || READ_ONCE(area->slots[i].tag) != tag)
+		if (!read_claim(&area->slots[i], &tag))
 			continue;
-		row = dump ? row_for_claim(area->uid, tag) : wattr_tree_find(area->uid, tag);
-		if (!row)
-			continue;
-		row->claimed_until = jiffies + CLAIM_PERIOD;
-		if (!dump)
-			continue;
-		row->memory_bytes =
-			size_add(row->memory_dump == dump ? row->memory_bytes : 0, bytes);
-		row->memory_dump = dump;
+		row = wattr_tree_find(&wattr_tags, area->uid, tag);
+		if (row)
+			row = wattr_tree_get(&wattr_tags, area->uid, tag, NULL);
+		else if (makes_rows && wattr_stocks_low)
+			return false;
+		else if (makes_rows)
+			row = make_row_for_claim(area->uid, tag);
+		wattr_tree_keep(row, jiffies + CLAIM_JIFFIES);
 	}
-	wattr_tree_unlock();
+	return true;
 }
 
-/* Sums the claims of uid, or of all, into their rows for the dump with this number. */
-void wattr_memory_sum(u32 uid, u32 dump)
+static void keep_claimed_rows(u32 uid, bool is_for_dump)
 {
-	unsigned int fresh = 0;
+	struct wattr_link bookmark;
+	unsigned int fresh = 0, retries = 0;
 	struct area *area;
 
-	rt_mutex_lock(&areas_lock);
-	sweep(false);
-	list_for_each_entry(area, &areas, node) {
-		if (uid != WATTR_UID_ANY && area->uid != uid)
-			continue;
-		if (dump || time_after(jiffies, area->read_at + CLAIM_PERIOD / 2) ||
-		    fresh++ < MAX_FRESH_PAGES)
-			read_area(area, dump);
-		cond_resched();
+	wattr_lock();
+	wattr_walk_start(&bookmark, &areas);
+	while ((area = next_area(&bookmark))) {
+		bool is_due = is_for_dump || time_after(jiffies, area->read_at + CLAIM_JIFFIES / 2);
+		bool is_wanted = (uid == WATTR_UID_ANY || area->uid == uid) && !has_ended(area) &&
+				 (is_due || fresh++ < MAX_FRESH_PAGES);
+
+		/* If it stopped, put the bookmark back so that the area is read again. */
+		if (is_wanted && !keep_rows_of_area(area, is_for_dump) && retries++ < MAX_RETRIES)
+			list_move_tail(&bookmark.node, &area->link.node);
+		wattr_lock_break();
 	}
-	rt_mutex_unlock(&areas_lock);
+	wattr_unlock();
 }
 
-/* Only marks the rows that hold memory, ahead of an eviction. */
-void wattr_memory_claim(u32 uid)
+/* Spares the rows that hold memory, ahead of an eviction. */
+void wattr_memory_keep_rows(void)
 {
-	wattr_memory_sum(uid, 0);
+	keep_claimed_rows(WATTR_UID_ANY, false);
+}
+
+/* Ahead of a dump for an owner, or for all: also gives each claim a row. */
+void wattr_memory_make_rows(u32 uid)
+{
+	keep_claimed_rows(uid, true);
+}
+
+void wattr_memory_start_capture(struct wattr_link *bookmark)
+{
+	wattr_walk_start(bookmark, &areas);
+}
+
+bool wattr_memory_capture_step(struct wattr_link *bookmark)
+{
+	struct area *area = next_area(bookmark);
+	u64 tag, bytes;
+	int i;
+
+	if (!area)
+		return true;
+	if (has_ended(area) || !wattr_records_show(wattr_capture.records, area->uid))
+		return false;
+	for (i = 0; i < SLOTS; i++) {
+		struct wattr_row *row;
+
+		bytes = read_claim(&area->slots[i], &tag);
+		if (!bytes)
+			continue;
+		row = wattr_tree_find(&wattr_tags, area->uid, tag);
+		if (!row || !wattr_capture_has(row))
+			row = wattr_tree_find(&wattr_tags, area->uid, 0);
+		if (row)
+			wattr_capture_add_level(row, WATTR_MEMORY_BYTES, bytes);
+	}
+	return false;
 }
 
 void wattr_memory_exit(void)
 {
 	cancel_delayed_work_sync(&sweep_work);
-	rt_mutex_lock(&areas_lock);
-	sweep(true);
-	rt_mutex_unlock(&areas_lock);
+	sweep_areas(true);
 }

@@ -3,12 +3,11 @@
 #include <linux/slab.h>
 #include <linux/xarray.h>
 
-#include "collect.h"
+#include "lock.h"
 #include "meter.h"
 #include "owner.h"
-#include "tree.h"
 
-/* An open file has at most one, as its private data.  All is under the tree lock. */
+/* An open file has at most one, as its private data.  Its times are under the core lock. */
 struct wattr_meter {
 	struct wattr_key base;
 	struct wattr_times times;
@@ -18,26 +17,29 @@ struct wattr_meter {
 static DEFINE_XARRAY_ALLOC1(meters);
 static u32 next_id;
 
-static int install(struct file *file, struct wattr_meter *meter, struct wattr_key *base)
+static int install_meter(struct file *file, struct wattr_meter *meter, struct wattr_key *base)
 {
 	u32 id;
-	int err;
+	int err = xa_alloc_cyclic(&meters, &id, NULL, XA_LIMIT(1, U16_MAX), &next_id, GFP_KERNEL);
 
-	if (file->private_data)
-		return -EBUSY;
-	err = xa_alloc_cyclic(&meters, &id, meter, XA_LIMIT(1, U16_MAX), &next_id, GFP_KERNEL);
 	if (err < 0)
 		return err == -EBUSY ? -EDQUOT : err;
-	base->who.meter = id;
 	meter->base = *base;
-	file->private_data = meter;
+	meter->base.meter = id;
+	if (cmpxchg(&file->private_data, NULL, meter)) {
+		xa_erase(&meters, id);
+		return -EBUSY;
+	}
+	/* The entry is reserved, so this allocates nothing. */
+	xa_store(&meters, id, meter, GFP_NOWAIT);
+	base->meter = id;
 	return 0;
 }
 
 /* Gives the file a meter, and marks base with it. */
 int wattr_meter_start(struct file *file, struct wattr_key *base)
 {
-	struct wattr_owner *owner = wattr_owner_charge(base->who.uid, WATTR_HOLDS_METER);
+	struct wattr_owner *owner = wattr_owner_charge(base->uid, WATTR_HOLDS_METER);
 	struct wattr_meter *meter;
 	int err = -ENOMEM;
 
@@ -46,9 +48,7 @@ int wattr_meter_start(struct file *file, struct wattr_key *base)
 	meter = kzalloc(sizeof(*meter), GFP_KERNEL_ACCOUNT);
 	if (meter) {
 		meter->owner = owner;
-		wattr_tree_lock();
-		err = install(file, meter, base);
-		wattr_tree_unlock();
+		err = install_meter(file, meter, base);
 	}
 	if (err) {
 		kfree(meter);
@@ -57,29 +57,30 @@ int wattr_meter_start(struct file *file, struct wattr_key *base)
 	return err;
 }
 
+/* Under the core lock, for a slot of the switch plane. */
 void wattr_meter_add(const struct wattr_slot *slot)
 {
-	struct wattr_meter *meter = xa_load(&meters, slot->key.who.meter);
+	struct wattr_meter *meter = xa_load(&meters, slot->key.meter);
 
 	/* A daemon can outlive its meter, and the id can come round again. */
-	if (!meter || meter->base.tag != slot->key.tag || meter->base.who.uid != slot->key.who.uid)
+	if (!meter || meter->base.tag != slot->key.tag || meter->base.uid != slot->key.uid)
 		return;
-	meter->times.cpu_ns += slot->count[WATTR_CPU_NS];
-	meter->times.runqueue_ns += slot->count[WATTR_RUNQUEUE_NS];
-	meter->times.blocked_ns += slot->count[WATTR_BLOCKED_NS];
-	meter->times.switches += slot->count[WATTR_SWITCHES];
+	meter->times.cpu_ns += wattr_slot_counter(slot, WATTR_CPU_NS);
+	meter->times.runqueue_ns += wattr_slot_counter(slot, WATTR_RUNQUEUE_NS);
+	meter->times.blocked_ns += wattr_slot_counter(slot, WATTR_BLOCKED_NS);
+	meter->times.switches += wattr_slot_counter(slot, WATTR_SWITCHES);
 }
 
+/* Collect first. */
 int wattr_meter_read(struct file *file, struct wattr_times *times)
 {
 	struct wattr_meter *meter = READ_ONCE(file->private_data);
 
 	if (!meter)
 		return -ENODATA;
-	wattr_collect(WATTR_READER_GAP_NS);
-	wattr_tree_lock();
+	wattr_lock();
 	*times = meter->times;
-	wattr_tree_unlock();
+	wattr_unlock();
 	return 0;
 }
 
@@ -89,9 +90,10 @@ void wattr_meter_release(struct file *file)
 
 	if (!meter)
 		return;
-	wattr_tree_lock();
-	xa_erase(&meters, meter->base.who.meter);
-	wattr_tree_unlock();
+	xa_erase(&meters, meter->base.meter);
+	/* A fold that has found it still holds the lock. */
+	wattr_lock();
+	wattr_unlock();
 	wattr_owner_uncharge(meter->owner, WATTR_HOLDS_METER);
 	kfree(meter);
 }

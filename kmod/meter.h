@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Meters: the time of one tree of processes, apart from others with the same base tag. */
+/* Base meters: the time of one tree of processes, apart from others with the same base tag. */
 #ifndef WATTR_METER_H
 #define WATTR_METER_H
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/module.h>
+#include <linux/pid_namespace.h>
 #include <net/sock.h>
 
 #include "compat.h"
@@ -7,7 +8,7 @@
 #include "netlink.h"
 
 struct progress {
-	struct wattr_records *records;
+	struct wattr_open_dump *dump;
 	size_t offset;
 };
 
@@ -27,24 +28,31 @@ static bool sender_opened_socket(const struct sk_buff *request)
 	return socket && socket->file && uid_eq(socket->file->f_cred->euid, current_euid());
 }
 
+/* A container's uid may be one of the host's.  It may read only if it is given the device. */
+static bool is_in_container(void)
+{
+	return task_active_pid_ns(current) != &init_pid_ns;
+}
+
 static int dump_start(struct netlink_callback *callback)
 {
-	const struct nlattr *flags = genl_info_dump(callback)->attrs ?
-					     genl_info_dump(callback)->attrs[WATTR_ATTR_FLAGS] :
-					     NULL;
+	struct nlattr **attributes = genl_info_dump(callback)->attrs;
 	const struct sk_buff *request = callback->skb;
-	struct wattr_records *records;
+	struct wattr_open_dump *dump;
+	u32 flags = WATTR_DUMP_ROWS;
+	bool sees_all;
 
-	if (!sender_opened_socket(request))
-		return -EPERM;
+	if (attributes && attributes[WATTR_ATTR_FLAGS])
+		flags = nla_get_u32(attributes[WATTR_ATTR_FLAGS]);
 	/* netlink_capable() asks the initial user namespace, and not the socket's own. */
-	records = wattr_dump_take(flags ? nla_get_u32(flags) : WATTR_DUMP_ROWS,
-				  netlink_capable(request, CAP_PERFMON) ||
-					  netlink_capable(request, CAP_SYS_ADMIN));
-	if (IS_ERR(records))
-		return PTR_ERR(records);
+	sees_all = netlink_capable(request, CAP_PERFMON) || netlink_capable(request, CAP_SYS_ADMIN);
+	if (!sender_opened_socket(request) || (!sees_all && is_in_container()))
+		return -EPERM;
+	dump = wattr_dump_take(flags, sees_all);
+	if (IS_ERR(dump))
+		return PTR_ERR(dump);
 
-	*progress_of(callback) = (struct progress){ records };
+	*progress_of(callback) = (struct progress){ dump };
 	callback->min_dump_alloc =
 		nlmsg_total_size(GENL_HDRLEN + nla_total_size(sizeof(struct wattr_budget_record) +
 							      WATTR_MAX_PATH_BYTES));
@@ -54,7 +62,7 @@ static int dump_start(struct netlink_callback *callback)
 static int dump_next(struct sk_buff *reply, struct netlink_callback *callback)
 {
 	struct progress *progress = progress_of(callback);
-	const struct wattr_records *records = progress->records;
+	const struct wattr_records *records = &progress->dump->records;
 	void *header;
 
 	if (progress->offset == records->bytes)
@@ -76,7 +84,7 @@ static int dump_next(struct sk_buff *reply, struct netlink_callback *callback)
 
 static int dump_done(struct netlink_callback *callback)
 {
-	wattr_dump_free(progress_of(callback)->records);
+	wattr_dump_free(progress_of(callback)->dump);
 	return 0;
 }
 

@@ -1,117 +1,156 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <linux/hrtimer.h>
-#include <linux/sched/signal.h>
-#include <linux/wait.h>
+#include <linux/ktime.h>
 
 #include "budget.h"
 #include "collect.h"
+#include "lock.h"
 #include "pace.h"
+#include "sleeper.h"
 #include "status.h"
 #include "tagging.h"
 #include "tree.h"
 
-/* A new budget, or a neighbour that has left, is noticed within these. */
+/* A change of terms, or a neighbour that has left, is noticed within this. */
 #define MAX_LEASE_NS (40 * NSEC_PER_MSEC)
-#define NAP_NS (50 * NSEC_PER_MSEC)
-/* Deep in debt there is less hurry, and waking up costs. */
-#define MAX_NAP_NS (250 * NSEC_PER_MSEC)
-#define MIN_NAP_NS (100 * NSEC_PER_USEC)
+#define MIN_SLEEP_NS (100 * NSEC_PER_USEC)
+/* A longer delay is slept by halves, in case those who were ahead go away. */
+#define MAX_WHOLE_SLEEP_NS NSEC_PER_SEC
 
-static DECLARE_WAIT_QUEUE_HEAD(sleepers);
-static atomic_t changes;
 static atomic_t last_worker;
 
-void wattr_pace_wake_all(void)
-{
-	atomic_inc(&changes);
-	wake_up_interruptible_all(&sleepers);
-}
+/* One call, which may ask many times. */
+struct pacing {
+	struct wattr_ask *request;
+	struct wattr_question question;
+	struct wattr_verdict verdict;
+	struct wattr_key key;
+	struct wattr_sleeper sleeper;
+	u64 charged_ns; /* the thread's, when it last asked */
+	u64 slept_ns;	/* since then */
+	bool is_sleeper;
+};
 
 /* Numbers come round again.  Two live workers that share one only share their debt. */
 static void number_worker(struct wattr_thread *thread)
 {
-	while (!thread->own.who.worker)
-		thread->own.who.worker = atomic_inc_return(&last_worker);
-	thread->base.who.worker = thread->own.who.worker;
+	while (!thread->own.worker)
+		thread->own.worker = atomic_inc_return(&last_worker);
+	thread->base.worker = thread->own.worker;
 }
 
-/* Books what the thread has spent and slept, and asks the budgets over its tag. */
-static int consult(struct wattr_question *question, struct wattr_verdict *verdict, u64 *charged_ns)
+/* Settles the thread, and marks whether what follows is a sleep for a budget. */
+static int settle_self(struct pacing *pacing, bool is_throttled)
 {
 	struct wattr_thread *thread = wattr_tagging_enter();
-	u64 counts[WATTR_ROW_COUNTERS] = {};
-	struct wattr_row *row;
-	struct wattr_key key;
 
 	if (IS_ERR(thread))
 		return PTR_ERR(thread);
-	number_worker(thread);
-	key = thread->own.tag ? thread->own : thread->base;
-	swap(counts[WATTR_THROTTLED_NS], thread->napped_ns);
-	if (thread->flags & WATTR_NAPPING)
-		question->asking_cpu_ns += thread->charged_ns - *charged_ns;
-	*charged_ns = thread->charged_ns;
-	thread->flags &= ~WATTR_NAPPING;
+	if (is_throttled) {
+		thread->flags |= WATTR_THROTTLED;
+	} else {
+		number_worker(thread);
+		pacing->key = thread->own.tag ? thread->own : thread->base;
+		if (thread->flags & WATTR_THROTTLED)
+			pacing->question.asking_cpu_ns += thread->charged_ns - pacing->charged_ns;
+		pacing->charged_ns = thread->charged_ns;
+		thread->flags &= ~WATTR_THROTTLED;
+	}
 	wattr_tagging_leave(thread);
-
-	wattr_collect_here();
-	wattr_tree_lock();
-	row = key.tag ? wattr_tree_get(key.who.uid, key.tag) : &wattr_tree_root;
-	if (key.tag && counts[WATTR_THROTTLED_NS])
-		wattr_tree_charge(row, counts, WATTR_ROW_COUNTERS);
-	question->worker = key.who.worker;
-	question->slept_ns = counts[WATTR_THROTTLED_NS];
-	question->ruling = verdict->ruling;
-	wattr_budgets_ask(row, question, verdict);
-	wattr_tree_unlock();
 	return 0;
 }
 
-static u64 nap_length(u64 delay_ns)
+static void stop_being_sleeper(struct pacing *pacing)
 {
-	return clamp_t(u64, delay_ns, MIN_NAP_NS, clamp_t(u64, delay_ns / 16, NAP_NS, MAX_NAP_NS));
+	if (pacing->is_sleeper)
+		wattr_sleeper_remove(&pacing->sleeper);
+	pacing->is_sleeper = false;
 }
 
-/* Ends early if budgets have changed since changes was seen.  True if a signal came. */
-static bool nap(u64 ns, int seen)
+/* Books what the thread has spent, and asks the budgets over its tag. */
+static int ask_budgets(struct pacing *pacing, bool may_sleep)
 {
-	struct wattr_thread *thread = wattr_tagging_enter();
+	struct wattr_row *row = &wattr_tags.root;
+	int err = settle_self(pacing, false);
 
-	if (IS_ERR(thread))
-		return false;
-	thread->flags |= WATTR_NAPPING;
-	wattr_tagging_leave(thread);
-	return wait_event_interruptible_hrtimeout(sleepers, atomic_read(&changes) != seen,
-						  ns_to_ktime(ns)) == -ERESTARTSYS;
+	if (err)
+		return err;
+	wattr_collect_here();
+	wattr_lock();
+	stop_being_sleeper(pacing);
+	if (pacing->key.tag)
+		row = wattr_tree_get(&wattr_tags, pacing->key.uid, pacing->key.tag, NULL);
+	row->was_asked = true;
+	pacing->question.worker = pacing->key.worker;
+	wattr_budgets_ask(row, &pacing->question, pacing->slept_ns, &pacing->verdict);
+	/* Without a row of its own, the answer must not be remembered. */
+	pacing->request->generation =
+		wattr_status->budget_generation - (row->tag != pacing->key.tag);
+	pacing->is_sleeper = may_sleep && pacing->verdict.delay_ns;
+	if (pacing->is_sleeper)
+		wattr_sleeper_add(&pacing->sleeper, pacing->verdict.ruling_uid);
+	wattr_unlock();
+	return 0;
 }
 
-int wattr_pace(struct wattr_pace *request)
+static u64 sleep_length(u64 delay_ns)
 {
-	u64 started_ns = ktime_get_ns(), charged_ns = 0;
-	struct wattr_question question = {};
-	struct wattr_verdict verdict = {};
-	bool interrupted = false;
+	if (delay_ns > MAX_WHOLE_SLEEP_NS)
+		return max_t(u64, delay_ns / 2, MAX_WHOLE_SLEEP_NS);
+	return max_t(u64, delay_ns, MIN_SLEEP_NS);
+}
 
-	if (request->reserved)
-		return -EINVAL;
+static int sleep_while_owed(struct pacing *pacing, u64 max_sleep_ns)
+{
+	u64 started_ns = ktime_get_ns(), spent_ns = 0;
+	bool is_interrupted = false;
+
 	for (;;) {
-		int seen = atomic_read(&changes), err = consult(&question, &verdict, &charged_ns);
-		u64 spent_ns = ktime_get_ns() - started_ns;
+		int err = ask_budgets(pacing, !is_interrupted && spent_ns < max_sleep_ns);
+		u64 fell_asleep_ns;
 
-		if (err || interrupted)
-			return err ?: -EINTR;
-		if (!verdict.delay_ns || spent_ns >= request->max_sleep_ns)
-			break;
-		interrupted = nap(
-			min(nap_length(verdict.delay_ns), request->max_sleep_ns - spent_ns), seen);
+		if (!err && is_interrupted)
+			err = -EINTR;
+		if (err || !pacing->is_sleeper)
+			return err;
+		err = settle_self(pacing, true);
+		if (err)
+			return err;
+		fell_asleep_ns = ktime_get_ns();
+		is_interrupted = wattr_sleeper_sleep(
+			&pacing->sleeper,
+			min(sleep_length(pacing->verdict.delay_ns), max_sleep_ns - spent_ns));
+		spent_ns = ktime_get_ns() - started_ns;
+		pacing->slept_ns = started_ns + spent_ns - fell_asleep_ns;
 	}
+}
 
-	request->delay_ns = verdict.delay_ns;
-	request->lease_ns = 0;
-	request->lease_units = 0;
-	if (!verdict.delay_ns) {
-		request->lease_ns = min_t(u64, verdict.lease[WATTR_RESOURCE_CPU_NS], MAX_LEASE_NS);
-		request->lease_units = verdict.lease[WATTR_RESOURCE_UNITS];
+int wattr_pace(struct wattr_ask *request)
+{
+	struct pacing pacing = { .request = request };
+	struct wattr_pace *pace = &request->pace;
+	int err;
+
+	pacing.question.is_admission = request->flags & WATTR_ASK_ADMISSION;
+	if (pace->reserved || request->reserved || request->flags & ~WATTR_ASK_ADMISSION ||
+	    (pacing.question.is_admission && pace->max_sleep_ns))
+		return -EINVAL;
+	err = sleep_while_owed(&pacing, pace->max_sleep_ns);
+	if (pacing.is_sleeper) {
+		wattr_lock();
+		stop_being_sleeper(&pacing);
+		wattr_unlock();
+	}
+	if (err)
+		return err;
+
+	request->cover = pacing.verdict.cover;
+	pace->delay_ns = pacing.verdict.delay_ns;
+	pace->lease_ns = 0;
+	pace->lease_units = 0;
+	if (!pace->delay_ns) {
+		pace->lease_ns =
+			min_t(u64, pacing.verdict.lease[WATTR_RESOURCE_CPU_NS], MAX_LEASE_NS);
+		pace->lease_units = pacing.verdict.lease[WATTR_RESOURCE_UNITS];
 	}
 	return 0;
 }

@@ -5,7 +5,6 @@
 
 #include "uapi/wattr.h"
 
-int wattr_pace(struct wattr_pace *request);
-void wattr_pace_wake_all(void);
+int wattr_pace(struct wattr_ask *request);
 
 #endif

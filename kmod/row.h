@@ -1,5 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A node of the tag tree.  Everything in it is under the tree lock. */
+/*
+ * The nodes of the module's trees.  Everything in them is under the core lock.
+ *
+ * There are two trees of rows, for tags and for the commands of untagged work.
+ * Each has a root for the host, and below that one for each owner.  A third tree
+ * mirrors the cgroups.  Counters are in shares, each for one row in one cgroup.
+ */
 #ifndef WATTR_ROW_H
 #define WATTR_ROW_H
 
@@ -7,41 +13,116 @@
 
 #include "uapi/wattr.h"
 
-/* The counters that only rise. */
-#define WATTR_ROW_COUNTERS WATTR_MEMORY_BYTES
+#define WATTR_INLINE_LABEL_BYTES 48
+
+enum wattr_row_state {
+	WATTR_ROW_LIVE,
+	/*
+	 * Evicted, but still found by its tag, and then revived: a CPU's table or a thread
+	 * may hold the tag, and must not lose its labels.
+	 */
+	WATTR_ROW_GHOST,
+	/* A ghost that no table or thread holds, and that only has references left. */
+	WATTR_ROW_EXPIRED,
+};
+
+/* What only a root needs. */
+struct wattr_root {
+	u64 cpu_ns; /* of the whole subtree */
+	u32 nr_shares;
+	u32 nr_held; /* rows that threads held in the survey held_in */
+	u32 held_in;
+	/* After an eviction that could not make room: */
+	u32 extra_rows;		/* how far the limit is stretched for rows that threads hold */
+	u32 retry_rows;		/* try again at this many rows, */
+	unsigned long retry_at; /* or at this time, in jiffies */
+};
 
 struct wattr_row {
 	/* What eviction reads of each candidate, together. */
 	struct list_head sibling;
 	struct wattr_row *parent; /* constant; NULL for the host's root */
-	u64 subtree_cpu_ns;
-	u32 subtree_rows; /* this one included */
-	u32 touched;	  /* the parent's births when the subtree was last named or charged */
-	u32 spared;	  /* the round of eviction that must not take it */
-	u32 barren;	  /* the round that found nothing to take below it */
+	u64 weight_ns;		  /* all the time that was charged to the subtree */
+	u32 subtree_rows;	  /* this one included */
+	u32 touched; /* the parent's births when the subtree was last named or charged */
+	u32 held_in; /* the last survey that found a thread in the subtree */
+	u32 births;  /* of children */
+	unsigned long kept_until; /* jiffies: the subtree has a budget, or holds memory */
 
-	struct list_head children; /* oldest first */
+	/* What eviction reads of a parent. */
+	struct list_head children;
+	struct wattr_row *largest; /* a hint: the child with the most rows, or NULL */
 	u32 nr_children;
-	u32 births;
+	u32 thin_rows; /* in the subtrees of children that are thin */
+	u32 tried_in;  /* the survey that the next two are about */
+	u32 misses;    /* children that were looked at in vain */
+	u8 exhausted;  /* ways of eviction that found nothing */
 
-	struct hlist_node node;	  /* unhashed once a newer row has its tag */
-	struct list_head all;	  /* in order of birth */
-	struct list_head crowded; /* on a list while it is past a limit */
-	u64 tag;
-	u64 birth;
-	u32 uid;
-	u32 subtree_dump_bytes;
-	u32 dumped;	 /* the last dump that has it */
-	u32 memory_dump; /* the dump that memory_bytes was summed for */
-	u64 memory_bytes;
-	unsigned long claimed_until; /* jiffies: a process says that it holds memory here */
-	char *label;		     /* the key, then the value; NULL for a root or a bare tag */
+	u8 state; /* an enum wattr_row_state */
+	u8 depth; /* 0 for a root */
+	bool is_command;
+	bool is_thin;	/* its subtree has never branched, like those that a flood makes */
+	bool was_asked; /* a thread may remember which budgets are over it */
 	u16 key_bytes;
 	u16 value_bytes;
-	u8 depth; /* 0 for a root */
+	u32 uid;
 
-	u64 own[WATTR_ROW_COUNTERS];
-	u64 other[WATTR_ROW_COUNTERS];
+	u64 tag;
+	struct hlist_node node; /* unhashed once a newer row has its tag */
+	struct hlist_head shares;
+	u32 nr_shares;
+	u32 references;		  /* children, ghosts included, and pairs */
+	struct wattr_row *root;	  /* its owner's; for a root, itself */
+	struct list_head all;	  /* in order of birth; a ghost, in order of eviction */
+	struct list_head crowded; /* on a list while it is past a limit */
+	u64 birth;
+	u32 evicted_in;		 /* of a ghost: the last survey that began before its eviction */
+	u32 subtree_label_bytes; /* as padded in a dump */
+	u32 trimmed_in;		 /* the last survey in which it was crowded and trimmed */
+	u32 captured_in;	 /* the last capture that has it, */
+	size_t capture_offset;	 /* and where its record is */
+	u32 label_hash;		 /* 0 until a budget by label needs these two */
+	u32 key_hash;
+
+	char *label; /* the key, then the value; NULL for a root or a bare tag */
+	union {
+		char short_label[WATTR_INLINE_LABEL_BYTES];
+		struct wattr_root totals;
+	};
 };
+
+struct wattr_cgroup {
+	struct hlist_node node; /* unhashed once it is evicted */
+	struct list_head list;	/* of those that exist, or of those that were removed */
+	struct hlist_head shares;
+	struct wattr_cgroup *parent;
+	u64 birth;
+	u64 evicted_at; /* 0, or a birth number: from then on it stands for its parent */
+	u32 id;
+	u32 nr_children; /* that are not evicted */
+	u32 references;	 /* children, pairs, and one until it is evicted */
+	u32 captured_in;
+	u32 seen_in; /* the last scan that found it */
+	bool is_removed;
+	u8 name_bytes;
+	char name[255];
+};
+
+struct wattr_share {
+	struct hlist_node in_row;
+	u32 cgroup_id; /* 0 without a cgroup */
+	bool is_other; /* it holds what was evicted from below the row */
+	u32 captured_in;
+	struct wattr_row *row;
+	struct wattr_cgroup *cgroup; /* or NULL */
+	struct hlist_node in_cgroup;
+	struct hlist_node node;
+	u64 counts[WATTR_NR_COUNTERS];
+};
+
+static inline u32 wattr_row_label_bytes(const struct wattr_row *row)
+{
+	return WATTR_ALIGN(row->key_bytes + row->value_bytes);
+}
 
 #endif

@@ -17,6 +17,12 @@ void wattr_status_evicted(u64 tag)
 		WRITE_ONCE(wattr_status->has_evicted, 1);
 }
 
+/* Threads must ask again which budgets are over each tag. */
+void wattr_status_budgets_changed(void)
+{
+	WRITE_ONCE(wattr_status->budget_generation, wattr_status->budget_generation + 1 ?: 1);
+}
+
 int wattr_status_map(struct vm_area_struct *vma)
 {
 	if (vma->vm_flags & (VM_WRITE | VM_EXEC))
@@ -31,6 +37,7 @@ int wattr_status_init(void)
 	if (!wattr_status)
 		return -ENOMEM;
 	wattr_status->abi_version = WATTR_ABI_VERSION;
+	wattr_status->budget_generation = 1;
 	return 0;
 }
 

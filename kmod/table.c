@@ -1,21 +1,44 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <linux/overflow.h>
 #include <linux/random.h>
 #include <linux/topology.h>
 #include <linux/vmalloc.h>
 
-#include "collect.h"
 #include "params.h"
 #include "table.h"
+#include "worker.h"
 
-#define MAX_PROBES 4
+#define MAX_PROBES 3
+#define ROOMY_SAMPLES (WATTR_TABLE_SAMPLES * 3 / 4)
 
-DEFINE_PER_CPU(struct wattr_cpu, wattr_cpu);
+static __always_inline struct wattr_slot *add_slot(struct wattr_table *table, u64 tag, u64 how,
+						   u64 who, u32 bucket)
+{
+	u32 index = table->used;
+	struct wattr_slot *slot = &table->slots[index];
+
+	WRITE_ONCE(table->used, index + 1);
+	table->next[index] = table->buckets[bucket];
+	table->buckets[bucket] = index;
+	slot->key.tag = tag;
+	slot->key.how = how;
+	slot->key.who = who;
+	return slot;
+}
 
 /* Apart, so that the look-up needs no stack frame. */
-static noinline struct wattr_slot *call_for_room(struct wattr_slot *slot)
+static noinline struct wattr_slot *add_slot_when_crowded(struct wattr_table *table, u64 tag,
+							 u64 how, u64 who, u32 bucket)
 {
-	wattr_collect_soon();
-	return slot;
+	u8 kind = (struct wattr_key){ .how = how }.kind;
+
+	if (table->used == WATTR_TABLE_ROOMY)
+		wattr_job_kick(&wattr_tidy_job);
+	if (table->used < (kind ? WATTR_TABLE_SLOTS : WATTR_TABLE_UNTAGGED_SLOTS))
+		return add_slot(table, tag, how, who, bucket);
+	if (kind == WATTR_KEY_TAGGED + WATTR_PLANE_SWITCH)
+		return &table->slots[WATTR_SLOT_OVERFLOW];
+	return &table->slots[WATTR_SLOT_NOBODY];
 }
 
 /*
@@ -23,49 +46,90 @@ static noinline struct wattr_slot *call_for_room(struct wattr_slot *slot)
  * slot, since the fold adds them up.  So collisions cost room, and never time
  * with interrupts off or a place in the table.
  */
-struct wattr_slot *wattr_table_probe(struct wattr_table *table, u64 tag, u64 who, u32 bucket)
+struct wattr_slot *wattr_table_probe(struct wattr_table *table, u64 tag, u64 how, u64 who,
+				     u32 bucket)
 {
-	u32 first = table->buckets[bucket], index = first;
-	struct wattr_slot *slot;
+	u32 index = table->buckets[bucket];
 	int probes;
 
 #pragma GCC unroll 4
 	for (probes = 1; probes < MAX_PROBES; probes++) {
+		struct wattr_slot *slot;
+
 		index = table->next[index];
 		slot = &table->slots[index];
-		if (slot->key.tag == tag && slot->key.who.word == who)
+		if (slot->key.tag == tag && slot->key.how == how && slot->key.who == who)
 			return slot;
 	}
-
-	index = table->used;
-	if (unlikely(index == WATTR_TABLE_SLOTS))
-		return &table->slots[WATTR_SLOT_OVERFLOW];
-	WRITE_ONCE(table->used, index + 1);
-	table->next[index] = first;
-	table->buckets[bucket] = index;
-	slot = &table->slots[index];
-	slot->key.tag = tag;
-	slot->key.who.word = who;
-	return unlikely(index == WATTR_TABLE_ROOMY) ? call_for_room(slot) : slot;
+	if (unlikely(table->used >= WATTR_TABLE_ROOMY))
+		return add_slot_when_crowded(table, tag, how, who, bucket);
+	return add_slot(table, tag, how, who, bucket);
 }
 
-/* In time proportional to what was used, since a pacing thread does this often. */
-void wattr_table_empty(struct wattr_table *table)
+/* Use wattr_table_count().  Only tags have counters outside the switch plane. */
+void wattr_table_add(struct wattr_table *table, const struct wattr_slot *slot, unsigned int plane,
+		     unsigned int column, u64 amount)
 {
-	u32 index;
+	struct wattr_key key = slot->key;
+	u64 *sum;
 
-	for (index = WATTR_SLOT_FIRST; index < table->used; index++) {
-		const struct wattr_key *key = &table->slots[index].key;
+	if (!key.kind || !amount)
+		return;
+	key.kind = WATTR_KEY_TAGGED + plane;
+	sum = &wattr_table_slot(table, &key)->columns[column];
+	/* Cost units are whatever an application says, and even they must not wrap. */
+	*sum = size_add(*sum, amount);
+}
 
-		table->buckets[wattr_hash(key->tag, key->who.word, table->seed,
-					  WATTR_TABLE_BUCKET_BITS)] = 0;
+/* A sample that finds no room is dropped, since readers scale the rest. */
+void wattr_table_sample(struct wattr_table *table, const struct wattr_slot *victim,
+			enum wattr_cause cause, const struct wattr_key *culprit, u64 ns)
+{
+	u32 index = victim - table->slots, bucket;
+	struct wattr_sample *sample;
+
+	if (index < WATTR_SLOT_FIRST || !ns)
+		return;
+	bucket = wattr_hash(culprit->tag + cause, culprit->how + culprit->who + index, table->seed,
+			    WATTR_TABLE_SAMPLE_BUCKET_BITS);
+	if (table->sample_buckets[bucket]) {
+		sample = &table->samples[table->sample_buckets[bucket] - 1];
+		if (sample->victim == index && sample->cause == cause &&
+		    wattr_key_equals(&sample->culprit, culprit)) {
+			sample->ns += ns;
+			return;
+		}
 	}
-	memset(table->slots, 0, table->used * sizeof(table->slots[0]));
+
+	if (table->nr_samples == WATTR_TABLE_SAMPLES)
+		return;
+	table->samples[table->nr_samples] =
+		(struct wattr_sample){ *culprit, ns, index, bucket, cause };
+	WRITE_ONCE(table->nr_samples, table->nr_samples + 1);
+	table->sample_buckets[bucket] = table->nr_samples;
+	if (table->nr_samples == ROOMY_SAMPLES)
+		wattr_job_kick(&wattr_tidy_job);
+}
+
+/* May be asked of another CPU's active table. */
+bool wattr_table_needs_folding(const struct wattr_table *table)
+{
+	return READ_ONCE(table->used) > WATTR_TABLE_ROOMY ||
+	       READ_ONCE(table->nr_samples) >= ROOMY_SAMPLES;
+}
+
+/* Once each slot and sample has been cleared. */
+void wattr_table_reset(struct wattr_table *table)
+{
+	memset(table->slots, 0, WATTR_SLOT_FIRST * sizeof(table->slots[0]));
 	table->held_ns = 0;
 	table->used = WATTR_SLOT_FIRST;
+	table->ran_tagged = false;
+	table->nr_samples = 0;
 }
 
-static struct wattr_table *table_new(int cpu)
+/* Returns what the caller must vfree(), or NULL. */
+struct wattr_table *wattr_table_new(int cpu)
 {
 	struct wattr_table *table = vzalloc_node(sizeof(*table), cpu_to_node(cpu));
 
@@ -74,31 +138,4 @@ static struct wattr_table *table_new(int cpu)
 		table->used = WATTR_SLOT_FIRST;
 	}
 	return table;
-}
-
-int wattr_tables_init(void)
-{
-	int cpu;
-
-	for_each_possible_cpu(cpu) {
-		struct wattr_cpu *state = per_cpu_ptr(&wattr_cpu, cpu);
-
-		state->table = table_new(cpu);
-		state->spare = table_new(cpu);
-		if (!state->table || !state->spare) {
-			wattr_tables_exit();
-			return -ENOMEM;
-		}
-	}
-	return 0;
-}
-
-void wattr_tables_exit(void)
-{
-	int cpu;
-
-	for_each_possible_cpu(cpu) {
-		vfree(per_cpu(wattr_cpu, cpu).table);
-		vfree(per_cpu(wattr_cpu, cpu).spare);
-	}
 }

@@ -6,6 +6,7 @@
 #include "status.h"
 #include "tagging.h"
 #include "thread.h"
+#include "trim.h"
 
 /* Returns the caller's record, settled and with interrupts off, or an error pointer. */
 struct wattr_thread *wattr_tagging_enter(void)
@@ -29,12 +30,15 @@ struct wattr_thread *wattr_tagging_enter(void)
 /* The worker cannot be relied on to make room: a real-time thread starves it. */
 void wattr_tagging_leave(struct wattr_thread *thread)
 {
-	bool crowded = wattr_table_crowded(__this_cpu_read(wattr_cpu.table));
+	bool crowded = wattr_table_crowded(wattr_cpu_table());
+	u32 uid = thread->own.uid;
 
 	wattr_settle_credit(thread);
 	local_irq_enable();
-	if (unlikely(crowded))
+	if (unlikely(crowded)) {
 		wattr_collect_here();
+		wattr_trim_if_overdue(uid);
+	}
 }
 
 /* The owner of the tags that the caller sets itself. */
@@ -45,14 +49,14 @@ u32 wattr_tagging_uid(void)
 
 	rcu_read_lock();
 	thread = wattr_thread_find(current);
-	uid = thread && thread->owned ? thread->own.who.uid : wattr_current_uid();
+	uid = thread && thread->owned ? thread->own.uid : wattr_current_uid();
 	rcu_read_unlock();
 	return uid;
 }
 
 static void take_ownership(struct wattr_thread *thread)
 {
-	thread->own.who.uid = wattr_current_uid();
+	thread->own.uid = wattr_current_uid();
 	thread->owned = true;
 }
 
@@ -92,7 +96,7 @@ int wattr_tagging_attach(struct wattr_attach *request)
 		WRITE_ONCE(thread->page->limit, thread->tail);
 	}
 	take_ownership(thread);
-	request->uid = thread->own.who.uid;
+	request->uid = thread->own.uid;
 	thread->journal = request->flags & WATTR_ATTACH_NO_STAMPS ? &wattr_no_journal : page;
 	thread->tail = 0;
 	WRITE_ONCE(page->head, 0);

@@ -1,23 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <linux/irq_work.h>
 #include <linux/sched/task.h>
 #include <linux/slab.h>
-#include <linux/workqueue.h>
 
-#include "budget.h"
+#include "allowance.h"
 #include "compat.h"
+#include "lock.h"
 #include "owner.h"
 #include "page.h"
 #include "settle.h"
 #include "status.h"
 #include "thread.h"
+#include "worker.h"
 
 /* Records kept ready for the fork probe. */
 #define POOL_RECORDS 1024
+#define WALK_BATCH 16
 
 struct hlist_head wattr_threads[1 << WATTR_THREAD_BUCKET_BITS];
 
-/* Guards changes to the hash, orders, taking from the pool, and wattr_status->enabled. */
+/* Guards changes to the hash and the list, orders, taking from the pool, and wattr_status->enabled. */
 static DEFINE_RAW_SPINLOCK(threads_lock);
 static unsigned int nr_threads;
 static LIST_HEAD(all_threads);
@@ -25,8 +26,7 @@ static LLIST_HEAD(pool);
 static atomic_t nr_pooled;
 static LLIST_HEAD(retired);
 
-static void reap(struct work_struct *work);
-static DECLARE_WORK(reap_work, reap);
+static struct wattr_job reap_job, fill_job;
 
 static bool pool_add(gfp_t gfp)
 {
@@ -45,30 +45,23 @@ static void pool_fill(struct work_struct *work)
 		;
 }
 
-static DECLARE_WORK(fill_work, pool_fill);
-
-/* A probe may hold the run queue's lock, and so cannot queue work by itself. */
-static void kick_workers(struct irq_work *work)
-{
-	if (!llist_empty(&retired))
-		queue_work(system_unbound_wq, &reap_work);
-	if (atomic_read(&nr_pooled) < POOL_RECORDS / 2)
-		queue_work(system_unbound_wq, &fill_work);
-}
-
-static DEFINE_IRQ_WORK(kick, kick_workers);
-
-static void insert(struct wattr_thread *thread, struct task_struct *task, struct wattr_owner *owner)
+static void insert_record(struct wattr_thread *thread, struct task_struct *task,
+			  struct wattr_owner *owner)
 {
 	lockdep_assert_held(&threads_lock);
 	thread->task = task;
 	thread->owner = owner;
 	thread->journal = &wattr_no_journal;
 	thread->delay_ns = task->sched_info.run_delay;
+	thread->blamed_delay_ns = thread->delay_ns;
 	thread->left_at = wattr_clock_now();
+	thread->own.kind = WATTR_KEY_TAGGED;
+	thread->io = wattr_task_io(task);
+	thread->io_sum = wattr_io_sum(thread->io);
+	thread->io_epoch = READ_ONCE(wattr_io_epoch);
 	seqcount_init(&thread->order_count);
 	hlist_add_head_rcu(&thread->node, wattr_thread_bucket(task));
-	list_add_tail_rcu(&thread->all, &all_threads);
+	wattr_link_add(&thread->link, &all_threads);
 	WRITE_ONCE(nr_threads, nr_threads + 1);
 }
 
@@ -80,6 +73,31 @@ static void set_order(struct wattr_thread *thread, struct wattr_key base)
 	raw_write_seqcount_end(&thread->order_count);
 }
 
+/* Goes on, under a new record, with a slice that began without one. */
+static void adopt_slice(struct wattr_thread *thread, u64 now)
+{
+	struct wattr_untagged_slice *slice = this_cpu_ptr(&wattr_cpu.untagged);
+
+	if (slice->task == current) {
+		thread->charged_ns = slice->charged_ns;
+		thread->delay_ns = slice->delay_ns;
+		thread->flags &= ~WATTR_UNSYNCED;
+	}
+	WRITE_ONCE(slice->task, NULL);
+	wattr_switch_in(thread, current, now);
+	__this_cpu_write(wattr_cpu.running, thread);
+}
+
+/* The reverse, for a thread that has just been settled. */
+static void abandon_slice(struct wattr_thread *thread)
+{
+	__this_cpu_write(wattr_cpu.running, NULL);
+	if (!wattr_counts_untagged() || thread->flags & WATTR_UNSYNCED)
+		return;
+	wattr_untagged_switch_in(current, thread->since);
+	__this_cpu_write(wattr_cpu.untagged.charged_ns, thread->charged_ns);
+}
+
 /* Brings the current thread up to date and returns its record, if it has one. */
 struct wattr_thread *wattr_thread_settle_current(void)
 {
@@ -88,12 +106,12 @@ struct wattr_thread *wattr_thread_settle_current(void)
 
 	lockdep_assert_irqs_disabled();
 	if (!thread) {
+		wattr_untagged_settle(now);
 		/* It may have got a record in this very slice. */
 		thread = wattr_thread_find(current);
 		if (!thread)
 			return NULL;
-		wattr_switch_in(thread, now);
-		__this_cpu_write(wattr_cpu.running, thread);
+		adopt_slice(thread, now);
 	}
 	wattr_settle(thread, now);
 	return thread;
@@ -105,8 +123,7 @@ static struct wattr_owner *charge_thread(u32 uid)
 
 	/* Threads that have exited still count until they are reaped. */
 	if (owner == ERR_PTR(-EDQUOT) && !llist_empty(&retired)) {
-		queue_work(system_unbound_wq, &reap_work);
-		flush_work(&reap_work);
+		wattr_job_run(&reap_job);
 		owner = wattr_owner_charge(uid, WATTR_HOLDS_THREAD);
 	}
 	if (owner == ERR_PTR(-EDQUOT))
@@ -143,7 +160,11 @@ int wattr_thread_follow(struct task_struct *task, u32 uid)
 		err = -ESRCH;
 	} else if (!wattr_thread_find(task)) {
 		thread->flags = WATTR_UNSYNCED;
-		insert(thread, task, owner);
+		insert_record(thread, task, owner);
+		/* A sleep that has begun counts from now on. */
+		thread->slept = !task_is_running(task);
+		/* Pairs with the acquire in book_thread(). */
+		smp_store_release(&thread->booked_until, thread->slept ? thread->left_at : 0);
 		owner = NULL;
 	}
 	raw_spin_unlock_irq(&threads_lock);
@@ -172,7 +193,7 @@ bool wattr_thread_order(struct task_struct *task, struct wattr_key base)
 	return news;
 }
 
-static void inherit(const struct wattr_thread *parent, struct task_struct *child)
+static void inherit_base(const struct wattr_thread *parent, struct task_struct *child)
 {
 	struct wattr_thread *thread;
 
@@ -183,10 +204,10 @@ static void inherit(const struct wattr_thread *parent, struct task_struct *child
 		atomic_dec(&nr_pooled);
 		thread->order = parent->order;
 		thread->base = parent->order;
-		insert(thread, child, parent->owner);
+		insert_record(thread, child, parent->owner);
 	}
 	if (atomic_read(&nr_pooled) < POOL_RECORDS / 2)
-		irq_work_queue(&kick);
+		wattr_job_kick(&fill_job);
 }
 
 /* Passes the current thread's base tag to a child that has not run yet. */
@@ -202,7 +223,7 @@ void wattr_thread_fork(struct task_struct *child)
 			pool_add(GFP_NOWAIT);
 		raw_spin_lock_irqsave(&threads_lock, flags);
 		if (wattr_status->enabled && parent->order.tag && !wattr_thread_find(child))
-			inherit(parent, child);
+			inherit_base(parent, child);
 		raw_spin_unlock_irqrestore(&threads_lock, flags);
 	}
 	rcu_read_unlock();
@@ -224,7 +245,7 @@ void wattr_thread_exec(bool gains_privilege)
 
 		raw_spin_lock(&threads_lock);
 		if (gains_privilege || !thread->order.tag) {
-			__this_cpu_write(wattr_cpu.running, NULL);
+			abandon_slice(thread);
 			wattr_thread_retire(thread);
 		}
 		raw_spin_unlock(&threads_lock);
@@ -236,10 +257,10 @@ void wattr_thread_exec(bool gains_privilege)
 void wattr_thread_retire(struct wattr_thread *thread)
 {
 	lockdep_assert_irqs_disabled();
-	wattr_settle_held(thread);
-	/* wattr_threads_close() may have claimed it. */
+	wattr_settle_held(thread, current);
+	/* wattr_threads_close() may have taken it. */
 	if (xchg(&thread->task, NULL) && llist_add(&thread->idle, &retired))
-		irq_work_queue(&kick);
+		wattr_job_kick(&reap_job);
 }
 
 static void free_records(struct llist_node *list)
@@ -249,11 +270,11 @@ static void free_records(struct llist_node *list)
 	llist_for_each_entry_safe(thread, next, list, idle) {
 		raw_spin_lock_irq(&threads_lock);
 		hlist_del_rcu(&thread->node);
-		list_del_rcu(&thread->all);
+		list_del(&thread->link.node);
 		WRITE_ONCE(nr_threads, nr_threads - 1);
 		raw_spin_unlock_irq(&threads_lock);
-		if (thread->own.who.worker)
-			wattr_budgets_forget(thread->own.who.worker);
+		if (thread->own.worker)
+			wattr_allowances_forget(thread->own.worker);
 		wattr_owner_uncharge(thread->owner, WATTR_HOLDS_THREAD);
 		wattr_page_unpin(thread->page);
 		kfree_rcu(thread, rcu);
@@ -261,7 +282,7 @@ static void free_records(struct llist_node *list)
 	}
 }
 
-static void reap(struct work_struct *work)
+static void reap_records(struct work_struct *work)
 {
 	free_records(llist_del_all(&retired));
 }
@@ -271,21 +292,48 @@ unsigned int wattr_threads_count(void)
 	return READ_ONCE(nr_threads);
 }
 
-/* Calls visit under RCU, which also keeps the task: it is freed a grace period after it retires. */
-void wattr_threads_visit(void (*visit)(struct wattr_thread *thread, struct task_struct *task,
-				       void *context),
-			 void *context)
+/* Returns how many it put in the batch; if that is not full, the walk is over. */
+static unsigned int next_batch(struct wattr_link *bookmark, struct wattr_thread **batch)
 {
-	struct wattr_thread *thread;
+	unsigned int count;
 
-	rcu_read_lock();
-	list_for_each_entry_rcu(thread, &all_threads, all) {
-		struct task_struct *task = READ_ONCE(thread->task);
-
-		if (task)
-			visit(thread, task, context);
+	raw_spin_lock_irq(&threads_lock);
+	for (count = 0; count < WALK_BATCH; count++) {
+		batch[count] = wattr_walk_next(bookmark, &all_threads, struct wattr_thread);
+		if (!batch[count])
+			break;
 	}
-	rcu_read_unlock();
+	raw_spin_unlock_irq(&threads_lock);
+	return count;
+}
+
+/*
+ * Calls visit for each thread, under the core lock, which it drops now and then.
+ * RCU keeps the record, and also the task, which is freed a grace period after it retires.
+ */
+void wattr_threads_visit(wattr_thread_visitor *visit, void *context)
+{
+	struct wattr_thread *batch[WALK_BATCH];
+	struct wattr_link bookmark;
+	unsigned int count, i;
+
+	raw_spin_lock_irq(&threads_lock);
+	wattr_walk_start(&bookmark, &all_threads);
+	raw_spin_unlock_irq(&threads_lock);
+	do {
+		wattr_lock();
+		rcu_read_lock();
+		count = next_batch(&bookmark, batch);
+		for (i = 0; i < count; i++) {
+			struct task_struct *task = READ_ONCE(batch[i]->task);
+
+			if (task)
+				visit(batch[i], task, context);
+		}
+		rcu_read_unlock();
+		wattr_unlock();
+		cond_resched();
+	} while (count == WALK_BATCH);
 }
 
 static void set_enabled(bool enabled)
@@ -301,10 +349,10 @@ void wattr_threads_open(void)
 	set_enabled(true);
 }
 
-static void claim(struct wattr_thread *thread, struct task_struct *task, void *claimed)
+static void take_record(struct wattr_thread *thread, struct task_struct *task, void *taken)
 {
 	if (xchg(&thread->task, NULL))
-		llist_add(&thread->idle, claimed);
+		llist_add(&thread->idle, taken);
 }
 
 static void stop_running(void *unused)
@@ -317,29 +365,31 @@ static void stop_running(void *unused)
 void wattr_threads_close(void)
 {
 	struct wattr_thread *thread;
-	LLIST_HEAD(claimed);
+	LLIST_HEAD(taken);
 
 	set_enabled(false);
-	wattr_threads_visit(claim, &claimed);
+	wattr_threads_visit(take_record, &taken);
 	/* After this no CPU can pick a record up, and after the next none has one. */
 	synchronize_rcu();
 	on_each_cpu(stop_running, NULL, 1);
 
-	llist_for_each_entry(thread, claimed.first, idle) {
+	llist_for_each_entry(thread, taken.first, idle) {
 		local_irq_disable();
-		wattr_settle_held(thread);
+		wattr_settle_held(thread, NULL);
 		local_irq_enable();
 		if (thread->page) {
 			WRITE_ONCE(thread->page->attached, 0);
 			WRITE_ONCE(thread->page->limit, thread->tail);
 		}
 	}
-	free_records(claimed.first);
+	free_records(taken.first);
 }
 
 int wattr_threads_init(void)
 {
 	pool_fill(NULL);
+	wattr_job_open(&reap_job, reap_records);
+	wattr_job_open(&fill_job, pool_fill);
 	return 0;
 }
 
@@ -347,10 +397,9 @@ void wattr_threads_exit(void)
 {
 	struct wattr_thread *thread, *next;
 
-	irq_work_sync(&kick);
-	cancel_work_sync(&fill_work);
-	cancel_work_sync(&reap_work);
-	reap(NULL);
+	wattr_job_close(&fill_job);
+	wattr_job_close(&reap_job);
+	reap_records(NULL);
 	llist_for_each_entry_safe(thread, next, llist_del_all(&pool), idle)
 		kfree(thread);
 }

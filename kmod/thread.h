@@ -29,6 +29,9 @@ static __always_inline struct wattr_thread *wattr_thread_find(const struct task_
 	return NULL;
 }
 
+typedef void wattr_thread_visitor(struct wattr_thread *thread, struct task_struct *task,
+				  void *context);
+
 struct wattr_thread *wattr_thread_settle_current(void);
 int wattr_thread_follow(struct task_struct *task, u32 uid);
 bool wattr_thread_order(struct task_struct *task, struct wattr_key base);
@@ -37,9 +40,7 @@ void wattr_thread_exec(bool gains_privilege);
 void wattr_thread_retire(struct wattr_thread *thread);
 
 unsigned int wattr_threads_count(void);
-void wattr_threads_visit(void (*visit)(struct wattr_thread *thread, struct task_struct *task,
-				       void *context),
-			 void *context);
+void wattr_threads_visit(wattr_thread_visitor *visit, void *context);
 void wattr_threads_open(void);
 void wattr_threads_close(void);
 int wattr_threads_init(void);

@@ -1,332 +1,390 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <linux/overflow.h>
+#include <linux/jiffies.h>
 #include <linux/random.h>
-#include <linux/sched.h>
-#include <linux/slab.h>
+#include <linux/string.h>
 
-#include "budget.h"
-#include "dump.h"
-#include "evict.h"
-#include "params.h"
+#include "capture.h"
+#include "limit.h"
+#include "lock.h"
+#include "share.h"
 #include "status.h"
 #include "table.h"
-#include "thread.h"
 #include "tree.h"
 
 #define BUCKET_BITS 16
+#define STEP_ROWS 256
 
-/* How far bare rows may pass a limit: until the next trim, or for as long as they are spared. */
-#define MAX_EXCESS_ROWS 8192
-
-/* Others wait for the lock meanwhile, and a failure only makes a row coarser. */
-#define ROW_GFP (GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN)
-
-DEFINE_RT_MUTEX(wattr_tree_mutex);
+struct wattr_tree wattr_tags, wattr_commands;
 LIST_HEAD(wattr_tree_rows);
-struct wattr_row wattr_tree_root;
+u64 wattr_last_birth;
+u32 wattr_survey_begun = 1, wattr_survey_finished = 1;
 
 static struct hlist_head buckets[1 << BUCKET_BITS];
-static struct kmem_cache *cache;
-static LIST_HEAD(crowded_rows);
+static struct wattr_stock row_stock, label_stock;
+static LIST_HEAD(ghosts);
 static u64 seed;
-static u64 last_birth;
 
 static struct hlist_head *bucket_of(u32 uid, u64 tag)
 {
 	return &buckets[wattr_hash(tag, uid, seed, BUCKET_BITS)];
 }
 
-/* Tag 0 finds the owner's root. */
-struct wattr_row *wattr_tree_find(u32 uid, u64 tag)
+/* It may be a ghost.  Tag 0 finds the owner's root. */
+struct wattr_row *wattr_tree_find(const struct wattr_tree *tree, u32 uid, u64 tag)
 {
 	struct wattr_row *row;
 
-	wattr_tree_assert_locked();
+	wattr_assert_locked();
 	hlist_for_each_entry(row, bucket_of(uid, tag), node)
-		if (row->tag == tag && row->uid == uid)
+		if (row->tag == tag && row->uid == uid && row->is_command == tree->root.is_command)
 			return row;
 	return NULL;
 }
 
-static u32 max_rows_below(const struct wattr_row *row)
+struct wattr_row *wattr_tree_find_live(const struct wattr_tree *tree, u32 uid, u64 tag)
 {
-	if (row->tag)
-		return U32_MAX;
-	return row->parent ? READ_ONCE(wattr_params.max_owner_rows) :
-			     READ_ONCE(wattr_params.max_rows);
+	struct wattr_row *row = wattr_tree_find(tree, uid, tag);
+
+	return row && row->state == WATTR_ROW_LIVE ? row : NULL;
 }
 
-static u32 max_children_of(const struct wattr_row *row)
+/* Gives a row, new or revived, an empty state and a new birth. */
+static void start_life(struct wattr_row *row)
 {
-	if (!row->parent || row->depth == WATTR_MAX_DEPTH)
-		return U32_MAX;
-	return READ_ONCE(wattr_params.max_children[row->depth]) ?: U32_MAX;
-}
-
-/* The host's root goes last, as owners that are past their own limit should give first. */
-static void mark_crowded(struct wattr_row *row)
-{
-	if (row->parent)
-		list_move(&row->crowded, &crowded_rows);
-	else
-		list_move_tail(&row->crowded, &crowded_rows);
-}
-
-static void check_limits(struct wattr_row *row)
-{
-	if (row->subtree_rows - 1 > max_rows_below(row) || row->nr_children > max_children_of(row))
-		mark_crowded(row);
-}
-
-static void link_row(struct wattr_row *row, struct wattr_row *parent)
-{
-	struct wattr_row *above;
-
-	row->parent = parent;
-	row->birth = ++last_birth;
+	row->state = WATTR_ROW_LIVE;
+	row->birth = ++wattr_last_birth;
+	row->weight_ns = 0;
 	row->subtree_rows = 1;
-	row->subtree_dump_bytes = wattr_row_dump_bytes(row);
-	row->claimed_until = jiffies;
-	INIT_LIST_HEAD(&row->children);
-	INIT_LIST_HEAD(&row->crowded);
+	row->subtree_label_bytes = wattr_row_label_bytes(row);
+	row->held_in = wattr_survey_finished - 1;
+	row->tried_in = row->held_in;
+	row->trimmed_in = row->held_in;
+	row->kept_until = jiffies;
+	row->births = 0;
+	row->is_thin = row->parent;
+	row->captured_in = 0;
+	if (!row->tag)
+		row->totals = (struct wattr_root){ .retry_at = jiffies };
 	list_add_tail(&row->all, &wattr_tree_rows);
-	if (!parent)
-		return;
+}
 
-	row->depth = row->tag ? parent->depth + 1 : 0;
+static void link_row(struct wattr_row *row)
+{
+	struct wattr_row *parent = row->parent, *child = row, *above;
+	u32 label_bytes = row->subtree_label_bytes;
+
+	for (above = parent; parent->births && above->is_thin; above = above->parent) {
+		above->is_thin = false;
+		above->parent->thin_rows -= above->subtree_rows;
+	}
 	row->touched = ++parent->births;
 	parent->nr_children++;
 	list_add_tail(&row->sibling, &parent->children);
-	hlist_add_head(&row->node, bucket_of(row->uid, row->tag));
-	for (above = parent; above; above = above->parent) {
+	for (above = parent; above; child = above, above = above->parent) {
 		above->subtree_rows++;
-		above->subtree_dump_bytes += row->subtree_dump_bytes;
-		check_limits(above);
+		above->subtree_label_bytes += label_bytes;
+		above->thin_rows += child->is_thin;
+		if (!above->largest || child->subtree_rows > above->largest->subtree_rows)
+			above->largest = child;
 	}
+	wattr_limit_check_path(parent);
 }
 
-/* Adds a row even past a limit, for wattr_tree_trim() to mend.  The label may be NULL. */
+static void init_row(struct wattr_row *row)
+{
+	INIT_LIST_HEAD(&row->children);
+	INIT_LIST_HEAD(&row->crowded);
+	INIT_HLIST_HEAD(&row->shares);
+	row->largest = NULL;
+	row->nr_children = 0;
+	row->thin_rows = 0;
+	row->nr_shares = 0;
+	row->references = 0;
+	row->label_hash = 0;
+	row->was_asked = false;
+}
+
+static bool copy_label(struct wattr_row *row, const struct wattr_label *label)
+{
+	row->key_bytes = label ? label->key_bytes : 0;
+	row->value_bytes = label ? label->value_bytes : 0;
+	row->label = NULL;
+	if (!label)
+		return true;
+	if (row->key_bytes + row->value_bytes <= WATTR_INLINE_LABEL_BYTES)
+		row->label = row->short_label;
+	else
+		row->label = wattr_stock_take(&label_stock);
+	if (row->label)
+		memcpy(row->label, label + 1, wattr_row_label_bytes(row));
+	return row->label;
+}
+
+/* Adds a row even past a limit.  The label is NULL, or followed by its text and padding. */
 struct wattr_row *wattr_tree_add(struct wattr_row *parent, u32 uid, u64 tag,
 				 const struct wattr_label *label)
 {
-	struct wattr_row *row = kmem_cache_zalloc(cache, ROW_GFP);
+	struct wattr_row *row = wattr_stock_take(&row_stock);
 
-	wattr_tree_assert_locked();
 	if (!row)
 		return NULL;
-	if (label) {
-		row->key_bytes = label->key_bytes;
-		row->value_bytes = label->value_bytes;
-		row->label = kmemdup(label + 1, row->key_bytes + row->value_bytes, ROW_GFP);
-		if (!row->label) {
-			kmem_cache_free(cache, row);
-			return NULL;
-		}
+	if (!copy_label(row, label)) {
+		wattr_stock_give(&row_stock, row);
+		return NULL;
 	}
+	init_row(row);
+	row->parent = parent;
+	row->root = tag ? parent->root : row;
+	row->depth = tag ? parent->depth + 1 : 0;
+	row->is_command = parent->is_command;
 	row->uid = uid;
 	row->tag = tag;
-	link_row(row, parent);
+	parent->references++;
+	hlist_add_head(&row->node, bucket_of(uid, tag));
+	start_life(row);
+	link_row(row);
 	return row;
 }
 
-static bool is_overrun(const struct wattr_row *root)
+/* Brings a ghost back as a new row with the same labels, even past a limit. */
+void wattr_tree_revive(struct wattr_row *row)
 {
-	return root->subtree_rows > max_rows_below(root) + MAX_EXCESS_ROWS;
+	while (row->state != WATTR_ROW_LIVE) {
+		struct wattr_row *top = row;
+
+		while (top->parent->state != WATTR_ROW_LIVE)
+			top = top->parent;
+		list_del(&top->all);
+		start_life(top);
+		link_row(top);
+	}
 }
 
-/* The row of a tag, made bare if it is new.  Short of room or memory, the nearest root. */
-struct wattr_row *wattr_tree_get(u32 uid, u64 tag)
+/*
+ * The row of a tag, revived or made below its owner's root if need be.  Far past
+ * a limit, or short of memory, it is the nearest row above.
+ */
+struct wattr_row *wattr_tree_get(struct wattr_tree *tree, u32 uid, u64 tag,
+				 const struct wattr_label *label)
 {
-	struct wattr_row *row = wattr_tree_find(uid, tag), *root;
+	struct wattr_row *row = wattr_tree_find(tree, uid, tag), *root;
 
-	if (likely(row))
+	if (likely(row && row->state == WATTR_ROW_LIVE))
 		return row;
-	root = wattr_tree_find(uid, 0) ?: wattr_tree_add(&wattr_tree_root, uid, 0, NULL);
+	root = row ? row->root : wattr_tree_find(tree, uid, 0);
 	if (!root)
-		return &wattr_tree_root;
-	if (!tag || is_overrun(root) || is_overrun(&wattr_tree_root))
+		root = wattr_tree_add(&tree->root, uid, 0, NULL);
+	if (!root)
+		return &tree->root;
+	wattr_tree_revive(root);
+	if (!tag)
 		return root;
-	return wattr_tree_add(root, uid, tag, NULL) ?: root;
+
+	if (wattr_limit_is_overrun(root)) {
+		while (row && row->state != WATTR_ROW_LIVE)
+			row = row->parent;
+		return row ?: root;
+	}
+	if (!row)
+		return wattr_tree_add(root, uid, tag, label) ?: root;
+	wattr_tree_revive(row);
+	return row;
 }
 
-/* Cost units are whatever an application says, and even they must not wrap. */
-static void add_counts(u64 *sums, const u64 *counts, int nr_counts)
+/* A row's parent never changes.  So when its tag gets other labels, it gives the tag up. */
+void wattr_tree_unhash(struct wattr_row *row)
 {
-	while (nr_counts--)
-		sums[nr_counts] = size_add(sums[nr_counts], counts[nr_counts]);
+	hlist_del_init(&row->node);
+	if (row->was_asked)
+		wattr_status_budgets_changed();
+}
+
+/* Marks a row and its ancestors as used just now. */
+void wattr_tree_touch(struct wattr_row *row, u64 weight_ns)
+{
+	struct wattr_row *parent;
+
+	for (; (parent = row->parent); row = parent) {
+		row->weight_ns += weight_ns;
+		row->touched = parent->births;
+	}
+}
+
+/* Spares a row that a thread holds, and its ancestors, until a later survey has finished. */
+void wattr_tree_hold(struct wattr_row *row, u32 survey)
+{
+	struct wattr_row *root;
+	u32 count = 0;
+
+	for (root = row->root; row && (s32)(survey - row->held_in) > 0; row = row->parent) {
+		row->held_in = survey;
+		count += !!row->tag;
+	}
+	for (; root; root = root->parent) {
+		if (root->totals.held_in != survey)
+			root->totals.nr_held = 0;
+		root->totals.held_in = survey;
+		root->totals.nr_held += count;
+	}
+}
+
+/* Spares a row and its ancestors until a time in jiffies. */
+void wattr_tree_keep(struct wattr_row *row, unsigned long until)
+{
+	for (; row && time_before(row->kept_until, until); row = row->parent)
+		row->kept_until = until;
+}
+
+/* Evicts a leaf.  Its counts go to its parent's "other", and it becomes a ghost. */
+void wattr_tree_evict(struct wattr_row *row)
+{
+	struct wattr_row *parent = row->parent, *child = row, *above;
+	u32 label_bytes = row->subtree_label_bytes;
+
+	wattr_assert_locked();
+	wattr_capture_leaving_row(row);
+	while (!hlist_empty(&row->shares)) {
+		struct wattr_share *share =
+			hlist_entry(row->shares.first, struct wattr_share, in_row);
+
+		wattr_share_move(share, parent, share->cgroup);
+	}
+	parent->nr_children--;
+	if (parent->largest == row)
+		parent->largest = NULL;
+	for (above = parent; above; child = above, above = above->parent) {
+		above->subtree_rows--;
+		above->subtree_label_bytes -= label_bytes;
+		above->thin_rows -= child->is_thin;
+	}
+
+	if (!row->is_command && !hlist_unhashed(&row->node))
+		wattr_status_evicted(row->tag);
+	wattr_tree_of(row)->evictions++;
+	list_del(&row->sibling);
+	list_del_init(&row->crowded);
+	list_move_tail(&row->all, &ghosts);
+	row->state = WATTR_ROW_GHOST;
+	row->evicted_in = wattr_survey_begun;
 }
 
 static void free_row(struct wattr_row *row)
 {
-	kfree(row->label);
-	kmem_cache_free(cache, row);
+	if (!hlist_unhashed(&row->node))
+		__hlist_del(&row->node);
+	if (row->label && row->label != row->short_label)
+		wattr_stock_give(&label_stock, row->label);
+	wattr_stock_give(&row_stock, row);
 }
 
-/* Evicts a leaf. */
-void wattr_tree_remove(struct wattr_row *row)
+static void free_unused_rows(struct wattr_row *row)
 {
-	struct wattr_row *parent = row->parent, *above;
+	while (row->state == WATTR_ROW_EXPIRED && !row->references) {
+		struct wattr_row *parent = row->parent;
 
-	wattr_dump_preserve(parent);
-	wattr_dump_forget(row);
-	add_counts(parent->other, row->own, WATTR_ROW_COUNTERS);
-	add_counts(parent->other, row->other, WATTR_ROW_COUNTERS);
-	parent->nr_children--;
-	for (above = parent; above; above = above->parent) {
-		above->subtree_rows--;
-		above->subtree_dump_bytes -= row->subtree_dump_bytes;
+		free_row(row);
+		parent->references--;
+		row = parent;
 	}
-
-	if (!hlist_unhashed(&row->node)) {
-		hlist_del(&row->node);
-		wattr_status_evicted(row->tag);
-	}
-	atomic64_inc(&wattr_stats.evictions);
-	list_del(&row->sibling);
-	list_del(&row->all);
-	list_del(&row->crowded);
-	free_row(row);
 }
 
-void wattr_tree_touch(struct wattr_row *row, u64 cpu_ns)
+/* Drops a reference, which was taken by raising row->references. */
+void wattr_tree_put(struct wattr_row *row)
 {
-	for (; row->parent; row = row->parent) {
-		row->subtree_cpu_ns += cpu_ns;
-		row->touched = row->parent->births;
-	}
-	row->subtree_cpu_ns += cpu_ns;
+	row->references--;
+	free_unused_rows(row);
 }
 
-/* Adds the first nr_counts counters. */
-void wattr_tree_charge(struct wattr_row *row, const u64 *counts, int nr_counts)
-{
-	wattr_tree_assert_locked();
-	wattr_dump_preserve(row);
-	add_counts(row->tag ? row->own : row->other, counts, nr_counts);
-	wattr_tree_touch(row, counts[WATTR_CPU_NS]);
-}
-
-static bool is_full(const struct wattr_row *row, const struct wattr_row *parent)
-{
-	return row->subtree_rows > max_rows_below(row) ||
-	       (row == parent && row->nr_children >= max_children_of(row));
-}
-
-/* Whether one more child stays within every limit. */
-bool wattr_tree_has_room(struct wattr_row *parent)
-{
-	const struct wattr_row *row;
-
-	for (row = parent; row; row = row->parent)
-		if (is_full(row, parent))
-			return false;
-	return true;
-}
-
-/* Needs no lock. */
-bool wattr_tree_crowded(void)
-{
-	return !list_empty(&crowded_rows);
-}
-
-/* Spares what has memory or a budget, from a row down. */
-static void spare_pinned(struct wattr_row *row)
-{
-	struct wattr_row *child;
-
-	if (time_before(jiffies, row->claimed_until) ||
-	    (wattr_status->budgets && wattr_budgets_name(row)))
-		wattr_evict_spare(row);
-	list_for_each_entry(child, &row->children, sibling)
-		spare_pinned(child);
-}
-
-static void spare_key(struct wattr_key key)
-{
-	if (key.tag)
-		wattr_evict_spare(wattr_tree_find(key.who.uid, key.tag));
-}
-
-static void spare_thread(struct wattr_thread *thread, struct task_struct *task, void *unused)
-{
-	spare_key(wattr_key_peek(&thread->own));
-	spare_key(wattr_key_peek(&thread->order));
-	if (READ_ONCE(thread->flags) & WATTR_MID_SLICE)
-		spare_key(wattr_key_peek(&thread->first));
-}
-
-/* How many to evict.  A sixteenth at once pays for the collection and the search. */
-static u32 surplus(u32 count, u32 limit)
-{
-	return count < limit ? 0 : count - limit + max(limit / 16, 1U);
-}
-
-/*
- * Evicts until the limits hold, and parent, unless it is NULL, has room for a
- * child.  Collect first, or a row could go while a CPU still holds time for it.
- */
-void wattr_tree_trim(struct wattr_row *parent)
+/* Frees some ghosts that a finished survey would have revived if need be.  True when all are. */
+bool wattr_tree_bury_step(u32 survey)
 {
 	struct wattr_row *row;
+	int count;
 
-	wattr_tree_assert_locked();
-	for (row = parent; row; row = row->parent)
-		if (is_full(row, parent))
-			mark_crowded(row);
-	if (!wattr_tree_crowded())
-		return;
-
-	wattr_evict_begin();
-	wattr_evict_spare(parent);
-	wattr_threads_visit(spare_thread, NULL);
-	while ((row = list_first_entry_or_null(&crowded_rows, struct wattr_row, crowded))) {
-		list_del_init(&row->crowded);
-		spare_pinned(row);
-		wattr_evict_children(row, surplus(row->nr_children, max_children_of(row)));
-		wattr_evict_rows(row, surplus(row->subtree_rows - 1, max_rows_below(row)));
-		cond_resched();
+	for (count = 0; count < STEP_ROWS; count++) {
+		row = list_first_entry_or_null(&ghosts, struct wattr_row, all);
+		if (!row || (s32)(survey - row->evicted_in) <= 0)
+			return true;
+		list_del_init(&row->all);
+		row->state = WATTR_ROW_EXPIRED;
+		free_unused_rows(row);
 	}
+	return false;
+}
+
+/* The memory of the tags' rows, labels and shares. */
+u64 wattr_tree_bytes(void)
+{
+	const struct wattr_row *root = &wattr_tags.root;
+
+	return root->subtree_rows * sizeof(*root) + root->subtree_label_bytes +
+	       root->totals.nr_shares * sizeof(struct wattr_share);
 }
 
 /* After a limit has changed. */
 void wattr_tree_check_limits(void)
 {
 	struct wattr_row *row;
+	int i;
 
-	wattr_tree_lock();
-	list_for_each_entry(row, &wattr_tree_rows, all)
-		check_limits(row);
-	wattr_tree_unlock();
+	wattr_lock();
+	for (i = 0; i < ARRAY_SIZE(buckets); i++) {
+		hlist_for_each_entry(row, &buckets[i], node)
+			if (row->state == WATTR_ROW_LIVE)
+				wattr_limit_reconsider(row);
+		if (i % STEP_ROWS == 0)
+			wattr_lock_break();
+	}
+	wattr_limit_reconsider(&wattr_tags.root);
+	wattr_limit_reconsider(&wattr_commands.root);
+	wattr_unlock();
 }
 
-u64 wattr_tree_bytes(void)
+static int init_tree(struct wattr_tree *tree, bool is_command)
 {
-	const struct wattr_row *root = &wattr_tree_root;
-	u64 label_bytes =
-		root->subtree_dump_bytes - root->subtree_rows * wattr_row_dump_bytes(root);
-
-	return root->subtree_rows * sizeof(*root) + label_bytes;
+	init_row(&tree->root);
+	tree->root.root = &tree->root;
+	tree->root.uid = WATTR_UID_ANY;
+	tree->root.is_command = is_command;
+	start_life(&tree->root);
+	/* Where time goes when there is no memory for anything else. */
+	return wattr_share_get(&tree->root, NULL, true) ? 0 : -ENOMEM;
 }
 
 int wattr_tree_init(void)
 {
-	cache = KMEM_CACHE(wattr_row, 0);
-	if (!cache)
-		return -ENOMEM;
+	int err = wattr_stock_init(&row_stock, "wattr_row", sizeof(struct wattr_row));
+
+	if (!err)
+		err = wattr_stock_init(&label_stock, "wattr_label",
+				       WATTR_MAX_KEY_BYTES + WATTR_MAX_VALUE_BYTES);
+	if (err)
+		return err;
 	seed = get_random_u64() | 1;
-	wattr_tree_root.uid = WATTR_UID_ANY;
-	link_row(&wattr_tree_root, NULL);
-	return 0;
+	wattr_lock();
+	err = init_tree(&wattr_tags, false) ?: init_tree(&wattr_commands, true);
+	wattr_unlock();
+	if (err)
+		wattr_tree_exit();
+	return err;
 }
 
+/* Once nothing else refers to a row.  The newest row is always a leaf. */
 void wattr_tree_exit(void)
 {
-	struct wattr_row *row, *next;
+	wattr_lock();
+	while (!list_empty(&wattr_tree_rows)) {
+		struct wattr_row *row = list_last_entry(&wattr_tree_rows, struct wattr_row, all);
 
-	list_for_each_entry_safe(row, next, &wattr_tree_rows, all) {
+		while (!hlist_empty(&row->shares))
+			wattr_share_free(
+				hlist_entry(row->shares.first, struct wattr_share, in_row));
 		if (row->parent)
-			free_row(row);
-		cond_resched();
+			wattr_tree_evict(row);
+		else
+			list_del(&row->all);
+		wattr_tree_bury_step(wattr_survey_begun + 1);
+		wattr_lock_break();
 	}
-	kmem_cache_destroy(cache);
+	wattr_unlock();
 }

@@ -1,44 +1,49 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/*
- * The tag tree: the host's root, a root for each owner, and that owner's tags.
- *
- * The lock also covers the spare per-CPU tables, budgets and meters.  It lends
- * its priority, because a tagging thread may have to wait for it.
- */
+/* The trees of tags and of commands.  All of it is under the core lock. */
 #ifndef WATTR_TREE_H
 #define WATTR_TREE_H
 
-#include <linux/rtmutex.h>
+#include <linux/atomic.h>
 
 #include "row.h"
 
-extern struct rt_mutex wattr_tree_mutex;
-extern struct wattr_row wattr_tree_root;
+struct wattr_tree {
+	struct wattr_row root; /* the host's */
+	u64 evictions;
+};
+
+extern struct wattr_tree wattr_tags, wattr_commands;
 extern struct list_head wattr_tree_rows;
 
-#define wattr_tree_lock() rt_mutex_lock(&wattr_tree_mutex)
-#define wattr_tree_unlock() rt_mutex_unlock(&wattr_tree_mutex)
-#define wattr_tree_assert_locked() lockdep_assert_held(&wattr_tree_mutex)
+/* Rows, cgroups and pairs take their birth numbers from this, and budgets their ids. */
+extern u64 wattr_last_birth;
 
-static inline u32 wattr_row_dump_bytes(const struct wattr_row *row)
+/* A survey finds the rows that threads hold.  These are the numbers of the newest ones. */
+extern u32 wattr_survey_begun, wattr_survey_finished;
+
+static inline struct wattr_tree *wattr_tree_of(const struct wattr_row *row)
 {
-	return sizeof(struct wattr_row_record) + 2 * WATTR_NR_COUNTERS * sizeof(u64) +
-	       WATTR_ALIGN(row->key_bytes + row->value_bytes);
+	return row->is_command ? &wattr_commands : &wattr_tags;
 }
 
-struct wattr_row *wattr_tree_find(u32 uid, u64 tag);
+struct wattr_row *wattr_tree_find(const struct wattr_tree *tree, u32 uid, u64 tag);
+struct wattr_row *wattr_tree_find_live(const struct wattr_tree *tree, u32 uid, u64 tag);
 struct wattr_row *wattr_tree_add(struct wattr_row *parent, u32 uid, u64 tag,
 				 const struct wattr_label *label);
-struct wattr_row *wattr_tree_get(u32 uid, u64 tag);
-void wattr_tree_touch(struct wattr_row *row, u64 cpu_ns);
-void wattr_tree_charge(struct wattr_row *row, const u64 *counts, int nr_counts);
-
-bool wattr_tree_has_room(struct wattr_row *parent);
-bool wattr_tree_crowded(void);
-void wattr_tree_trim(struct wattr_row *parent);
-void wattr_tree_check_limits(void);
+void wattr_tree_revive(struct wattr_row *row);
+struct wattr_row *wattr_tree_get(struct wattr_tree *tree, u32 uid, u64 tag,
+				 const struct wattr_label *label);
+void wattr_tree_unhash(struct wattr_row *row);
+void wattr_tree_touch(struct wattr_row *row, u64 weight_ns);
+void wattr_tree_hold(struct wattr_row *row, u32 survey);
+void wattr_tree_keep(struct wattr_row *row, unsigned long until);
+void wattr_tree_evict(struct wattr_row *row);
+void wattr_tree_put(struct wattr_row *row);
+bool wattr_tree_bury_step(u32 survey);
 u64 wattr_tree_bytes(void);
 
+/* These take the lock. */
+void wattr_tree_check_limits(void);
 int wattr_tree_init(void);
 void wattr_tree_exit(void);
 

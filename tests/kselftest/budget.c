@@ -230,23 +230,34 @@ TEST_F(budget, one_who_skips_safe_points_repays_it_alone)
 	EXPECT_EQ(count_of(self->workers[0].tag, WATTR_THROTTLED_NS), 0);
 }
 
-TEST_F(budget, debt_is_capped_at_ten_seconds)
+/* 150 ms at 0.01 CPUs is 15 s, and 3 s of sleep make the thread one that seems not to pace. */
+TEST_F(budget, a_long_run_between_two_safe_points_is_repaid_in_full)
 {
 	int64_t start;
 
 	set_budget(self->job, variant->in_units, 0.01, false);
 	wattr_tag_set(self->job);
 	ASSERT_EQ(wattr_pace(), 0);
-	burn(500 * MS);
-	wattr_count_units(UINT64_MAX);
-	EXPECT_NEAR(wattr_pace_delay(), 10 * SECOND, 1);
+	rest(3 * SECOND);
 	start = wall_ns();
+	burn(150 * MS);
+	wattr_count_units(150 * UNITS_PER_MS);
+	EXPECT_NEAR(wattr_pace_delay(), 15 * SECOND - BURST - (variant->in_units ? 0 : 150 * MS),
+		    1);
 	ASSERT_EQ(wattr_pace(), 0);
-	/* Waking up to look costs CPU time too, and more on a debug kernel. */
-	EXPECT_BETWEEN(wall_ns() - start, 9900 * MS, 13 * SECOND);
-	EXPECT_NEAR(count_of(self->job, WATTR_THROTTLED_NS), wall_ns() - start, 1);
-	EXPECT_NEAR(only_budget().delay_ns, wall_ns() - start, 1);
-	EXPECT_LT(count_of(self->job, WATTR_BLOCKED_NS), 100 * MS);
+	EXPECT_NEAR(wall_ns() - start, 15 * SECOND, 3);
+	EXPECT_NEAR(count_of(self->job, WATTR_THROTTLED_NS), wall_ns() - start - 150 * MS, 1);
+	EXPECT_NEAR(only_budget().delay_ns, wall_ns() - start - 150 * MS, 1);
+	EXPECT_LT(count_of(self->job, WATTR_BLOCKED_NS), 3100 * MS);
+}
+
+TEST_F(budget, a_thread_that_never_paces_leaves_at_most_ten_seconds_of_debt)
+{
+	set_budget(self->job, variant->in_units, 0.01, false);
+	IN_CHILD(wattr_tag_set(self->job), burn(500 * MS), wattr_count_units(UINT64_MAX));
+	rest(50 * MS);
+	wattr_tag_set(self->job);
+	EXPECT_NEAR(wattr_pace_delay(), 10 * SECOND, 1);
 }
 
 TEST_F(budget, a_pool_thread_never_sleeps_for_another_tenant)

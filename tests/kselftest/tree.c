@@ -79,7 +79,7 @@ TEST_F(module, a_flood_evicts_only_its_own_rows)
 	EXPECT_NEAR(dump_subtree(dump, loud, WATTR_CPU_NS), due, 0.1);
 	EXPECT_EQ(dump_subtree(dump, loud, WATTR_SETS), count + 1);
 	EXPECT_BETWEEN(dump.host->owner_rows, limit - limit / 16, limit);
-	EXPECT_LT(dump.host->kernel_bytes, limit * 320ULL);
+	EXPECT_LT(dump.host->kernel_bytes, limit * 512ULL);
 	EXPECT_EQ(dump.host->evictions + dump.host->owner_rows, (uint64_t)count + 52);
 	for (int i = 0; i < 50; i++)
 		ASSERT_EQ(dump_own(dump, numbered_child(quiet, "query", i), WATTR_SETS), 1);

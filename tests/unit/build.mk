@@ -6,9 +6,9 @@ SEES_tests/unit/tag.c := lib/tag lib/device
 $(call unit_test,tag,,libnl-genl-3.0,$(LIBWATTR_STATIC))
 TSAN_TESTS += unit-tag
 
-KMOD_UNITS := evict ledger settle
-KERNEL_STUBS := $(patsubst %,$(B)/stubs/linux/%.h,bitops jump_label list llist math64 minmax \
-	overflow percpu sched sched/clock seqlock tick)
+KMOD_UNITS := blame evict ledger settle
+KERNEL_STUBS := $(patsubst %,$(B)/stubs/linux/%.h,atomic bitops build_bug hash jump_label kernel \
+	list llist math64 minmax percpu sched/clock sched/isolation seqlock string tick)
 
 $(foreach name,$(KMOD_UNITS),$(call unit_test,$(name)))
 $(KMOD_UNITS:%=$(B)/obj/tests/unit/%.o): $(KERNEL_STUBS)

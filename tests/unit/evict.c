@@ -5,23 +5,32 @@
 
 #include "../../kmod/evict.c"
 
-static struct wattr_row rows[4000];
-static unsigned int nr_rows;
+static struct wattr_row rows[120000];
+static unsigned int nr_rows, evicted_in_step;
 
-static struct wattr_row *add(struct wattr_row *parent, u64 cpu_ns)
+static struct wattr_row *add(struct wattr_row *parent, u64 weight_ns)
 {
-	struct wattr_row *row = &rows[nr_rows++];
+	struct wattr_row *row = &rows[nr_rows++], *child = row, *above;
 
-	*row = (struct wattr_row){ .parent = parent, .tag = 1 };
+	*row = (struct wattr_row){
+		.parent = parent, .subtree_rows = 1, .weight_ns = weight_ns, .is_thin = parent
+	};
 	row->children = (struct list_head){ &row->children, &row->children };
-	if (parent) {
-		list_add_tail(&row->sibling, &parent->children);
-		parent->nr_children++;
-		row->touched = ++parent->births;
+	if (!parent)
+		return row;
+	for (above = parent; parent->births && above->is_thin; above = above->parent) {
+		above->is_thin = false;
+		above->parent->thin_rows -= above->subtree_rows;
 	}
-	for (struct wattr_row *above = row; above; above = above->parent) {
+	list_add_tail(&row->sibling, &parent->children);
+	parent->nr_children++;
+	row->touched = ++parent->births;
+	for (above = parent; above; child = above, above = above->parent) {
 		above->subtree_rows++;
-		above->subtree_cpu_ns += cpu_ns;
+		above->weight_ns += weight_ns;
+		above->thin_rows += child->is_thin;
+		if (!above->largest || child->subtree_rows > above->largest->subtree_rows)
+			above->largest = child;
 	}
 	return row;
 }
@@ -35,28 +44,50 @@ static struct wattr_row *add_branch(struct wattr_row *parent, int leaves, u64 ea
 	return branch;
 }
 
-void wattr_tree_remove(struct wattr_row *row)
+static bool evict_leaf(struct wattr_row *row)
 {
 	ck_assert_uint_eq(row->nr_children, 0);
 	list_del(&row->sibling);
 	row->parent->nr_children--;
-	for (struct wattr_row *above = row; above; above = above->parent)
-		above->subtree_rows--;
+	if (row->parent->largest == row)
+		row->parent->largest = NULL;
+	for (; row; row = row->parent) {
+		row->subtree_rows--;
+		if (row->parent)
+			row->parent->thin_rows -= row->is_thin;
+	}
+	evicted_in_step++;
+	return true;
 }
 
-static void evict(struct wattr_row *top, u32 count, struct wattr_row *spared)
+/* Evicts down to so many rows below top, in short steps. */
+static void trim_to(struct wattr_row *top, u32 limit, struct wattr_row *spared)
 {
-	wattr_evict_begin();
-	wattr_evict_spare(spared);
-	wattr_evict_rows(top, count);
+	static struct wattr_evictor evictor = { .evict_leaf = evict_leaf };
+
+	evictor.survey++;
+	for (; spared; spared = spared->parent)
+		spared->held_in = evictor.survey;
+	while (top->subtree_rows - 1 > limit &&
+	       wattr_evict_rows_step(&evictor, top, top->subtree_rows - 1 - limit)) {
+		ck_assert_uint_le(evicted_in_step, 100);
+		evicted_in_step = 0;
+	}
 }
 
-START_TEST(the_largest_branch_gives_however_dear_its_rows)
+/* As the module does, with the default limit. */
+static void trim_if_full(struct wattr_row *top)
+{
+	if (top->subtree_rows > 17408)
+		trim_to(top, 15360, NULL);
+}
+
+START_TEST(the_largest_branch_gives_however_busy_its_rows)
 {
 	struct wattr_row *root = add(NULL, 0);
 	struct wattr_row *small = add_branch(root, 50, 1), *large = add_branch(root, 500, 1000000);
 
-	evict(root, 400, NULL);
+	trim_to(root, 152, NULL);
 	ck_assert_uint_eq(small->nr_children, 50);
 	ck_assert_uint_eq(large->nr_children, 100);
 }
@@ -67,48 +98,81 @@ START_TEST(equal_floods_give_alike)
 	struct wattr_row *root = add(NULL, 0);
 	struct wattr_row *first = add_branch(root, 800, 1), *second = add_branch(root, 800, 1000);
 
-	evict(root, 800, NULL);
+	trim_to(root, 802, NULL);
 	ck_assert_uint_eq(first->nr_children + second->nr_children, 800);
-	ck_assert_uint_le(first->nr_children - 360, 80);
+	ck_assert_uint_le(first->nr_children - 340, 120);
 }
 END_TEST
 
-START_TEST(a_parents_leaves_count_as_one_branch)
+/* The flood's paths have one label, two or three. */
+START_TEST(a_flood_of_first_labels_leaves_a_tenant_its_queries)
 {
 	struct wattr_row *root = add(NULL, 0), *tenant = add_branch(root, 50, 1);
 
-	for (int i = 0; i < 500; i++)
-		add(root, 1000000);
-	evict(root, 400, NULL);
-	ck_assert_uint_eq(tenant->nr_children, 50);
-	ck_assert_uint_eq(root->nr_children, 101);
+	for (int i = 0; i < 30000; i++) {
+		struct wattr_row *row = root;
+
+		for (int depth = 0; depth < _i; depth++)
+			row = add(row, 1000000);
+		trim_if_full(root);
+	}
+	ck_assert_uint_eq(tenant->subtree_rows, 51);
 }
 END_TEST
 
-START_TEST(cheap_rows_go_before_dear_ones_and_new_ones_last)
+/* The tenants are below one user in each of 1 or 10 databases, and come one by one. */
+START_TEST(queries_go_before_any_of_2000_tenants)
 {
-	struct wattr_row *root = add(NULL, 0), *dear = add(root, 1000000), *unused;
+	struct wattr_row *root = add(NULL, 0), *cluster = add(root, 0), *users[10], *tenants[2000];
+	int databases = _i ? 10 : 1;
+
+	for (int i = 0; i < databases; i++)
+		users[i] = add(add(cluster, 0), 0);
+	for (int i = 0; i < 2000; i++) {
+		tenants[i] = add_branch(users[i % databases], 20, 1000 + i);
+		trim_if_full(root);
+	}
+	for (int i = 0; i < 2000; i++)
+		ck_assert_uint_ge(tenants[i]->subtree_rows, 2);
+}
+END_TEST
+
+START_TEST(tenants_without_queries_stay_while_others_have_some)
+{
+	struct wattr_row *root = add(NULL, 0);
+
+	for (int i = 0; i < 5000; i++) {
+		add_branch(root, i < 3000 ? 0 : 10, 1000);
+		trim_if_full(root);
+	}
+	ck_assert_uint_eq(root->nr_children, 5000);
+}
+END_TEST
+
+START_TEST(idle_rows_go_before_busy_ones_and_new_ones_last)
+{
+	struct wattr_row *root = add(NULL, 0), *busy = add(root, 1000000), *unused;
 
 	for (int i = 0; i < 100; i++)
 		add(root, 1000);
 	unused = add(root, 0);
-	evict(root, 60, NULL);
-	ck_assert_uint_eq(dear->subtree_rows, 1);
-	evict(root, 41, NULL);
+	trim_to(root, 42, NULL);
+	ck_assert_uint_eq(busy->subtree_rows, 1);
+	trim_to(root, 1, NULL);
 	ck_assert_uint_eq(unused->subtree_rows, 1);
 	ck_assert_uint_eq(root->nr_children, 1);
 }
 END_TEST
 
-START_TEST(a_dear_row_goes_in_the_end_if_it_stays_idle)
+START_TEST(a_busy_row_goes_in_the_end_if_it_stays_idle)
 {
-	struct wattr_row *root = add(NULL, 0), *dear = add(root, 16000);
+	struct wattr_row *root = add(NULL, 0), *busy = add(root, 16000);
 	int births = 0;
 
-	for (; dear->subtree_rows; births++) {
+	for (; busy->subtree_rows; births++) {
 		ck_assert_int_lt(births, 3000);
 		add(root, 1000);
-		evict(root, root->nr_children > 20, NULL);
+		trim_to(root, 20, NULL);
 	}
 	ck_assert_int_gt(births, 8 * 20);
 }
@@ -123,10 +187,9 @@ START_TEST(any_tree_gives_what_is_asked_and_keeps_what_is_spared)
 		add(&rows[unit_random(&state) % nr_rows >> unit_random(&state) % 8],
 		    unit_random(&state) >> (unit_random(&state) % 40 + 24));
 	spared = &rows[1999];
-	evict(root, 500, spared);
-	ck_assert_uint_le(root->subtree_rows, 1500);
-	ck_assert_uint_ge(root->subtree_rows, 1450);
-	evict(root, 2000, spared);
+	trim_to(root, 1499, spared);
+	ck_assert_uint_eq(root->subtree_rows, 1500);
+	trim_to(root, 0, spared);
 	for (u32 size = 1; spared; spared = spared->parent)
 		ck_assert_uint_eq(spared->subtree_rows, size++);
 }
@@ -134,10 +197,12 @@ END_TEST
 
 void unit_add_tests(TCase *tests)
 {
-	tcase_add_test(tests, the_largest_branch_gives_however_dear_its_rows);
+	tcase_add_test(tests, the_largest_branch_gives_however_busy_its_rows);
 	tcase_add_test(tests, equal_floods_give_alike);
-	tcase_add_test(tests, a_parents_leaves_count_as_one_branch);
-	tcase_add_test(tests, cheap_rows_go_before_dear_ones_and_new_ones_last);
-	tcase_add_test(tests, a_dear_row_goes_in_the_end_if_it_stays_idle);
-	tcase_add_loop_test(tests, any_tree_gives_what_is_asked_and_keeps_what_is_spared, 1, 3);
+	tcase_add_loop_test(tests, a_flood_of_first_labels_leaves_a_tenant_its_queries, 1, 4);
+	tcase_add_loop_test(tests, queries_go_before_any_of_2000_tenants, 0, 2);
+	tcase_add_test(tests, tenants_without_queries_stay_while_others_have_some);
+	tcase_add_test(tests, idle_rows_go_before_busy_ones_and_new_ones_last);
+	tcase_add_test(tests, a_busy_row_goes_in_the_end_if_it_stays_idle);
+	tcase_add_loop_test(tests, any_tree_gives_what_is_asked_and_keeps_what_is_spared, 1, 9);
 }

@@ -9,12 +9,20 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 typedef uint8_t u8;
 typedef uint16_t u16;
 typedef uint32_t u32;
 typedef unsigned long long u64;
+typedef int32_t s32;
 typedef long long s64;
+typedef int atomic_t;
+
+#define U32_MAX UINT32_MAX
+#define S64_MAX INT64_MAX
+#define NSEC_PER_USEC 1000
+#define GOLDEN_RATIO_32 0x61c88647
 
 #define WATTR_COMPAT_H
 #define WATTR_CLOCK_SKIPS 1
@@ -31,18 +39,35 @@ typedef long long s64;
 #define max(a, b) ((a) > (b) ? (a) : (b))
 #define min_t(type, a, b) min((type)(a), (type)(b))
 #define max_t(type, a, b) max((type)(a), (type)(b))
+#define clamp_t(type, a, low, high) min_t(type, max_t(type, a, low), high)
+#define div_u64(a, b) ((u64)(a) / (b))
+#define div_s64(a, b) ((s64)(a) / (s64)(b))
+#define hash_long(a, bits) ((a) % (1 << (bits)))
+#define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+#define static_assert(...) _Static_assert(FIRST_ARGUMENT(__VA_ARGS__, ), "")
+#define FIRST_ARGUMENT(first, ...) (first)
+#define BUILD_BUG_ON_ZERO(condition) 0
+#define smp_wmb() ((void)0)
+#define smp_load_acquire(pointer) (*(pointer))
+#define smp_store_release(pointer, value) (*(pointer) = (value))
+#define xchg(pointer, value) __atomic_exchange_n(pointer, value, __ATOMIC_RELAXED)
 #define fls64(x) ((x) ? 64 - __builtin_clzll(x) : 0)
 #define fls fls64
 #define rol64(x, n) ((x) << (n) | (x) >> (64 - (n)))
 #define size_add(a, b) ((a) + (b) < (a) ? UINT64_MAX : (a) + (b))
 #define mul_u64_u64_shr(a, b, n) ((u64)((__uint128_t)(a) * (b) >> (n)))
+#define mul_u64_u32_shr mul_u64_u64_shr
 #define mul_u64_u64_div_u64(a, b, c) ((u64)((__uint128_t)(a) * (b) / (c)))
 
 #define DECLARE_STATIC_KEY_TRUE(name) extern bool name
-#define static_branch_likely(key) (sizeof(key) == 0)
+#define DECLARE_STATIC_KEY_FALSE(name) extern bool name
+#define static_branch_likely(key) (*(key))
 #define local_clock() 0
 #define DECLARE_PER_CPU(type, name) extern type name
 #define __this_cpu_read(variable) (variable)
+#define __this_cpu_write(variable, value) ((variable) = (value))
+#define per_cpu(variable, cpu) (variable)
+#define housekeeping_test_cpu(cpu, type) true
 #define lockdep_assert_irqs_disabled() ((void)0)
 #define tick_nohz_full_cpu(cpu) (tickless && (cpu) == 0)
 #define smp_processor_id() 0
@@ -58,6 +83,22 @@ struct task_struct {
 	struct {
 		u64 run_delay;
 	} sched_info;
+	int pid;
+	bool in_iowait;
+	u64 minor_faults;
+	u64 throttled_ns;
+};
+
+/* In place of the module's task.h. */
+#define WATTR_TASK_H
+#define wattr_task_cgroup(task) 1
+#define wattr_task_key(task, cgroup) ((struct wattr_key){})
+#define wattr_task_io(task) ((struct wattr_io){ .minor_faults = (task)->minor_faults })
+#define wattr_io_sum(io) ((io).minor_faults)
+#define wattr_task_throttling(task, total_ns) (*(total_ns) = (task)->throttled_ns, 1)
+
+struct wattr_io {
+	u64 read_bytes, write_bytes, minor_faults, major_faults;
 };
 
 extern struct task_struct *current;
@@ -67,21 +108,19 @@ struct list_head {
 	struct list_head *next, *prev;
 };
 
+#define WATTR_WALK_H
+#define wattr_link list_head
+#define hlist_head list_head
 #define hlist_node list_head
 #define llist_node list_head
 #define rcu_head list_head
 
-#define LIST_HEAD(name) struct list_head name = { &name, &name }
-#define list_empty(head) ((head)->next == (head))
-#define list_owner(link, like, member) \
-	((__typeof__(like))((char *)(link)-offsetof(__typeof__(*like), member)))
-#define list_for_each_entry(item, head, member)    \
-	for (struct list_head *at_ = (head)->next; \
-	     at_ != (head) && (item = list_owner(at_, item, member)); at_ = at_->next)
-#define list_for_each_entry_safe(item, spare, head, member)                          \
-	for (struct list_head *at_ = (head)->next, *next_ = at_->next;               \
-	     at_ != (head) && (spare = list_owner(at_, item, member), item = spare); \
-	     at_ = next_, next_ = at_->next)
+#define list_entry container_of
+#define list_first_entry(head, type, member) list_entry((head)->next, type, member)
+#define list_for_each_entry(item, head, member)                                    \
+	for (struct list_head *at_ = (head)->next;                                 \
+	     at_ != (head) && (item = list_entry(at_, __typeof__(*item), member)); \
+	     at_ = at_->next)
 
 static inline void list_del(struct list_head *item)
 {

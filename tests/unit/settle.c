@@ -11,25 +11,58 @@
 static struct task_struct task;
 struct task_struct *current = &task;
 bool tickless;
-u64 wattr_clock_scale = 1ULL << 32;
+bool wattr_clock_counts, wattr_untagged_key, wattr_causes_key = true;
+u64 wattr_clock_scale = 1ULL << 32, wattr_clock_rate = 1 << WATTR_RATE_SHIFT;
+u64 wattr_point_stamps = 1 << 17;
 
 static struct wattr_table the_table;
 struct wattr_cpu wattr_cpu = { .table = &the_table };
 static struct wattr_journal journal;
-static struct wattr_thread self = { .journal = &journal };
+static struct wattr_thread self = { .journal = &journal, .own.kind = WATTR_KEY_TAGGED };
 
 /* Tag n is always in slot n + 1, and never in a bucket. */
-struct wattr_slot *wattr_table_probe(struct wattr_table *table, u64 tag, u64 who, u32 bucket)
+struct wattr_slot *wattr_table_probe(struct wattr_table *table, u64 tag, u64 how, u64 who,
+				     u32 bucket)
 {
-	table->slots[tag + 1].key.tag = tag;
+	table->slots[tag + 1].key = (struct wattr_key){ .tag = tag, .how = how, .who = who };
 	return &table->slots[tag + 1];
 }
 
-static u64 count(u64 tag, int counter)
+struct wattr_slot *wattr_untagged_slot(struct wattr_table *table, u32 cgroup)
 {
-	return the_table.slots[tag ? tag + 1 : 0].count[counter];
+	return &table->slots[WATTR_SLOT_NOBODY];
 }
 
+static u64 faults[TAGS + 1], noted_ns[TAGS + 1];
+
+void wattr_table_add(struct wattr_table *table, const struct wattr_slot *slot, unsigned int plane,
+		     unsigned int column, u64 amount)
+{
+	if (plane == WATTR_MINOR_FAULTS_PLANE && column == WATTR_MINOR_FAULTS_COLUMN)
+		faults[slot->key.tag] += amount;
+}
+
+void wattr_blame_note_run(const struct wattr_key *key, u64 from, u64 until)
+{
+	noted_ns[key->tag] +=
+		(until / wattr_point_stamps - from / wattr_point_stamps) * wattr_point_stamps;
+}
+
+void wattr_blame_wait(struct wattr_table *table, const struct wattr_slot *victim, u64 until,
+		      u64 wait_ns)
+{
+}
+
+void wattr_blame_end_slice(struct wattr_table *table)
+{
+}
+
+void wattr_blame_sleep(struct wattr_table *table, const struct wattr_slot *victim,
+		       enum wattr_cause cause, const struct wattr_key *culprit, u64 from, u64 until)
+{
+}
+
+#define count(tag, counter) the_table.slots[(tag) ? (tag) + 1 : 0].columns[counter##_COLUMN]
 #define assert_cpu(tag, ns) ck_assert_uint_le(count(tag, WATTR_CPU_NS) + 4 - (ns), 8)
 
 static void append(u64 stamp, u64 value)
@@ -47,7 +80,7 @@ static void leave(u64 now, u64 runtime_ns)
 START_TEST(what_the_stamps_missed_goes_to_the_first_tag)
 {
 	self.own.tag = 1;
-	wattr_switch_in(&self, 100 * MS);
+	wattr_switch_in(&self, &task, 100 * MS);
 	append(101 * MS, 2);
 	/* Settled in between or not. */
 	if (_i)
@@ -58,10 +91,10 @@ START_TEST(what_the_stamps_missed_goes_to_the_first_tag)
 }
 END_TEST
 
-START_TEST(or_to_the_tag_that_ended_the_first_defer)
+START_TEST(what_the_stamps_missed_goes_to_the_tag_that_ended_the_first_defer)
 {
 	wattr_settle_entry(&self, WATTR_ENTRY_DEFER, 1);
-	wattr_switch_in(&self, 100 * MS);
+	wattr_switch_in(&self, &task, 100 * MS);
 	wattr_settle(&self, 101 * MS);
 	append(102 * MS, 2);
 	append(103 * MS, 3);
@@ -77,7 +110,7 @@ END_TEST
 START_TEST(stolen_time_comes_off_every_tag_alike)
 {
 	self.own.tag = 1;
-	wattr_switch_in(&self, 0);
+	wattr_switch_in(&self, &task, 0);
 	append(2 * MS, 2);
 	leave(8 * MS, 4 * MS);
 	assert_cpu(1, MS);
@@ -88,11 +121,11 @@ END_TEST
 START_TEST(an_overestimate_is_repaid_and_no_counter_falls)
 {
 	self.own.tag = 1;
-	wattr_switch_in(&self, 0);
+	wattr_switch_in(&self, &task, 0);
 	wattr_settle(&self, 3 * MS);
 	leave(3 * MS, MS);
 	assert_cpu(1, 3 * MS);
-	wattr_switch_in(&self, 10 * MS);
+	wattr_switch_in(&self, &task, 10 * MS);
 	leave(15 * MS, 6 * MS);
 	assert_cpu(1, 6 * MS);
 }
@@ -102,7 +135,7 @@ START_TEST(a_tickless_cpu_loses_nothing_to_its_stale_clock)
 {
 	tickless = true;
 	self.own.tag = 1;
-	wattr_switch_in(&self, 0);
+	wattr_switch_in(&self, &task, 0);
 	wattr_settle(&self, 300 * MS);
 	assert_cpu(1, 300 * MS);
 	task.se.sum_exec_runtime = 310 * MS;
@@ -114,7 +147,7 @@ END_TEST
 START_TEST(steady_steal_does_not_pile_up_in_a_long_slice)
 {
 	self.own.tag = 1;
-	wattr_switch_in(&self, 0);
+	wattr_switch_in(&self, &task, 0);
 	for (u64 second = 1; second <= 100; second++) {
 		task.se.sum_exec_runtime = second * 900 * MS;
 		wattr_settle(&self, second * 1000 * MS);
@@ -128,11 +161,80 @@ START_TEST(a_thread_first_seen_in_mid_slice_is_not_charged_for_before)
 	self.flags = WATTR_UNSYNCED;
 	self.own.tag = 1;
 	task.se.sum_exec_runtime = 500 * MS;
-	wattr_switch_in(&self, 0);
+	wattr_switch_in(&self, &task, 0);
 	leave(MS, 504 * MS);
-	wattr_switch_in(&self, 10 * MS);
+	wattr_switch_in(&self, &task, 10 * MS);
 	leave(12 * MS, 506 * MS);
 	assert_cpu(1, 3 * MS);
+}
+END_TEST
+
+static void sleep_under_tag_one(void)
+{
+	self.own.tag = 1;
+	wattr_switch_in(&self, &task, MS);
+	task.se.sum_exec_runtime = MS;
+	wattr_switch_out(&self, &task, 2 * MS, true);
+}
+
+START_TEST(a_sleep_that_the_kernel_calls_a_wait_is_blocked_time)
+{
+	sleep_under_tag_one();
+	self.woken_at = 1000 * MS;
+	task.sched_info.run_delay = 900 * MS;
+	wattr_switch_in(&self, &task, 1003 * MS);
+	leave(1004 * MS, 2 * MS);
+	ck_assert_uint_eq(count(1, WATTR_RUNQUEUE_NS), 3 * MS);
+	ck_assert_uint_eq(count(1, WATTR_BLOCKED_NS), 998 * MS);
+}
+END_TEST
+
+/* The sleep ends at 10 ms and the wait at 14.  A reader has booked up to 7 or 12. */
+START_TEST(what_a_reader_has_booked_is_not_booked_again)
+{
+	sleep_under_tag_one();
+	self.booked_until = _i ? 12 * MS : 7 * MS;
+	task.sched_info.run_delay = 4 * MS;
+	wattr_switch_in(&self, &task, 14 * MS);
+	leave(15 * MS, 2 * MS);
+	ck_assert_uint_eq(count(1, WATTR_BLOCKED_NS), _i ? 0 : 3 * MS);
+	ck_assert_uint_eq(count(1, WATTR_RUNQUEUE_NS), _i ? 2 * MS : 4 * MS);
+}
+END_TEST
+
+START_TEST(faults_go_to_the_tag_before_the_journal)
+{
+	self.own.tag = 1;
+	wattr_switch_in(&self, &task, 0);
+	task.minor_faults = 3;
+	append(MS, 2);
+	wattr_settle(&self, 2 * MS);
+	task.minor_faults = 8;
+	leave(2 * MS + 4, 2 * MS + 4);
+	ck_assert_uint_eq(faults[1], 3);
+	ck_assert_uint_eq(faults[2], 5);
+}
+END_TEST
+
+/* Tag 1 works for three quarters of the time, and each slice ends under tag 2. */
+START_TEST(each_tag_is_noted_as_a_culprit_for_as_long_as_it_ran)
+{
+	uint64_t state = 1;
+	u64 now = 0;
+
+	for (int slice = 0; slice < 2000; slice++) {
+		wattr_switch_in(&self, &task, now);
+		for (int pairs = _i ? 60 : 1; pairs--;) {
+			u64 quarter = (unit_random(&state) % 10000 + 1) * 4;
+
+			append(now, 1);
+			append(now + 3 * quarter, 2);
+			now += 4 * quarter;
+		}
+		leave(now, now);
+	}
+	ck_assert_uint_eq(noted_ns[1] + noted_ns[2], now - now % wattr_point_stamps);
+	ck_assert_double_eq_tol((double)noted_ns[1] / (double)now, 0.75, 0.03);
 }
 END_TEST
 
@@ -144,7 +246,7 @@ START_TEST(any_journal_adds_up_to_the_clock)
 	for (int slice = 0; slice < 300; slice++) {
 		u64 span = unit_random(&state) % (20 * MS) + 1, sum = 0;
 
-		wattr_switch_in(&self, now);
+		wattr_switch_in(&self, &task, now);
 		for (u64 entries = unit_random(&state) % 300; entries--;)
 			append(unit_random(&state) % 8 ? now + unit_random(&state) % span :
 							 unit_random(&state),
@@ -169,11 +271,16 @@ END_TEST
 void unit_add_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, what_the_stamps_missed_goes_to_the_first_tag, 0, 2);
-	tcase_add_loop_test(tests, or_to_the_tag_that_ended_the_first_defer, 0, 2);
+	tcase_add_loop_test(
+		tests, what_the_stamps_missed_goes_to_the_tag_that_ended_the_first_defer, 0, 2);
 	tcase_add_test(tests, stolen_time_comes_off_every_tag_alike);
 	tcase_add_test(tests, an_overestimate_is_repaid_and_no_counter_falls);
 	tcase_add_test(tests, a_tickless_cpu_loses_nothing_to_its_stale_clock);
 	tcase_add_test(tests, steady_steal_does_not_pile_up_in_a_long_slice);
 	tcase_add_test(tests, a_thread_first_seen_in_mid_slice_is_not_charged_for_before);
+	tcase_add_test(tests, a_sleep_that_the_kernel_calls_a_wait_is_blocked_time);
+	tcase_add_loop_test(tests, what_a_reader_has_booked_is_not_booked_again, 0, 2);
+	tcase_add_test(tests, faults_go_to_the_tag_before_the_journal);
+	tcase_add_loop_test(tests, each_tag_is_noted_as_a_culprit_for_as_long_as_it_ran, 0, 2);
 	tcase_add_loop_test(tests, any_journal_adds_up_to_the_clock, 1, 3);
 }

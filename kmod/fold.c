@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/overflow.h>
+#include <linux/random.h>
+#include <linux/siphash.h>
+
+#include "budget.h"
+#include "capture.h"
+#include "cgroup.h"
+#include "cgroup_news.h"
+#include "compat.h"
+#include "fold.h"
+#include "lock.h"
+#include "meter.h"
+#include "pair.h"
+#include "params.h"
+#include "share.h"
+#include "status.h"
+#include "tree.h"
+
+/* Slots or samples in one step. */
+#define STEP_ITEMS 64
+
+#define COMMAND_KEY "command"
+
+struct wattr_totals wattr_totals;
+static siphash_key_t command_seed;
+
+static struct wattr_row *row_of_command(const struct wattr_key *key)
+{
+	struct {
+		struct wattr_label label;
+		char text[WATTR_ALIGN(sizeof(COMMAND_KEY) + TASK_COMM_LEN)];
+	} named = { .label.key_bytes = strlen(COMMAND_KEY), .text = COMMAND_KEY };
+	char *name = named.text + strlen(COMMAND_KEY);
+	size_t bytes;
+
+	memcpy(name, key, TASK_COMM_LEN);
+	bytes = strnlen(name, TASK_COMM_LEN - 1);
+	/* Kernel threads lose their suffix, as in "kworker/0:1". */
+	if (!key->uid && key->cgroup == WATTR_ROOT_CGROUP)
+		bytes = strchrnul(name, '/') - name ?: bytes;
+	memset(name + bytes, 0, TASK_COMM_LEN - bytes);
+	named.label.value_bytes = bytes;
+	return wattr_tree_get(&wattr_commands, key->uid, siphash(name, bytes, &command_seed) ?: 1,
+			      &named.label);
+}
+
+static struct wattr_row *row_of_key(const struct wattr_key *key)
+{
+	if (key->kind)
+		return wattr_tree_get(&wattr_tags, key->uid, key->tag, NULL);
+	return row_of_command(key);
+}
+
+static u32 cgroup_id_of(const struct wattr_key *key)
+{
+	return READ_ONCE(wattr_params.untagged) ? key->cgroup : 0;
+}
+
+/* Short of memory, the share of a row above.  The host's root always has one. */
+static noinline struct wattr_share *get_share(struct wattr_row *row, bool is_other, u32 cgroup_id)
+{
+	struct wattr_share *share = wattr_share_get(row, wattr_cgroup_find(cgroup_id), is_other);
+
+	for (; !share; row = row->parent ?: row)
+		share = wattr_share_get(row, NULL, true);
+	return share;
+}
+
+/* Adds the counters of one plane that have all of some flags.  Returns their weight. */
+static __always_inline u64 add_plane(u64 *counts, const struct wattr_slot *slot,
+				     enum wattr_plane wanted_plane, unsigned int wanted_flags)
+{
+	u64 weight_ns = 0;
+
+#define ADD_COUNTER(counter, plane, column, flags)                                          \
+	if (plane == wanted_plane && ((flags)&wanted_flags) == wanted_flags) {              \
+		if (plane == WATTR_PLANE_SWITCH)                                            \
+			counts[counter] += slot->columns[column];                           \
+		else                                                                        \
+			counts[counter] = size_add(counts[counter], slot->columns[column]); \
+		if ((flags)&WATTR_WEIGHS)                                                   \
+			weight_ns += slot->columns[column];                                 \
+	}
+	WATTR_COUNTERS(ADD_COUNTER)
+#undef ADD_COUNTER
+	return weight_ns;
+}
+
+static __always_inline void add_to_totals(struct wattr_row *row, u64 cpu_ns)
+{
+	row->root->totals.cpu_ns += cpu_ns;
+	if (likely(row->root->parent))
+		row->root->parent->totals.cpu_ns += cpu_ns;
+}
+
+static void debit_budgets(struct wattr_row *row, const struct wattr_slot *slot)
+{
+	unsigned int plane = slot->key.kind - WATTR_KEY_TAGGED;
+
+	if (plane == WATTR_CPU_NS_PLANE)
+		wattr_budgets_debit(row, slot->key.worker, WATTR_RESOURCE_CPU_NS,
+				    slot->columns[WATTR_CPU_NS_COLUMN]);
+	if (plane == WATTR_UNITS_PLANE)
+		wattr_budgets_debit(row, slot->key.worker, WATTR_RESOURCE_UNITS,
+				    slot->columns[WATTR_UNITS_COLUMN]);
+}
+
+static bool is_blank(const struct wattr_slot *slot)
+{
+	int i;
+
+#pragma GCC unroll 8
+	for (i = 0; i < WATTR_SLOT_COLUMNS; i++)
+		if (slot->columns[i])
+			return false;
+	return true;
+}
+
+static __always_inline void fold_slot(const struct wattr_slot *slot)
+{
+	const struct wattr_key *key = &slot->key;
+	struct wattr_share *share;
+	struct wattr_row *row;
+	u64 weight_ns = 0;
+
+	if (is_blank(slot))
+		return;
+	row = row_of_key(key);
+	share = wattr_share_peek(row, cgroup_id_of(key));
+	/* A tag that could not have a row of its own is "other" in the row that it got. */
+	if (unlikely(!share || !row->tag || (key->kind && row->tag != key->tag)))
+		share = get_share(row, !row->tag || (key->kind && row->tag != key->tag),
+				  cgroup_id_of(key));
+	wattr_capture_before(share);
+
+	if (likely(key->kind == WATTR_KEY_TAGGED + WATTR_PLANE_SWITCH)) {
+		weight_ns = add_plane(share->counts, slot, WATTR_PLANE_SWITCH, 0);
+		add_to_totals(share->row, wattr_slot_counter(slot, WATTR_CPU_NS));
+		if (key->meter)
+			wattr_meter_add(slot);
+	} else if (key->kind == WATTR_KEY_TAGGED + WATTR_PLANE_RARE) {
+		weight_ns = add_plane(share->counts, slot, WATTR_PLANE_RARE, 0);
+	} else if (key->kind == WATTR_KEY_TAGGED + WATTR_PLANE_IO) {
+		weight_ns = add_plane(share->counts, slot, WATTR_PLANE_IO, 0);
+	} else {
+		weight_ns = add_plane(share->counts, slot, WATTR_PLANE_SWITCH, WATTR_OF_UNTAGGED);
+		add_to_totals(share->row, wattr_slot_counter(slot, WATTR_CPU_NS));
+	}
+	wattr_tree_touch(row, weight_ns);
+	if (wattr_status->budgets && key->kind)
+		debit_budgets(row, slot);
+}
+
+/* For counts that come from elsewhere than a table. */
+void wattr_fold_slot(const struct wattr_slot *slot)
+{
+	wattr_assert_locked();
+	fold_slot(slot);
+}
+
+static struct wattr_party party_of(const struct wattr_key *key)
+{
+	if (!key || wattr_key_is_empty(key))
+		return (struct wattr_party){};
+	return (struct wattr_party){ row_of_key(key), wattr_cgroup_find(cgroup_id_of(key)) };
+}
+
+/* The culprit may be NULL or empty. */
+void wattr_fold_cause(const struct wattr_key *victim, enum wattr_cause cause,
+		      const struct wattr_key *culprit, u64 ns)
+{
+	if (!wattr_key_is_empty(victim))
+		wattr_pair_add(party_of(victim), cause, party_of(culprit), ns);
+}
+
+static void deduct_prepaid(struct wattr_prepaid *prepaid, struct wattr_slot *slot)
+{
+	u64 ns = min(prepaid->ns, wattr_slot_counter(slot, WATTR_CPU_NS));
+
+	if (!wattr_key_equals(&prepaid->key, &slot->key))
+		return;
+	prepaid->ns -= ns;
+	wattr_slot_counter(slot, WATTR_CPU_NS) -= ns;
+}
+
+static bool fold_slots_step(struct wattr_cpu *state, struct wattr_table *table)
+{
+	u32 index = WATTR_SLOT_FIRST + state->folded_slots;
+	u32 end = min(index + STEP_ITEMS, table->used);
+
+	while (index < end) {
+		struct wattr_slot *slot = &table->slots[index++];
+
+		if (unlikely(state->prepaid.ns))
+			deduct_prepaid(&state->prepaid, slot);
+		fold_slot(slot);
+		wattr_table_clear_slot(table, slot);
+		if (unlikely(wattr_stocks_low))
+			break;
+	}
+	state->folded_slots = index - WATTR_SLOT_FIRST;
+	return index == table->used;
+}
+
+static bool fold_samples_step(struct wattr_cpu *state, struct wattr_table *table)
+{
+	u32 end = min(state->folded_samples + STEP_ITEMS, table->nr_samples);
+
+	while (state->folded_samples < end) {
+		const struct wattr_sample *sample = &table->samples[state->folded_samples++];
+
+		wattr_fold_cause(&table->slots[sample->victim].key, sample->cause, &sample->culprit,
+				 sample->ns);
+		table->sample_buckets[sample->bucket] = 0;
+		if (wattr_stocks_low)
+			break;
+	}
+	return state->folded_samples == table->nr_samples;
+}
+
+/* Folds some more of a CPU's spare, which is full.  True when it is empty. */
+bool wattr_fold_step(struct wattr_cpu *state)
+{
+	struct wattr_table *table = state->spare;
+
+	wattr_assert_locked();
+	/* The table may name cgroups that the mirror does not have yet. */
+	if (!wattr_cgroup_news_step() || !fold_slots_step(state, table) ||
+	    !fold_samples_step(state, table))
+		return false;
+
+	wattr_totals.overflow_ns +=
+		wattr_slot_counter(&table->slots[WATTR_SLOT_OVERFLOW], WATTR_CPU_NS);
+	wattr_totals.held_ns += table->held_ns;
+	wattr_table_reset(table);
+	state->folded_slots = 0;
+	state->folded_samples = 0;
+	atomic_set_release(&state->spare_state, WATTR_SPARE_EMPTY);
+	return true;
+}
+
+int wattr_fold_init(void)
+{
+	get_random_bytes(&command_seed, sizeof(command_seed));
+	return 0;
+}

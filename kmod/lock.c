@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/sched.h>
+#include <linux/slab.h>
+
+#include "lock.h"
+
+/* More than any one slot, path or safe point takes from a stock. */
+#define MIN_READY 40
+#define REFILL_OBJECTS 32
+/* Enough to reuse the rows of one eviction.  KASAN must see each free. */
+#define MAX_READY (IS_ENABLED(CONFIG_KASAN) ? 0 : 2560)
+
+/* A failure only makes a row coarser. */
+#define STOCK_GFP (GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN)
+
+DEFINE_RAW_SPINLOCK(wattr_core_lock);
+bool wattr_stocks_low;
+static bool has_surplus;
+static struct wattr_stock *stocks;
+
+static void push_object(void **list, void *object)
+{
+	*(void **)object = *list;
+	*list = object;
+}
+
+static void free_objects(struct kmem_cache *cache, void *list)
+{
+	while (list) {
+		void *next = *(void **)list;
+
+		kmem_cache_free(cache, list);
+		list = next;
+	}
+}
+
+/* Drops the lock meanwhile.  False if there was no memory. */
+static bool refill_stock(struct wattr_stock *stock)
+{
+	void *objects[REFILL_OBJECTS];
+	int count, i;
+
+	raw_spin_unlock(&wattr_core_lock);
+	count = kmem_cache_alloc_bulk(stock->cache, STOCK_GFP, REFILL_OBJECTS, objects) ?
+			REFILL_OBJECTS :
+			0;
+	raw_spin_lock(&wattr_core_lock);
+	for (i = 0; i < count; i++)
+		push_object(&stock->ready, objects[i]);
+	stock->nr_ready += count;
+	return count;
+}
+
+static noinline void refill_stocks(void)
+{
+	struct wattr_stock *stock = stocks;
+
+	/* Others take objects while the lock is dropped, so begin again after each refill. */
+	while (stock) {
+		if (stock->nr_ready >= MIN_READY)
+			stock = stock->next;
+		else if (refill_stock(stock))
+			stock = stocks;
+		else
+			return;
+	}
+	wattr_stocks_low = false;
+}
+
+void wattr_lock(void)
+{
+	might_sleep();
+	raw_spin_lock(&wattr_core_lock);
+	if (unlikely(wattr_stocks_low))
+		refill_stocks();
+}
+
+/* Drops the lock meanwhile. */
+static noinline void free_surplus(void)
+{
+	struct wattr_stock *stock;
+
+	has_surplus = false;
+	for (stock = stocks; stock; stock = stock->next) {
+		void *list = stock->surplus;
+
+		if (!list)
+			continue;
+		stock->surplus = NULL;
+		raw_spin_unlock(&wattr_core_lock);
+		free_objects(stock->cache, list);
+		raw_spin_lock(&wattr_core_lock);
+	}
+}
+
+void wattr_unlock(void)
+{
+	if (unlikely(has_surplus))
+		free_surplus();
+	raw_spin_unlock(&wattr_core_lock);
+}
+
+/* Between two steps: lets others have the lock and the CPU. */
+void wattr_lock_break(void)
+{
+	wattr_unlock();
+	cond_resched();
+	wattr_lock();
+}
+
+void *wattr_stock_take(struct wattr_stock *stock)
+{
+	void *object = stock->ready;
+
+	wattr_assert_locked();
+	if (unlikely(stock->nr_ready <= MIN_READY)) {
+		wattr_stocks_low = true;
+		if (!object)
+			return NULL;
+	}
+	stock->ready = *(void **)object;
+	stock->nr_ready--;
+	return object;
+}
+
+void wattr_stock_give(struct wattr_stock *stock, void *object)
+{
+	wattr_assert_locked();
+	if (stock->nr_ready + 1 > MAX_READY) {
+		push_object(&stock->surplus, object);
+		has_surplus = true;
+		return;
+	}
+	push_object(&stock->ready, object);
+	stock->nr_ready++;
+}
+
+int wattr_stock_init(struct wattr_stock *stock, const char *name, size_t object_bytes)
+{
+	stock->cache = kmem_cache_create(name, object_bytes, 0, 0, NULL);
+	if (!stock->cache)
+		return -ENOMEM;
+	raw_spin_lock(&wattr_core_lock);
+	stock->next = stocks;
+	stocks = stock;
+	wattr_stocks_low = true;
+	raw_spin_unlock(&wattr_core_lock);
+	return 0;
+}
+
+void wattr_stocks_exit(void)
+{
+	for (; stocks; stocks = stocks->next) {
+		free_objects(stocks->cache, stocks->ready);
+		free_objects(stocks->cache, stocks->surplus);
+		kmem_cache_destroy(stocks->cache);
+	}
+}

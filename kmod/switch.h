@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The probe of the context switch. */
+#ifndef WATTR_SWITCH_H
+#define WATTR_SWITCH_H
+
+#include <linux/types.h>
+
+struct task_struct;
+
+void wattr_probe_switch(void *unused, bool preempt, struct task_struct *prev,
+			struct task_struct *next, unsigned int prev_state);
+
+#endif
