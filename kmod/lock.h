@@ -11,6 +11,7 @@
 #define WATTR_LOCK_H
 
 #include <linux/list.h>
+#include <linux/sched.h>
 #include <linux/spinlock.h>
 
 /* Objects of one size, ready for use under the lock. */

@@ -118,6 +118,18 @@ int wattr_device_call(unsigned long request, void *argument)
 	return result;
 }
 
+int wattr_device_call_unchecked(unsigned long request, void *argument)
+{
+	int saved_errno = errno;
+	int result = ioctl(shared_fd, request, argument);
+
+	if (result < 0) {
+		result = -errno;
+		errno = saved_errno;
+	}
+	return result;
+}
+
 bool wattr_device_worth_trying(void)
 {
 	long long at = atomic_load_explicit(&retry_at_ms, memory_order_relaxed);

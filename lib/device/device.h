@@ -17,6 +17,9 @@ int wattr_device_open(void);
 /* Connects if need be.  Returns the result or a negative errno, and leaves errno alone. */
 int wattr_device_call(unsigned long request, void *argument);
 
+/* The same on the descriptor of the last call, which the application may have closed since. */
+int wattr_device_call_unchecked(unsigned long request, void *argument);
+
 /* False for a second after a failure to connect, so that hot paths try rarely. */
 bool wattr_device_worth_trying(void);
 

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* Base tags, and the meters that go with them. */
+/* Base tags, and the base meters that go with them. */
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "lease.h"
 #include "names.h"
-#include "self.h"
 
 /* The module keeps a meter with an open file, which a child shares with its parent. */
 struct wattr_meter {
@@ -23,7 +23,7 @@ int wattr_set_base(wattr_tag_t tag)
 	/* Attaching restores the base tag, which later on would undo a meter or a newer one. */
 	wattr_self_ready(self);
 	self->base = tag;
-	self->lease_until = 0;
+	wattr_leases_end(self);
 	return wattr_names_call(WATTR_IOC_SET_BASE, &request, &request.path, tag);
 }
 

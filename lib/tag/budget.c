@@ -16,11 +16,11 @@ int wattr_budget_set(wattr_tag_t tag, const struct wattr_budget_options *options
 	if (options->size != sizeof(*options))
 		return -EINVAL;
 	/* A rate that rounds to 0 would mean no limit.  NaN fails too. */
-	cpu_rate = options->cpus * NS_PER_SECOND + 0.5;
-	if (options->cpus != 0 && !(cpu_rate >= 1 && cpu_rate <= (double)WATTR_MAX_RATE))
+	cpu_rate = options->cpus * NS_PER_SECOND;
+	if (options->cpus != 0 && !(cpu_rate >= 0.5 && cpu_rate <= (double)WATTR_MAX_RATE))
 		return -EINVAL;
 
-	request.rate[WATTR_RESOURCE_CPU_NS] = (uint64_t)cpu_rate;
+	request.rate[WATTR_RESOURCE_CPU_NS] = (uint64_t)(cpu_rate + 0.5);
 	request.burst[WATTR_RESOURCE_CPU_NS] = options->cpu_burst_ns;
 	request.rate[WATTR_RESOURCE_UNITS] = options->units_per_second;
 	request.burst[WATTR_RESOURCE_UNITS] = options->units_burst;

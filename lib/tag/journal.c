@@ -1,23 +1,29 @@
 // SPDX-License-Identifier: MIT
-/* Tag changes and cost units, written to the thread's journal. */
+/* Tag changes, calls and cost units, written to the thread's journal. */
 #include <errno.h>
 #include <time.h>
 
 #include <wattr/budget.h>
 
+#include "lease.h"
 #include "names.h"
-#include "self.h"
 
 /* In self->busy. */
 #define APPENDING 1
 #define INTERRUPTED 2
+
+static inline bool changes_tag(unsigned int kind)
+{
+	return kind == WATTR_ENTRY_SET || kind == WATTR_ENTRY_DEFER;
+}
 
 static inline bool has_room(const union wattr_self *self, uint32_t head)
 {
 	return (int32_t)(head - self->journal.limit) < 0;
 }
 
-static inline void append(union wattr_self *self, uint32_t head, unsigned int kind, uint64_t value)
+static inline void append_entry(union wattr_self *self, uint32_t head, unsigned int kind,
+				uint64_t value)
 {
 	struct wattr_entry *entry = &self->journal.entries[head % WATTR_JOURNAL_ENTRIES];
 
@@ -27,15 +33,16 @@ static inline void append(union wattr_self *self, uint32_t head, unsigned int ki
 	self->journal.head = head + 1;
 }
 
-static int call(unsigned int kind, uint64_t value)
+static int call_module(union wattr_self *self, unsigned int kind, uint64_t value)
 {
 	static const unsigned long requests[] = {
 		[WATTR_ENTRY_SET] = WATTR_IOC_SET_TAG,
 		[WATTR_ENTRY_DEFER] = WATTR_IOC_DEFER,
 		[WATTR_ENTRY_SPEND] = WATTR_IOC_SPEND,
+		[WATTR_ENTRY_CALL] = WATTR_IOC_COUNT_CALL,
 	};
 
-	return wattr_device_call(requests[kind], &value);
+	return wattr_self_call(self, requests[kind], &value);
 }
 
 /* For a process that has lost the device: a switch also empties the journal. */
@@ -50,15 +57,18 @@ static void sleep_for_room(const union wattr_self *self)
 	errno = saved_errno;
 }
 
-static void deliver(union wattr_self *self, unsigned int kind, uint64_t value)
+static void deliver_entry(union wattr_self *self, unsigned int kind, uint64_t value)
 {
 	if (!has_room(self, self->journal.head)) {
-		if (!call(kind, value) || !self->has_stamps || !self->journal.attached)
+		/* A module of release 0.1.0 counts no calls. */
+		if (kind == WATTR_ENTRY_CALL && !wattr_status->budget_generation)
+			return;
+		if (!call_module(self, kind, value) || !self->has_stamps || !self->journal.attached)
 			return;
 		/* It is empty then, even if the module holds back credit until its next replay. */
 		sleep_for_room(self);
 	}
-	append(self, self->journal.head, kind, value);
+	append_entry(self, self->journal.head, kind, value);
 }
 
 /* A handler's tag may have reached the module before ours, and yet be the later one. */
@@ -68,43 +78,43 @@ __attribute__((noinline)) static wattr_tag_t resolve_interruption(union wattr_se
 	self->busy = 0;
 	wattr_barrier();
 	if (self->journal.attached)
-		call(WATTR_ENTRY_SET, self->tag);
+		call_module(self, WATTR_ENTRY_SET, self->tag);
 	return before;
 }
 
-static inline wattr_tag_t finish(union wattr_self *self, wattr_tag_t before)
+static inline wattr_tag_t finish_entry(union wattr_self *self, wattr_tag_t before)
 {
 	wattr_barrier();
 	self->busy -= APPENDING;
 	return unlikely(self->busy) ? resolve_interruption(self, before) : before;
 }
 
-static inline wattr_tag_t exchange(union wattr_self *self, unsigned int kind, uint64_t value)
+static inline wattr_tag_t exchange_tag(union wattr_self *self, unsigned int kind, uint64_t value)
 {
 	wattr_tag_t before = self->tag;
 
-	if (kind != WATTR_ENTRY_SPEND)
+	if (changes_tag(kind))
 		self->tag = value;
 	return before;
 }
 
 /* With self->busy set. */
-__attribute__((noinline)) static wattr_tag_t record_slowly(uint64_t value, unsigned int kind,
-							   union wattr_self *self)
+__attribute__((noinline)) static wattr_tag_t log_entry_slowly(uint64_t value, unsigned int kind,
+							      union wattr_self *self)
 {
 	bool ready = wattr_self_ready(self);
-	wattr_tag_t before = exchange(self, kind, value);
+	wattr_tag_t before = exchange_tag(self, kind, value);
 
 	if (ready) {
-		if (kind != WATTR_ENTRY_SPEND && *wattr_names_in_doubt)
+		if (changes_tag(kind) && *wattr_names_in_doubt)
 			wattr_names_ensure_for(value, self->owner);
-		deliver(self, kind, value);
+		deliver_entry(self, kind, value);
 	}
-	return finish(self, before);
+	return finish_entry(self, before);
 }
 
 /* The thread has no page yet, or a signal handler has interrupted an append. */
-__attribute__((noinline)) static wattr_tag_t record_while_busy(uint64_t value, unsigned int kind)
+__attribute__((noinline)) static wattr_tag_t log_entry_while_busy(uint64_t value, unsigned int kind)
 {
 	union wattr_self *self = wattr_self_page();
 	wattr_tag_t before;
@@ -113,46 +123,47 @@ __attribute__((noinline)) static wattr_tag_t record_while_busy(uint64_t value, u
 		return 0;
 	if (!self->busy) {
 		self->busy = APPENDING;
-		return record_slowly(value, kind, self);
+		return log_entry_slowly(value, kind, self);
 	}
-	before = exchange(self, kind, value);
-	if (kind != WATTR_ENTRY_SPEND)
+	before = exchange_tag(self, kind, value);
+	if (changes_tag(kind))
 		self->busy |= INTERRUPTED;
 	if (self->journal.attached)
-		call(kind, value);
+		call_module(self, kind, value);
 	return before;
 }
 
-__attribute__((always_inline)) static inline wattr_tag_t record(unsigned int kind, uint64_t value)
+__attribute__((always_inline)) static inline wattr_tag_t log_entry(unsigned int kind,
+								   uint64_t value)
 {
 	union wattr_self *self = wattr_self;
 	wattr_tag_t before;
 	uint32_t head;
 
 	if (unlikely(self->busy))
-		return record_while_busy(value, kind);
+		return log_entry_while_busy(value, kind);
 	self->busy = APPENDING;
 	wattr_barrier();
 	head = self->journal.head;
 	if (unlikely(!has_room(self, head)))
-		return record_slowly(value, kind, self);
-	if (kind != WATTR_ENTRY_SPEND && unlikely(*wattr_names_in_doubt) &&
+		return log_entry_slowly(value, kind, self);
+	if (changes_tag(kind) && unlikely(*wattr_names_in_doubt) &&
 	    wattr_memo_is_stale(wattr_names_find(value), value, self->owner))
-		return record_slowly(value, kind, self);
+		return log_entry_slowly(value, kind, self);
 
-	before = exchange(self, kind, value);
-	append(self, head, kind, value);
-	return finish(self, before);
+	before = exchange_tag(self, kind, value);
+	append_entry(self, head, kind, value);
+	return finish_entry(self, before);
 }
 
 wattr_tag_t wattr_tag_set(wattr_tag_t tag)
 {
-	return record(WATTR_ENTRY_SET, tag);
+	return log_entry(WATTR_ENTRY_SET, tag);
 }
 
 void wattr_defer(wattr_tag_t fallback)
 {
-	record(WATTR_ENTRY_DEFER, fallback);
+	log_entry(WATTR_ENTRY_DEFER, fallback);
 }
 
 wattr_tag_t wattr_tag_get(void)
@@ -160,16 +171,16 @@ wattr_tag_t wattr_tag_get(void)
 	return wattr_self->tag;
 }
 
+void wattr_count_call(void)
+{
+	log_entry(WATTR_ENTRY_CALL, 1);
+}
+
 void wattr_count_units(uint64_t units)
 {
-	union wattr_self *self;
-
 	if (!units)
 		return;
-	record(WATTR_ENTRY_SPEND, units);
-	self = wattr_self;
-	if (units < self->lease_units)
-		self->lease_units -= units;
-	else if (self->lease_until)
-		self->lease_until = 0;
+	log_entry(WATTR_ENTRY_SPEND, units);
+	if (wattr_status->budgets)
+		wattr_leases_spend(wattr_self, units);
 }

@@ -169,7 +169,7 @@ static int call_with_labels(unsigned long request, void *argument, struct wattr_
 	*path = (struct wattr_path){ name->root, (uintptr_t)labels, name->path_bytes };
 	copy_path(labels, name);
 	unlock();
-	result = wattr_device_call(request, argument);
+	result = wattr_self_call(wattr_self, request, argument);
 	path->labels = 0;
 	return result;
 }

@@ -4,7 +4,8 @@
 
 #include <wattr/budget.h>
 
-#include "self.h"
+#include "lease.h"
+#include "names.h"
 
 #define NS_PER_MS 1000000
 
@@ -13,55 +14,93 @@ static inline uint64_t lease_clock(const union wattr_self *self)
 	return likely(self->has_stamps) ? wattr_stamp() : (uint64_t)wattr_coarse_ms();
 }
 
-__attribute__((noinline)) static int64_t ask(uint64_t max_sleep_ns)
+static void take_lease(union wattr_self *self, uint32_t cover, const struct wattr_pace *answer)
 {
-	struct wattr_pace request = { .max_sleep_ns = max_sleep_ns };
+	uint64_t ticks_per_ms = self->has_stamps ? wattr_status->stamp_khz : 1;
+	struct wattr_lease *lease = wattr_lease_place(self, cover);
+
+	lease->until = 0;
+	lease->cover = cover;
+	lease->tag = self->tag;
+	lease->units = answer->lease_units;
+	if (answer->lease_ns)
+		lease->until = lease_clock(self) + answer->lease_ns * ticks_per_ms / NS_PER_MS;
+}
+
+/* A module of release 0.1.0 tells no cover, and knows only each worker's own delay. */
+static int call_module(union wattr_self *self, struct wattr_ask *request)
+{
+	return wattr_self_call(
+		self, wattr_status->budget_generation ? WATTR_IOC_ASK : WATTR_IOC_PACE, request);
+}
+
+/* The kind is 0 or WATTR_COVER_ADMISSION. */
+__attribute__((noinline)) static int64_t ask_module(uint64_t max_sleep_ns, uint32_t kind)
+{
+	struct wattr_ask request = { .pace.max_sleep_ns = max_sleep_ns };
 	union wattr_self *self = wattr_self_page();
-	uint64_t ticks_per_ms;
+	uint32_t cover = WATTR_COVER_UNKNOWN;
 	int err;
 
 	/* In the middle of a tag change, the module may still have the tag before. */
 	if (!self || self->busy || !wattr_self_ready(self) || !wattr_status->budgets)
 		return 0;
-	self->lease_until = 0;
-	err = wattr_device_call(WATTR_IOC_PACE, &request);
+	/* A tag that has lost its labels would seem to be under no budget. */
+	if (*wattr_names_in_doubt)
+		wattr_names_ensure_for(self->tag, self->owner);
+	request.flags = kind ? WATTR_ASK_ADMISSION : 0;
+	err = call_module(self, &request);
 	if (err)
 		return err == -EINTR ? err : 0;
 
-	ticks_per_ms = self->has_stamps ? wattr_status->stamp_khz : 1;
-	self->lease_tag = self->tag;
-	self->lease_units = request.lease_units;
-	self->lease_until = lease_clock(self) + request.lease_ns * ticks_per_ms / NS_PER_MS;
-	return (int64_t)request.delay_ns;
+	/* Without a tag of its own, the thread has a base tag that others can change. */
+	if (self->tag && request.generation &&
+	    request.generation == wattr_status->budget_generation) {
+		cover = request.cover;
+		wattr_cover_remember(wattr_cover_hash(self->tag, self->owner, request.generation),
+				     cover);
+	}
+	if (cover)
+		take_lease(self, cover | kind, &request.pace);
+	return (int64_t)request.pace.delay_ns;
 }
 
-static inline int64_t pace(uint64_t max_sleep_ns)
+__attribute__((always_inline)) static inline int64_t pace(uint64_t max_sleep_ns, uint32_t kind)
 {
-	const union wattr_self *self = wattr_self;
-	uint64_t until;
+	union wattr_self *self = wattr_self;
+	const struct wattr_lease *lease;
+	uint32_t cover;
 
 	/* A process that has only inherited a base tag is not connected yet. */
-	if (likely(!wattr_status->budgets && wattr_status->abi_version))
+	if (!wattr_status->budgets && likely(wattr_status->abi_version))
 		return 0;
-	until = self->lease_until;
-	if (likely(until && self->lease_tag == self->tag && lease_clock(self) < until))
+	cover = wattr_cover_of(self);
+	if (!cover)
 		return 0;
-	return ask(max_sleep_ns);
+	lease = wattr_lease_find(self, cover | kind);
+	if (likely(lease && lease->until && lease_clock(self) < lease->until))
+		return 0;
+	return ask_module(max_sleep_ns, kind);
 }
 
 int wattr_pace(void)
 {
-	return (int)pace(UINT64_MAX);
+	return (int)pace(UINT64_MAX, 0);
 }
 
 int64_t wattr_pace_within(uint64_t max_sleep_ns)
 {
-	return pace(max_sleep_ns);
+	return pace(max_sleep_ns, 0);
 }
 
 int64_t wattr_pace_delay(void)
 {
-	return pace(0);
+	return pace(0, 0);
+}
+
+int64_t wattr_admission_delay(void)
+{
+	return pace(0, WATTR_COVER_ADMISSION);
 }
 
 int wattr_spend(uint64_t units)

@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "lease.h"
 #include "names.h"
 #include "self.h"
 
@@ -50,6 +51,27 @@ union wattr_self *wattr_self_page(void)
 	return page;
 }
 
+/*
+ * Checking that the descriptor is still the device's costs as much as the call.
+ * So a thread checks once in a millisecond, and whenever a call fails.
+ */
+int wattr_self_call(union wattr_self *self, unsigned long request, void *argument)
+{
+	uint64_t now;
+	int result;
+
+	if (!self->has_stamps)
+		return wattr_device_call(request, argument);
+	now = wattr_stamp();
+	if (likely(now - self->checked_at < wattr_status->stamp_khz)) {
+		result = wattr_device_call_unchecked(request, argument);
+		if (likely(result >= 0) || result == -EINTR || result == -EDQUOT)
+			return result;
+	}
+	self->checked_at = now;
+	return wattr_device_call(request, argument);
+}
+
 static bool may_read_stamps(void)
 {
 	int saved_errno = errno, mode = PR_TSC_ENABLE;
@@ -88,7 +110,7 @@ static int attach(union wattr_self *self)
 	if (err && !self->by_ioctl)
 		return err;
 
-	self->lease_until = 0;
+	wattr_leases_end(self);
 	self->has_stamps = !err && !(request.flags & WATTR_ATTACH_NO_STAMPS);
 	if (err)
 		request.uid = geteuid();

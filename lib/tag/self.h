@@ -18,6 +18,16 @@
  */
 #define wattr_barrier() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
+#define WATTR_LEASES 32
+
+/* See lease.h.  A signal handler may change it between any two instructions. */
+struct wattr_lease {
+	volatile uint64_t until; /* in stamps, or else coarse ms; 0 is no lease */
+	volatile uint32_t cover;
+	volatile wattr_tag_t tag;
+	uint64_t units;
+};
+
 /* A fork wipes it, so all zeros must mean: untagged, and not attached. */
 union wattr_self {
 	struct wattr_journal journal;
@@ -32,10 +42,8 @@ union wattr_self {
 		long long retry_at_ms;
 		wattr_tag_t base;
 
-		/* No need to pace under this tag until then, in stamps or else coarse ms. */
-		volatile wattr_tag_t lease_tag;
-		volatile uint64_t lease_until;
-		uint64_t lease_units;
+		uint64_t checked_at; /* the stamp at which the descriptor was last checked */
+		struct wattr_lease leases[WATTR_LEASES];
 	};
 };
 
@@ -53,6 +61,9 @@ static inline bool wattr_self_ready(union wattr_self *self)
 {
 	return likely(self->journal.attached) || wattr_self_try_attach(self);
 }
+
+/* wattr_device_call(), made cheaper for a thread that calls often. */
+int wattr_self_call(union wattr_self *self, unsigned long request, void *argument);
 
 static inline uint64_t wattr_stamp(void)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Budgets.  A budget covers every thread whose tag is at or below its own, and
- * a thread sleeps for it only at a safe point.  The four pacing calls are
+ * a thread sleeps for it only at a safe point.  The pacing calls are
  * async-signal-safe, leave errno alone, and return 0 without the module.
  */
 #ifndef WATTR_BUDGET_H
@@ -34,6 +34,16 @@ int64_t wattr_pace_within(uint64_t max_sleep_ns);
  * Return: for how many nanoseconds to put off work under the thread's tag.
  */
 int64_t wattr_pace_delay(void);
+
+/**
+ * wattr_admission_delay() - for a server that refuses new work instead of sleeping
+ *
+ * Unlike wattr_pace_delay(), it looks at each budget's whole debt, whoever ran it
+ * up.  So the answer is the same for every worker of a pool.
+ *
+ * Return: for how many nanoseconds the budgets over the thread's tag stay in debt.
+ */
+int64_t wattr_admission_delay(void);
 
 /**
  * wattr_spend() - count a cost of the application's own, then pace

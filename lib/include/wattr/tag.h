@@ -56,6 +56,13 @@ wattr_tag_t wattr_tag_get(void);
 void wattr_defer(wattr_tag_t fallback);
 
 /**
+ * wattr_count_call() - count one more request under the calling thread's tag
+ *
+ * Like wattr_tag_set(), it is async-signal-safe and makes no system call.
+ */
+void wattr_count_call(void);
+
+/**
  * wattr_set_base() - set the tag that applies while the thread's own is 0
  * @tag: the tag, or 0 for none
  *
