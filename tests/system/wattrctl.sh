@@ -23,12 +23,25 @@ started() {
 	wait_for 60 test -e ready
 }
 
+# in_cgroup PATH COMMAND...: becomes COMMAND, so run it in the background or in a subshell.
+in_cgroup() {
+	mkdir -p "/sys/fs/cgroup/$1"
+	echo 0 >"/sys/fs/cgroup/$1/cgroup.procs"
+	exec "${@:2}"
+}
+
+# cgroup_cpu_ns PATH: by the kernel's own count.
+cgroup_cpu_ns() {
+	awk '$1 == "usage_usec" { print $2 "000" }' "/sys/fs/cgroup/$1/cpu.stat"
+}
+
 # Until the end of the test, which puts the module's parameters back.
 keep_parameters() {
 	local name
 
 	declare -gA PARAMETERS
-	for name in enabled max_rows max_owner_rows max_owner_threads max_children; do
+	for name in enabled max_rows max_owner_rows max_owner_threads max_children max_commands \
+		untagged causes; do
 		PARAMETERS[$name]=$(<"/sys/module/wattr/parameters/$name")
 	done
 	trap 'tap_stop_jobs; restore_parameters' EXIT

@@ -70,6 +70,16 @@ char *label_path(const struct wattr_snapshot *snapshot, wattr_tag_t tag)
 	return xstrdup(text);
 }
 
+const char *label_from_cgroup(const struct wattr_snapshot *snapshot, const struct wattr_row *row,
+			      const char *key)
+{
+	const struct wattr_work *work = wattr_row_work(row);
+
+	if (!work->cgroup || wattr_snapshot_label(snapshot, work->tag, key))
+		return NULL;
+	return wattr_snapshot_work_label(snapshot, work, key);
+}
+
 static const char *work_remainder(const struct wattr_work *work)
 {
 	if (work->flags & WATTR_ROW_REST)

@@ -42,6 +42,10 @@ char *label_path(const struct wattr_snapshot *snapshot, wattr_tag_t tag);
 size_t label_innermost(const struct wattr_snapshot *snapshot, wattr_tag_t tag,
 		       const struct wattr_name *names[WATTR_MAX_PATH_NAMES]);
 
+/* The value of "unit", "container" or "cgroup", unless the row's own path has that key; or NULL. */
+const char *label_from_cgroup(const struct wattr_snapshot *snapshot, const struct wattr_row *row,
+			      const char *key);
+
 /* As label_path(), with "(other)" added, or "(rest)" or "(no labels)" in its place. */
 char *label_row(const struct wattr_snapshot *snapshot, const struct wattr_row *row);
 char *label_work(const struct wattr_snapshot *snapshot, const struct wattr_work *work);

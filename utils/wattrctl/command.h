@@ -19,5 +19,6 @@ int command_tag(int argc, char **argv);
 int command_threads(int argc, char **argv);
 int command_top(int argc, char **argv);
 int command_watch(int argc, char **argv);
+int command_why(int argc, char **argv);
 
 #endif

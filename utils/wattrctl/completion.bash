@@ -13,7 +13,7 @@ _wattrctl_section() {
 }
 
 _wattrctl_keys() {
-	echo uid host tag
+	echo uid host tag unit container cgroup command
 	"${words[0]}" snapshot --top 1 --format json 2>/dev/null |
 		sed -n 's/^  {"tag": "[^"]*", "parent": [^,]*, "key": "\([a-z0-9_]*\)".*/\1/p' | sort -u
 }
@@ -32,7 +32,7 @@ _wattrctl_value() {
 	case ${command[0]} in
 	snapshot) formats+=' folded pprof' ;;
 	report | merge) formats+=' folded pprof html' ;;
-	run) formats='table json' ;;
+	run | why) formats='table json' ;;
 	esac
 
 	case $prev in
@@ -43,7 +43,8 @@ _wattrctl_value() {
 		COMPREPLY=($(compgen -S = -W "$(_wattrctl_keys)" -- "$cur"))
 		compopt -o nospace
 		;;
-	--sort) COMPREPLY=($(compgen -W 'cpu wait blocked switches sets units throttled memory energy' -- "$cur")) ;;
+	--sort) COMPREPLY=($(compgen -W 'cpu wait blocked switches sets units throttled memory energy
+		calls iowait read written minflt majflt' -- "$cur")) ;;
 	-o | --output) _wattrctl_list "$(_wattrctl_section Columns "${command[@]}")" ;;
 	--uid) COMPREPLY=($(compgen -u -- "$cur")) ;;
 	-p | --pid) _pids ;;
@@ -60,7 +61,7 @@ _wattrctl_options() {
 	'budget clear') echo --all --uid --help ;;
 	*)
 		"${words[0]}" "${command[@]}" --help 2>/dev/null |
-			sed -n '/--all /d; s/^  \(-., \|    \)\(--[a-z-]*\).*/\2/p'
+			sed -n '/--all .*budget/d; s/^  \(-., \|    \)\(--[a-z-]*\).*/\2/p'
 		;;
 	esac
 }
@@ -89,7 +90,8 @@ _wattrctl() {
 	elif [[ ${command[*]} == budget ]]; then
 		COMPREPLY=($(compgen -W 'set clear list' -- "$cur"))
 	elif [[ ${command[0]} == limits ]]; then
-		COMPREPLY=($(compgen -S = -W 'max_rows max_owner_rows max_owner_threads max_children' -- "$cur"))
+		COMPREPLY=($(compgen -S = -W 'max_rows max_owner_rows max_owner_threads max_children
+			max_commands untagged causes' -- "$cur"))
 		compopt -o nospace
 	elif [[ ${command[0]} == merge ]]; then
 		_filedir

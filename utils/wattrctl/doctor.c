@@ -4,6 +4,7 @@
 #include <grp.h>
 #include <inttypes.h>
 #include <math.h>
+#include <mntent.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -102,8 +103,8 @@ static bool check_device(void)
 static struct wattr_snapshot *check_module(unsigned int *via)
 {
 	struct wattr_snapshot *host;
-	int netlink_err = wattr_snapshot_take(WATTR_VIA_NETLINK, &host);
-	int err = netlink_err ? wattr_snapshot_take(0, &host) : 0;
+	int netlink_err = wattr_snapshot_take(WATTR_DUMP_ALL_WORK | WATTR_VIA_NETLINK, &host);
+	int err = netlink_err ? wattr_snapshot_take(WATTR_DUMP_ALL_WORK, &host) : 0;
 	uint64_t version;
 
 	if (err) {
@@ -123,7 +124,11 @@ static struct wattr_snapshot *check_module(unsigned int *via)
 	if (version < WATTR_ABI_VERSION)
 		print_remedy("stop what uses the module, and load the one that came with wattrctl");
 
-	if (netlink_err) {
+	if (netlink_err == -EPERM) {
+		print_finding(NOTE, "netlink",
+			      "outside the host's pid namespace, it needs CAP_PERFMON");
+		print_remedy("wattrctl uses the device, and works all the same");
+	} else if (netlink_err) {
 		print_finding(NOTE, "netlink", "the family does not answer here");
 		print_remedy("run wattrd in the host's network namespace");
 	} else {
@@ -142,6 +147,44 @@ static void check_journal(const struct wattr_snapshot *host)
 		      "not usable: times are exact, but each tag change is a system call");
 	print_remedy(
 		"the kernel distrusts the CPU's counter; see 'dmesg | grep -i -e tsc -e clocksource'");
+}
+
+static bool is_mounted(const char *type)
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	const struct mntent *mount;
+	bool found = false;
+
+	if (!mounts)
+		return false;
+	while (!found && (mount = getmntent(mounts)))
+		found = !strcmp(mount->mnt_type, type);
+	endmntent(mounts);
+	return found;
+}
+
+static void check_whole_host(const struct wattr_snapshot *host)
+{
+	const char *lack = module_explain_lack(host, WATTR_HOST_UNTAGGED);
+
+	if (lack) {
+		print_finding(NOTE, "cgroups", "%s", lack);
+	} else if (is_mounted("cgroup2")) {
+		print_finding(GOOD, "cgroups", "rows go by cgroup, unit, container and command");
+	} else {
+		print_finding(NOTE, "cgroups", "%s, so untagged rows go by command alone",
+			      is_mounted("cgroup") ? "only cgroup v1 is mounted" :
+						     "cgroup v2 is not mounted");
+		print_remedy(
+			"for units and containers, boot with systemd.unified_cgroup_hierarchy=1");
+	}
+	if (!module_knows_all_work(host))
+		return;
+	lack = module_explain_lack(host, WATTR_HOST_CAUSES);
+	if (lack)
+		print_finding(NOTE, "causes", "%s", lack);
+	else
+		print_finding(GOOD, "causes", "culprits, wakers, faults and I/O are counted");
 }
 
 /* Alternates between two tags, and adds up each one's time by the thread's CPU clock. */
@@ -272,6 +315,13 @@ static void check_limits(const struct wattr_snapshot *before, const struct wattr
 		print_remedy(losses[i].remedy);
 		any = true;
 	}
+	if (wattr_snapshot_figure(after, WATTR_FIGURE_COMMAND_EVICTIONS)) {
+		print_finding(NOTE, "limits", "commands and removed cgroups evicted: %" PRIu64,
+			      wattr_snapshot_figure(after, WATTR_FIGURE_COMMAND_EVICTIONS));
+		print_remedy(
+			"totals stay exact; for more detail, raise max_commands with 'sudo wattrctl limits'");
+		any = true;
+	}
 	if (!any)
 		print_finding(GOOD, "limits", "none has been hit");
 }
@@ -356,9 +406,11 @@ int command_doctor(int argc, char **argv)
 		return EXIT_FAILURE;
 	can_tag = check_device() && module_has_flag(before, WATTR_HOST_ENABLED);
 	check_journal(before);
+	if (module_has_flag(before, WATTR_HOST_ENABLED))
+		check_whole_host(before);
 	if (can_tag)
 		check_accuracy();
-	after = module_take(via);
+	after = module_take(WATTR_DUMP_ALL_WORK | via);
 	check_limits(before, after);
 	wattr_snapshot_free(after);
 	wattr_snapshot_free(before);

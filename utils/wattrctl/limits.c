@@ -28,6 +28,16 @@ static const struct limit {
 	{ WATTR_FIGURE_MAX_ROWS, WATTR_FIGURE_ROWS },
 	{ WATTR_FIGURE_MAX_OWNER_ROWS, WATTR_FIGURE_OWNER_ROWS },
 	{ WATTR_FIGURE_MAX_OWNER_THREADS, WATTR_FIGURE_THREADS },
+	{ WATTR_FIGURE_MAX_COMMANDS, WATTR_FIGURE_COMMANDS },
+};
+
+/* The parameters that are 0 or 1. */
+static const struct toggle {
+	const char *name;
+	unsigned int host_flag;
+} toggles[] = {
+	{ "untagged", WATTR_HOST_UNTAGGED },
+	{ "causes", WATTR_HOST_CAUSES },
 };
 
 static const struct field fields[] = {
@@ -45,8 +55,10 @@ static void write_parameter(const char *name, const char *value)
 
 	snprintf(path, sizeof(path), MODULE_DIRECTORY "/parameters/%s", name);
 	fd = open(path, O_WRONLY | O_CLOEXEC);
-	if (fd < 0 && errno == ENOENT)
+	if (fd < 0 && errno == ENOENT && access(MODULE_DIRECTORY, F_OK))
 		die("%s", module_explain(-ENOENT));
+	if (fd < 0 && errno == ENOENT)
+		die("the loaded module is older than wattrctl, and has no parameter %s", name);
 	if (fd < 0 && (errno == EACCES || errno == EROFS))
 		die("only the host's root can change the module's parameters; use sudo");
 	if (fd < 0 || write(fd, value, strlen(value)) < 0)
@@ -105,6 +117,14 @@ static void check_setting(char *setting)
 				  MAX_LIMIT, value);
 		return;
 	}
+	for (size_t i = 0; i < ARRAY_SIZE(toggles); i++) {
+		suggest_consider(&nearest, toggles[i].name);
+		if (strcmp(setting, toggles[i].name))
+			continue;
+		if (strcmp(value, "0") && strcmp(value, "1"))
+			die_usage("%s takes 0 or 1, not '%s'", setting, value);
+		return;
+	}
 	suggest_consider(&nearest, CHILDREN);
 	die_usage("there is no limit '%s'%s", setting, suggest_hint(&nearest));
 }
@@ -143,13 +163,19 @@ static void print_losses(const struct wattr_snapshot *snapshot)
 			      WATTR_UNIT_BYTES));
 }
 
-static void list_limits(struct listing *listing, unsigned int via)
+static void print_toggles(const struct wattr_snapshot *snapshot)
 {
-	bool for_people = listing->view.format == FORMAT_TABLE && !listing->view.no_headings;
-	struct wattr_snapshot *snapshot = module_take(via);
+	fputs("\nSwitches:", stdout);
+	for (size_t i = 0; i < ARRAY_SIZE(toggles); i++)
+		printf(" %s=%d", toggles[i].name, module_has_flag(snapshot, toggles[i].host_flag));
+	putchar('\n');
+}
 
-	listing_begin(listing, snapshot);
+static void list_row_limits(struct listing *listing, const struct wattr_snapshot *snapshot,
+			    bool of_all_work)
+{
 	for (size_t i = 0; i < ARRAY_SIZE(limits); i++) {
+		unsigned int flags = wattr_figure_flags(limits[i].figure);
 		const struct cell cells[] = {
 			{ .text = wattr_figure_describe(limits[i].figure)->key },
 			{ .missing = true },
@@ -157,10 +183,24 @@ static void list_limits(struct listing *listing, unsigned int via)
 			{ .number = wattr_snapshot_figure(snapshot, limits[i].use) },
 		};
 
-		listing_add(listing, cells);
+		if (!!(flags & WATTR_FIGURE_IS_OF_ALL_WORK) == of_all_work)
+			listing_add(listing, cells);
 	}
+}
+
+static void list_limits(struct listing *listing, unsigned int via)
+{
+	bool for_people = listing->view.format == FORMAT_TABLE && !listing->view.no_headings;
+	struct wattr_snapshot *snapshot = module_take(WATTR_DUMP_ALL_WORK | via);
+
+	listing_begin(listing, snapshot);
+	list_row_limits(listing, snapshot, false);
 	list_children(listing, snapshot);
+	if (module_knows_all_work(snapshot))
+		list_row_limits(listing, snapshot, true);
 	listing_end(listing);
+	if (for_people && module_knows_all_work(snapshot))
+		print_toggles(snapshot);
 	if (for_people)
 		print_losses(snapshot);
 	wattr_snapshot_free(snapshot);
@@ -177,6 +217,9 @@ static _Noreturn void print_help(const struct listing *listing)
 	      "  max_owner_rows=N       rows of one user\n"
 	      "  max_owner_threads=N    tagged threads of one user\n"
 	      "  max_children=N,...     one parent's children at each depth, from 1; 0 is no limit\n"
+	      "  max_commands=N         rows of untagged work on the host\n"
+	      "  untagged=0|1           count untagged work, and divide all work by cgroup\n"
+	      "  causes=0|1             count culprits, wakers, faults and I/O\n"
 	      "\n" OPTION_VIA_HELP,
 	      stdout);
 	listing_help(listing);

@@ -13,6 +13,7 @@ static const struct command {
 	const char *summary;
 } commands[] = {
 	{ "top", command_top, "show live who uses the CPU" },
+	{ "why", command_why, "show where some work's time went, and who made it wait" },
 	{ "snapshot", command_snapshot, "show who used the CPU" },
 	{ "watch", command_watch, "print what changed, at intervals" },
 	{ "report", command_report, "show a range of time from wattrd's history" },
@@ -31,7 +32,7 @@ static void print_help(void)
 {
 	puts("Usage: wattrctl COMMAND [OPTION...]\n"
 	     "\n"
-	     "Shows which query, tenant or request used this host's CPU.\n"
+	     "Shows which service, query or tenant used this host's CPU, and who made it wait.\n"
 	     "\n"
 	     "Commands:");
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)

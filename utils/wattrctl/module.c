@@ -2,10 +2,23 @@
 #include "module.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "message.h"
+#include "sleep.h"
+
+/* The device cgroup refuses with EPERM, where the file's mode would give EACCES. */
+static bool is_device_forbidden(void)
+{
+	int fd = open(WATTR_DEVICE_PATH, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return errno == EPERM;
+	close(fd);
+	return false;
+}
 
 const char *module_explain(int err)
 {
@@ -13,7 +26,16 @@ const char *module_explain(int err)
 	case ENOENT:
 		if (access(MODULE_DIRECTORY, F_OK))
 			return "the wattr module is not loaded; run 'sudo modprobe wattr'";
-		return "the wattr module is loaded, but out of reach from here; give this container " WATTR_DEVICE_PATH;
+		return "the wattr module is loaded, but " WATTR_DEVICE_PATH " is missing here; "
+		       "a unit with PrivateDevices=yes needs BindPaths=" WATTR_DEVICE_PATH
+		       " and DeviceAllow=" WATTR_DEVICE_PATH ", and a container needs the device";
+	case EPERM:
+		if (!is_device_forbidden())
+			return strerror(EPERM);
+		return "this cgroup may not open " WATTR_DEVICE_PATH
+		       "; a unit with PrivateDevices=yes "
+		       "or a DevicePolicy= needs DeviceAllow=" WATTR_DEVICE_PATH
+		       ", and a container needs the device";
 	case EACCES:
 		return "no permission to open " WATTR_DEVICE_PATH
 		       "; use sudo, or run 'sudo usermod -aG wattr USER' and log in again";
@@ -29,13 +51,20 @@ const char *module_explain(int err)
 	}
 }
 
+const char *module_explain_take(int err, unsigned int flags)
+{
+	if (flags & WATTR_VIA_NETLINK && err == -EPERM)
+		return "outside the host's pid namespace, netlink needs CAP_PERFMON; use '--via dev'";
+	return module_explain(err);
+}
+
 struct wattr_snapshot *module_take(unsigned int flags)
 {
 	struct wattr_snapshot *snapshot;
 	int err = wattr_snapshot_take(flags, &snapshot);
 
 	if (err)
-		die("%s", module_explain(err));
+		die("%s", module_explain_take(err, flags));
 	return snapshot;
 }
 
@@ -50,6 +79,21 @@ struct wattr_snapshot *module_diff(const struct wattr_snapshot *before,
 	return diff;
 }
 
+struct wattr_snapshot *module_take_span(unsigned int flags, int64_t interval_ns)
+{
+	struct wattr_snapshot *before = module_take(flags), *after, *diff;
+
+	module_warn_if_off(before);
+	if (!interval_ns)
+		return before;
+	sleep_for(interval_ns);
+	after = module_take(flags);
+	diff = module_diff(before, after);
+	wattr_snapshot_free(before);
+	wattr_snapshot_free(after);
+	return diff;
+}
+
 bool module_has_flag(const struct wattr_snapshot *snapshot, unsigned int host_flag)
 {
 	return wattr_snapshot_figure(snapshot, WATTR_FIGURE_FLAGS) & host_flag;
@@ -59,4 +103,31 @@ void module_warn_if_off(const struct wattr_snapshot *snapshot)
 {
 	if (!module_has_flag(snapshot, WATTR_HOST_ENABLED))
 		message("%s", module_explain(-ESHUTDOWN));
+}
+
+bool module_knows_all_work(const struct wattr_snapshot *snapshot)
+{
+	return wattr_snapshot_figure(snapshot, WATTR_FIGURE_MAX_COMMANDS);
+}
+
+const char *module_explain_lack(const struct wattr_snapshot *snapshot, unsigned int host_flag)
+{
+	if (module_has_flag(snapshot, host_flag))
+		return NULL;
+	if (!module_knows_all_work(snapshot))
+		return "the loaded module is older than wattrctl, and counts only tagged work; "
+		       "reload it";
+	if (host_flag == WATTR_HOST_UNTAGGED)
+		return "untagged work and cgroups are not counted; "
+		       "run 'sudo wattrctl limits untagged=1'";
+	return "culprits, wakers, faults and I/O are not counted; "
+	       "run 'sudo wattrctl limits causes=1'";
+}
+
+void module_warn_if_lacking(const struct wattr_snapshot *snapshot, unsigned int host_flag)
+{
+	const char *lack = module_explain_lack(snapshot, host_flag);
+
+	if (lack && module_has_flag(snapshot, WATTR_HOST_ENABLED))
+		message("%s", lack);
 }

@@ -10,9 +10,12 @@
 
 /* What an error of the library means, and what to do about it. */
 const char *module_explain(int err);
+const char *module_explain_take(int err, unsigned int flags);
 
 /* These end the program with a message if they fail. */
 struct wattr_snapshot *module_take(unsigned int flags);
+/* Waits for @interval_ns and gives the diff; or, for 0, all since the load. */
+struct wattr_snapshot *module_take_span(unsigned int flags, int64_t interval_ns);
 struct wattr_snapshot *module_diff(const struct wattr_snapshot *before,
 				   const struct wattr_snapshot *after);
 
@@ -20,5 +23,14 @@ bool module_has_flag(const struct wattr_snapshot *snapshot, unsigned int host_fl
 
 /* Warns if accounting is off, since counters that stand still would look like an idle host. */
 void module_warn_if_off(const struct wattr_snapshot *snapshot);
+
+/* The rest is for snapshots that were taken with WATTR_DUMP_ALL_WORK. */
+
+/* False for the module of release 0.1.0. */
+bool module_knows_all_work(const struct wattr_snapshot *snapshot);
+
+/* What to do if WATTR_HOST_UNTAGGED or WATTR_HOST_CAUSES is not set, and NULL if it is. */
+const char *module_explain_lack(const struct wattr_snapshot *snapshot, unsigned int host_flag);
+void module_warn_if_lacking(const struct wattr_snapshot *snapshot, unsigned int host_flag);
 
 #endif

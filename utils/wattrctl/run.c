@@ -23,6 +23,7 @@ struct run {
 	char **command;
 	enum view_format format;
 	bool quiet;
+	bool exec;
 	wattr_tag_t tag;
 	struct wattr_meter *base_meter; /* NULL without the module */
 };
@@ -35,6 +36,7 @@ static _Noreturn void print_help(void)
 	     "set tags of their own, and prints the times to standard error.\n"
 	     "Without the module, it says so and runs the program all the same.\n"
 	     "\n"
+	     "      --exec             become the program, as a systemd unit needs; print no times\n"
 	     "  -q, --quiet            do not print the times\n"
 	     "      --format FORMAT    of the times: table (a line of text) or json\n"
 	     "  -h, --help             show this help");
@@ -44,6 +46,7 @@ static _Noreturn void print_help(void)
 static void parse_options(struct run *run, int argc, char **argv)
 {
 	static const struct option options[] = {
+		{ "exec", no_argument, NULL, 'e' },
 		{ "quiet", no_argument, NULL, 'q' },
 		{ "format", required_argument, NULL, 'f' },
 		{ "help", no_argument, NULL, 'h' },
@@ -59,6 +62,8 @@ static void parse_options(struct run *run, int argc, char **argv)
 		}
 		if (option == 1)
 			run->tag_text = optarg;
+		else if (option == 'e')
+			run->exec = true;
 		else if (option == 'q')
 			run->quiet = true;
 		else if (option == 'f')
@@ -71,6 +76,8 @@ static void parse_options(struct run *run, int argc, char **argv)
 	if (!run->tag_text || optind == argc)
 		die_usage(
 			"run needs a tag and a command, as in 'wattrctl run job=dump -- pg_dump'");
+	if (run->exec && run->format != FORMAT_TABLE)
+		die_usage("--exec prints no times, so it takes no --format");
 	run->command = argv + optind;
 }
 
@@ -81,8 +88,12 @@ static void warn_untagged(const struct run *run, int err)
 
 static _Noreturn void become_command(const struct run *run)
 {
-	int err = run->base_meter ? wattr_meter_start(run->base_meter, run->tag) : 0;
+	int err = 0;
 
+	if (run->exec)
+		err = wattr_set_base(run->tag);
+	else if (run->base_meter)
+		err = wattr_meter_start(run->base_meter, run->tag);
 	if (err)
 		warn_untagged(run, err);
 	execvp(run->command[0], run->command);
@@ -207,6 +218,8 @@ int command_run(int argc, char **argv)
 
 	parse_options(&run, argc, argv);
 	run.tag = label_parse(run.tag_text, wattr_tag_child);
+	if (run.exec)
+		become_command(&run);
 	err = wattr_meter_new(&run.base_meter);
 	if (err)
 		warn_untagged(&run, err);

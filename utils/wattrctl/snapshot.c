@@ -15,7 +15,7 @@
 
 struct request {
 	struct view view;
-	unsigned int via;
+	unsigned int flags; /* for wattr_snapshot_take() */
 	int64_t interval_ns;
 	uint64_t count; /* 0 is for ever */
 };
@@ -25,14 +25,14 @@ static void print_help(const struct view *view)
 	if (view->repeated)
 		puts("Usage: wattrctl watch [OPTION...]\n"
 		     "\n"
-		     "Prints what each tag used in each interval.  JSON is one line an interval.\n"
+		     "Prints what each tag and command used in each interval.  JSON is one line an interval.\n"
 		     "\n"
 		     "  -i, --interval TIME    default 10s\n"
 		     "  -c, --count N          stop after N intervals");
 	else
 		puts("Usage: wattrctl snapshot [OPTION...]\n"
 		     "\n"
-		     "Shows what each tag has used since the module was loaded.\n"
+		     "Shows what each tag and command has used since the module was loaded.\n"
 		     "\n"
 		     "  -i, --interval TIME    wait, and show only what changed meanwhile");
 	fputs(OPTION_VIA_HELP, stdout);
@@ -65,7 +65,7 @@ static void parse_options(struct request *request, int argc, char **argv)
 			request->interval_ns = option_parse_interval(optarg);
 			break;
 		case 'v':
-			request->via = option_parse_via(optarg);
+			request->flags = option_parse_via(optarg);
 			break;
 		case 'h':
 			print_help(&request->view);
@@ -77,6 +77,7 @@ static void parse_options(struct request *request, int argc, char **argv)
 	}
 	option_refuse_arguments(argc, argv);
 	view_check(&request->view);
+	request->flags |= view_shows_all(&request->view) ? WATTR_DUMP_ALL_WORK : WATTR_DUMP_ROWS;
 }
 
 int command_snapshot(int argc, char **argv)
@@ -85,17 +86,9 @@ int command_snapshot(int argc, char **argv)
 	struct wattr_snapshot *snapshot;
 
 	parse_options(&request, argc, argv);
-	snapshot = module_take(WATTR_DUMP_ROWS | request.via);
-	module_warn_if_off(snapshot);
-	if (request.interval_ns) {
-		struct wattr_snapshot *before = snapshot, *after;
-
-		sleep_for(request.interval_ns);
-		after = module_take(WATTR_DUMP_ROWS | request.via);
-		snapshot = module_diff(before, after);
-		wattr_snapshot_free(before);
-		wattr_snapshot_free(after);
-	}
+	snapshot = module_take_span(request.flags, request.interval_ns);
+	if (request.view.all)
+		module_warn_if_lacking(snapshot, WATTR_HOST_UNTAGGED);
 	view_print(&request.view, snapshot, stdout);
 	wattr_snapshot_free(snapshot);
 	view_free(&request.view);
@@ -111,12 +104,12 @@ static struct wattr_snapshot *take_next(const struct request *request, int64_t *
 
 		*tick_ns = sleep_next_tick(*tick_ns, request->interval_ns);
 		sleep_until(*tick_ns);
-		err = wattr_snapshot_take(WATTR_DUMP_ROWS | request->via, &snapshot);
+		err = wattr_snapshot_take(request->flags, &snapshot);
 		if (!err)
 			return snapshot;
 		/* After a reload, only root can open the device until udev has set its mode. */
 		if (err != -ENOENT && err != -EACCES)
-			die("%s", module_explain(err));
+			die("%s", module_explain_take(err, request->flags));
 		if (!told)
 			message("the module has gone; waiting for it to come back");
 	}
@@ -145,8 +138,10 @@ int command_watch(int argc, char **argv)
 
 	parse_options(&request, argc, argv);
 	tick_ns = timestamp_now(CLOCK_MONOTONIC);
-	before = module_take(WATTR_DUMP_ROWS | request.via);
+	before = module_take(request.flags);
 	module_warn_if_off(before);
+	if (request.view.all)
+		module_warn_if_lacking(before, WATTR_HOST_UNTAGGED);
 	for (uint64_t done = 0; !request.count || done < request.count; done++) {
 		struct wattr_snapshot *after = take_next(&request, &tick_ns);
 		struct wattr_snapshot *diff = module_diff(before, after);

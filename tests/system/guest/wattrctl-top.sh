@@ -44,9 +44,24 @@ test_the_keys_group_drill_filter_sort_and_pause() {
 	press Left g 'tenant,Bad' Enter
 	see 'not a list of distinct keys'
 	press g Enter s s
-	see 'all tags, sorted by blocked.*問い合わせ.*acme'
+	see 'all rows, sorted by blocked.*問い合わせ.*acme'
 	press / 日本x BSpace Enter p
 	see $'1 row\n.*holding \'日本\''
+	quit_terminal
+}
+
+test_it_opens_on_units_and_says_why_one_waits() {
+	started in_cgroup top-db.service taskset -c 0 nice -n 5 workload set tenant=topdb touch ready burn 600s
+	started in_cgroup top-backup.service taskset -c 0 workload name gzip touch ready burn 600s
+	open_terminal 100 24 'wattrctl top --interval 500ms'
+	press / top- Enter
+	see $'by unit,.* unit=top-backup.service\n.* unit=top-db.service\n'
+	press Enter
+	see $'unit=top-backup.service > by command,.* command=gzip\n'
+	press Left / top-db Enter w
+	see 'time of unit=top-db.service went.*waiting for a CPU.*behind unit=top-backup.service,command=gzip'
+	press x Enter
+	see $'unit=top-db.service > by tenant,.* tenant=topdb\n'
 	quit_terminal
 }
 

@@ -88,7 +88,8 @@ test_limits_change_while_running_and_evictions_show() {
 	expect_eq "$(csv limits -o name,depth,limit)" "max_rows,,${PARAMETERS[max_rows]}
 max_owner_rows,,5000
 max_owner_threads,,${PARAMETERS[max_owner_threads]}
-max_children,2,20"
+max_children,2,20
+max_commands,,${PARAMETERS[max_commands]}"
 	workload set case=limits flood 100 key Bad
 	[[ $(wattrctl snapshot --where case=limits) =~ \
 		case=limits\ \(other\).*'rows evicted: '[1-9].*'labels refused: '[1-9] ]]

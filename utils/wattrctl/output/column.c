@@ -12,6 +12,7 @@
 static const struct column columns[] = {
 	{ "cpu%", COLUMN_PERCENT, WATTR_CPU_NS, "CPU time, in percent of one CPU" },
 	{ "wait%", COLUMN_PERCENT, WATTR_RUNQUEUE_NS, "waiting time, likewise" },
+	{ "cpu/call", COLUMN_PER_CALL, WATTR_CPU_NS, "CPU time for each call" },
 	{ "total", COLUMN_COUNTER, WATTR_CPU_NS, "in a tree: CPU time, children included" },
 	{ "own", COLUMN_OWN, WATTR_CPU_NS, "in a tree: CPU time without the children's" },
 	{ "labels", COLUMN_LABELS, 0, "the whole path" },
@@ -22,6 +23,7 @@ static const struct column columns[] = {
 	{ "birth", COLUMN_BIRTH, 0, "the row's serial number, in CSV" },
 	{ "other", COLUMN_OTHER, 0, "true for the time of evicted children" },
 	{ "rest", COLUMN_REST, 0, "true for the sum of what --top left out" },
+	{ "untagged", COLUMN_UNTAGGED, 0, "true for work under no tag" },
 	{ "from", COLUMN_FROM, 0, "the start of the span" },
 	{ "to", COLUMN_TO, 0, "the end of the span" },
 };
@@ -94,6 +96,34 @@ bool column_is_exported(const struct wattr_snapshot *snapshot, unsigned int coun
 	       wattr_snapshot_total(snapshot, counter);
 }
 
+bool column_is_counted(const struct wattr_row *row, unsigned int counter)
+{
+	return !(wattr_row_flags(row) & WATTR_ROW_UNTAGGED) || wattr_row_counter(row, counter) ||
+	       counter == WATTR_CPU_NS || counter == WATTR_RUNQUEUE_NS || counter == WATTR_SWITCHES;
+}
+
+static bool is_chosen(const struct view *view, const char *name)
+{
+	for (size_t i = 0; i < view->nr_columns; i++)
+		if (!strcmp(view->columns[i], name))
+			return true;
+	return false;
+}
+
+/* A key gets a column if a row has it from its cgroup.  A row's own label is in its path. */
+static void add_cgroup_key(struct list *list, const struct view *view,
+			   const struct wattr_snapshot *selected, const char *key)
+{
+	const struct wattr_row *row;
+
+	for (size_t i = 0; !is_chosen(view, key) && (row = wattr_snapshot_row(selected, i)); i++) {
+		if (label_from_cgroup(selected, row, key)) {
+			add_column(list, named_column(key));
+			return;
+		}
+	}
+}
+
 /* Labels come last, where their length pushes nothing off the screen. */
 static void add_for_table(struct list *list, const struct view *view,
 			  const struct wattr_snapshot *selected)
@@ -106,6 +136,8 @@ static void add_for_table(struct list *list, const struct view *view,
 		if (counter != WATTR_CPU_NS &&
 		    (column_in_use(selected, counter) || counter == view_sort_counter(view)))
 			add_column(list, counter_column(counter));
+	if (column_in_use(selected, WATTR_CALLS))
+		add_column(list, named_column("cpu/call"));
 	add_chosen(list, view);
 
 	if (view->tree) {
@@ -115,8 +147,11 @@ static void add_for_table(struct list *list, const struct view *view,
 	/* A uid may be another user on another host, so several hosts get numbers. */
 	if (!view->nr_by && !wattr_snapshot_host(selected))
 		add_column(list, named_column("host"));
-	if (!view->nr_by)
+	if (!view->nr_by) {
 		add_column(list, named_column(wattr_snapshot_host(selected) ? "owner" : "uid"));
+		add_cgroup_key(list, view, selected, "unit");
+		add_cgroup_key(list, view, selected, "container");
+	}
 	add_keys(list, view);
 }
 
@@ -134,6 +169,7 @@ static void add_for_csv(struct list *list, const struct view *view,
 			const struct wattr_snapshot *selected)
 {
 	static const char *const identity[] = { "host", "uid", "tag", "birth" };
+	static const char *const host_keys[] = { "cgroup", "unit", "container", "command" };
 
 	if (view->repeated) {
 		add_column(list, named_column("from"));
@@ -142,6 +178,10 @@ static void add_for_csv(struct list *list, const struct view *view,
 	for (size_t i = 0; !view->nr_by && i < ARRAY_SIZE(identity); i++)
 		add_column(list, named_column(identity[i]));
 	add_keys(list, view);
+	for (size_t i = 0; view->all && !view->nr_by && i < ARRAY_SIZE(host_keys); i++)
+		add_column(list, named_column(host_keys[i]));
+	if (view->all)
+		add_column(list, named_column("untagged"));
 	add_column(list, named_column("other"));
 	if (view->top)
 		add_column(list, named_column("rest"));
@@ -165,6 +205,15 @@ struct column *column_list(const struct view *view, const struct wattr_snapshot 
 	return list.at;
 }
 
+uint64_t column_unattributed_ns(const struct wattr_snapshot *snapshot)
+{
+	uint64_t untagged_ns = wattr_snapshot_figure(snapshot, WATTR_FIGURE_UNTAGGED_NS);
+	uint64_t in_rows_ns = wattr_snapshot_figure(snapshot, WATTR_FIGURE_COMMANDS_NS) +
+			      wattr_snapshot_figure(snapshot, WATTR_FIGURE_HIDDEN_COMMANDS_NS);
+
+	return untagged_ns > in_rows_ns ? untagged_ns - in_rows_ns : 0;
+}
+
 uint64_t column_span_ns(const struct wattr_snapshot *snapshot)
 {
 	uint64_t elapsed_ns = wattr_snapshot_figure(snapshot, WATTR_FIGURE_ELAPSED_NS);
@@ -180,7 +229,7 @@ uint64_t column_span_ns(const struct wattr_snapshot *snapshot)
 bool column_is_number(const struct column *column)
 {
 	return column->kind == COLUMN_COUNTER || column->kind == COLUMN_PERCENT ||
-	       column->kind == COLUMN_OWN;
+	       column->kind == COLUMN_OWN || column->kind == COLUMN_PER_CALL;
 }
 
 static char *text_or_empty(const char *text)
@@ -203,7 +252,7 @@ char *column_text(const struct column *column, const struct wattr_snapshot *snap
 		return label_path(snapshot, wattr_row_tag(row));
 	case COLUMN_KEY:
 		return text_or_empty(
-			wattr_snapshot_label(snapshot, wattr_row_tag(row), column->name));
+			wattr_snapshot_work_label(snapshot, wattr_row_work(row), column->name));
 	case COLUMN_HOST:
 		return text_or_empty(wattr_row_host(row));
 	case COLUMN_UID:
@@ -218,6 +267,8 @@ char *column_text(const struct column *column, const struct wattr_snapshot *snap
 		return xstrdup(wattr_row_flags(row) & WATTR_ROW_OTHER ? "true" : "false");
 	case COLUMN_REST:
 		return xstrdup(wattr_row_flags(row) & WATTR_ROW_REST ? "true" : "false");
+	case COLUMN_UNTAGGED:
+		return xstrdup(wattr_row_flags(row) & WATTR_ROW_UNTAGGED ? "true" : "false");
 	case COLUMN_FROM:
 		return xstrdup(timestamp_format(
 			buffer, wattr_snapshot_figure(snapshot, WATTR_FIGURE_FROM_NS)));

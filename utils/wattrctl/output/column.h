@@ -10,6 +10,7 @@ enum column_kind {
 	COLUMN_COUNTER,
 	COLUMN_PERCENT,
 	COLUMN_OWN,
+	COLUMN_PER_CALL,
 	COLUMN_LABELS,
 	COLUMN_KEY,
 	COLUMN_HOST,
@@ -19,6 +20,7 @@ enum column_kind {
 	COLUMN_BIRTH,
 	COLUMN_OTHER,
 	COLUMN_REST,
+	COLUMN_UNTAGGED,
 	COLUMN_FROM,
 	COLUMN_TO,
 };
@@ -43,10 +45,16 @@ bool column_in_use(const struct wattr_snapshot *snapshot, unsigned int counter);
 /* Whether JSON and CSV have a counter. */
 bool column_is_exported(const struct wattr_snapshot *snapshot, unsigned int counter);
 
+/* False for the counters that untagged work lacks, whose 0 would mislead. */
+bool column_is_counted(const struct wattr_row *row, unsigned int counter);
+
+/* Untagged CPU time that is in no row, such as that of interrupts on an idle CPU. */
+uint64_t column_unattributed_ns(const struct wattr_snapshot *snapshot);
+
 /* What 100 % of one CPU is. */
 uint64_t column_span_ns(const struct wattr_snapshot *snapshot);
 
-/* Whether the column shows a counter, as it is or as a percentage. */
+/* Whether the column shows a counter, as it is or divided by something. */
 bool column_is_number(const struct column *column);
 
 /* The value of any other column; empty if there is none.  The caller frees it. */

@@ -79,6 +79,13 @@ static struct tree *find_leaf(struct builder *builder, struct tree *node,
 		snprintf(number, sizeof(number), "%u", wattr_row_uid(row));
 		node = find_or_add_child(builder, node, "uid", number);
 	}
+	for (int i = 0; i < VIEW_NR_CGROUP_KEYS; i++) {
+		const char *key = view_cgroup_keys[i];
+		const char *value = label_from_cgroup(builder->selected, row, key);
+
+		if (value && (strcmp(key, "cgroup") || view_groups_by(builder->view, key)))
+			node = find_or_add_child(builder, node, key, value);
+	}
 	if (root)
 		node = find_or_add_child(builder, node, NULL, label_number(number, root));
 	for (size_t i = 0; i < count; i++)

@@ -17,7 +17,8 @@ struct tree {
 
 /*
  * The tree of what view_select() gave.  The host and the uid are its first levels
- * if the view groups by them.  With --tree, --top limits each node's children.
+ * if the view groups by them, and then come the unit and the container.
+ * With --tree, --top limits each node's children.
  */
 struct tree *tree_new(const struct view *view, const struct wattr_snapshot *selected);
 

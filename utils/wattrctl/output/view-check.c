@@ -9,11 +9,13 @@
 
 void view_help(const struct view *view)
 {
-	printf("      --by KEY,...       sum rows that agree in these labels, or uid, host, tag\n"
+	printf("      --by KEY,...       sum rows that agree in these keys: those of labels, and\n"
+	       "                         unit, container, cgroup, command, uid, host, tag\n"
 	       "      --where KEY=VALUE  only such rows; also KEY!=VALUE; may be repeated\n"
 	       "      --sort NAME        by a counter, largest first, or a key (default: cpu)\n"
 	       "      --top N            only the first N rows, and the rest summed in one\n"
 	       "      --tree             labels as a tree, with own and total time\n"
+	       "      --all              add untagged work and cgroups; a table always has them\n"
 	       "  -o, --output LIST      the columns; +LIST adds to the usual ones\n"
 	       "      --no-headings      only the rows\n"
 	       "      --format FORMAT    table, json, csv%s%s\n"
@@ -53,6 +55,8 @@ static void check_column(const struct view *view, const char *name)
 
 	if (column.kind == COLUMN_KEY && !is_label_key(name))
 		die_name("there is no column", name);
+	if (column.kind == COLUMN_UNTAGGED && !view_shows_all(view))
+		die_usage("the column 'untagged' needs --all");
 	if (view->tree && !column_is_number(&column) && column.kind != COLUMN_LABELS)
 		die_usage("a tree has no column '%s'; --by picks its levels", name);
 	if (view->nr_by && column.kind == COLUMN_KEY && !view_groups_by(view, name) &&
@@ -80,14 +84,36 @@ void view_check(const struct view *view)
 		die_usage("a profile is binary; send it to a file, as in '> wattr.pb.gz'");
 }
 
+static void check_host_key(const struct view *view, const struct wattr_snapshot *snapshot,
+			   const char *key)
+{
+	const struct wattr_row *row;
+
+	if (view_shows_all(view)) {
+		if (wattr_snapshot_row_count(snapshot) && !view_any_row_has(snapshot, key))
+			message("no row has a %s", key);
+		return;
+	}
+	for (size_t i = 0; (row = wattr_snapshot_row(snapshot, i)); i++)
+		if (!(wattr_row_flags(row) & WATTR_ROW_UNTAGGED) &&
+		    wattr_snapshot_label(snapshot, wattr_row_tag(row), key))
+			return;
+	message("no label has the key '%s'; in this format, the host's own needs --all", key);
+}
+
 /* An unknown key only gets a warning: labels come and go, and a script must not fail. */
-static void check_key(const struct wattr_snapshot *snapshot, const char *key, bool may_be_column)
+static void check_key(const struct view *view, const struct wattr_snapshot *snapshot,
+		      const char *key, bool may_be_column)
 {
 	struct suggestion nearest = { .word = key };
 	const char *last = "";
 
 	if (!is_label_key(key))
 		return;
+	if (view_is_cgroup_key(key) || !strcmp(key, "command")) {
+		check_host_key(view, snapshot, key);
+		return;
+	}
 	for (size_t i = 0; i < wattr_snapshot_name_count(snapshot); i++) {
 		const char *known = wattr_name_key(wattr_snapshot_name(snapshot, i));
 
@@ -104,6 +130,8 @@ static void check_key(const struct wattr_snapshot *snapshot, const char *key, bo
 	}
 	suggest_consider(&nearest, "uid");
 	suggest_consider(&nearest, "host");
+	for (int i = 0; i < VIEW_NR_CGROUP_KEYS; i++)
+		suggest_consider(&nearest, view_cgroup_keys[i]);
 	message("no label has the key '%s'%s", key, suggest_hint(&nearest));
 }
 
@@ -124,16 +152,16 @@ static void check_value(const struct wattr_snapshot *snapshot, const struct view
 void view_check_keys(const struct view *view, const struct wattr_snapshot *snapshot)
 {
 	for (size_t i = 0; i < view->nr_by; i++)
-		check_key(snapshot, view->by[i], false);
+		check_key(view, snapshot, view->by[i], false);
 	for (size_t i = 0; i < view->nr_where; i++) {
 		if (!view_groups_by(view, view->where[i].key))
-			check_key(snapshot, view->where[i].key, false);
+			check_key(view, snapshot, view->where[i].key, false);
 		check_value(snapshot, &view->where[i]);
 	}
 	for (size_t i = 0; i < view->nr_columns; i++)
 		if (column_find(view, view->columns[i]).kind == COLUMN_KEY &&
 		    !view_groups_by(view, view->columns[i]))
-			check_key(snapshot, view->columns[i], true);
+			check_key(view, snapshot, view->columns[i], true);
 	if (view_sort_counter(view) < 0 && !view_groups_by(view, view->sort))
-		check_key(snapshot, view->sort, true);
+		check_key(view, snapshot, view->sort, true);
 }

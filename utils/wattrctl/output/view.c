@@ -15,6 +15,8 @@ static const char *const format_names[] = {
 	[FORMAT_FOLDED] = "folded", [FORMAT_PPROF] = "pprof", [FORMAT_HTML] = "html",
 };
 
+const char *const view_cgroup_keys[] = { "unit", "container", "cgroup" };
+
 void view_split(char ***words, size_t *count, const char *list, const char *option)
 {
 	const char *at = list;
@@ -88,6 +90,9 @@ bool view_option(struct view *view, int option, const char *argument)
 	case VIEW_TREE:
 		view->tree = true;
 		return true;
+	case VIEW_ALL:
+		view->all = true;
+		return true;
 	case 'o':
 		view->more_columns |= *argument == '+' && !view->nr_columns;
 		view_split(&view->columns, &view->nr_columns, argument + (*argument == '+'), "-o");
@@ -153,6 +158,29 @@ static void add_condition(struct wattr_query *query, const struct view_filter *f
 		"--where", filter->key);
 }
 
+bool view_shows_all(const struct view *view)
+{
+	return view->all || view->format == FORMAT_TABLE || view->format == FORMAT_HTML;
+}
+
+bool view_is_cgroup_key(const char *key)
+{
+	for (int i = 0; i < VIEW_NR_CGROUP_KEYS; i++)
+		if (!strcmp(key, view_cgroup_keys[i]))
+			return true;
+	return false;
+}
+
+bool view_any_row_has(const struct wattr_snapshot *snapshot, const char *key)
+{
+	const struct wattr_row *row;
+
+	for (size_t i = 0; (row = wattr_snapshot_row(snapshot, i)); i++)
+		if (wattr_snapshot_work_label(snapshot, wattr_row_work(row), key))
+			return true;
+	return false;
+}
+
 struct wattr_query *view_query(const struct view *view)
 {
 	struct wattr_query *query;
@@ -162,6 +190,8 @@ struct wattr_query *view_query(const struct view *view)
 		check_key(wattr_query_by(query, view->by[i]), "--by", view->by[i]);
 	for (size_t i = 0; i < view->nr_where; i++)
 		add_condition(query, &view->where[i]);
+	if (!view_shows_all(view))
+		wattr_query_tagged_only(query);
 	return query;
 }
 
@@ -188,18 +218,38 @@ int view_sort_counter(const struct view *view)
 	return counter < 0 ? -1 : counter;
 }
 
+/* Whether a view without --by shows one of the cgroup's keys, or needs it for sorting. */
+static bool uses_cgroup_key(const struct view *view, const char *key)
+{
+	bool has_usual_columns = !view->nr_columns || view->more_columns || view->tree;
+
+	if (view->sort && !strcmp(view->sort, key))
+		return true;
+	for (size_t i = 0; i < view->nr_columns; i++)
+		if (!strcmp(view->columns[i], key))
+			return true;
+	return has_usual_columns && strcmp(key, "cgroup");
+}
+
+/* Joins the rows that differ only in what will not be shown, such as their births. */
+static void group_by_what_is_shown(const struct view *view, struct wattr_query *query)
+{
+	check_selection(wattr_query_by(query, "host"));
+	check_selection(wattr_query_by(query, "uid"));
+	check_selection(wattr_query_by(query, "tag"));
+	for (int i = 0; i < VIEW_NR_CGROUP_KEYS; i++)
+		if (uses_cgroup_key(view, view_cgroup_keys[i]))
+			check_selection(wattr_query_by(query, view_cgroup_keys[i]));
+}
+
 struct wattr_snapshot *view_select(const struct view *view, const struct wattr_snapshot *snapshot)
 {
 	struct wattr_query *query = view_query(view);
 	int counter = view_sort_counter(view);
 	struct wattr_snapshot *selected;
 
-	/* Only JSON and CSV show births, which is all that tells such rows apart. */
-	if (!view->nr_by && view->format != FORMAT_JSON && view->format != FORMAT_CSV) {
-		check_selection(wattr_query_by(query, "host"));
-		check_selection(wattr_query_by(query, "uid"));
-		check_selection(wattr_query_by(query, "tag"));
-	}
+	if (!view->nr_by && view->format != FORMAT_JSON && view->format != FORMAT_CSV)
+		group_by_what_is_shown(view, query);
 	check_selection(wattr_snapshot_rollup(snapshot, query, &selected));
 	wattr_query_free(query);
 

@@ -47,6 +47,7 @@ struct view {
 	char *sort; /* a counter or a key; NULL is CPU time */
 	size_t top; /* 0 is all */
 	bool tree;
+	bool all; /* --all; see view_shows_all() */
 	char **columns;
 	size_t nr_columns;
 	bool more_columns; /* -o +LIST */
@@ -68,6 +69,7 @@ enum {
 	VIEW_SORT,
 	VIEW_TOP,
 	VIEW_TREE,
+	VIEW_ALL,
 	VIEW_NO_HEADINGS,
 	VIEW_FORMAT,
 };
@@ -81,6 +83,7 @@ enum {
 	{ "sort", required_argument, NULL, VIEW_SORT }, \
 	{ "top", required_argument, NULL, VIEW_TOP }, \
 	{ "tree", no_argument, NULL, VIEW_TREE }, \
+	{ "all", no_argument, NULL, VIEW_ALL }, \
 	{ "output", required_argument, NULL, 'o' }, \
 	{ "no-headings", no_argument, NULL, VIEW_NO_HEADINGS }, \
 	{ "format", required_argument, NULL, VIEW_FORMAT }
@@ -102,6 +105,20 @@ void view_check(const struct view *view);
 void view_help(const struct view *view);
 
 void view_free(struct view *view);
+
+/*
+ * Whether the view has untagged work and cgroups.  What people read always has them.  What
+ * programs read has them only with --all, so that older programs get the sums they expect.
+ */
+bool view_shows_all(const struct view *view);
+
+/* "unit", "container" and "cgroup": the keys that follow from a row's cgroup. */
+#define VIEW_NR_CGROUP_KEYS 3
+extern const char *const view_cgroup_keys[VIEW_NR_CGROUP_KEYS];
+bool view_is_cgroup_key(const char *key);
+
+/* Whether any row has a value for the key of a label, or for one of those. */
+bool view_any_row_has(const struct wattr_snapshot *snapshot, const char *key);
 
 /* The view's --by and --where.  The caller frees it. */
 struct wattr_query *view_query(const struct view *view);

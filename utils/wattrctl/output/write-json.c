@@ -26,13 +26,19 @@ void write_json_labels(struct json_writer *json, const char *key,
 
 /* A group has every key, so that a reader need not test for one. */
 static void write_row_labels(struct json_writer *json, const struct view *view,
-			     const struct wattr_snapshot *selected, wattr_tag_t tag)
+			     const struct wattr_snapshot *selected, const struct wattr_row *row)
 {
 	json_begin_object(json, "labels");
-	put_labels(json, selected, tag);
+	put_labels(json, selected, wattr_row_tag(row));
+	for (int i = 0; i < VIEW_NR_CGROUP_KEYS; i++) {
+		const char *value = label_from_cgroup(selected, row, view_cgroup_keys[i]);
+
+		if (value)
+			json_put_text(json, view_cgroup_keys[i], value);
+	}
 	for (size_t i = 0; i < view->nr_by; i++)
 		if (column_find(view, view->by[i]).kind == COLUMN_KEY &&
-		    !wattr_snapshot_label(selected, tag, view->by[i]))
+		    !wattr_snapshot_work_label(selected, wattr_row_work(row), view->by[i]))
 			json_put_text(json, view->by[i], "");
 	json_end_object(json);
 }
@@ -40,6 +46,8 @@ static void write_row_labels(struct json_writer *json, const struct view *view,
 static void write_row(struct json_writer *json, const struct view *view,
 		      const struct wattr_snapshot *selected, const struct wattr_row *row)
 {
+	const char *cgroup = wattr_row_work(row)->cgroup;
+
 	json_break_line(json);
 	json_begin_object(json, NULL);
 	if (!wattr_snapshot_host(selected) || view_groups_by(view, "host"))
@@ -51,7 +59,11 @@ static void write_row(struct json_writer *json, const struct view *view,
 	json_put_hex(json, "tag", wattr_row_tag(row));
 	if (wattr_row_birth(row))
 		json_put_u64(json, "birth", wattr_row_birth(row));
-	write_row_labels(json, view, selected, wattr_row_tag(row));
+	write_row_labels(json, view, selected, row);
+	if (cgroup && *cgroup)
+		json_put_text(json, "cgroup", cgroup);
+	if (wattr_row_flags(row) & WATTR_ROW_UNTAGGED)
+		json_put_bool(json, "untagged", true);
 	if (wattr_row_flags(row) & WATTR_ROW_OTHER)
 		json_put_bool(json, "other", true);
 	if (wattr_row_flags(row) & WATTR_ROW_REST)
@@ -109,18 +121,27 @@ static void write_children(struct json_writer *json, const char *key, const stru
 	json_end_array(json);
 }
 
+static void put_figures(struct json_writer *json, const struct wattr_snapshot *selected,
+			bool of_all_work)
+{
+	json_break_line(json);
+	for (int i = 0; wattr_figure_describe(i); i++) {
+		unsigned int flags = wattr_figure_flags(i);
+
+		if (flags & WATTR_FIGURE_IS_STORED &&
+		    !!(flags & WATTR_FIGURE_IS_OF_ALL_WORK) == of_all_work)
+			json_put_u64(json, wattr_figure_describe(i)->key,
+				     wattr_snapshot_figure(selected, i));
+	}
+}
+
 static void put_host(struct json_writer *json, const struct wattr_snapshot *selected)
 {
 	json_put_text(json, "host", wattr_snapshot_host(selected));
 	put_hex_or_null(json, "load_id", wattr_snapshot_figure(selected, WATTR_FIGURE_LOAD_ID));
 	json_put_time(json, "from", wattr_snapshot_figure(selected, WATTR_FIGURE_FROM_NS));
 	json_put_time(json, "to", wattr_snapshot_figure(selected, WATTR_FIGURE_TO_NS));
-	json_break_line(json);
-	for (int i = 0; wattr_figure_describe(i); i++)
-		if (wattr_figure_flags(i) & WATTR_FIGURE_IS_STORED &&
-		    !(wattr_figure_flags(i) & WATTR_FIGURE_IS_OF_ALL_WORK))
-			json_put_u64(json, wattr_figure_describe(i)->key,
-				     wattr_snapshot_figure(selected, i));
+	put_figures(json, selected, false);
 }
 
 void write_json(const struct view *view, const struct wattr_snapshot *selected, FILE *out)
@@ -130,6 +151,11 @@ void write_json(const struct view *view, const struct wattr_snapshot *selected, 
 	json_begin_object(&json, NULL);
 	json_put_u64(&json, "version", SNAPSHOT_JSON_VERSION);
 	put_host(&json, selected);
+	if (view->all) {
+		put_figures(&json, selected, true);
+		json_put_u64(&json, "unattributed_ns", column_unattributed_ns(selected));
+		json_put_bool(&json, "all", true);
+	}
 	if (view->nr_by) {
 		json_begin_array(&json, "by");
 		for (size_t i = 0; i < view->nr_by; i++)

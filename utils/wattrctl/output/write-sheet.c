@@ -2,6 +2,7 @@
 /* A view's rows, or its tree, as a table or as CSV. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "alloc.h"
 #include "column.h"
@@ -16,6 +17,7 @@ struct printer {
 	struct column *columns;
 	size_t nr_columns;
 	bool has_labels_column;
+	bool shortens_units;
 	/* One for each column, for the line that is being made. */
 	struct cell *cells;
 	char **texts;
@@ -45,6 +47,8 @@ static void add_field(struct printer *printer, size_t index, bool tree)
 
 	if (column->kind == COLUMN_COUNTER)
 		field.key = counter->key;
+	if (column->kind == COLUMN_PER_CALL)
+		field.key = "cpu_per_call_ns";
 	/* A label called "units" must not be mistaken for the counter. */
 	if (column->kind == COLUMN_KEY &&
 	    column_find(&no_grouping, column->name).kind != COLUMN_KEY)
@@ -53,11 +57,14 @@ static void add_field(struct printer *printer, size_t index, bool tree)
 	sheet_add_field(&printer->sheet, field);
 }
 
-static struct cell number_cell(struct printer *printer, size_t index, uint64_t value)
+static struct cell number_cell(struct printer *printer, size_t index, uint64_t value,
+			       uint64_t calls)
 {
 	char text[LABEL_SHORT_BYTES];
 	uint64_t span_ns;
 
+	if (printer->columns[index].kind == COLUMN_PER_CALL)
+		return (struct cell){ .number = calls ? value / calls : 0, .missing = !calls };
 	if (printer->columns[index].kind != COLUMN_PERCENT)
 		return (struct cell){ .number = value };
 	span_ns = column_span_ns(printer->selected);
@@ -65,28 +72,65 @@ static struct cell number_cell(struct printer *printer, size_t index, uint64_t v
 	return (struct cell){ keep_text(printer, index, xstrdup(text)), .missing = !span_ns };
 }
 
+/* A container's unit holds the 64 digits of its id, which would push the labels off the screen. */
+static char *shorten_unit(char *unit, const char *container)
+{
+	const char *id = container ? strstr(unit, container) : NULL;
+	char *shorter;
+
+	if (!id)
+		return unit;
+	shorter = xasprintf("%.*s...", (int)(id - unit), unit);
+	free(unit);
+	return shorter;
+}
+
+static char *table_text(const struct printer *printer, const struct column *column,
+			const struct wattr_row *row)
+{
+	char *text;
+
+	if (column->kind == COLUMN_LABELS)
+		return label_row(printer->selected, row);
+	text = column_text(column, printer->selected, row);
+	if (printer->shortens_units && column->kind == COLUMN_KEY && !strcmp(column->name, "unit"))
+		return shorten_unit(text, label_from_cgroup(printer->selected, row, "container"));
+	return text;
+}
+
+/* What a table without the whole path says in the first empty cell of a row, or NULL. */
+static const char *explain_empty_cell(const struct column *column, const struct wattr_row *row)
+{
+	if (wattr_row_flags(row) & WATTR_ROW_OTHER)
+		return label_remainder(row);
+	if (wattr_row_flags(row) & WATTR_ROW_UNTAGGED && !view_is_cgroup_key(column->name))
+		return "(untagged)";
+	return NULL;
+}
+
 static void add_row(struct printer *printer, const struct wattr_row *row)
 {
 	bool table = printer->sheet.format == FORMAT_TABLE;
-	/* In a table without the whole path, "(other)" or "(rest)" fills the first empty cell. */
-	const char *filler = table && !printer->has_labels_column ? label_remainder(row) : NULL;
+	bool may_explain = table && !printer->has_labels_column;
 
 	for (size_t i = 0; i < printer->nr_columns; i++) {
 		const struct column *column = &printer->columns[i];
 		struct cell *cell = &printer->cells[i];
 
 		if (column_is_number(column)) {
-			*cell = number_cell(printer, i, wattr_row_counter(row, column->counter));
+			*cell = number_cell(printer, i, wattr_row_counter(row, column->counter),
+					    wattr_row_counter(row, WATTR_CALLS));
+			cell->missing |= table && !column_is_counted(row, column->counter);
 			continue;
 		}
-		if (table && column->kind == COLUMN_LABELS)
-			cell->text = keep_text(printer, i, label_row(printer->selected, row));
+		if (table)
+			cell->text = keep_text(printer, i, table_text(printer, column, row));
 		else
 			cell->text =
 				keep_text(printer, i, column_text(column, printer->selected, row));
-		if (filler && !*cell->text) {
-			cell->text = filler;
-			filler = NULL;
+		if (may_explain && !*cell->text && explain_empty_cell(column, row)) {
+			cell->text = explain_empty_cell(column, row);
+			may_explain = false;
 		}
 	}
 	sheet_add_line(&printer->sheet, printer->cells, NULL);
@@ -105,7 +149,8 @@ static void add_children(struct printer *printer, const struct tree *parent,
 
 			if (column_is_number(column))
 				printer->cells[i] =
-					number_cell(printer, i, counters[column->counter]);
+					number_cell(printer, i, counters[column->counter],
+						    counters[WATTR_CALLS]);
 			else
 				printer->cells[i].text = node->frame;
 		}
@@ -141,12 +186,30 @@ static void write_machine(const struct wattr_snapshot *selected, FILE *out)
 	putc('\n', out);
 }
 
+static void write_untagged(const struct wattr_snapshot *selected, FILE *out)
+{
+	uint64_t seen_ns = wattr_snapshot_figure(selected, WATTR_FIGURE_COMMANDS_NS);
+	uint64_t hidden_ns = wattr_snapshot_figure(selected, WATTR_FIGURE_HIDDEN_COMMANDS_NS);
+	char text[LABEL_SHORT_BYTES];
+
+	if (!seen_ns && !hidden_ns)
+		return;
+	fprintf(out, "Of the untagged time: commands %s",
+		label_quantity(text, seen_ns, WATTR_UNIT_NS));
+	if (hidden_ns)
+		fprintf(out, ", other users' commands %s",
+			label_quantity(text, hidden_ns, WATTR_UNIT_NS));
+	fprintf(out, ", unattributed %s\n",
+		label_quantity(text, column_unattributed_ns(selected), WATTR_UNIT_NS));
+}
+
 static void write_footer(const struct wattr_snapshot *selected, FILE *out)
 {
 	char *losses = label_losses(selected);
 
 	if (wattr_snapshot_figure(selected, WATTR_FIGURE_CAPACITY_NS))
 		write_machine(selected, out);
+	write_untagged(selected, out);
 	if (losses)
 		fprintf(out, "Limits were hit: %s\n", losses);
 	free(losses);
@@ -156,6 +219,7 @@ void write_sheet(const struct view *view, const struct wattr_snapshot *selected,
 {
 	struct printer printer = { { out, view->format, !view->no_headings }, selected };
 
+	printer.shortens_units = !view->nr_by && !view->nr_columns;
 	printer.columns = column_list(view, selected, &printer.nr_columns);
 	printer.cells = xcalloc(printer.nr_columns, sizeof(*printer.cells));
 	printer.texts = xcalloc(printer.nr_columns, sizeof(*printer.texts));

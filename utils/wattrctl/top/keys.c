@@ -56,6 +56,14 @@ void top_group(struct top *top, const char *list)
 	top_refresh(top);
 }
 
+void top_group_by_default(struct top *top)
+{
+	if (view_any_row_has(top->last, "unit"))
+		set_keys(&top->view, "unit");
+	else if (view_any_row_has(top->last, "container"))
+		set_keys(&top->view, "container");
+}
+
 static bool is_fixed(const struct view *view, const char *key)
 {
 	for (size_t i = 0; i < view->nr_where; i++)
@@ -74,14 +82,21 @@ static size_t position_of(char *const *keys, size_t count, const char *key)
 }
 
 /*
- * The keys that no filter has fixed yet, from the rows that pass the filters: those of
- * the busiest row first, coarse to fine.  They are returned as the --by of a view.
+ * The keys that no filter has fixed yet, from the rows that pass the filters: unit and
+ * container, and then the labels' keys, the busiest row's first and coarse to fine.
+ * They are returned as the --by of a view.
  */
 static struct view open_keys(const struct top *top)
 {
 	struct view flat = { .where = top->view.where, .nr_where = top->view.nr_where }, open = {};
 	struct wattr_snapshot *rows = view_select(&flat, top->past[0].diff);
 
+	if (!is_fixed(&top->view, "unit") && !is_fixed(&top->view, "container")) {
+		if (view_any_row_has(rows, "unit"))
+			*XAPPEND(open.by, open.nr_by) = xstrdup("unit");
+		if (view_any_row_has(rows, "container"))
+			*XAPPEND(open.by, open.nr_by) = xstrdup("container");
+	}
 	for (size_t n = 0; n < wattr_snapshot_row_count(rows); n++) {
 		const struct wattr_name *path[WATTR_MAX_PATH_NAMES];
 		size_t count = wattr_snapshot_path(rows, wattr_row_tag(wattr_snapshot_row(rows, n)),
@@ -119,6 +134,15 @@ static void add_filter(struct view *view, const char *key, const char *value)
 		(struct view_filter){ xstrdup(key), xstrdup(value ? value : "") };
 }
 
+static void drop_filters(struct view *view, size_t keep)
+{
+	while (view->nr_where > keep) {
+		view->nr_where--;
+		free(view->where[view->nr_where].key);
+		free(view->where[view->nr_where].value);
+	}
+}
+
 /* The filters of the command line may offer several values; a step picks one. */
 static void narrow_to_value(struct top *top, const char *key, const struct wattr_row *row)
 {
@@ -132,7 +156,7 @@ static void narrow_to_value(struct top *top, const char *key, const struct wattr
 	else if (!strcmp(key, "host"))
 		value = wattr_row_host(row);
 	else
-		value = wattr_snapshot_label(top->selected, wattr_row_tag(row), key);
+		value = wattr_snapshot_work_label(top->selected, wattr_row_work(row), key);
 
 	for (size_t i = 0, count = top->view.nr_where; i < count; i++) {
 		struct view_filter other = top->view.where[i];
@@ -208,13 +232,39 @@ void top_drill_up(struct top *top)
 	if (!top->nr_levels)
 		return;
 	level = top->levels[--top->nr_levels];
-	while (top->view.nr_where > level.nr_where) {
-		top->view.nr_where--;
-		free(top->view.where[top->view.nr_where].key);
-		free(top->view.where[top->view.nr_where].value);
-	}
+	drop_filters(&top->view, level.nr_where);
 	set_keys(&top->view, level.by);
 	free(level.by);
 	top->cursor_identity = level.cursor_identity;
 	top_refresh(top);
+}
+
+void top_open_why(struct top *top)
+{
+	static const char *const plain_keys[] = { "uid", "tag", "unit", "container" };
+	size_t nr_where = top->view.nr_where;
+	const struct wattr_row *row;
+	struct view victims;
+	char *subject;
+
+	if (!top->nr_rows)
+		return;
+	row = top->rows[top->cursor];
+	if (top->view.nr_by)
+		narrow_to_row(top, row);
+	for (size_t i = 0; !top->view.nr_by && i < ARRAY_SIZE(plain_keys); i++)
+		narrow_to_value(top, plain_keys[i], row);
+	victims = (struct view){ .where = top->view.where, .nr_where = top->view.nr_where };
+	top->why = view_query(&victims);
+	drop_filters(&top->view, nr_where);
+
+	subject = top_describe_row(top, row);
+	snprintf(top->why_subject, sizeof(top->why_subject), "%s", subject);
+	free(subject);
+}
+
+void top_close_why(struct top *top)
+{
+	wattr_query_free(top->why);
+	top->why = NULL;
 }

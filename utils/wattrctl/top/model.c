@@ -18,11 +18,20 @@ struct top_point {
 };
 
 /* Tags are hashes or small numbers, and a clash would only draw a wrong graph. */
-static uint64_t row_identity(const struct wattr_row *row)
+static uint64_t row_identity(const struct wattr_snapshot *selected, const struct wattr_row *row)
 {
-	uint64_t rest = (uint64_t)wattr_row_uid(row) << 3 | wattr_row_flags(row) << 1 | 1;
+	/* A unit is the same row whether or not it did tagged work in an interval. */
+	unsigned int flags = wattr_row_flags(row) & ~(wattr_row_tag(row) ? WATTR_ROW_UNTAGGED : 0);
+	uint64_t rest = (uint64_t)wattr_row_uid(row) << 4 | flags << 1 | 1;
+	wattr_tag_t tag = wattr_row_tag(row);
 
-	return wattr_row_tag(row) ^ rest * 0x9e3779b97f4a7c15;
+	for (int i = 0; i < VIEW_NR_CGROUP_KEYS; i++) {
+		const char *value = label_from_cgroup(selected, row, view_cgroup_keys[i]);
+
+		if (value)
+			wattr_tag_hash(tag, view_cgroup_keys[i], value, &tag);
+	}
+	return tag ^ rest * 0x9e3779b97f4a7c15;
 }
 
 static int compare_points(const void *left, const void *right)
@@ -46,7 +55,8 @@ static void keep_graph_points(struct top_past *past, const struct wattr_snapshot
 	for (size_t i = 0; i < past->nr_points; i++) {
 		const struct wattr_row *row = wattr_snapshot_row(selected, i);
 
-		past->points[i] = (struct top_point){ row_identity(row), cpus_of(selected, row) };
+		past->points[i] =
+			(struct top_point){ row_identity(selected, row), cpus_of(selected, row) };
 	}
 	qsort(past->points, past->nr_points, sizeof(*past->points), compare_points);
 }
@@ -54,7 +64,7 @@ static void keep_graph_points(struct top_past *past, const struct wattr_snapshot
 double top_past_cpus(const struct top *top, const struct wattr_row *row, size_t age)
 {
 	const struct top_past *past = &top->past[age];
-	struct top_point wanted = { row_identity(row) };
+	struct top_point wanted = { row_identity(top->selected, row) };
 	const struct top_point *point;
 
 	if (!age)
@@ -72,7 +82,7 @@ static bool matches_search(const struct top *top, const struct wattr_row *row)
 
 	if (!*top->search)
 		return true;
-	text = label_row(top->selected, row);
+	text = top_describe_row(top, row);
 	found = strcasestr(text, top->search);
 	free(text);
 	return found;
@@ -95,7 +105,7 @@ static void select_rows(struct top *top)
 		if (!matches_search(top, row))
 			continue;
 		/* The cursor follows its row, so that Enter opens what was chosen. */
-		if (row_identity(row) == top->cursor_identity)
+		if (row_identity(top->selected, row) == top->cursor_identity)
 			top->cursor = top->nr_rows;
 		top->rows[top->nr_rows++] = row;
 	}
@@ -128,13 +138,17 @@ void top_refresh(struct top *top)
 	}
 }
 
+static size_t count_items(const struct wattr_snapshot *diff)
+{
+	return wattr_snapshot_row_count(diff) + wattr_snapshot_name_count(diff) +
+	       wattr_snapshot_cause_count(diff);
+}
+
 static void push_interval(struct top *top, struct wattr_snapshot *diff)
 {
 	struct top_past *newest = &top->past[0], *oldest = &top->past[TOP_GRAPH_INTERVALS - 1];
 
-	if (newest->diff &&
-	    wattr_snapshot_row_count(newest->diff) + wattr_snapshot_name_count(newest->diff) >
-		    MAX_KEPT_ITEMS) {
+	if (newest->diff && count_items(newest->diff) > MAX_KEPT_ITEMS) {
 		wattr_snapshot_free(newest->diff);
 		newest->diff = NULL;
 	}
@@ -147,9 +161,9 @@ static void push_interval(struct top *top, struct wattr_snapshot *diff)
 void top_sample(struct top *top)
 {
 	struct wattr_snapshot *now;
-	int err = wattr_snapshot_take(WATTR_DUMP_ROWS | top->via, &now);
+	int err = wattr_snapshot_take(top->flags, &now);
 
-	top->trouble = err ? module_explain(err) : NULL;
+	top->trouble = err ? module_explain_take(err, top->flags) : NULL;
 	if (err)
 		return;
 	push_interval(top, module_diff(top->last, now));
@@ -165,7 +179,8 @@ void top_move(struct top *top, long rows)
 	if (cursor >= (long)top->nr_rows)
 		cursor = (long)top->nr_rows - 1;
 	top->cursor = cursor < 0 ? 0 : cursor;
-	top->cursor_identity = top->cursor ? row_identity(top->rows[top->cursor]) : 0;
+	top->cursor_identity =
+		top->cursor ? row_identity(top->selected, top->rows[top->cursor]) : 0;
 }
 
 void top_free(struct top *top)
@@ -177,6 +192,7 @@ void top_free(struct top *top)
 	for (size_t i = 0; i < top->nr_levels; i++)
 		free(top->levels[i].by);
 	free(top->levels);
+	wattr_query_free(top->why);
 	free(top->rows);
 	wattr_snapshot_free(top->selected);
 	wattr_snapshot_free(top->last);

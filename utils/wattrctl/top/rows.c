@@ -9,6 +9,7 @@
 #include "column.h"
 #include "duration.h"
 #include "label.h"
+#include "module.h"
 #include "text.h"
 #include "draw.h"
 #include "top.h"
@@ -16,12 +17,16 @@
 #define MIN_LABEL_CELLS 24
 #define GRAPH (-1)
 #define OWNER (-2)
+#define CPU_PER_CALL (-3)
+/* Columns from this rank on appear only if they leave the labels this much room. */
+#define FIRST_EXTRA_RANK 8
+#define AMPLE_LABEL_CELLS 40
 /* So that a graph of next to nothing stays flat. */
 #define MIN_PEAK_CPUS 0.01
 
 static const struct top_column {
 	const char *heading;
-	int counter; /* or GRAPH or OWNER */
+	int counter; /* or GRAPH, OWNER or CPU_PER_CALL */
 	int width;
 	int rank; /* below the number of columns; a narrow terminal loses the highest first */
 } columns[] = {
@@ -30,6 +35,13 @@ static const struct top_column {
 	{ "BLOCK%", WATTR_BLOCKED_NS, .width = 7, .rank = 6 },
 	{ "THROT%", WATTR_THROTTLED_NS, .width = 7, .rank = 2 },
 	{ "UNITS/S", WATTR_UNITS, .width = 7, .rank = 5 },
+	{ "CALLS/S", WATTR_CALLS, .width = 7, .rank = 8 },
+	{ "CPU/CALL", CPU_PER_CALL, .width = 8, .rank = 9 },
+	{ "IO%", WATTR_IO_WAIT_NS, .width = 6, .rank = 10 },
+	{ "READ/S", WATTR_READ_BYTES, .width = 8, .rank = 11 },
+	{ "WRITE/S", WATTR_WRITE_BYTES, .width = 8, .rank = 12 },
+	{ "MINFLT/S", WATTR_MINOR_FAULTS, .width = 8, .rank = 13 },
+	{ "MAJFLT/S", WATTR_MAJOR_FAULTS, .width = 8, .rank = 14 },
 	{ "MEMORY", WATTR_MEMORY_BYTES, .width = 8, .rank = 3 },
 	{ "TREND", GRAPH, .width = TOP_GRAPH_INTERVALS, .rank = 4 },
 	{ "OWNER", OWNER, .width = 8, .rank = 7 },
@@ -40,7 +52,12 @@ static bool is_wanted(const struct top *top, const struct top_column *column)
 {
 	if (column->counter == OWNER)
 		return !top->view.nr_by || view_groups_by(&top->view, "uid");
-	return column->counter == GRAPH || column_in_use(top->last, column->counter);
+	if (column->counter == GRAPH)
+		return true;
+	if (column->counter == CPU_PER_CALL)
+		return column_in_use(top->last, WATTR_CALLS);
+	return column_in_use(top->last, column->counter) ||
+	       wattr_snapshot_total(top->last, column->counter);
 }
 
 void top_rows_sort_by_next(struct top *top)
@@ -57,22 +74,27 @@ void top_rows_sort_by_next(struct top *top)
 	top_refresh(top);
 }
 
+static bool is_needed(const struct top *top, const struct top_column *column)
+{
+	if (column->counter == OWNER)
+		return view_groups_by(&top->view, "uid");
+	return column->counter == WATTR_CPU_NS ||
+	       (column->counter >= 0 && column->counter == view_sort_counter(&top->view));
+}
+
 static void choose_columns(const struct top *top, bool *shown)
 {
-	int room = COLS - MIN_LABEL_CELLS;
+	int room = COLS;
 
 	for (int rank = 0; rank < (int)ARRAY_SIZE(columns); rank++) {
+		int label_cells = rank < FIRST_EXTRA_RANK ? MIN_LABEL_CELLS : AMPLE_LABEL_CELLS;
+
 		for (size_t i = 0; i < ARRAY_SIZE(columns); i++) {
 			const struct top_column *column = &columns[i];
-			bool needed =
-				!rank ||
-				(column->counter >= 0 &&
-				 column->counter == view_sort_counter(&top->view)) ||
-				(column->counter == OWNER && view_groups_by(&top->view, "uid"));
 
 			if (column->rank != rank || !is_wanted(top, column))
 				continue;
-			shown[i] = needed || room > column->width;
+			shown[i] = is_needed(top, column) || room - label_cells > column->width;
 			room -= column->width + 1;
 		}
 	}
@@ -96,12 +118,29 @@ static void draw_graph(const struct top *top, const struct wattr_row *row, int y
 				     steps[lround(cpus[age] / peak * highest)]);
 }
 
+/* Times are percentages of the interval, and other sums are rates. */
+static void format_counter(const struct top *top, const struct top_column *column,
+			   const struct wattr_row *row, char text[LABEL_SHORT_BYTES])
+{
+	const struct wattr_quantity *quantity = wattr_counter_describe(column->counter);
+	uint64_t value = wattr_row_counter(row, column->counter);
+	uint64_t span_ns = column_span_ns(top->selected);
+
+	if (quantity->unit == WATTR_UNIT_NS) {
+		if ((int)strlen(label_percent(text, value, span_ns)) > column->width)
+			snprintf(text, LABEL_SHORT_BYTES, ">%.*s", column->width - 2, "99999999");
+		return;
+	}
+	if (!quantity->is_level)
+		value = fmin((double)value * NS_PER_SECOND / (span_ns + 1), INT64_MAX);
+	label_quantity(text, value, quantity->unit);
+}
+
 static void draw_cell(const struct top *top, const struct top_column *column,
 		      const struct wattr_row *row, int y, int x)
 {
-	uint64_t span_ns = column_span_ns(top->selected), value;
-	char text[LABEL_SHORT_BYTES];
-	enum wattr_unit unit;
+	uint64_t calls = wattr_row_counter(row, WATTR_CALLS);
+	char text[LABEL_SHORT_BYTES] = "-";
 
 	if (column->counter == GRAPH) {
 		draw_graph(top, row, y, x);
@@ -111,15 +150,10 @@ static void draw_cell(const struct top *top, const struct top_column *column,
 		top_text_put(y, x, "%.*s", column->width, label_owner(wattr_row_uid(row)));
 		return;
 	}
-	value = wattr_row_counter(row, column->counter);
-	unit = wattr_counter_describe(column->counter)->unit;
-	if (unit == WATTR_UNIT_COUNT)
-		value = fmin((double)value * NS_PER_SECOND / (span_ns + 1), INT64_MAX);
-	if (unit != WATTR_UNIT_NS)
-		label_quantity(text, value, unit);
-	else if ((int)strlen(label_percent(text, value, span_ns)) > column->width)
-		/* A long sleep is counted all at once, on waking. */
-		snprintf(text, sizeof(text), ">%.*s", column->width - 2, "99999999");
+	if (column->counter == CPU_PER_CALL && calls)
+		label_quantity(text, wattr_row_counter(row, WATTR_CPU_NS) / calls, WATTR_UNIT_NS);
+	if (column->counter >= 0 && column_is_counted(row, column->counter))
+		format_counter(top, column, row, text);
 	top_text_put(y, x, "%*s", column->width, text);
 }
 
@@ -134,21 +168,53 @@ static const char *next_label(const char *path)
 	return NULL;
 }
 
-/* A group without labels holds the rows that lack the keys, so "(no labels)" would mislead. */
-static char *describe_row(const struct top *top, const struct wattr_row *row)
+/* The first of the view's keys that a group lacks, or NULL. */
+static const char *find_missing_key(const struct top *top, const struct wattr_row *row)
 {
-	if (wattr_row_tag(row) || wattr_row_flags(row) || !top->view.nr_by)
-		return label_row(top->selected, row);
-	for (size_t i = 0; i < top->view.nr_by; i++)
-		if (column_find(&top->view, top->view.by[i]).kind == COLUMN_KEY)
-			return xasprintf("(no %s)", top->view.by[i]);
-	return xstrdup("(any)");
+	for (size_t i = 0; i < top->view.nr_by; i++) {
+		const char *key = top->view.by[i];
+
+		if (column_find(&top->view, key).kind == COLUMN_KEY &&
+		    !wattr_snapshot_work_label(top->selected, wattr_row_work(row), key))
+			return key;
+	}
+	return NULL;
+}
+
+/* A group without labels holds the rows that lack the keys, so "(no labels)" would mislead. */
+static char *describe_empty_group(const struct top *top, const struct wattr_row *row)
+{
+	const char *key = find_missing_key(top, row);
+
+	if (!key)
+		return xstrdup("(any)");
+	if (wattr_row_flags(row) & WATTR_ROW_UNTAGGED && !view_is_cgroup_key(key))
+		return xstrdup("(untagged)");
+	return xasprintf("(no %s)", key);
+}
+
+char *top_describe_row(const struct top *top, const struct wattr_row *row)
+{
+	const char *key = "container", *value;
+	char *labels, *text;
+
+	if (top->view.nr_by && !wattr_row_tag(row) && !(wattr_row_flags(row) & WATTR_ROW_OTHER))
+		return describe_empty_group(top, row);
+	labels = label_row(top->selected, row);
+	if (!label_from_cgroup(top->selected, row, key))
+		key = "unit";
+	value = label_from_cgroup(top->selected, row, key);
+	if (!value)
+		return labels;
+	text = xasprintf("%s=%s,%s", key, value, labels);
+	free(labels);
+	return text;
 }
 
 /* The finest label says the most, so a path that is too long loses its start. */
 static void draw_labels(const struct top *top, const struct wattr_row *row, int y, int x)
 {
-	char *path = describe_row(top, row);
+	char *path = top_describe_row(top, row);
 	const char *from = path;
 
 	while (next_label(from) && x + (from > path) + top_text_width(from) > COLS)
@@ -167,14 +233,14 @@ static void draw_line(const struct top *top, const bool *shown, const struct wat
 	mvhline(y, 0, ' ' | look, COLS);
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++) {
 		const struct top_column *column = &columns[i];
+		bool is_text = column->counter == GRAPH || column->counter == OWNER;
 
 		if (!shown[i])
 			continue;
 		if (row)
 			draw_cell(top, column, row, y, x);
 		else
-			top_text_put(y, x, "%*s", column->counter < 0 ? 0 : column->width,
-				     column->heading);
+			top_text_put(y, x, "%*s", is_text ? 0 : column->width, column->heading);
 		x += column->width + 1;
 	}
 	if (row)
@@ -203,6 +269,9 @@ void top_rows_draw(struct top *top, int y, size_t page)
 		return;
 	if (wattr_snapshot_row_count(top->past[0].diff))
 		top_text_put(y, 0, "No row matches.");
+	else if (module_has_flag(top->last, WATTR_HOST_UNTAGGED))
+		top_text_put(y, 0,
+			     "Nothing that you may see ran.  With sudo, you see the whole host.");
 	else
 		top_text_put(y, 0, "Nothing tagged ran.  Try 'wattrctl run' or 'wattrctl tag'.");
 }

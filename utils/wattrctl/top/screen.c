@@ -14,6 +14,7 @@
 #include "option.h"
 #include "draw.h"
 #include "top.h"
+#include "why.h"
 
 #define HEADER_LINES 3
 #define MIN_BAR_CELLS 10
@@ -34,8 +35,9 @@ static const struct part {
 
 static const char *const help_lines[] = {
 	"Up, Down, PgUp, PgDn, Home, End   move",
-	"Enter, Right      go down into the row: from a tenant to its queries",
+	"Enter, Right      go down into the row: from a unit to its tenants, and on to queries",
 	"Backspace, Left   go back up",
+	"w                 why: where the row's time goes, and who makes it wait",
 	"Tab               group by the next key",
 	"g                 group by keys that you type; none shows whole paths",
 	"/                 show only rows that hold a text; Esc shows all again",
@@ -151,7 +153,7 @@ static void draw_choice(const struct top *top)
 	for (size_t i = 0; i < top->view.nr_where; i++)
 		x = top_text_put(2, x, "%s%s=%s > ", top->view.where[i].key,
 				 top->view.where[i].negated ? "!" : "", top->view.where[i].value);
-	x = top_text_put(2, x, "%s%s, sorted by %s", *keys ? "by " : "all tags", keys,
+	x = top_text_put(2, x, "%s%s, sorted by %s", *keys ? "by " : "all rows", keys,
 			 top->view.sort ? top->view.sort : "cpu");
 	if (*top->search)
 		x = top_text_put(2, x, ", holding '%s'", top->search);
@@ -174,12 +176,38 @@ static void draw_footer(const struct top *top)
 		top_text_put(LINES - 1, 0, "%s%s", top->prompt, top->input);
 	else if (alert)
 		top_text_put(LINES - 1, 0, "%s", alert);
+	else if (top->why)
+		top_text_put(LINES - 1, 0, "p pause  Any other key goes back");
 	else if (LINES > 2)
 		top_text_put(
 			LINES - 1, 0,
-			"q quit  ? help  Enter down  Left up  Tab group  / filter  s sort  p pause");
+			"q quit  ? help  Enter down  Left up  w why  Tab group  / filter  s sort  p pause");
 	attrset(A_NORMAL);
 	curs_set(top->prompt != NULL);
+}
+
+static void draw_why(const struct top *top, int y)
+{
+	const char *lack = module_explain_lack(top->last, WATTR_HOST_CAUSES);
+	/* Two lists of causes share what the heading, the parts and the amounts leave. */
+	int most_causes = (LINES - y - 12) / 2;
+	struct wattr_snapshot *answer;
+	struct why_text text;
+
+	if (wattr_snapshot_why(top->past[0].diff, top->why, &answer))
+		xcheck(NULL);
+	text = why_text_new(answer, most_causes > 2 ? most_causes : 2);
+	attrset(A_BOLD);
+	top_text_put(y++, 0, "Where the time of %s went", top->why_subject);
+	attrset(A_NORMAL);
+	for (size_t i = 0; i < text.nr_lines && y < LINES - 1; i++)
+		top_text_put(y++, 0, "%s", text.lines[i]);
+	if (!text.nr_lines)
+		top_text_put(y++, 0, "It had no time in this interval.");
+	if (lack && y + 1 < LINES - 1)
+		top_text_put(y + 1, 0, "%s", lack);
+	why_text_free(&text);
+	wattr_snapshot_free(answer);
 }
 
 void top_screen_draw(struct top *top)
@@ -196,6 +224,8 @@ void top_screen_draw(struct top *top)
 	if (top->helping) {
 		for (size_t i = 0; i < ARRAY_SIZE(help_lines) && y + 2 < LINES; i++)
 			top_text_put(++y, 0, "%s", help_lines[i]);
+	} else if (top->why) {
+		draw_why(top, y);
 	} else if (top->selected) {
 		top_rows_draw(top, y, top_screen_page());
 	}

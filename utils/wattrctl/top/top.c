@@ -29,10 +29,10 @@ static _Noreturn void print_help(void)
 {
 	puts("Usage: wattrctl top [OPTION...]\n"
 	     "\n"
-	     "Shows live which tags use the CPU.  Press ? there for the keys.\n"
+	     "Shows live which units, tags and commands use the CPU.  Press ? there for the keys.\n"
 	     "\n"
 	     "  -i, --interval TIME    default 1s\n" OPTION_VIA_HELP
-	     "      --by KEY,...       start grouped by these keys\n"
+	     "      --by KEY,...       start grouped by these keys (default: unit)\n"
 	     "      --where KEY=VALUE  only such rows; also KEY!=VALUE; may be repeated\n"
 	     "      --sort NAME        by a counter or a key (default: cpu)\n"
 	     "  -h, --help             show this help");
@@ -56,7 +56,7 @@ static void parse_options(struct top *top, int argc, char **argv)
 		if (option == 'i')
 			top->interval_ns = option_parse_interval(optarg);
 		else if (option == 'v')
-			top->via = option_parse_via(optarg);
+			top->flags = option_parse_via(optarg);
 		else if (option == 'h')
 			print_help();
 		else if (!view_option(&top->view, option, optarg))
@@ -143,6 +143,9 @@ static void handle_key(struct top *top, int key)
 		top->prompt = key == 'g' ? group_prompt : search_prompt;
 		*top->input = '\0';
 		break;
+	case 'w':
+		top_open_why(top);
+		break;
 	case 's':
 		top_rows_sort_by_next(top);
 		break;
@@ -176,6 +179,8 @@ static bool read_keys(struct top *top)
 			edit_prompt(top, key);
 		else if (top->helping)
 			top->helping = false;
+		else if (top->why && key != 'p' && key != ' ')
+			top_close_why(top);
 		else if (key != 'q')
 			handle_key(top, key);
 		else
@@ -217,10 +222,13 @@ int command_top(int argc, char **argv)
 	struct top top = { .interval_ns = NS_PER_SECOND };
 
 	parse_options(&top, argc, argv);
-	top.last = module_take(WATTR_DUMP_ROWS | top.via);
+	top.flags |= WATTR_DUMP_CAUSES;
+	top.last = module_take(top.flags);
 	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
 		die("top needs a terminal; for a file or a pipe, use 'wattrctl watch'");
 	view_check_keys(&top.view, top.last);
+	if (!top.view.nr_by && !top.view.nr_where && view_sort_counter(&top.view) >= 0)
+		top_group_by_default(&top);
 	top_screen_open();
 	run_until_quit(&top);
 	top_free(&top);

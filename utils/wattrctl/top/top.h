@@ -24,7 +24,7 @@ struct top_level {
 
 struct top {
 	struct view view;
-	unsigned int via;
+	unsigned int flags; /* for wattr_snapshot_take() */
 	int64_t interval_ns;
 	int64_t due_ns; /* the end of this interval, on CLOCK_MONOTONIC */
 	bool paused;
@@ -47,6 +47,8 @@ struct top {
 	const char *prompt; /* not NULL while a line is being typed */
 	char input[TOP_TEXT_BYTES];
 	bool helping;
+	struct wattr_query *why; /* not NULL while its answer takes the place of the rows */
+	char why_subject[TOP_TEXT_BYTES];
 };
 
 /* model.c */
@@ -72,14 +74,24 @@ char *top_keys(const struct top *top);
 /* Groups by a list of keys, or by none; or leaves a notice. */
 void top_group(struct top *top, const char *list);
 
+/* Opens on units, or else on containers, if the host has any. */
+void top_group_by_default(struct top *top);
+
 void top_group_by_next_key(struct top *top);
 void top_drill_down(struct top *top);
 void top_drill_up(struct top *top);
+
+/* Asks why the row under the cursor is slow, until top_close_why(). */
+void top_open_why(struct top *top);
+void top_close_why(struct top *top);
 
 /* rows.c */
 
 /* Draws the headings at line @y, and up to @page rows below them. */
 void top_rows_draw(struct top *top, int y, size_t page);
+
+/* What the column LABELS says of a row.  The caller frees it. */
+char *top_describe_row(const struct top *top, const struct wattr_row *row);
 
 void top_rows_sort_by_next(struct top *top);
 

@@ -1,0 +1,88 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# The whole host, and wattrctl why.  The cgroups here only have the names of systemd's.
+# shellcheck source=tests/system/wattrctl.sh
+. "$(dirname "$0")/../wattrctl.sh"
+
+CONTAINER=3f4e8d1c2b7a0123456789abcdef0123456789abcdef0123456789abcdef0123
+
+test_one_tag_divides_between_units_and_each_total_is_the_kernels() {
+	local unit
+
+	(in_cgroup a.slice/web.service workload burn 20ms set case=units burn 90ms)
+	(in_cgroup a.slice/jobs.service workload set case=units burn 30ms set 0 forks 20)
+	for unit in web jobs; do
+		expect_near "$(csv snapshot --all --by unit --where unit=$unit.service -o cpu)" \
+			"$(cgroup_cpu_ns a.slice/$unit.service)" 3
+	done
+	expect_eq "$(csv snapshot --all --by unit,case --where case=units -o unit,case)" \
+		$'web.service,units\njobs.service,units'
+	expect_eq "$(csv snapshot --where case=units -o labels)" case=units
+}
+
+test_formats_for_programs_have_untagged_work_only_with_all() {
+	local cgroup=/system.slice/docker-$CONTAINER.scope
+	local where=(--where container=3f4e8d1c2b7a --where command=$'=a;b\e')
+
+	(in_cgroup "$cgroup" workload name $'=a;b\e' burn 10ms)
+	expect_eq "$(wattrctl snapshot --all --format json "${where[@]}" |
+		jq -c '.rows[] | [.untagged, .labels.cgroup, .labels.unit, .labels.command]')" \
+		"[true,\"$cgroup\",\"docker-$CONTAINER.scope\",\"=a;b\\u001b\"]"
+	expect_eq "$(csv snapshot --all "${where[@]}" -o command,untagged)" "'=a;b\\x1b,true"
+	expect_has "$(wattrctl snapshot --all --format folded "${where[@]}")" \
+		'container=3f4e8d1c2b7a;command==a\x3bb\x1b '
+	[[ $(wattrctl snapshot "${where[@]}") =~ docker-\.\.\.\ +3f4e8d1c2b7a\ +command==a\;b\\x1b.*unattributed ]]
+
+	expect_error 0 'needs --all' wattrctl snapshot --format json --by unit
+	expect_eq "$(wattrctl snapshot --format json | grep -c -e '"command"' -e '"cgroup"' || true)" 0
+}
+
+test_a_user_sees_only_their_own_commands_and_culprits() {
+	started taskset -c 0 workload name roots-hog touch ready burn 600s
+	"${AS_USER[@]}" taskset -c 0 workload name users-own burn 5ms set case=hidden burn 100ms
+	"${AS_USER[@]}" wattrctl snapshot >table
+	[[ $(<table) == *command=users-own* && $(<table) != *roots-hog* ]] || fail "$(<table)"
+	expect_eq "$("${AS_USER[@]}" wattrctl why --where case=hidden --format json |
+		jq -c '.waited_for[0] | [.labels, .cause]')" '[{},"hidden"]'
+}
+
+test_why_names_the_culprit_and_adds_up_to_the_wait() {
+	started in_cgroup backup.service taskset -c 0 workload name gzip touch ready burn 600s
+	started taskset -c 0 workload set case=why,tenant=acme touch ready burn 600s
+	wattrctl why --where case=why --interval 500ms --format json >why.json
+	expect_eq "$(jq -c '[(.waited_for[0] | del(.ns)), ([.waited_for[].ns] | add) == .runqueue_ns]' why.json)" \
+		'[{"labels":{"unit":"backup.service","command":"gzip"},"untagged":true},true]'
+	[[ $(wattrctl why --where command=gzip --by tenant) =~ 'waiting for a CPU'[^%]*%\ +'behind tenant=acme' ]]
+	expect_error 0 'the busiest by case were' wattrctl why --where case=nobody
+}
+
+test_the_switches_turn_counting_off_and_the_tools_say_so() {
+	keep_parameters
+	expect_error 2 '0 or 1' wattrctl limits untagged=yes
+	wattrctl limits untagged=0 causes=0
+	workload name uncounted burn 5ms
+	expect_has "$(wattrctl limits)" 'untagged=0 causes=0'
+	expect_error 0 'limits untagged=1' wattrctl snapshot --all --format json
+	expect_error 0 'limits causes=1' wattrctl why
+	wattrctl limits untagged=1
+	workload name counted burn 5ms
+	expect_eq "$(csv snapshot --all --where command=counted --where command=uncounted -o command)" counted
+}
+
+test_run_exec_keeps_the_pid_and_tags_the_program() {
+	wattrctl run --exec case=exec -- sh -c 'echo $$ >pid; exec workload burn 20ms' &
+	wait $!
+	expect_eq "$(<pid)" $!
+	(($(csv snapshot --where case=exec -o cpu) >= 20000000))
+	expect_error 127 'cannot run' wattrctl run --exec case=exec -- ./missing
+}
+
+test_netlink_in_another_pid_namespace_is_refused_with_a_remedy() {
+	local contained=(unshare --pid --fork "${AS_USER[@]}" wattrctl snapshot)
+
+	expect_error 1 "needs CAP_PERFMON; use '--via dev'" "${contained[@]}" --via netlink
+	"${contained[@]}" --via dev >/dev/null
+}
+
+tap_main "$@"

@@ -1,0 +1,291 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The command why: where some work's time went, live or in the history. */
+#include "why.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "alloc.h"
+#include "column.h"
+#include "command.h"
+#include "label.h"
+#include "module.h"
+#include "option.h"
+#include "report.h"
+#include "text.h"
+#include "timestamp.h"
+
+#define WHY_JSON_VERSION 1
+#define DEFAULT_CAUSES 10
+#define VALUES_OFFERED 5
+
+struct request {
+	struct view view; /* always that of a table, since why sees the whole host */
+	enum view_format format;
+	unsigned int via;
+	int64_t interval_ns;
+	const char *path, *since, *until;
+};
+
+static _Noreturn void print_help(void)
+{
+	puts("Usage: wattrctl why [--where KEY=VALUE]... [OPTION...]\n"
+	     "\n"
+	     "Shows where the time of some work went: on a CPU; waiting for one, and behind whom;\n"
+	     "waiting for I/O; asleep, and who woke it; or throttled.  With no range of time, it\n"
+	     "covers all since the module was loaded.\n"
+	     "\n"
+	     "      --where KEY=VALUE  the work, tagged or not; also KEY!=VALUE; may be repeated\n"
+	     "      --by KEY,...       sum the culprits that agree in these keys\n"
+	     "      --top N            list N causes under each part of a table; default 10\n"
+	     "  -i, --interval TIME    wait, and explain only what happened meanwhile\n"
+	     "      --since TIME       explain a range of wattrd's history, as for report\n"
+	     "      --until TIME       default now\n"
+	     "      --history FILE     default " HISTORY_PATH "\n" OPTION_VIA_HELP
+	     "      --format FORMAT    table or json\n"
+	     "  -h, --help             show this help");
+	exit(EXIT_SUCCESS);
+}
+
+static bool asks_history(const struct request *request)
+{
+	return request->since || request->until || request->path;
+}
+
+static void parse_options(struct request *request, int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "where", required_argument, NULL, VIEW_WHERE },
+		{ "by", required_argument, NULL, VIEW_BY },
+		{ "top", required_argument, NULL, VIEW_TOP },
+		{ "interval", required_argument, NULL, 'i' },
+		{ "since", required_argument, NULL, 's' },
+		{ "until", required_argument, NULL, 'u' },
+		{ "history", required_argument, NULL, 'f' },
+		{ "via", required_argument, NULL, 'v' },
+		{ "format", required_argument, NULL, 'F' },
+		{ "help", no_argument, NULL, 'h' },
+		{},
+	};
+	int option;
+
+	while ((option = getopt_long(argc, argv, ":hi:", options, NULL)) != -1) {
+		if (option == 'i')
+			request->interval_ns = option_parse_interval(optarg);
+		else if (option == 's')
+			request->since = optarg;
+		else if (option == 'u')
+			request->until = optarg;
+		else if (option == 'f')
+			request->path = optarg;
+		else if (option == 'v')
+			request->via = option_parse_via(optarg);
+		else if (option == 'F')
+			request->format = view_parse_format(optarg, FORMAT_JSON);
+		else if (option == 'h')
+			print_help();
+		else if (!view_option(&request->view, option, optarg))
+			die_option(option, argv, options);
+	}
+	if (optind < argc)
+		die_usage("name the work with --where, as in 'wattrctl why --where tenant=acme'");
+	if (request->interval_ns && asks_history(request))
+		die_usage("--interval is live, and does not go with --since, --until or --history");
+	view_check(&request->view);
+}
+
+static void print_safely(const char *line)
+{
+	char *safe = text_terminal(line);
+
+	puts(safe);
+	free(safe);
+}
+
+/* Appends to @list, which it takes over. */
+static char *append_to_list(char *list, const char *word)
+{
+	char *longer = xasprintf("%s%s%s", list, *list ? ", " : "", word);
+
+	free(list);
+	return longer;
+}
+
+/* The caller frees it. */
+static char *describe_victims(const struct view *view)
+{
+	char *list = xstrdup(view->nr_where ? "" : "all work");
+
+	for (size_t i = 0; i < view->nr_where; i++) {
+		const struct view_filter *filter = &view->where[i];
+		char *word = xasprintf("%s%s=%s", filter->key, filter->negated ? "!" : "",
+				       filter->value);
+
+		list = append_to_list(list, word);
+		free(word);
+	}
+	return list;
+}
+
+/* The values of @key that used the most CPU time.  The caller frees it. */
+static char *list_busiest_values(const struct wattr_snapshot *span, char *key)
+{
+	const struct view by_key = { .by = &key, .nr_by = 1 };
+	struct wattr_snapshot *groups = view_select(&by_key, span);
+	const struct wattr_row *row;
+	char *list = xstrdup("");
+	int listed = 0;
+
+	for (size_t i = 0; listed < VALUES_OFFERED && (row = wattr_snapshot_row(groups, i)); i++) {
+		const char *value = wattr_snapshot_label(groups, wattr_row_tag(row), key);
+
+		if (value) {
+			list = append_to_list(list, value);
+			listed++;
+		}
+	}
+	wattr_snapshot_free(groups);
+	return list;
+}
+
+static void explain_no_match(const struct view *view, const struct wattr_snapshot *span)
+{
+	char *victims = describe_victims(view);
+
+	message("nothing was counted for %s in that time", victims);
+	free(victims);
+	for (size_t i = 0; i < view->nr_where; i++) {
+		char *values = list_busiest_values(span, view->where[i].key);
+
+		if (*values)
+			message("the busiest by %s were %s", view->where[i].key, values);
+		free(values);
+	}
+}
+
+static bool has_untagged_victims(const struct view *view, const struct wattr_snapshot *span)
+{
+	const struct view victims = { .where = view->where, .nr_where = view->nr_where };
+	struct wattr_snapshot *rows = view_select(&victims, span);
+	const struct wattr_row *row;
+	bool found = false;
+
+	for (size_t i = 0; !found && (row = wattr_snapshot_row(rows, i)); i++)
+		found = wattr_row_flags(row) & WATTR_ROW_UNTAGGED;
+	wattr_snapshot_free(rows);
+	return found;
+}
+
+static void print_heading(const struct view *view, const struct wattr_snapshot *answer)
+{
+	char length[LABEL_SHORT_BYTES], end[TIMESTAMP_BYTES];
+	char *victims = describe_victims(view), *heading;
+
+	heading =
+		xasprintf("Where the time of %s went on %s, in the %s up to %s:", victims,
+			  wattr_snapshot_host(answer),
+			  label_quantity(length, column_span_ns(answer), WATTR_UNIT_NS),
+			  timestamp_format(end, wattr_snapshot_figure(answer, WATTR_FIGURE_TO_NS)));
+	print_safely(heading);
+	putchar('\n');
+	free(heading);
+	free(victims);
+}
+
+static void print_text(const struct view *view, const struct wattr_snapshot *span,
+		       const struct wattr_snapshot *answer)
+{
+	struct why_text text = why_text_new(answer, view->top ? view->top : DEFAULT_CAUSES);
+
+	print_heading(view, answer);
+	for (size_t i = 0; i < text.nr_lines; i++)
+		print_safely(text.lines[i]);
+	if (has_untagged_victims(view, span))
+		puts("\nOf untagged work, only the time on a CPU and the wait for one are counted.");
+	why_text_free(&text);
+}
+
+static void print_json(const struct wattr_snapshot *answer, const struct report *report)
+{
+	struct json_writer json = { stdout, JSON_MULTILINE };
+
+	json_begin_object(&json, NULL);
+	json_put_u64(&json, "version", WHY_JSON_VERSION);
+	json_put_text(&json, "host", wattr_snapshot_host(answer));
+	json_put_time(&json, "from", wattr_snapshot_figure(answer, WATTR_FIGURE_FROM_NS));
+	json_put_time(&json, "to", wattr_snapshot_figure(answer, WATTR_FIGURE_TO_NS));
+	json_put_u64(&json, "elapsed_ns", wattr_snapshot_figure(answer, WATTR_FIGURE_ELAPSED_NS));
+	if (report)
+		report_write_gaps(&json, report);
+	json_break_line(&json);
+	why_write_json(&json, answer);
+	json_end_object(&json);
+	putchar('\n');
+}
+
+/* @report is NULL if @span is live. */
+static void print_answer(const struct request *request, const struct wattr_snapshot *span,
+			 const struct report *report)
+{
+	struct wattr_query *query = view_query(&request->view);
+	struct wattr_snapshot *answer;
+
+	view_check_keys(&request->view, span);
+	if (wattr_snapshot_why(span, query, &answer))
+		xcheck(NULL);
+	if (!wattr_snapshot_row_count(answer))
+		explain_no_match(&request->view, span);
+	if (request->format == FORMAT_JSON)
+		print_json(answer, report);
+	else if (wattr_snapshot_row_count(answer))
+		print_text(&request->view, span, answer);
+	wattr_snapshot_free(answer);
+	wattr_query_free(query);
+}
+
+static void answer_live(const struct request *request)
+{
+	struct wattr_snapshot *span =
+		module_take_span(WATTR_DUMP_CAUSES | request->via, request->interval_ns);
+
+	module_warn_if_lacking(span, WATTR_HOST_CAUSES);
+	print_answer(request, span, NULL);
+	wattr_snapshot_free(span);
+}
+
+static void answer_from_history(const struct request *request)
+{
+	const char *path = request->path ? request->path : HISTORY_PATH;
+	int64_t now_ns = timestamp_now(CLOCK_REALTIME);
+	struct report report;
+	struct range range;
+	char *error, *caveat;
+
+	error = range_parse(request->since, request->until, now_ns, &range);
+	if (error)
+		die_usage("%s", error);
+	report_open(&report, path, range, now_ns, SIZE_MAX);
+	error = report_close(&report);
+	if (error)
+		die("%s", error);
+	caveat = report_caveat(&report);
+	if (caveat)
+		message("%s", caveat);
+	print_answer(request, report.sum.snapshot, &report);
+	free(caveat);
+	report_free(&report);
+}
+
+int command_why(int argc, char **argv)
+{
+	struct request request = {};
+
+	parse_options(&request, argc, argv);
+	if (asks_history(&request))
+		answer_from_history(&request);
+	else
+		answer_live(&request);
+	view_free(&request.view);
+	return EXIT_SUCCESS;
+}
