@@ -233,6 +233,13 @@ static bool is_for_uid(const struct wattr_budget_entry *budget, u32 uid, bool is
 	       (!is_admin && budget->uid == WATTR_UID_ANY);
 }
 
+/* Dropping a budget from the file must not clear those that others set on the same work. */
+static bool is_own_from_file(const struct wattr_budget_entry *budget, u32 uid, bool is_admin)
+{
+	return budget->terms.flags & WATTR_BUDGET_FROM_FILE && budget->uid == uid &&
+	       wattr_budget_is_admin(budget) == is_admin;
+}
+
 /* Without labels, any budget matches. */
 static int clear_matching(const struct wattr_labels *labels, u32 flags, u32 uid, bool is_admin)
 {
@@ -246,6 +253,8 @@ static int clear_matching(const struct wattr_labels *labels, u32 flags, u32 uid,
 		bool matches = is_for_uid(budget, uid, is_admin) &&
 			       (!labels || wattr_budget_has_labels(budget, labels, flags));
 
+		if (flags & WATTR_BUDGET_FROM_FILE && !is_own_from_file(budget, uid, is_admin))
+			matches = false;
 		if (matches && (is_admin || !wattr_budget_is_admin(budget))) {
 			wattr_budget_unlink(budget);
 			record_bytes -= record_bytes_of(budget);
@@ -271,7 +280,7 @@ int wattr_terms_clear(const struct wattr_budget *request)
 	int result;
 	u32 uid;
 
-	if (request->flags & ~(WATTR_BUDGET_ALL | KIND_FLAGS))
+	if (request->flags & ~(WATTR_BUDGET_ALL | WATTR_BUDGET_FROM_FILE | KIND_FLAGS))
 		return -EINVAL;
 	result = check_access(request, &uid, &is_admin);
 	if (result)
@@ -280,7 +289,7 @@ int wattr_terms_clear(const struct wattr_budget *request)
 	if (IS_ERR(labels))
 		return PTR_ERR(labels);
 	if (request->flags & WATTR_BUDGET_ALL)
-		result = clear_matching(NULL, 0, uid, is_admin);
+		result = clear_matching(NULL, request->flags, uid, is_admin);
 	else if (labels_fit_kind(labels, request->flags))
 		result = clear_matching(labels, request->flags, uid, is_admin);
 	else

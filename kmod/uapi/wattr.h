@@ -179,7 +179,10 @@ enum wattr_resource {
  * conditions and also names a value takes this one's place for that value.
  */
 #define WATTR_BUDGET_EACH 0x10
-/* Set from the file of budgets.  The module only keeps this for readers. */
+/*
+ * Set from the file of budgets.  When clearing: only the budget that the same
+ * request would set, and only if it has this flag.
+ */
 #define WATTR_BUDGET_FROM_FILE 0x20
 /* In a record: one value's share of the budget with WATTR_BUDGET_EACH whose id is in @root. */
 #define WATTR_BUDGET_VALUE 0x40
@@ -635,7 +638,7 @@ struct wattr_thread_record {
  *
  * A budget with WATTR_BUDGET_EACH has the sums over all its values, but for @debt
  * and @workers.  Each value that is in debt or was used lately has a record too,
- * with WATTR_BUDGET_VALUE and that one label.
+ * with WATTR_BUDGET_VALUE and that one label.  These directly follow the budget's.
  */
 struct wattr_budget_record {
 	struct wattr_record record;
