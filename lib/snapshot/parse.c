@@ -193,7 +193,7 @@ static int add_budget(struct wattr_snapshot *snapshot, const char *data, size_t 
 	budget = wattr_array_append(snapshot->budgets);
 	if (!budget)
 		return -ENOMEM;
-	budget->record = record;
+	*budget = (struct wattr_budget_info){ record, { .tag = record.tag } };
 	return add_path(snapshot, record.root, data + sizeof(record), record.label_bytes);
 }
 
@@ -246,6 +246,7 @@ int wattr_snapshot_parse(const void *records, size_t bytes, struct wattr_snapsho
 		[WATTR_RECORD_ROW] = add_node,
 		[WATTR_RECORD_THREAD] = add_thread,
 		[WATTR_RECORD_BUDGET] = add_budget,
+		[WATTR_RECORD_LABEL_BUDGET] = wattr_parse_label_budget,
 		[WATTR_RECORD_UNTAGGED] = wattr_parse_untagged,
 		[WATTR_RECORD_COMMAND] = add_node,
 		[WATTR_RECORD_CGROUP] = wattr_parse_cgroup,

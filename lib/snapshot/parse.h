@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What the two halves of the parser share.  @data is a whole record, which may be unaligned. */
+/* What the parts of the parser share.  @data is a whole record, which may be unaligned. */
 #ifndef WATTR_LIB_SNAPSHOT_PARSE_H
 #define WATTR_LIB_SNAPSHOT_PARSE_H
 
@@ -25,5 +25,9 @@ int wattr_parse_cgroup_paths(struct wattr_snapshot *snapshot);
 
 int wattr_parse_share(struct wattr_snapshot *snapshot, const char *data, size_t bytes);
 int wattr_parse_cause(struct wattr_snapshot *snapshot, const char *data, size_t bytes);
+
+/* label-budgets.c */
+
+int wattr_parse_label_budget(struct wattr_snapshot *snapshot, const char *data, size_t bytes);
 
 #endif

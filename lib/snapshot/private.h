@@ -75,6 +75,7 @@ struct wattr_thread_info {
 
 struct wattr_budget_info {
 	struct wattr_budget_record record;
+	struct wattr_budget_scope scope;
 };
 
 #define WATTR_ARRAY(type)     \
@@ -102,6 +103,7 @@ struct wattr_snapshot {
 	WATTR_ARRAY(struct wattr_share) shares;
 	WATTR_ARRAY(struct wattr_thread_info) threads;
 	WATTR_ARRAY(struct wattr_budget_info) budgets;
+	WATTR_ARRAY(struct wattr_budget_info) label_budgets;
 
 	struct wattr_lookup row_by_identity; /* filled only when rows are summed */
 	struct wattr_lookup name_by_tag;

@@ -119,6 +119,7 @@ void wattr_snapshot_free(struct wattr_snapshot *snapshot)
 	free(snapshot->shares.at);
 	free(snapshot->threads.at);
 	free(snapshot->budgets.at);
+	free(snapshot->label_budgets.at);
 	free(snapshot);
 }
 

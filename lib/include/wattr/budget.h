@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Budgets.  A budget covers every thread whose tag is at or below its own, and
- * a thread sleeps for it only at a safe point.  The pacing calls are
+ * Budgets.  A budget covers every thread whose tag is at or below its own, or has
+ * its labels.  A thread sleeps for it only at a safe point.  The pacing calls are
  * async-signal-safe, leave errno alone, and return 0 without the module.
  */
 #ifndef WATTR_BUDGET_H
@@ -93,7 +93,8 @@ struct wattr_budget_options {
  * @options: with at least one rate
  *
  * An administrator's budget and an owner's on the same tag both apply.  A
- * budget lasts until it is cleared or the module is unloaded.
+ * budget lasts until it is cleared or the module is unloaded.  A burst of more
+ * than a day of its rate is cut to that.
  *
  * Return: 0, -EINVAL, -EPERM for another's uid, -EDQUOT past the limit of
  * budgets, or -ENOENT without the module.
@@ -115,6 +116,57 @@ int wattr_budget_clear(wattr_tag_t tag, uid_t uid);
  * Return: as from wattr_budget_clear().
  */
 int wattr_budget_clear_all(void);
+
+/**
+ * struct wattr_budget_label - a label that work must have, at any depth of its tag
+ * @key: as for wattr_tag_hash(); keys that follow from a cgroup, such as "unit", never match
+ * @value: as for wattr_tag_hash()
+ */
+struct wattr_budget_label {
+	const char *key;
+	const char *value;
+};
+
+/**
+ * struct wattr_budget_scope - the work that a budget covers: a tag, or else labels
+ * @tag: all work at or below this tag; 0 for a budget by label
+ * @where: all work that has every one of these labels, in any order and any program
+ * @nr_where: their number; with @each, at most WATTR_MAX_DEPTH in all
+ * @each: NULL, or a key whose every value gets the terms for itself, also values yet to come
+ *
+ * A budget whose @where also names a value of @each takes the place of the one
+ * with @each, for that value.  Both must be an administrator's or both the same
+ * user's, and a dry run never takes the place of a budget that is enforced.
+ */
+struct wattr_budget_scope {
+	wattr_tag_t tag;
+	const struct wattr_budget_label *where;
+	size_t nr_where;
+	const char *each;
+};
+
+/**
+ * wattr_budget_set_on() - wattr_budget_set() for any scope
+ * @scope: the work to cover
+ * @options: with at least one rate
+ * @flags: 0, or WATTR_BUDGET_FROM_FILE of <linux/wattr.h>
+ *
+ * Return: as from wattr_budget_set(); -ENAMETOOLONG for a label that is too long or
+ * one too many; or -EOPNOTSUPP if labels or @flags need a newer module than 0.1.0.
+ */
+int wattr_budget_set_on(const struct wattr_budget_scope *scope,
+			const struct wattr_budget_options *options, unsigned int flags);
+
+/**
+ * wattr_budget_clear_on() - wattr_budget_clear() for any scope
+ * @scope: as it was set, but with the labels in any order
+ * @uid: only those for this owner, or WATTR_ANY_OWNER
+ * @flags: 0, or WATTR_BUDGET_FROM_FILE for only the budget that wattr_budget_set_on()
+ *	made with this flag and this @uid
+ *
+ * Return: as from wattr_budget_clear(), or an error of wattr_budget_set_on().
+ */
+int wattr_budget_clear_on(const struct wattr_budget_scope *scope, uid_t uid, unsigned int flags);
 
 #ifdef __cplusplus
 }

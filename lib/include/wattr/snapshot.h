@@ -12,6 +12,7 @@
 #define WATTR_SNAPSHOT_H
 
 #include <linux/wattr.h>
+#include <wattr/budget.h>
 #include <wattr/tag.h>
 
 #ifdef __cplusplus
@@ -543,12 +544,21 @@ char wattr_thread_info_state(const struct wattr_thread_info *thread);
 
 /*
  * Budgets.  The fields are those of struct wattr_budget_record, and @resource is
- * an enum wattr_resource.  Their labels are among the snapshot's names.
+ * an enum wattr_resource.  There are two lists:
+ *
+ * - Budgets on tags, whose labels are among the snapshot's names.
+ * - Budgets by label, whose "tag" is an id, and whose labels are only in their scope.
+ *   One with WATTR_BUDGET_EACH is followed by its values that are in debt or were used
+ *   lately.  These have WATTR_BUDGET_VALUE, and that value as the last of their labels.
  */
 
 size_t wattr_snapshot_budget_count(const struct wattr_snapshot *snapshot);
 const struct wattr_budget_info *wattr_snapshot_budget(const struct wattr_snapshot *snapshot,
 						      size_t index);
+size_t wattr_snapshot_label_budget_count(const struct wattr_snapshot *snapshot);
+const struct wattr_budget_info *wattr_snapshot_label_budget(const struct wattr_snapshot *snapshot,
+							    size_t index);
+const struct wattr_budget_scope *wattr_budget_info_scope(const struct wattr_budget_info *budget);
 wattr_tag_t wattr_budget_info_tag(const struct wattr_budget_info *budget);
 uid_t wattr_budget_info_uid(const struct wattr_budget_info *budget);
 unsigned int wattr_budget_info_flags(const struct wattr_budget_info *budget);
