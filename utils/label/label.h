@@ -3,6 +3,7 @@
 #ifndef WATTR_LABEL_H
 #define WATTR_LABEL_H
 
+#include <stdbool.h>
 #include <wattr.h>
 
 #define LABEL_SHORT_BYTES 32
@@ -22,6 +23,24 @@ wattr_tag_t label_parse(const char *text,
 
 /* Reads a user's name or number, likewise. */
 uid_t label_parse_owner(const char *text);
+
+/* For a caller that reports mistakes itself.  It starts as zeros, but for @name. */
+struct label_reader {
+	wattr_tag_t (*name)(wattr_tag_t, const char *, const char *);
+	wattr_tag_t tag;
+	wattr_tag_t root; /* the number that starts the path, or 0 */
+	struct wattr_budget_label labels[WATTR_MAX_DEPTH]; /* they point into @text */
+	size_t count;
+	char text[WATTR_MAX_DEPTH * 4 * (WATTR_MAX_KEY_BYTES + WATTR_MAX_VALUE_BYTES + 2)];
+	char cause[1024];
+};
+
+/* As label_parse(), and the same for one more label.  They return false and a cause. */
+bool label_read(struct label_reader *reader, const char *text);
+bool label_read_child(struct label_reader *reader, const char *key, const char *value);
+
+/* As label_parse_owner(), but false if there is no such user. */
+bool label_find_owner(const char *text, uid_t *uid);
 
 /* A user's name, or else number; "-" for WATTR_UID_ANY.  It lasts until the next call. */
 const char *label_owner(uid_t uid);
