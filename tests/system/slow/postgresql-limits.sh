@@ -83,10 +83,11 @@ test_limit_leaves_no_budget_behind() {
 test_limit_at_the_smallest_limit_still_gets_work_done() {
 	local free
 
-	measure sql maint 'SELECT burn(200)'
+	measure sql maint 'SELECT burn(600)'
 	free=$(total)
 	limit_maint 0.01
-	measure expect_rate 0.01 sql maint 'SET statement_timeout = 30000' 'SELECT burn(200)'
+	# The last statement repays what was used since the last tick, which here is up to a second.
+	measure expect_rate 0.01 sql maint 'SET statement_timeout = 60000' 'SELECT burn(600)' SELECT
 	expect_near "$(total)" "$free" 15
 }
 

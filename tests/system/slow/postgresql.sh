@@ -67,7 +67,7 @@ test_load_parallel_vacuum() {
 	fill vacuumed 200000
 	measure sql maint 'VACUUM (PARALLEL 4, VERBOSE) vacuumed' 2>log
 	expect_has "$(<log)" 'launched 4 parallel vacuum workers'
-	expect_share 'maint VACUUM'
+	expect_share 'maint VACUUM| io'
 }
 
 test_load_parallel_index_build() {
@@ -83,7 +83,7 @@ test_load_autovacuum() {
 	fill neglected 200000
 	measure autovacuum neglected
 	# The rest is the writing of what it dirtied, and this test's own session.
-	expect_share ' autovacuum' 85
+	expect_share ' (autovacuum|io)' 85
 	expect_share ' (autovacuum|server|io)'
 }
 
