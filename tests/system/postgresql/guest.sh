@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash disable=SC2034
 #
-# The server in a guest, where it has a cgroup whose figures are the truth.
+# The server in a guest.  It has a cgroup of its own, whose CPU time the rows are checked against.
 
 # shellcheck source=server.sh
 . "$TOP/tests/system/postgresql/server.sh"
@@ -81,7 +81,7 @@ expect_share() {
 		}' || fail "too little under '$1' in: $(cat used)"
 }
 
-# query_id STATEMENT: PostgreSQL's own word for it.
+# query_id STATEMENT: as PostgreSQL's EXPLAIN gives it.
 query_id() {
 	sql admin "EXPLAIN VERBOSE $1" | sed -n 's/^Query Identifier: //p'
 }
@@ -100,32 +100,33 @@ repeat() {
 	done
 }
 
-# run_script PROTOCOL: ten times on one connection, and until its backend has gone.
+# run_script PROTOCOL: runs it ten times on one connection, and waits for the backend to exit.
 run_script() {
 	bench alice "$1" 10
 	sleep 0.02
 }
 
-# alternate PROTOCOL [FIRST_LINE LAST_LINE]: each statement costs what it does alone.
+# alternate PROTOCOL [FIRST_LINE LAST_LINE]: runs a cheap and a costly statement in turn, and
+# expects each to be charged what it costs when it runs alone.
 alternate() {
-	local cheap='SELECT abalance FROM pgbench_accounts WHERE aid = 7;' dear statement start
+	local cheap='SELECT abalance FROM pgbench_accounts WHERE aid = 7;' costly statement start
 	local costs=()
 
-	# It is dear before its id is known, while it runs, and while its result is sent.
-	dear="SELECT repeat('x', 4000) FROM pgbench_accounts WHERE aid IN ($(seq -s , -40 2));"
+	# It is costly before its id is known, while it runs, and while its result is sent.
+	costly="SELECT repeat('x', 4000) FROM pgbench_accounts WHERE aid IN ($(seq -s , -40 2));"
 	# The first warms the server up, and the last is the cost of all but the statement.
-	for statement in "$cheap" "$cheap" "$dear" '\set nothing 0'; do
+	for statement in "$cheap" "$cheap" "$costly" '\set nothing 0'; do
 		{ echo "${2-}" && repeat 40 "$statement" && echo "${3-}"; } >script
 		start=$(cgroup_us)
 		run_script "$1"
 		costs+=($(($(cgroup_us) - start)))
 	done
 
-	{ echo "${2-}" && repeat 40 "$cheap" "$dear" && echo "${3-}"; } >script
+	{ echo "${2-}" && repeat 40 "$cheap" "$costly" && echo "${3-}"; } >script
 	measure run_script "$1"
 	set -- "$(used "alice $(query_id "$cheap")")" $((costs[1] - costs[3])) \
-		"$(used "alice $(query_id "$dear")")" $((costs[2] - costs[3]))
-	echo "cheap: $1 us, alone $2; dear: $3 us, alone $4"
+		"$(used "alice $(query_id "$costly")")" $((costs[2] - costs[3]))
+	echo "cheap: $1 us, alone $2; costly: $3 us, alone $4"
 	expect_near "$1" "$2" 5
 	expect_near "$3" "$4" 5
 }
