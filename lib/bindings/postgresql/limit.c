@@ -17,6 +17,7 @@
 #include <catalog/pg_database.h>
 #include <catalog/pg_db_role_setting.h>
 #include <replication/walsender.h>
+#include <storage/lmgr.h>
 #include <utils/acl.h>
 #include <utils/array.h>
 #include <utils/builtins.h>
@@ -203,8 +204,16 @@ void limit_mark_stale(void)
 
 static void reload_stale_limits(void)
 {
-	int err = reload_limits(ALL_ROLES);
+	static const Oid catalogs[] = { DbRoleSettingRelationId, AuthIdRelationId,
+					DatabaseRelationId };
+	int err;
 
+	/* This is a bystander's commit, which must not queue behind a VACUUM FULL of a catalog. */
+	for (size_t i = 0; i < lengthof(catalogs); i++)
+		if (!ConditionalLockRelationOid(catalogs[i], AccessShareLock))
+			return;
+
+	err = reload_limits(ALL_ROLES);
 	/* A standby reloads every second, and must not say the same each time. */
 	if (err != shared->last_reload_error)
 		budget_complain(LOG, err);

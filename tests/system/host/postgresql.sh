@@ -29,6 +29,20 @@ test_the_view_says_what_is_missing() {
 	expect_error 1 'sudo modprobe wattr' sql alice 'TABLE wattr_statements'
 }
 
+test_a_commit_does_not_wait_for_a_locked_catalog_of_limits() {
+	# The ALTER ROLE leaves all limits to be read again by the next commit.
+	cat >script <<-'END'
+		SELECT 'connected';
+		\! psql -Xq -c 'ALTER ROLE bob RESET ALL' -c 'BEGIN' -c 'LOCK pg_db_role_setting' -f hold &
+		\! until [ -e locked ]; do sleep 0.05; done
+		SET lock_timeout = 500;
+		SELECT 'committed';
+	END
+	printf '%s\n' '\! touch locked; until [ -e finished ]; do sleep 0.05; done' >hold
+	trap 'touch finished; sleep 0.2' EXIT
+	expect_eq "$(timeout 10 psql -XAtq -f script -o out &>errors && tail -n 1 out)" committed
+}
+
 test_bad_settings_are_refused() {
 	expect_error 1 'permission denied' sql alice 'SET wattr.cpu_limit = 0'
 	expect_error 1 'smallest limit is 0.01' sql admin 'SET wattr.cpu_limit = 0.001'
