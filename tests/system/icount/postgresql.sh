@@ -21,7 +21,7 @@ test_a_failure_keeps_its_statement_and_nested_ones_get_no_row() {
 }
 
 test_parallel_workers_carry_their_leaders_tag() {
-	local statement="$LONG AND i <= 10"
+	local statement="$LONG AND i <= 16"
 
 	measure sql bob "$PARALLEL" 'SET parallel_leader_participation = off' "$statement"
 	expect_share "bob $(query_id "$statement")"
