@@ -13,5 +13,5 @@ kselftests = $(foreach name,$(1),$(B)/tests/$(name) \
 KSELFTESTS_ICOUNT := $(call kselftests,abi accuracy base client defer isolation \
 	offswitch tree)
 # These take long, and depend little on the kernel, so CI runs them on one.
-KSELFTESTS_ONCE := $(call kselftests,budget)
+KSELFTESTS_ONCE := $(call kselftests,budget label-budget)
 KSELFTESTS_SMP := $(call kselftests,parallel fuzz stress)
