@@ -46,6 +46,28 @@ tests:
             exp_annotations:
               summary: "Over a tenth of tagged time on b is only 'other'; raise max_series or the module's limits"
 
+  - name: budgets
+    interval: 1m
+    input_series:
+      - {series: 'wattr_budget_limit_cpus{instance="a",budget="tenant=acme",match="value"}', values: 0.5+0x50}
+      - {series: 'wattr_budget_cpu_seconds_total{instance="a",budget="tenant=acme",match="value"}', values: 0+30x50}
+      - {series: 'wattr_budget_limit_cpus{instance="a",budget="tenant=bolt",match="value"}', values: 0.5+0x50}
+      - {series: 'wattr_budget_cpu_seconds_total{instance="a",budget="tenant=bolt",match="value"}', values: 0+20x50}
+      - {series: 'wattr_budget_limit_cpus{instance="a",match="each"}', values: 0.5+0x50}
+      - {series: 'wattr_budget_cpu_seconds_total{instance="a",match="each"}', values: 0+50x50}
+      - {series: 'wattr_budget_limit_units_per_second{instance="a",budget="job=gc",match="where"}', values: 10+0x50}
+      - {series: 'wattr_budget_units_total{instance="a",budget="job=gc",match="where"}', values: 0+600x50}
+    alert_rule_test:
+      - alertname: WattrBudgetBinding
+        eval_time: 25m
+      - alertname: WattrBudgetBinding
+        eval_time: 45m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, budget: tenant=acme, match: value}
+            exp_annotations: {summary: tenant=acme on a has used all of its budget for 30 minutes}
+          - exp_labels: {severity: warning, instance: a, budget: job=gc, match: where}
+            exp_annotations: {summary: job=gc on a has used all of its budget for 30 minutes}
+
   - name: health
     interval: 1m
     input_series:

@@ -27,3 +27,6 @@ BENCH_DEPS += curl
 SEES_tests/bench/wattrd-load.c := utils/base
 $(call program,$(B)/tests/wattrd-load,tests/bench/wattrd-load.c,,$(LABEL_LIBS))
 BENCH_PROGRAMS += $(B)/tests/wattrd-load
+
+SEES_tests/unit/budgets.c := utils/wattrd
+$(call unit_test,budgets,utils/wattrd/budgets.c,sqlite3,$(LIBDAEMON) $(HISTORY_LIBS))

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "budgets.h"
 #include "naming.h"
 #include "series.h"
 #include "timestamp.h"
@@ -27,6 +28,7 @@ struct metrics {
 	bool up, history_failed, energy_estimated;
 	uint64_t history_failures, history_bytes;
 	char *no_energy;
+	char *budgets; /* the text of their metrics; NULL while the module does not answer */
 	int64_t updated_ns;
 };
 
@@ -53,6 +55,7 @@ void metrics_free(struct metrics *metrics)
 	series_free(metrics->series);
 	pthread_mutex_destroy(&metrics->lock);
 	free(metrics->no_energy);
+	free(metrics->budgets);
 	free(metrics->figures);
 	free(metrics);
 }
@@ -84,6 +87,12 @@ void metrics_update(struct metrics *metrics, const struct span *interval,
 		else if (health->latest)
 			metrics->figures[i] = wattr_snapshot_figure(health->latest, i);
 	add_energy(metrics, interval->energy);
+
+	free(metrics->budgets);
+	metrics->budgets = NULL;
+	if (health->latest)
+		metrics->budgets =
+			budgets_metrics_new(health->latest, metrics->settings->max_series);
 
 	metrics->up = health->latest;
 	metrics->history_failed = health->history_failed;
@@ -185,6 +194,7 @@ void metrics_write(struct metrics *metrics, FILE *out)
 	write_daemon(metrics, out);
 	write_host(metrics, out);
 	write_energy(metrics, out);
+	fputs(metrics->budgets ?: "", out);
 	series_write(metrics->series, out);
 	if (metrics->top_tags)
 		top_tags_write(metrics->top_tags, out);

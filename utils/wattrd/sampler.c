@@ -60,7 +60,8 @@ static const char *explain_failure(int err)
 struct span sampler_next(struct sampler *sampler)
 {
 	struct wattr_snapshot *now = NULL;
-	int err = wattr_snapshot_take(WATTR_DUMP_ROWS | WATTR_VIA_NETLINK, &now);
+	int err =
+		wattr_snapshot_take(WATTR_DUMP_ROWS | WATTR_DUMP_BUDGETS | WATTR_VIA_NETLINK, &now);
 	struct span interval = {};
 
 	if (!err) {

@@ -42,3 +42,16 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "Over a tenth of tagged time on {{ $labels.instance }} is only 'other'; raise max_series or the module's limits"
+
+      # By use and not by delay, since work that is refused never sleeps.
+      - alert: WattrBudgetBinding
+        expr: |
+          rate(wattr_budget_cpu_seconds_total{match!="each",dry_run=""}[10m])
+            > 0.9 * max_over_time(wattr_budget_limit_cpus[10m])
+          or
+          rate(wattr_budget_units_total{match!="each",dry_run=""}[10m])
+            > 0.9 * max_over_time(wattr_budget_limit_units_per_second[10m])
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.budget }} on {{ $labels.instance }} has used all of its budget for 30 minutes"
