@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The module keeps only a budget's totals, so its current use needs two snapshots. */
+/* budget list. */
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "alloc.h"
 #include "budget.h"
@@ -10,13 +11,12 @@
 #include "listing.h"
 #include "module.h"
 #include "option.h"
-#include "sleep.h"
+#include "scope.h"
 
 #define CPU WATTR_RESOURCE_CPU_NS
 #define UNITS WATTR_RESOURCE_UNITS
-#define CHECK_NS (300 * NS_PER_MS)
-/* Below this, a thread may just have woken up, and had no reason to call wattr_pace(). */
-#define NOTABLE_CPUS 0.01
+/* Of one budget with --each, in a table that no option narrows. */
+#define VALUES_SHOWN 10
 
 static const struct field fields[] = {
 	{ "cpus", "cpus", FIELD_REAL, true, "the limit in CPUs" },
@@ -32,139 +32,40 @@ static const struct field fields[] = {
 	{ "delay", "delay_ns", FIELD_NS, true, "all the sleep since the budget was set" },
 	{ "workers", "workers", FIELD_COUNT, true, "threads that have paced lately" },
 	{ "mode", "mode", FIELD_TEXT, true,
-	  "enforced, dry-run, or unpaced if it can have no effect" },
+	  "enforced or dry-run; unpaced or unmatched if it can have no effect" },
 	{ "set-by", "set_by", FIELD_TEXT, true, "root or owner" },
 	{ "covers", "uid", FIELD_OWNER, true, "whose threads it covers" },
-	{ "tag", "tag", FIELD_TAG, false, "the tag's number" },
-	{ "labels", "labels", FIELD_LABELS, true, "the tag's path" },
+	{ "tag", "tag", FIELD_TAG, false, "the tag's number, for a path" },
+	{ "labels", "labels", FIELD_LABELS, true, "the path, or the labels that work must have" },
+	{ "match", "match", FIELD_TEXT, true, "path, where, each, or one value of an each" },
+	{ "each", "each", FIELD_TEXT, true, "the key whose every value has this budget" },
+	{ "source", "source", FIELD_TEXT, true, "file, or runtime for 'budget set' or a program" },
 	{},
 };
 
-struct use {
-	const struct wattr_budget_info *budget;
-	char *labels;
-	double per_second[WATTR_NR_RESOURCES];
-	uint64_t delay_ns_per_second;
-	bool unpaced;
+struct line {
+	const struct budget_use *use;
+	const struct budget_use *head; /* the use itself, or that of a value's budget */
+	char *head_labels;
 };
 
-struct sample {
-	struct wattr_snapshot *snapshot;
-	struct use *uses;
-	size_t count;
-	int64_t interval_ns;
-};
-
-static const struct wattr_budget_info *find_same(const struct wattr_snapshot *snapshot,
-						 const struct wattr_budget_info *budget)
+static const char *mode_of(const struct budget_use *use)
 {
-	for (size_t i = 0; i < wattr_snapshot_budget_count(snapshot); i++) {
-		const struct wattr_budget_info *other = wattr_snapshot_budget(snapshot, i);
-
-		if (wattr_budget_info_tag(other) == wattr_budget_info_tag(budget) &&
-		    wattr_budget_info_uid(other) == wattr_budget_info_uid(budget) &&
-		    !((wattr_budget_info_flags(other) ^ wattr_budget_info_flags(budget)) &
-		      WATTR_BUDGET_ADMIN))
-			return other;
-	}
-	return NULL;
+	if (wattr_budget_info_flags(use->budget) & WATTR_BUDGET_DRY_RUN)
+		return "dry-run";
+	if (use->is_misplaced)
+		return "unmatched";
+	return use->is_unpaced ? "unpaced" : "enforced";
 }
 
-/* A total that fell belongs to a budget that was cleared and set anew. */
-static uint64_t increase_since(uint64_t before, uint64_t after)
-{
-	return after < before ? after : after - before;
-}
-
-static void measure_use(struct use *use, const struct wattr_budget_info *old, double seconds)
-{
-	const struct wattr_budget_info *now = use->budget;
-
-	for (int i = 0; i < WATTR_NR_RESOURCES; i++)
-		use->per_second[i] = increase_since(old ? wattr_budget_info_used(old, i) : 0,
-						    wattr_budget_info_used(now, i)) /
-				     seconds;
-	use->per_second[CPU] /= NS_PER_SECOND;
-	use->delay_ns_per_second = increase_since(old ? wattr_budget_info_delay_ns(old) : 0,
-						  wattr_budget_info_delay_ns(now)) /
-				   seconds;
-	use->unpaced = use->per_second[CPU] >= NOTABLE_CPUS && !wattr_budget_info_workers(now) &&
-		       !increase_since(old ? wattr_budget_info_paces(old) : 0,
-				       wattr_budget_info_paces(now));
-}
-
-static int compare_uses(const void *left, const void *right)
-{
-	const struct use *a = left, *b = right;
-
-	return strcmp(a->labels, b->labels);
-}
-
-static struct sample take_sample(unsigned int via, int64_t interval_ns)
-{
-	struct wattr_snapshot *before = module_take(WATTR_DUMP_BUDGETS | via), *diff;
-	struct sample sample = { .interval_ns = interval_ns };
-	double seconds;
-
-	if (wattr_snapshot_budget_count(before))
-		sleep_for(interval_ns);
-	sample.snapshot = module_take(WATTR_DUMP_BUDGETS | via);
-	diff = module_diff(before, sample.snapshot);
-	seconds = (wattr_snapshot_figure(diff, WATTR_FIGURE_ELAPSED_NS) + 1.0) / NS_PER_SECOND;
-
-	sample.count = wattr_snapshot_budget_count(sample.snapshot);
-	sample.uses = xcalloc(sample.count, sizeof(*sample.uses));
-	for (size_t i = 0; i < sample.count; i++) {
-		struct use *use = &sample.uses[i];
-
-		use->budget = wattr_snapshot_budget(sample.snapshot, i);
-		use->labels = label_path(sample.snapshot, wattr_budget_info_tag(use->budget));
-		measure_use(use, find_same(before, use->budget), seconds);
-	}
-	qsort(sample.uses, sample.count, sizeof(*sample.uses), compare_uses);
-	wattr_snapshot_free(diff);
-	wattr_snapshot_free(before);
-	return sample;
-}
-
-/* Warns of the unpaced budgets on @tag, or on any if it is 0, and frees the sample. */
-static void finish_sample(struct sample *sample, wattr_tag_t tag)
-{
-	char interval[DURATION_BYTES];
-	const char *last = "";
-
-	module_warn_if_off(sample->snapshot);
-	for (size_t i = 0; i < sample->count; i++) {
-		const struct use *use = &sample->uses[i];
-
-		if (!use->unpaced || (tag && tag != wattr_budget_info_tag(use->budget)) ||
-		    !strcmp(last, use->labels))
-			continue;
-		message("%s uses %.2f CPUs, but nothing under it has paced in %s; a budget slows only a program that calls wattr_pace()",
-			use->labels, use->per_second[CPU],
-			duration_format(interval, sample->interval_ns));
-		last = use->labels;
-	}
-	for (size_t i = 0; i < sample->count; i++)
-		free(sample->uses[i].labels);
-	free(sample->uses);
-	wattr_snapshot_free(sample->snapshot);
-}
-
-void budget_check_pacing(wattr_tag_t tag)
-{
-	struct sample sample = take_sample(0, CHECK_NS);
-
-	finish_sample(&sample, tag);
-}
-
-static void list_use(struct listing *listing, const struct use *use)
+static void list_use(struct listing *listing, const struct budget_use *use,
+		     struct wattr_snapshot *names)
 {
 	const struct wattr_budget_info *budget = use->budget;
+	const struct wattr_budget_scope *scope = wattr_budget_info_scope(budget);
 	uint64_t cpu_rate = wattr_budget_info_rate(budget, CPU);
 	uint64_t units_rate = wattr_budget_info_rate(budget, UNITS);
 	unsigned int flags = wattr_budget_info_flags(budget);
-	const char *mode = use->unpaced ? "unpaced" : "enforced";
 	const struct cell cells[] = {
 		{ .real = (double)cpu_rate / NS_PER_SECOND, .missing = !cpu_rate },
 		{ .real = use->per_second[CPU] },
@@ -176,23 +77,132 @@ static void list_use(struct listing *listing, const struct use *use)
 		{ .number = wattr_budget_info_debt(budget, UNITS), .missing = !units_rate },
 		{ .number = use->delay_ns_per_second },
 		{ .number = wattr_budget_info_delay_ns(budget) },
-		{ .number = wattr_budget_info_workers(budget) },
-		{ .text = flags & WATTR_BUDGET_DRY_RUN ? "dry-run" : mode },
+		{ .number = wattr_budget_info_workers(budget), .missing = scope->each },
+		{ .text = mode_of(use) },
 		{ .text = flags & WATTR_BUDGET_ADMIN ? "root" : "owner" },
 		{ .number = wattr_budget_info_uid(budget) },
-		{ .number = wattr_budget_info_tag(budget) },
-		{ .number = wattr_budget_info_tag(budget) },
+		{ .number = scope->tag, .missing = !scope->tag },
+		{ .number = scope_add_names(scope, names) },
+		{ .text = scope_kind(budget) },
+		{ .text = scope_each_key(budget), .missing = !scope_each_key(budget) },
+		{ .text = flags & WATTR_BUDGET_FROM_FILE ? "file" : "runtime" },
 	};
 
 	listing_add(listing, cells);
+}
+
+static bool is_in_debt(const struct budget_use *use)
+{
+	return wattr_budget_info_debt(use->budget, CPU) ||
+	       wattr_budget_info_debt(use->budget, UNITS);
+}
+
+/* Budgets by their labels, and below each its values: those in debt, and then the busiest. */
+static int compare_lines(const void *left, const void *right)
+{
+	const struct line *a = left, *b = right;
+
+	if (a->head != b->head)
+		return strcmp(a->head_labels, b->head_labels) ?: (a->head < b->head ? -1 : 1);
+	if (a->use == a->head || b->use == b->head)
+		return (b->use == b->head) - (a->use == a->head);
+	if (is_in_debt(a->use) != is_in_debt(b->use))
+		return is_in_debt(a->use) ? -1 : 1;
+	for (int i = 0; i < WATTR_NR_RESOURCES; i++)
+		if (a->use->per_second[i] != b->use->per_second[i])
+			return a->use->per_second[i] > b->use->per_second[i] ? -1 : 1;
+	return (a->use > b->use) - (a->use < b->use);
+}
+
+static bool passes_filter(const struct budget_use *use, const struct budget_request *filter,
+			  const struct wattr_snapshot *names)
+{
+	const struct wattr_budget_scope *scope = wattr_budget_info_scope(use->budget);
+
+	if (filter->each && strcmp(scope_each_key(use->budget) ?: "", filter->each))
+		return false;
+	if (scope->tag)
+		return scope_covers(&filter->scope, names, scope->tag);
+	return scope_has_labels(scope, &filter->scope);
+}
+
+/* The caller frees them, and their head_labels. */
+static struct line *select_lines(const struct budget_sample *sample,
+				 const struct budget_request *filter, size_t *count)
+{
+	struct line *lines = xcalloc(sample->count, sizeof(*lines));
+	const struct budget_use *head = sample->uses;
+
+	*count = 0;
+	for (const struct budget_use *use = head; use < sample->uses + sample->count; use++) {
+		wattr_tag_t tag;
+
+		if (!(wattr_budget_info_flags(use->budget) & WATTR_BUDGET_VALUE))
+			head = use;
+		if (!passes_filter(use, filter, sample->snapshot))
+			continue;
+		tag = scope_add_names(wattr_budget_info_scope(head->budget), sample->snapshot);
+		lines[(*count)++] = (struct line){ use, head, label_path(sample->snapshot, tag) };
+	}
+	qsort(lines, *count, sizeof(*lines), compare_lines);
+	return lines;
+}
+
+static void list_sample(struct listing *listing, const struct budget_sample *sample,
+			const struct budget_request *filter)
+{
+	bool is_narrowed = filter->each || filter->scope.nr_where;
+	bool shows_all = is_narrowed || listing->view.format != FORMAT_TABLE;
+	size_t count, values = 0, left_out = 0;
+	struct line *lines = select_lines(sample, filter, &count);
+
+	listing_begin(listing, sample->snapshot);
+	for (size_t i = 0; i < count; i++) {
+		values = lines[i].use == lines[i].head ? 0 : values + 1;
+		if (shows_all || values <= VALUES_SHOWN)
+			list_use(listing, lines[i].use, sample->snapshot);
+		else
+			left_out++;
+		free(lines[i].head_labels);
+	}
+	listing_end(listing);
+	if (left_out)
+		message("%zu less busy values are left out; --each KEY shows them", left_out);
+	free(lines);
+}
+
+/* Nobody is watching when the file is applied at the module's load, and fails. */
+static void warn_if_file_is_not_applied(const struct budget_sample *sample)
+{
+	struct budget_file file = {};
+	char *cause;
+
+	if (!module_has_flag(sample->snapshot, WATTR_HOST_SEES_ALL) || access(BUDGET_FILE, R_OK))
+		return;
+	cause = budget_file_read(BUDGET_FILE, &file);
+	if (cause)
+		message("%s", cause);
+	for (size_t i = 0; !cause && i < file.count; i++) {
+		if (!budget_find(sample->snapshot, &file.requests[i], true)) {
+			message(BUDGET_FILE
+				":%d: this budget is not set; run 'sudo wattrctl budget apply'",
+				file.requests[i].line);
+			break;
+		}
+	}
+	free(cause);
+	budget_file_free(&file);
 }
 
 static _Noreturn void print_help(const struct listing *listing)
 {
 	fputs("Usage: wattrctl budget list [OPTION...]\n"
 	      "\n"
-	      "Shows each budget's limit, current use and delay.\n"
+	      "Shows each budget's limit, current use and delay.  One that was set with --each\n"
+	      "has the sums of its values, and the busiest of them below it.\n"
 	      "\n"
+	      "      --where KEY=VALUE  only budgets and values with this label; may be repeated\n"
+	      "      --each KEY         only budgets for each value of KEY, with all their values\n"
 	      "  -i, --interval TIME    over which to measure the use (default: 1s)\n" OPTION_VIA_HELP,
 	      stdout);
 	listing_help(listing);
@@ -203,6 +213,8 @@ int budget_list(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "interval", required_argument, NULL, 'i' },
+		{ "where", required_argument, NULL, 'w' },
+		{ "each", required_argument, NULL, 'e' },
 		{ "via", required_argument, NULL, 'v' },
 		{ "help", no_argument, NULL, 'h' },
 		LISTING_OPTIONS,
@@ -210,13 +222,18 @@ int budget_list(int argc, char **argv)
 	};
 	struct listing listing = { "budgets", fields };
 	int64_t interval_ns = NS_PER_SECOND;
-	struct sample sample;
+	static struct budget_request filter;
+	struct budget_sample sample;
 	unsigned int via = 0;
 	int option;
 
 	while ((option = getopt_long(argc, argv, ":hi:o:", options, NULL)) != -1) {
 		if (option == 'i')
 			interval_ns = option_parse_interval(optarg);
+		else if (option == 'w')
+			budget_option_where(&filter, optarg);
+		else if (option == 'e')
+			budget_check_option("--each", budget_parse_each(optarg, &filter.each));
 		else if (option == 'v')
 			via = option_parse_via(optarg);
 		else if (option == 'h')
@@ -226,11 +243,13 @@ int budget_list(int argc, char **argv)
 	}
 	option_refuse_arguments(argc, argv);
 
-	sample = take_sample(via, interval_ns);
-	listing_begin(&listing, sample.snapshot);
-	for (size_t i = 0; i < sample.count; i++)
-		list_use(&listing, &sample.uses[i]);
-	listing_end(&listing);
-	finish_sample(&sample, 0);
+	sample = budget_sample_take(via, interval_ns);
+	budget_find_misplaced(&sample);
+	list_sample(&listing, &sample, &filter);
+	module_warn_if_off(sample.snapshot);
+	budget_warn_if_ineffective(&sample, NULL);
+	warn_if_file_is_not_applied(&sample);
+	budget_sample_free(&sample);
+	budget_request_free(&filter);
 	return EXIT_SUCCESS;
 }

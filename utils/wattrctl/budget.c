@@ -12,23 +12,37 @@
 #include "duration.h"
 #include "label.h"
 #include "module.h"
-#include "number.h"
 #include "option.h"
+#include "scope.h"
 #include "suggest.h"
 
-#define MIN_CPUS 1e-6
-#define MAX_CPUS ((double)WATTR_MAX_RATE / NS_PER_SECOND)
+/* For how long "budget set" watches whether anything paces. */
+#define WATCH_NS (300 * NS_PER_MS)
 
-static _Noreturn void help(void)
+/* clang-format off */
+#define SCOPE_OPTIONS \
+	{ "where", required_argument, NULL, 'w' }, \
+	{ "each", required_argument, NULL, 'e' }, \
+	{ "uid", required_argument, NULL, 'u' }, \
+	{ "help", no_argument, NULL, 'h' }
+/* clang-format on */
+
+static _Noreturn void print_help(void)
 {
-	puts("Usage: wattrctl budget set TAG [OPTION...]\n"
+	puts("Usage: wattrctl budget set [--where KEY=VALUE]... [--each KEY] [OPTION...]\n"
+	     "       wattrctl budget set TAG [OPTION...]\n"
+	     "       wattrctl budget clear [--where KEY=VALUE]... [--each KEY] [--uid USER]\n"
 	     "       wattrctl budget clear TAG [--uid USER]\n"
 	     "       wattrctl budget clear --all\n"
 	     "       wattrctl budget list [OPTION...]\n"
+	     "       wattrctl budget apply [FILE]\n"
 	     "\n"
-	     "A budget limits all threads at or below TAG together.  They sleep for it only\n"
-	     "where the application calls wattr_pace().  Setting one again replaces all its terms.\n"
+	     "A budget limits all work that has some labels, or all at or below the path TAG.\n"
+	     "Threads sleep for it only where the application calls wattr_pace().  Setting one\n"
+	     "again replaces all its terms.  To keep one, put it in " BUDGET_FILE ".\n"
 	     "\n"
+	     "      --where KEY=VALUE     work with this label, at any depth; may be repeated\n"
+	     "      --each KEY            give every value of KEY a budget of its own\n"
 	     "      --cpus N              the rate in CPUs, such as 0.5\n"
 	     "      --cpu-burst TIME      CPU time that may be saved up (default: 100ms of the rate)\n"
 	     "      --units-per-second N  the rate in the application's cost units\n"
@@ -36,121 +50,157 @@ static _Noreturn void help(void)
 	     "      --uid USER            only this user's threads; root's default is everyone's\n"
 	     "      --dry-run             only count the delay, and let nobody sleep\n"
 	     "      --all                 clear every budget that you may\n"
-	     "  -h, --help                show this help; see also 'wattrctl budget list --help'");
+	     "  -h, --help                show this help; 'list' and 'apply' have their own");
 	exit(EXIT_SUCCESS);
 }
 
-static double parse_cpus(const char *text)
+void budget_check_option(const char *option, char *cause)
 {
-	double cpus;
+	char text[2048];
 
-	if (number_parse_double(text, &cpus) || cpus < MIN_CPUS || cpus > MAX_CPUS)
-		die_usage("--cpus takes a number from %f to %.0f, such as 0.5, not '%s'", MIN_CPUS,
-			  MAX_CPUS, text);
-	return cpus;
+	if (!cause)
+		return;
+	snprintf(text, sizeof(text), "%s%s%s", option, *option ? ": " : "", cause);
+	free(cause);
+	die_usage("%s", text);
 }
 
-static uint64_t parse_units(const char *option, const char *text)
+void budget_option_where(struct budget_request *request, const char *text)
 {
-	uint64_t units;
+	const char *equals = strchr(text, '=');
+	char *key, *cause;
 
-	if (number_parse_u64(text, &units) || !units || units > WATTR_MAX_RATE)
-		die_usage("%s takes a whole number from 1 to %llu, not '%s'", option,
-			  WATTR_MAX_RATE, text);
-	return units;
+	if (!equals)
+		die_usage("--where takes KEY=VALUE, not '%s'; --each takes a key alone", text);
+	key = xstrndup(text, equals - text);
+	cause = budget_add_label(request, key, equals + 1);
+	free(key);
+	budget_check_option("--where", cause);
 }
 
-static uint64_t parse_burst(const char *text)
+/* Reads the options of "set" or "clear", and the tag.  Returns whether --all was among them. */
+static bool parse_request(struct budget_request *request, int argc, char **argv,
+			  const struct option *options)
 {
-	int64_t ns;
+	struct wattr_budget_options *terms = &request->terms;
+	const char *labels[WATTR_MAX_DEPTH];
+	size_t nr_labels = 0;
+	bool all = false;
+	int option;
 
-	if (duration_parse(text, &ns) || !ns || (uint64_t)ns > WATTR_MAX_RATE)
-		die_usage("--cpu-burst takes a time of up to 11d, such as 500ms, not '%s'", text);
-	return ns;
-}
-
-static const char *parse_tag(int argc, char **argv)
-{
-	const char *tag = optind < argc ? argv[optind++] : NULL;
-
+	while ((option = getopt_long(argc, argv, ":h", options, NULL)) != -1) {
+		switch (option) {
+		case 'w':
+			if (nr_labels == ARRAY_SIZE(labels))
+				die_usage("a budget has at most %d labels", WATTR_MAX_DEPTH);
+			labels[nr_labels++] = optarg;
+			break;
+		case 'e':
+			budget_check_option("--each", budget_parse_each(optarg, &request->each));
+			break;
+		case 'c':
+			budget_check_option("--cpus", budget_parse_cpus(optarg, &terms->cpus));
+			break;
+		case 'C':
+			budget_check_option("--cpu-burst",
+					    budget_parse_burst(optarg, &terms->cpu_burst_ns));
+			break;
+		case 'r':
+			budget_check_option("--units-per-second",
+					    budget_parse_units(optarg, &terms->units_per_second));
+			break;
+		case 'R':
+			budget_check_option("--units-burst",
+					    budget_parse_units(optarg, &terms->units_burst));
+			break;
+		case 'u':
+			terms->uid = label_parse_owner(optarg);
+			break;
+		case 'n':
+			request->dry_run = true;
+			break;
+		case 'a':
+			all = true;
+			break;
+		case 'h':
+			print_help();
+		default:
+			die_option(option, argv, options);
+		}
+	}
+	/* After the rate, which goes into the advice for a key that is refused. */
+	for (size_t i = 0; i < nr_labels; i++)
+		budget_option_where(request, labels[i]);
+	if (optind < argc)
+		budget_check_option("", budget_parse_path(argv[optind++], &request->path));
 	option_refuse_arguments(argc, argv);
-	return tag;
+	return all;
 }
 
-static void parse_terms(struct wattr_budget_options *terms, int argc, char **argv)
+/* Catches --where tenant=acme,user=bob, which is a budget on the tenant "acme,user=bob". */
+static void warn_if_value_is_a_path(const struct wattr_budget_label *label)
+{
+	const char *comma = strchr(label->value, ',');
+
+	if (comma && strchr(comma, '='))
+		message("this budget is for the %s '%s'; for several labels, give --where once for each",
+			label->key, label->value);
+}
+
+static void advise_on_new_budget(const struct budget_request *request)
+{
+	struct budget_sample sample = budget_sample_take(0, WATCH_NS);
+
+	module_warn_if_off(sample.snapshot);
+	budget_warn_if_burst_was_cut(
+		request, budget_find(sample.snapshot, request, budget_caller_is_admin()), "");
+	if (request->scope.tag)
+		budget_warn_if_path_is_unused(sample.snapshot, request->scope.tag);
+	for (size_t i = 0; i < request->scope.nr_where; i++)
+		warn_if_value_is_a_path(&request->scope.where[i]);
+	budget_warn_if_ineffective(&sample, &request->scope);
+	budget_sample_free(&sample);
+}
+
+static int budget_set(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "cpus", required_argument, NULL, 'c' },
 		{ "cpu-burst", required_argument, NULL, 'C' },
 		{ "units-per-second", required_argument, NULL, 'r' },
 		{ "units-burst", required_argument, NULL, 'R' },
-		{ "uid", required_argument, NULL, 'u' },
 		{ "dry-run", no_argument, NULL, 'n' },
-		{ "help", no_argument, NULL, 'h' },
+		SCOPE_OPTIONS,
 		{},
 	};
-	int option;
-
-	while ((option = getopt_long(argc, argv, ":h", options, NULL)) != -1) {
-		if (option == 'c')
-			terms->cpus = parse_cpus(optarg);
-		else if (option == 'C')
-			terms->cpu_burst_ns = parse_burst(optarg);
-		else if (option == 'r')
-			terms->units_per_second = parse_units("--units-per-second", optarg);
-		else if (option == 'R')
-			terms->units_burst = parse_units("--units-burst", optarg);
-		else if (option == 'u')
-			terms->uid = label_parse_owner(optarg);
-		else if (option == 'n')
-			terms->dry_run = true;
-		else if (option == 'h')
-			help();
-		else
-			die_option(option, argv, options);
-	}
-	if (!terms->cpus && !terms->units_per_second)
-		die_usage("a budget needs a rate: --cpus, --units-per-second, or both");
-	if (terms->cpu_burst_ns && !terms->cpus)
-		die_usage("--cpu-burst needs --cpus");
-	if (terms->units_burst && !terms->units_per_second)
-		die_usage("--units-burst needs --units-per-second");
-}
-
-static int budget_set(int argc, char **argv)
-{
-	struct wattr_budget_options terms = WATTR_BUDGET_OPTIONS();
-	const char *text;
-	wattr_tag_t tag;
+	static struct budget_request request;
 	int err;
 
-	parse_terms(&terms, argc, argv);
-	text = parse_tag(argc, argv);
-	if (!text)
-		die_usage("say which tag, as in 'wattrctl budget set tenant=acme --cpus 0.5'");
-	tag = label_parse(text, wattr_tag_child);
-	err = wattr_budget_set(tag, &terms);
-	if (err == -EPERM)
-		die("only root can set a budget for another user; use sudo");
-	if (err == -EDQUOT)
-		die("there are too many budgets; clear some first");
+	request = BUDGET_REQUEST();
+	parse_request(&request, argc, argv, options);
+	budget_check_option("", budget_finish_terms(&request, "--"));
+	budget_check_option("", budget_finish_scope(&request, "--"));
+	err = budget_request_set(&request, 0);
 	if (err)
-		die("cannot set the budget: %s", module_explain(err));
-	budget_check_pacing(tag);
+		die("cannot set the budget: %s", budget_explain(err));
+	advise_on_new_budget(&request);
+	budget_request_free(&request);
 	return EXIT_SUCCESS;
 }
 
-/* Clearing one's own budget does not free a tag that root's covers too. */
-static void mention_what_is_left(wattr_tag_t tag)
+/* Clearing one's own budget does not free work that root's covers too.  @scope may be NULL. */
+static void mention_what_is_left(const struct wattr_budget_scope *scope)
 {
 	struct wattr_snapshot *snapshot = module_take(WATTR_DUMP_BUDGETS);
+	const struct wattr_budget_info *budget;
 	size_t left = 0;
 
-	for (size_t i = 0; i < wattr_snapshot_budget_count(snapshot); i++)
-		left += !tag || wattr_budget_info_tag(wattr_snapshot_budget(snapshot, i)) == tag;
+	for (size_t i = 0; (budget = scope_budget_at(snapshot, i)); i++)
+		if (!(wattr_budget_info_flags(budget) & WATTR_BUDGET_VALUE))
+			left += !scope || scope_is_same(wattr_budget_info_scope(budget), scope);
 	if (left)
 		message("budgets that remain%s: %zu; see 'wattrctl budget list'",
-			tag ? " on this tag" : "", left);
+			scope ? " on this work" : "", left);
 	wattr_snapshot_free(snapshot);
 }
 
@@ -158,39 +208,35 @@ static int budget_clear(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "all", no_argument, NULL, 'a' },
-		{ "uid", required_argument, NULL, 'u' },
-		{ "help", no_argument, NULL, 'h' },
+		SCOPE_OPTIONS,
 		{},
 	};
-	uid_t uid = WATTR_ANY_OWNER;
-	const char *text;
-	bool all = false;
-	int option, result;
-	wattr_tag_t tag;
+	static struct budget_request request;
+	bool all, has_scope;
+	int result;
 
-	while ((option = getopt_long(argc, argv, ":h", options, NULL)) != -1) {
-		if (option == 'a')
-			all = true;
-		else if (option == 'u')
-			uid = label_parse_owner(optarg);
-		else if (option == 'h')
-			help();
-		else
-			die_option(option, argv, options);
+	request = BUDGET_REQUEST();
+	all = parse_request(&request, argc, argv, options);
+	has_scope = request.path || request.each || request.scope.nr_where;
+	if (all == has_scope || (all && request.terms.uid != WATTR_ANY_OWNER))
+		die_usage(
+			"give either the budget's --where and --each, or its tag, or --all alone");
+
+	if (all) {
+		result = wattr_budget_clear_all();
+	} else {
+		budget_check_option("", budget_finish_scope(&request, "--"));
+		result = wattr_budget_clear_on(&request.scope, request.terms.uid, 0);
 	}
-	text = parse_tag(argc, argv);
-	if (all == !!text || (all && uid != WATTR_ANY_OWNER))
-		die_usage("give either a tag, or --all alone");
-
-	tag = all ? 0 : label_parse(text, NULL);
-	result = all ? wattr_budget_clear_all() : wattr_budget_clear(tag, uid);
 	if (result == -EPERM)
 		die("only root can clear a budget that root or another user set; use sudo");
 	if (result == -ESRCH && !all)
-		die("there is no such budget on %s; see 'wattrctl budget list'", text);
+		die("there is no such budget on %s; see 'wattrctl budget list'",
+		    request.path ?: "these labels");
 	if (result < 0 && result != -ESRCH)
-		die("cannot clear the budget: %s", module_explain(result));
-	mention_what_is_left(tag);
+		die("cannot clear the budget: %s", budget_explain(result));
+	mention_what_is_left(all ? NULL : &request.scope);
+	budget_request_free(&request);
 	return EXIT_SUCCESS;
 }
 
@@ -199,17 +245,23 @@ int command_budget(int argc, char **argv)
 	static const struct {
 		const char *name;
 		int (*run)(int argc, char **argv);
-	} verbs[] = { { "set", budget_set }, { "clear", budget_clear }, { "list", budget_list } };
+	} verbs[] = {
+		{ "set", budget_set },
+		{ "clear", budget_clear },
+		{ "list", budget_list },
+		{ "apply", budget_apply },
+	};
 	struct suggestion nearest = { .word = argv[1] };
 
 	if (argc < 2)
-		die_usage("budget needs one of set, clear and list");
+		die_usage("budget needs one of set, clear, list and apply");
 	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h"))
-		help();
+		print_help();
 	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++) {
 		if (!strcmp(argv[1], verbs[i].name))
 			return verbs[i].run(argc - 1, argv + 1);
 		suggest_consider(&nearest, verbs[i].name);
 	}
-	die_usage("'%s' is not one of set, clear and list%s", argv[1], suggest_hint(&nearest));
+	die_usage("'%s' is not one of set, clear, list and apply%s", argv[1],
+		  suggest_hint(&nearest));
 }

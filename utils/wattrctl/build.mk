@@ -4,20 +4,28 @@ BUILD_DEPS += libncurses-dev libprotobuf-c-dev libsmartcols-dev protobuf-c-compi
 TEST_DEPS += bash-completion golang-go jq python3 tmux xxhash
 
 WRITER_PKGS := libprotobuf-c smartcols zlib
-WATTRCTL_PKGS := $(WRITER_PKGS) json-c ncursesw sqlite3
+WATTRCTL_PKGS := $(WRITER_PKGS) inih json-c ncursesw sqlite3
 
 SEES_utils/wattrctl/output := utils/label utils/base lib/include
 SEES_utils/wattrctl/merge := utils/wattrctl/output utils/history $(SEES_utils/history)
 SEES_utils/wattrctl/top := utils/wattrctl utils/wattrctl/output $(SEES_utils/wattrctl/output)
-SEES_utils/wattrctl := utils/wattrctl/merge utils/energy utils/page $(SEES_utils/wattrctl/merge)
+SEES_utils/wattrctl := utils/wattrctl/merge utils/daemon utils/energy utils/page $(SEES_utils/wattrctl/merge)
 
 all: $(B)/bin/wattrctl
 
 $(call program,$(B)/bin/wattrctl,$(wildcard utils/wattrctl/*.c utils/wattrctl/*/*.c), \
-	$(WATTRCTL_PKGS),$(LIBENERGY) $(LIBPAGE) $(HISTORY_LIBS))
+	$(WATTRCTL_PKGS),$(LIBDAEMON) $(LIBENERGY) $(LIBPAGE) $(HISTORY_LIBS))
 $(call installs,755,$(B)/bin/wattrctl,$(BINDIR)/wattrctl)
 $(call manual,wattrctl.1)
 $(call installs,644,utils/wattrctl/completion.bash,$(DATADIR)/bash-completion/completions/wattrctl)
+$(call installs,644,utils/wattrctl/budgets.conf,$(DATADIR)/wattr/budgets.conf)
+
+# Made anew each time, since "make install" may have another PREFIX than "make" had.
+.PHONY: $(B)/wattr-budgets.rules
+$(B)/wattr-budgets.rules: utils/wattrctl/wattr-budgets.rules.in
+	@mkdir -p $(@D) && rm -f $@
+	$(Q)sed 's|@BINDIR@|$(BINDIR)|' $< >$@
+$(call installs,644,$(B)/wattr-budgets.rules,$(UDEVDIR)/61-wattr-budgets.rules)
 
 $(call objects,utils/wattrctl/output/write-pprof.c): $(B)/include/pprof.pb-c.c
 $(B)/include/pprof.pb-c.c: utils/wattrctl/output/pprof.proto

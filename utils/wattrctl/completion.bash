@@ -38,6 +38,7 @@ _wattrctl_value() {
 	case $prev in
 	--format) COMPREPLY=($(compgen -W "$formats" -- "$cur")) ;;
 	--via) COMPREPLY=($(compgen -W 'dev netlink' -- "$cur")) ;;
+	--each) COMPREPLY=($(compgen -W "$(_wattrctl_keys)" -- "$cur")) ;;
 	--by) _wattrctl_list "$(_wattrctl_keys)" ;;
 	--where)
 		COMPREPLY=($(compgen -S = -W "$(_wattrctl_keys)" -- "$cur"))
@@ -58,7 +59,7 @@ _wattrctl_value() {
 _wattrctl_options() {
 	case ${command[*]} in
 	budget) echo --help ;;
-	'budget clear') echo --all --uid --help ;;
+	'budget clear') echo --all --where --each --uid --help ;;
 	*)
 		"${words[0]}" "${command[@]}" --help 2>/dev/null |
 			sed -n '/--all .*budget/d; s/^  \(-., \|    \)\(--[a-z-]*\).*/\2/p'
@@ -88,12 +89,12 @@ _wattrctl() {
 	elif [[ $cur == -* ]]; then
 		COMPREPLY=($(compgen -W "$(_wattrctl_options)" -- "$cur"))
 	elif [[ ${command[*]} == budget ]]; then
-		COMPREPLY=($(compgen -W 'set clear list' -- "$cur"))
+		COMPREPLY=($(compgen -W 'set clear list apply' -- "$cur"))
 	elif [[ ${command[0]} == limits ]]; then
 		COMPREPLY=($(compgen -S = -W 'max_rows max_owner_rows max_owner_threads max_children
 			max_commands untagged causes' -- "$cur"))
 		compopt -o nospace
-	elif [[ ${command[0]} == merge ]]; then
+	elif [[ ${command[0]} == merge || ${command[*]} == 'budget apply' ]]; then
 		_filedir
 	fi
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <stdlib.h>
+#include <string.h>
 
 #include "alloc.h"
 #include "command.h"
@@ -7,6 +8,7 @@
 #include "listing.h"
 #include "module.h"
 #include "option.h"
+#include "scope.h"
 
 static const struct field fields[] = {
 	{ "pid", "pid", FIELD_COUNT, true, "the process; none if it is outside this container" },
@@ -27,24 +29,43 @@ static _Noreturn void print_help(const struct listing *listing)
 {
 	fputs("Usage: wattrctl threads [OPTION...] [TAG]\n"
 	      "\n"
-	      "Lists the threads that carry a tag now, or only those at or below TAG.\n"
+	      "Lists the threads that carry a tag now, or only those at or below the path TAG.\n"
 	      "Those that ran last come first.\n"
-	      "\n" OPTION_VIA_HELP,
+	      "\n"
+	      "      --where KEY=VALUE  only with this label, at any depth; also KEY!=VALUE; may be repeated\n" OPTION_VIA_HELP,
 	      stdout);
 	listing_help(listing);
 	exit(EXIT_SUCCESS);
 }
 
-static bool is_within(const struct wattr_snapshot *snapshot, wattr_tag_t tag, wattr_tag_t subtree)
+/* Rows know how to answer a query, so each thread becomes one, with its index as its birth. */
+static struct wattr_snapshot *select_threads(const struct wattr_snapshot *snapshot,
+					     const struct wattr_query *query)
 {
-	const struct wattr_name *path[WATTR_MAX_PATH_NAMES];
-	wattr_tag_t root;
-	size_t count = wattr_snapshot_path(snapshot, tag, path, &root);
+	const uint64_t counters[] = { 1 };
+	struct wattr_snapshot *rows = NULL, *selected = NULL;
+	const struct wattr_thread_info *thread;
+	int err = wattr_snapshot_new(wattr_snapshot_host(snapshot), &rows);
 
-	for (size_t i = 0; i < count; i++)
-		if (wattr_name_tag(path[i]) == subtree)
-			return true;
-	return !subtree || root == subtree;
+	for (size_t i = 0; !err && (thread = wattr_snapshot_thread(snapshot, i)); i++) {
+		const struct wattr_name *path[WATTR_MAX_PATH_NAMES];
+		struct wattr_work work = { .tag = wattr_thread_info_tag(thread),
+					   .birth = i,
+					   .uid = wattr_thread_info_uid(thread) };
+		size_t depth = wattr_snapshot_path(snapshot, work.tag, path, NULL);
+
+		err = wattr_snapshot_add_work(rows, &work, counters, ARRAY_SIZE(counters));
+		while (!err && depth--)
+			err = wattr_snapshot_add_name(
+				rows, wattr_name_tag(path[depth]), wattr_name_parent(path[depth]),
+				wattr_name_key(path[depth]), wattr_name_value(path[depth]));
+	}
+	if (!err)
+		err = wattr_snapshot_rollup(rows, query, &selected);
+	if (err)
+		die("cannot select threads: %s", strerror(-err));
+	wattr_snapshot_free(rows);
+	return selected;
 }
 
 static int compare_threads(const void *left, const void *right)
@@ -80,38 +101,103 @@ static void list_thread(struct listing *listing, const struct wattr_thread_info 
 	listing_add(listing, cells);
 }
 
-static void list_threads(struct listing *listing, const struct wattr_snapshot *snapshot,
-			 wattr_tag_t subtree)
+/* Returns how many it listed. */
+static size_t list_threads(struct listing *listing, const struct wattr_snapshot *snapshot,
+			   const struct wattr_query *query, wattr_tag_t subtree)
 {
-	size_t all = wattr_snapshot_thread_count(snapshot), count = 0;
-	const struct wattr_thread_info **threads = xcalloc(all, sizeof(*threads));
+	struct wattr_snapshot *selected = select_threads(snapshot, query);
+	const struct wattr_thread_info **threads =
+		xcalloc(wattr_snapshot_row_count(selected), sizeof(*threads));
+	const struct wattr_row *row;
+	size_t count = 0;
 
-	for (size_t i = 0; i < all; i++) {
-		threads[count] = wattr_snapshot_thread(snapshot, i);
-		count += is_within(snapshot, wattr_thread_info_tag(threads[count]), subtree);
-	}
+	for (size_t i = 0; (row = wattr_snapshot_row(selected, i)); i++)
+		if (scope_covers(&(struct wattr_budget_scope){ subtree }, snapshot,
+				 wattr_row_tag(row)))
+			threads[count++] = wattr_snapshot_thread(snapshot, wattr_row_birth(row));
 	qsort(threads, count, sizeof(*threads), compare_threads);
 	listing_begin(listing, snapshot);
 	for (size_t i = 0; i < count; i++)
 		list_thread(listing, threads[i]);
 	listing_end(listing);
 	free(threads);
+	wattr_snapshot_free(selected);
+	return count;
+}
+
+static void explain_empty_path(const struct label_reader *path, const char *text)
+{
+	char *where = scope_arguments(
+		&(struct wattr_budget_scope){ .where = path->labels, .nr_where = path->count },
+		NULL);
+
+	if (path->count)
+		message("the path %s matches no thread; a path starts at a tag's first label, while %s matches at any depth",
+			text, where);
+	else
+		message("the tag %s matches no thread", text);
+	free(where);
+}
+
+static void refuse_keys_of_cgroups(const struct view *view)
+{
+	for (size_t i = 0; i < view->nr_where; i++) {
+		const char *key = view->where[i].key;
+
+		if (!strcmp(key, "unit") || !strcmp(key, "container") || !strcmp(key, "cgroup"))
+			die_usage(
+				"--where: threads are not listed with their %s; systemd-cgls shows a cgroup's processes",
+				key);
+	}
 }
 
 int command_threads(int argc, char **argv)
 {
-	struct listing listing = { "threads", fields };
-	unsigned int via = listing_parse(&listing, argc, argv, print_help);
+	static const struct option options[] = {
+		{ "where", required_argument, NULL, VIEW_WHERE },
+		{ "via", required_argument, NULL, 'v' },
+		{ "help", no_argument, NULL, 'h' },
+		LISTING_OPTIONS,
+		{},
+	};
+	static struct listing listing = { "threads", fields };
+	static struct wattr_query *query;
+	struct label_reader path = {};
 	struct wattr_snapshot *snapshot;
-	wattr_tag_t subtree = 0;
+	const char *path_text = NULL;
+	bool has_conditions;
+	unsigned int via = 0;
+	int option;
 
+	while ((option = getopt_long(argc, argv, ":ho:", options, NULL)) != -1) {
+		if (option == 'v')
+			via = option_parse_via(optarg);
+		else if (option == 'h')
+			print_help(&listing);
+		else if (!listing_option(&listing, option, optarg))
+			die_option(option, argv, options);
+	}
 	if (optind < argc)
-		subtree = label_parse(argv[optind++], NULL);
+		path_text = argv[optind++];
+	if (path_text && !label_read(&path, path_text))
+		die_usage("%s", path.cause);
 	option_refuse_arguments(argc, argv);
+	refuse_keys_of_cgroups(&listing.view);
+	has_conditions = listing.view.nr_where;
+	query = view_query(&listing.view);
 
 	snapshot = module_take(WATTR_DUMP_ROWS | WATTR_DUMP_THREADS | via);
 	module_warn_if_off(snapshot);
-	list_threads(&listing, snapshot, subtree);
+	view_check_keys(
+		&(struct view){ .where = listing.view.where, .nr_where = listing.view.nr_where },
+		snapshot);
+	if (!list_threads(&listing, snapshot, query, path.tag)) {
+		if (has_conditions)
+			message("no thread matches now");
+		else if (path_text)
+			explain_empty_path(&path, path_text);
+	}
+	wattr_query_free(query);
 	wattr_snapshot_free(snapshot);
 	return EXIT_SUCCESS;
 }

@@ -10,6 +10,7 @@ SAMPLE=$TOP/tests/samples/snapshot-v1.json
 commands() {
 	wattrctl --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p'
 	echo budget list
+	echo budget apply
 }
 
 options_of() {
