@@ -1,11 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * history-fill FILE ROWS plain|varied|churning TAGS {UNIX_TIME SECONDS COUNT}...
+ * history-fill FILE ROWS KIND TAGS {UNIX_TIME SECONDS COUNT}...
  *
  * Records COUNT intervals of SECONDS each from UNIX_TIME on, for the host db1.
  * Tag N, from 1, is tenant=t(N % 10),query=qN.  "plain" gives it N microseconds of
  * CPU time and half as much wait each second.  "varied" is like a real host, in
  * the size of its numbers and labels.  "churning" never uses a query twice.
+ *
+ * "tenants" has TAGS tenants in PostgreSQL's shape, with 20 queries each.  Query Q, from 1,
+ * of tenant tN uses N * Q ns each second.  "totals" is what the history keeps of that, and is
+ * far quicker to make: every query of the last 50 tenants, and an "other" row for the rest.
+ *
+ * "host" is "plain" in db.service, beside the untagged command gzip in backup.service, which
+ * uses 1 ms each second, and which all of the tags' wait is for.
  */
 #include <math.h>
 #include <stdlib.h>
@@ -15,6 +22,8 @@
 #include "number.h"
 
 #define CPUS 16
+#define QUERIES 20
+#define WHOLE_TENANTS 50
 
 static const char *const tenants[] = { "acme",	"globex", "initech", "umbrella", "hooli",
 				       "stark", "wayne",  "wonka",   "tyrell",	 "soylent" };
@@ -63,6 +72,71 @@ static void add_tag(struct span *span, const char *kind, uint64_t n, int64_t at,
 			       counters, ARRAY_SIZE(counters));
 }
 
+static void add_tenant(struct span *span, uint64_t n, int64_t seconds, bool has_queries)
+{
+	wattr_tag_t user = name(span, name(span, 0, "cluster", "main"), "user", "app"), tenant;
+	uint64_t counters[WATTR_NR_COUNTERS] = {};
+	char value[32];
+
+	snprintf(value, sizeof(value), "t%llu", (unsigned long long)n);
+	tenant = name(span, name(span, user, "database", "shop"), "tenant", value);
+	for (uint64_t query = 1; query <= QUERIES; query++) {
+		struct wattr_work work = { .tag = tenant, .flags = WATTR_ROW_OTHER };
+
+		counters[WATTR_CPU_NS] += n * query * seconds;
+		if (!has_queries && query < QUERIES)
+			continue;
+		if (has_queries) {
+			snprintf(value, sizeof(value), "%lld",
+				 (long long)(query * 0x9e3779b97f4a7c15));
+			work = (struct wattr_work){ .tag = name(span, tenant, "query", value) };
+		}
+		counters[WATTR_RUNQUEUE_NS] = counters[WATTR_BLOCKED_NS] =
+			counters[WATTR_CPU_NS] / 4;
+		counters[WATTR_SWITCHES] = counters[WATTR_SETS] = counters[WATTR_CALLS] = seconds;
+		span_add_counters(span, work, counters);
+		counters[WATTR_CPU_NS] = 0;
+	}
+}
+
+static void add_tag_beside_backup(struct span *span, uint64_t n, int64_t seconds)
+{
+	uint64_t counters[WATTR_NR_COUNTERS] = { n * 1000 * seconds, n * 500 * seconds };
+	struct wattr_cause_info wait = {
+		.victim = { .cgroup = "/system.slice/db.service" },
+		.culprit = { .cgroup = "/system.slice/backup.service",
+			     .tag = name(span, 0, "command", "gzip"),
+			     .flags = WATTR_ROW_UNTAGGED },
+		.ns = counters[WATTR_RUNQUEUE_NS],
+		.cause = WATTR_WAIT_FOR_WORK,
+	};
+	char tenant[32], query[32];
+
+	snprintf(tenant, sizeof(tenant), "t%d", (int)(n % 10));
+	snprintf(query, sizeof(query), "q%llu", (unsigned long long)n);
+	wait.victim.tag = name(span, name(span, 0, "tenant", tenant), "query", query);
+	span_add_counters(span, wait.victim, counters);
+	wattr_snapshot_add_cause(span->snapshot, &wait);
+	if (n == 1)
+		span_add_counters(span, wait.culprit,
+				  (uint64_t[WATTR_NR_COUNTERS]){ NS_PER_MS * seconds });
+}
+
+static void add_rows(struct span *span, const char *kind, uint64_t count, int64_t at,
+		     int64_t seconds)
+{
+	for (uint64_t n = count; n; n--) {
+		if (!strcmp(kind, "tenants"))
+			add_tenant(span, n, seconds, true);
+		else if (!strcmp(kind, "totals"))
+			add_tenant(span, n, seconds, n + WHOLE_TENANTS > count);
+		else if (!strcmp(kind, "host"))
+			add_tag_beside_backup(span, n, seconds);
+		else
+			add_tag(span, kind, n, at, seconds);
+	}
+}
+
 static void add_host(struct span *span, int64_t ns)
 {
 	uint64_t tagged_ns = wattr_snapshot_total(span->snapshot, WATTR_CPU_NS);
@@ -90,9 +164,9 @@ int main(int argc, char **argv)
 
 	message_init("history-fill");
 	if (argc < 8 || (argc - 5) % 3)
-		die("usage: FILE ROWS plain|varied|churning TAGS {UNIX_TIME SECONDS COUNT}...");
+		die("usage: FILE ROWS KIND TAGS {UNIX_TIME SECONDS COUNT}...");
 	options.path = argv[1];
-	options.rows = number(argv[2]);
+	options.limits.rows = number(argv[2]);
 	recorder = recorder_open(&options, &error);
 	for (char **run = argv + 5; !error && *run; run += 3) {
 		int64_t at = number(run[0]), seconds = number(run[1]);
@@ -101,8 +175,7 @@ int main(int argc, char **argv)
 			struct span span = span_new("db1");
 
 			span_widen(&span, at * NS_PER_SECOND, (at + seconds) * NS_PER_SECOND);
-			for (uint64_t n = number(argv[4]); n; n--)
-				add_tag(&span, argv[3], n, at, seconds);
+			add_rows(&span, argv[3], number(argv[4]), at, seconds);
 			add_host(&span, seconds * NS_PER_SECOND);
 			error = recorder_add(recorder, &span, NULL);
 			span_free(&span);

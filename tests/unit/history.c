@@ -9,6 +9,7 @@
 #include "recorder.h"
 #include "report.h"
 #include "unit.h"
+#include "zone.h"
 
 #define MINUTE 60
 #define HOUR 3600
@@ -31,6 +32,7 @@ static void reopen_recorder(void)
 
 static void set_up(void)
 {
+	zone_use("UTC");
 	directory = xstrdup("/dev/shm/wattr-history.XXXXXX");
 	ck_assert_ptr_nonnull(mkdtemp(directory));
 	options.path = xasprintf("%s/history.db", directory);
@@ -129,24 +131,26 @@ static int64_t seconds_in_tier(enum tier tier, int64_t end)
 
 START_TEST(totals_are_the_same_in_every_tier_through_cuts_and_restarts)
 {
-	options.rows = 3;
+	options.limits.rows = options.limits.totals = 3;
 	for (int64_t at = 0; at < HOUR + 5 * MINUTE; at += 650) {
 		store_intervals(at, at + 650, 10);
 		reopen_recorder();
 	}
-	for (int tier = 0; tier < NR_TIERS; tier++)
+	for (int tier = 0; tier < TIER_DAYS; tier++)
 		ck_assert_int_eq(seconds_in_tier(tier, HOUR), HOUR);
 }
 END_TEST
 
 START_TEST(each_tier_expires_steps_after_its_retention)
 {
-	store_intervals(0, 29 * DAY, HOUR);
-	store_intervals(29 * DAY, 32 * DAY, 10 * MINUTE);
-	ck_assert_int_eq(seconds_in_tier(TIER_INTERVALS, 99 * DAY), 2 * HOUR);
-	ck_assert_int_eq(seconds_in_tier(TIER_MINUTES, 99 * DAY), 2 * DAY - 10 * MINUTE);
-	ck_assert_int_eq(seconds_in_tier(TIER_HOURS, 99 * DAY), 30 * DAY - HOUR);
-	ck_assert_int_eq(seconds_between(-DAY, 99 * DAY), 30 * DAY);
+	store_intervals(0, 339 * DAY, DAY);
+	store_intervals(339 * DAY, 402 * DAY, 4 * HOUR);
+	store_intervals(402 * DAY, 405 * DAY, 10 * MINUTE);
+	ck_assert_int_eq(seconds_in_tier(TIER_INTERVALS, 999 * DAY), 2 * HOUR);
+	ck_assert_int_eq(seconds_in_tier(TIER_MINUTES, 999 * DAY), 2 * DAY - 10 * MINUTE);
+	ck_assert_int_eq(seconds_in_tier(TIER_HOURS, 999 * DAY), 62 * DAY - HOUR);
+	ck_assert_int_eq(seconds_in_tier(TIER_DAYS, 999 * DAY), 399 * DAY);
+	ck_assert_int_eq(seconds_between(-DAY, 999 * DAY), 400 * DAY);
 }
 END_TEST
 

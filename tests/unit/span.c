@@ -16,6 +16,8 @@
 
 #define TENANTS 7
 
+static const struct step_filter everything = { SPAN_ALL };
+
 static wattr_tag_t child(struct span *span, wattr_tag_t parent, const char *key, uint64_t number)
 {
 	char value[LABEL_SHORT_BYTES];
@@ -77,7 +79,7 @@ START_TEST(a_cut_is_bounded_however_many_owners_there_are)
 	for (uid_t uid = 1; uid <= 1000; uid++)
 		add(&span, uid, 42, 0, uid);
 	cut = span_cut(&span, 8);
-	ck_assert_uint_eq(wattr_snapshot_row_count(cut.snapshot), 8 + 3 + 1);
+	ck_assert_uint_eq(wattr_snapshot_row_count(cut.snapshot), 8 + 3);
 	ck_assert_uint_eq(wattr_snapshot_total(cut.snapshot, WATTR_CPU_NS), 500500);
 	span_free(&cut);
 	span_free(&span);
@@ -134,7 +136,7 @@ START_TEST(a_step_reads_back_as_it_was)
 	struct step_data data = step_encode(&span);
 	const struct wattr_row *row;
 
-	ck_assert_int_eq(step_decode(data.bytes, data.size, SPAN_ALL, &back), 0);
+	ck_assert_int_eq(step_decode(data.bytes, data.size, everything, &back), 0);
 	ck_assert_mem_eq(back.energy, span.energy, sizeof(span.energy));
 	for (int i = 0; wattr_figure_describe(i); i++)
 		if (wattr_figure_flags(i) & WATTR_FIGURE_IS_STORED)
@@ -175,11 +177,11 @@ START_TEST(a_corrupted_step_is_refused_without_a_crash)
 
 		memcpy(copy, data.bytes, data.size);
 		copy[i] ^= 1 + unit_random(&random) % 255;
-		ck_assert_int_eq(step_decode(copy, data.size, SPAN_ALL, &back), -EBADMSG);
-		ck_assert_int_eq(step_decode(data.bytes, i, SPAN_ALL, &back), -EBADMSG);
+		ck_assert_int_eq(step_decode(copy, data.size, everything, &back), -EBADMSG);
+		ck_assert_int_eq(step_decode(data.bytes, i, everything, &back), -EBADMSG);
 		checksum = htole64(XXH3_64bits(copy, data.size - 8));
 		memcpy(copy + data.size - 8, &checksum, 8);
-		err = step_decode(copy, data.size, SPAN_ALL, &back);
+		err = step_decode(copy, data.size, everything, &back);
 		ck_assert(!err || err == -EBADMSG || err == -EOVERFLOW);
 		span_free(&back);
 	}

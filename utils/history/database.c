@@ -1,26 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "database.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "step.h"
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #define APPLICATION_ID 0x57415452 /* "WATR" */
-#define SCHEMA_VERSION 1
-#define BUSY_MS 2000
+#define APPLICATION_ID_OFFSET 68
+#define SCHEMA_VERSION 2
 #define FOREIGN "this is not a wattr history"
 
-static const char schema[] =
-	"BEGIN IMMEDIATE;"
+static const char schema_1[] =
 	"CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;"
 	"CREATE TABLE steps (id INTEGER PRIMARY KEY, tier INTEGER NOT NULL,"
 	" begin_ns INTEGER NOT NULL, end_ns INTEGER NOT NULL,"
 	" from_ns INTEGER NOT NULL, to_ns INTEGER NOT NULL, data BLOB NOT NULL);"
-	"CREATE INDEX steps_in_order ON steps (tier, begin_ns, end_ns, from_ns, to_ns);"
-	"PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT";
+	"CREATE INDEX steps_in_order ON steps (tier, begin_ns, end_ns, from_ns, to_ns);";
+
+static const char schema_2[] =
+	"CREATE TABLE texts (key TEXT NOT NULL, value BLOB NOT NULL, uid INTEGER NOT NULL,"
+	" text BLOB NOT NULL, used_ns INTEGER NOT NULL, UNIQUE (key, value, uid));"
+	"CREATE INDEX texts_by_use ON texts (used_ns);";
 
 void database_fail(struct database *database, const char *format, ...)
 {
@@ -44,6 +49,8 @@ static void check_result(struct database *database, int result)
 	database->transient = result == SQLITE_FULL || result == SQLITE_IOERR ||
 			      result == SQLITE_BUSY ||
 			      (result == SQLITE_CANTOPEN && (cause == ENOSPC || cause == EDQUOT));
+	database->damaged = result == SQLITE_NOTADB || result == SQLITE_CORRUPT;
+	database->needs_log = result == SQLITE_READONLY || result == SQLITE_CANTOPEN;
 	if (result == SQLITE_NOTADB)
 		database_fail(database, FOREIGN);
 	else if (result == SQLITE_CORRUPT)
@@ -89,15 +96,15 @@ int64_t database_run(struct database *database, const char *sql, const int64_t *
 	return result;
 }
 
-/* Returns whether the file is empty.  It only reads, so another program's file is unharmed. */
-static bool identify_file(struct database *database)
+/* The version, or 0 for an empty file.  It only reads, so another program's file is unharmed. */
+static int64_t identify_file(struct database *database)
 {
 	int64_t application = database_run(database, "PRAGMA application_id", NULL, 0);
 	int64_t version = database_run(database, "PRAGMA user_version", NULL, 0);
 	int64_t tables = database_run(database, "SELECT count(*) FROM sqlite_schema", NULL, 0);
 
 	if (!application && !version && !tables)
-		return true;
+		return 0;
 	if (application != APPLICATION_ID || version < 1)
 		database_fail(database, FOREIGN);
 	else if (version > SCHEMA_VERSION)
@@ -105,12 +112,26 @@ static bool identify_file(struct database *database)
 			database,
 			"the history has schema version %lld, which is newer than %d; upgrade wattr",
 			(long long)version, SCHEMA_VERSION);
-	return false;
+	return version;
+}
+
+/* Steps of format 1 stay as they are, so an upgrade is one small transaction. */
+static void upgrade_schema(struct database *database, int64_t version)
+{
+	char *sql;
+
+	if (version == SCHEMA_VERSION || database->error)
+		return;
+	sql = xasprintf("BEGIN IMMEDIATE; %s %s PRAGMA application_id = %d;"
+			"PRAGMA user_version = %d; COMMIT",
+			version < 1 ? schema_1 : "", schema_2, APPLICATION_ID, SCHEMA_VERSION);
+	check_result(database, sqlite3_exec(database->sqlite, sql, NULL, NULL, NULL));
+	free(sql);
 }
 
 static void prepare_to_write(struct database *database)
 {
-	bool empty = identify_file(database);
+	int64_t version = identify_file(database);
 
 	/* With a write-ahead log, a long report never blocks the writer. */
 	database_run(database, "PRAGMA journal_mode = WAL", NULL, 0);
@@ -121,44 +142,98 @@ static void prepare_to_write(struct database *database)
 	database_run(database, "PRAGMA secure_delete = OFF", NULL, 0);
 	/* A read creates the log's files now, since a reader may lack the right to create them. */
 	database_run(database, "PRAGMA user_version", NULL, 0);
-	if (empty && !database->error) {
-		char *sql = xasprintf(schema, APPLICATION_ID, SCHEMA_VERSION);
+	upgrade_schema(database, version);
+}
 
-		check_result(database, sqlite3_exec(database->sqlite, sql, NULL, NULL, NULL));
-		free(sql);
-	}
+static void prepare_to_read(struct database *database)
+{
+	database_run(database, "BEGIN", NULL, 0);
+	if (!identify_file(database))
+		database_fail(database, "the file is empty");
+}
+
+static void connect_to_file(struct database *database, int flags, const char *parameters)
+{
+	/* As a URI, with every byte escaped, no path has a special meaning such as ":memory:". */
+	sqlite3_str *uri = sqlite3_str_new(NULL);
+	char *text;
+
+	sqlite3_str_appendall(uri, *database->path == '/' ? "file:" : "file:./");
+	for (const char *at = database->path; *at; at++)
+		sqlite3_str_appendf(uri, "%%%02x", (unsigned char)*at);
+	sqlite3_str_appendall(uri, parameters);
+	text = xcheck(sqlite3_str_finish(uri));
+	check_result(database,
+		     sqlite3_open_v2(text, &database->sqlite,
+				     flags | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI, NULL));
+	sqlite3_free(text);
+	if (!database->error)
+		sqlite3_busy_timeout(database->sqlite, DATABASE_BUSY_MS);
+	database_run(database, "PRAGMA cache_size = -512", NULL, 0);
+}
+
+const char *database_log_path(const struct database *database)
+{
+	return sqlite3_filename_wal(sqlite3_db_filename(database->sqlite, "main"));
+}
+
+/*
+ * Whoever closes the file last removes its log, as a backup does after wattrd was killed.
+ * SQLite then wants to make a new log even to read.  But without one the file is whole,
+ * and nobody is writing it.
+ */
+static void reopen_without_log(struct database *database)
+{
+	const char *path = database->path;
+	struct stat status;
+
+	if (stat(path, &status) || !access(database_log_path(database), F_OK) || errno != ENOENT)
+		return;
+	free(database_close(database));
+	*database = (struct database){ .path = path, .unlocked_mtime = status.st_mtim };
+	connect_to_file(database, SQLITE_OPEN_READONLY, "?immutable=1");
+	prepare_to_read(database);
 }
 
 void database_open(struct database *database, const char *path, bool writer)
 {
-	/* SQLite gives "file:..." and ":memory:" meanings of their own. */
-	char *plain = xasprintf("%s%s", *path == '/' ? "" : "./", path);
-	int flags = writer ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
-
 	*database = (struct database){ .path = path };
-	check_result(database,
-		     sqlite3_open_v2(plain, &database->sqlite, flags | SQLITE_OPEN_NOMUTEX, NULL));
-	free(plain);
-	if (database->error)
-		return;
-	sqlite3_busy_timeout(database->sqlite, BUSY_MS);
-	database_run(database, "PRAGMA cache_size = -512", NULL, 0);
 	if (writer) {
+		connect_to_file(database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, "");
 		prepare_to_write(database);
 		return;
 	}
-	database_run(database, "BEGIN", NULL, 0);
-	if (identify_file(database))
-		database_fail(database, "the file is empty");
+	connect_to_file(database, SQLITE_OPEN_READONLY, "");
+	prepare_to_read(database);
+	if (database->needs_log && sqlite3_db_filename(database->sqlite, "main"))
+		reopen_without_log(database);
+}
+
+bool database_was_history(int fd)
+{
+	static const char magic[] = "SQLite format 3";
+	unsigned char header[APPLICATION_ID_OFFSET + sizeof(uint32_t)];
+	ssize_t size = pread(fd, header, sizeof(header), 0);
+	uint32_t application = htobe32(APPLICATION_ID);
+
+	if (size <= 0 || memcmp(header, magic, MIN((size_t)size, sizeof(magic))))
+		return false;
+	return (size_t)size < sizeof(header) ||
+	       !memcmp(header + APPLICATION_ID_OFFSET, &application, sizeof(application));
 }
 
 char *database_close(struct database *database)
 {
-	char *error = database->error;
+	struct stat status;
+	char *error;
 
+	if (database->unlocked_mtime.tv_sec && !stat(database->path, &status) &&
+	    memcmp(&status.st_mtim, &database->unlocked_mtime, sizeof(status.st_mtim)))
+		database_fail(database, "the file changed while it was read; try again");
+	error = database->error;
 	sqlite3_close(database->sqlite);
-	database->sqlite = NULL;
-	database->error = NULL;
+	free(database->damaged_steps);
+	*database = (struct database){ .path = database->path };
 	return error;
 }
 
@@ -205,11 +280,8 @@ struct step *database_steps(struct database *database, enum tier tier, int64_t b
 			sqlite3_column_int64(statement, 4),
 		};
 
-		if (step.begin_ns < 0 || step.end_ns <= step.begin_ns || step.from_ns < 0 ||
-		    step.to_ns < step.from_ns)
-			database_fail(database,
-				      "the history is damaged: a step ends before it begins");
-		else
+		if (step.begin_ns >= 0 && step.end_ns > step.begin_ns && step.from_ns >= 0 &&
+		    step.to_ns >= step.from_ns)
 			*XAPPEND(steps, *count) = step;
 	}
 	return steps;
@@ -228,19 +300,27 @@ int64_t database_tier_end(struct database *database, enum tier tier)
 		ARGUMENTS(tier));
 }
 
-int database_add_step(struct database *database, const struct step *step, enum span_parts parts,
+int database_add_step(struct database *database, const struct step *step, struct step_filter filter,
 		      struct span *span)
 {
 	sqlite3_stmt *statement = database_prepare(database, "SELECT data FROM steps WHERE id = ?1",
 						   ARGUMENTS(step->id));
+	int result = database->error ? SQLITE_DONE : sqlite3_step(statement);
 	int err = -EBADMSG;
 
-	while (database_next(database, statement)) {
+	if (result == SQLITE_ROW) {
 		const void *bytes = sqlite3_column_blob(statement, 0);
 
-		err = step_decode(bytes, bytes ? sqlite3_column_bytes(statement, 0) : 0, parts,
-				  span);
+		if (bytes)
+			err = step_decode(bytes, sqlite3_column_bytes(statement, 0), filter, span);
+		else if (sqlite3_errcode(database->sqlite) == SQLITE_NOMEM)
+			xcheck(NULL);
+	} else if (result != SQLITE_CORRUPT) {
+		/* A corrupt page in this step's data leaves the other steps readable. */
+		check_result(database, result);
 	}
-	span_widen(span, step->from_ns, step->to_ns);
+	sqlite3_finalize(statement);
+	if (!err)
+		span_widen(span, step->from_ns, step->to_ns);
 	return database->error ? -EIO : err;
 }

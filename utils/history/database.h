@@ -9,16 +9,20 @@
 #define WATTR_HISTORY_DATABASE_H
 
 #include <sqlite3.h>
+#include <time.h>
 
 #include "alloc.h"
-#include "span.h"
+#include "range.h"
+#include "step.h"
 
 #define HISTORY_PATH "/var/lib/wattr/history.db"
+#define DATABASE_BUSY_MS 2000
 
 enum tier {
 	TIER_INTERVALS,
 	TIER_MINUTES,
 	TIER_HOURS,
+	TIER_DAYS,
 	NR_TIERS
 };
 
@@ -27,6 +31,15 @@ struct database {
 	const char *path;
 	char *error;	/* "PATH: cause" */
 	bool transient; /* the error may go away, as a full disk does */
+	bool damaged;	/* the error is that SQLite found the file truncated or corrupt */
+	bool needs_log; /* the error may be that SQLite could not create its log */
+
+	/* The times of the steps that a reader found damaged, and left out. */
+	struct range *damaged_steps;
+	size_t nr_damaged_steps;
+
+	/* Of a file that is read without locks: when it was last written. */
+	struct timespec unlocked_mtime;
 };
 
 /*
@@ -37,8 +50,17 @@ struct step {
 	int64_t id, begin_ns, end_ns, from_ns, to_ns;
 };
 
-/* A reader sees the file as it is now until it closes it.  A writer creates the schema. */
+/*
+ * A reader sees the file as it is now until it closes it.  A writer creates the
+ * schema, or brings an older one up to date.
+ */
 void database_open(struct database *database, const char *path, bool writer);
+
+/* Where SQLite keeps the write-ahead log of an open file. */
+const char *database_log_path(const struct database *database);
+
+/* Whether a file that SQLite cannot read began as a history, and not as another program's. */
+bool database_was_history(int fd);
 
 /* Abandons any transaction.  Returns @error, which the caller frees. */
 char *database_close(struct database *database);
@@ -63,7 +85,10 @@ int64_t database_run(struct database *database, const char *sql, const int64_t *
 char *database_fact(struct database *database, const char *name);
 void database_set_fact(struct database *database, const char *name, const char *value);
 
-/* The steps of @tier that begin from @begin_ns to before @end_ns, in order.  The caller frees them. */
+/*
+ * The steps of @tier that begin from @begin_ns to before @end_ns, in order, without any
+ * whose times are impossible.  The caller frees them.
+ */
 struct step *database_steps(struct database *database, enum tier tier, int64_t begin_ns,
 			    int64_t end_ns, size_t *count);
 
@@ -72,7 +97,7 @@ int64_t database_tier_begin(struct database *database, enum tier tier);
 int64_t database_tier_end(struct database *database, enum tier tier);
 
 /* Adds a step to @span.  Returns 0, an error of step_decode(), or -EIO with @error set. */
-int database_add_step(struct database *database, const struct step *step, enum span_parts parts,
+int database_add_step(struct database *database, const struct step *step, struct step_filter filter,
 		      struct span *span);
 
 #endif

@@ -7,15 +7,50 @@
 #include <sys/param.h>
 
 #include "duration.h"
-#include "timestamp.h"
+#include "zone.h"
+
+/* Hours keep more of the fine labels than days do, so a range up to this length uses them. */
+#define LONGEST_BY_HOURS_NS (35 * NS_PER_DAY)
+/* The first step begins a little after the hour, and that is no gap. */
+#define LATE_START_NS (100 * NS_PER_MS)
 
 struct planner {
 	struct database *database;
 	struct range range;
 	int64_t longest_ns;
+	int64_t period_ns; /* 0 for none */
+	bool prefers_hours;
 	int64_t tier_begin_ns[NR_TIERS];
 	struct plan plan;
 };
+
+static int64_t middle_of(const struct step *step)
+{
+	return step->from_ns + (step->to_ns - step->from_ns) / 2;
+}
+
+int64_t plan_period_of(const struct step *step, int64_t period_ns)
+{
+	return zone_period(middle_of(step), period_ns);
+}
+
+static bool crosses_periods(const struct planner *planner, const struct step *step)
+{
+	int64_t lateness_ns = MIN((step->to_ns - step->from_ns) / 2, NS_PER_SECOND);
+
+	return planner->period_ns &&
+	       zone_period(step->from_ns + lateness_ns, planner->period_ns) !=
+		       zone_period(step->to_ns - lateness_ns, planner->period_ns);
+}
+
+static bool is_too_coarse(const struct planner *planner, enum tier tier, const struct step *step)
+{
+	if (step->from_ns < planner->range.from_ns || step->to_ns > planner->range.to_ns)
+		return true;
+	if (tier == TIER_DAYS && planner->prefers_hours)
+		return true;
+	return step->to_ns - step->from_ns > planner->longest_ns || crosses_periods(planner, step);
+}
 
 /* Collects the steps that reach into the range, in one stretch of the history's clock. */
 static void collect_steps(struct planner *planner, enum tier tier, int64_t begin_ns, int64_t end_ns)
@@ -24,13 +59,14 @@ static void collect_steps(struct planner *planner, enum tier tier, int64_t begin
 	size_t count;
 	struct step *steps = database_steps(planner->database, tier, begin_ns, end_ns, &count);
 
-	for (const struct step *step = steps; count--; begin_ns = step++->end_ns) {
+	for (size_t i = 0; i < count; i++) {
+		const struct step *step = &steps[i];
 		bool has_finer = tier && planner->tier_begin_ns[tier - 1] <= step->begin_ns;
 
+		begin_ns = step->end_ns;
 		if (step->to_ns <= range.from_ns || step->from_ns >= range.to_ns)
 			continue;
-		if (has_finer && (step->from_ns < range.from_ns || step->to_ns > range.to_ns ||
-				  step->to_ns - step->from_ns > planner->longest_ns))
+		if (has_finer && is_too_coarse(planner, tier, step))
 			collect_steps(planner, tier - 1, step->begin_ns, step->end_ns);
 		else
 			*XAPPEND(planner->plan.steps, planner->plan.nr_steps) = *step;
@@ -48,10 +84,16 @@ static int compare_starts(const void *left, const void *right)
 	return (a->from_ns > b->from_ns) - (a->from_ns < b->from_ns);
 }
 
-static void add_gap(struct plan *plan, int64_t from_ns, int64_t to_ns)
+void plan_add_gap(struct plan *plan, struct gap gap)
 {
-	if (to_ns - from_ns >= NS_PER_MS)
-		*XAPPEND(plan->gaps, plan->nr_gaps) = (struct range){ from_ns, to_ns };
+	size_t place = plan->nr_gaps;
+
+	if (gap.to_ns - gap.from_ns < NS_PER_MS)
+		return;
+	XAPPEND(plan->gaps, plan->nr_gaps);
+	for (; place && plan->gaps[place - 1].from_ns > gap.from_ns; place--)
+		plan->gaps[place] = plan->gaps[place - 1];
+	plan->gaps[place] = gap;
 }
 
 static void find_gaps(struct plan *plan, int64_t from_ns, int64_t to_ns)
@@ -62,14 +104,15 @@ static void find_gaps(struct plan *plan, int64_t from_ns, int64_t to_ns)
 		sorted[i] = plan->steps[i];
 	qsort(sorted, plan->nr_steps, sizeof(*sorted), compare_starts);
 	for (size_t i = 0; i < plan->nr_steps; i++) {
-		add_gap(plan, from_ns, sorted[i].from_ns);
+		if (i || sorted[i].from_ns - from_ns > LATE_START_NS)
+			plan_add_gap(plan, (struct gap){ from_ns, sorted[i].from_ns });
 		from_ns = MAX(from_ns, sorted[i].to_ns);
 	}
-	add_gap(plan, from_ns, to_ns);
+	plan_add_gap(plan, (struct gap){ from_ns, to_ns });
 	free(sorted);
 }
 
-/* The time up to which a missing step is a gap.  The interval that is still running is none. */
+/* Up to when a missing step is a gap.  In a range up to now, the running interval is none. */
 static int64_t recording_due_until(struct database *database, struct range range, struct range held,
 				   int64_t now_ns)
 {
@@ -80,49 +123,86 @@ static int64_t recording_due_until(struct database *database, struct range range
 			     NULL, 0);
 	bool overdue = range.from_ns && (now_ns - held.to_ns - NS_PER_MINUTE) / 2 > interval_ns;
 
+	if (range_end_is_exact(range.to_ns))
+		return range.to_ns;
 	return MIN(range.to_ns, overdue ? now_ns : held.to_ns);
 }
 
-static int64_t distance_into_step(struct step step, int64_t time_ns)
+/* Steps end a little late.  An end such as "2h" ago is always inside some short step. */
+static bool end_cuts_step(int64_t end_ns, const struct step *step)
 {
-	return MIN(time_ns - step.from_ns, step.to_ns - time_ns);
+	int64_t depth_ns = MIN(end_ns - step->from_ns, step->to_ns - end_ns);
+
+	return depth_ns > (range_end_is_exact(end_ns) ? NS_PER_SECOND : NS_PER_MINUTE);
+}
+
+static bool is_centred_in(const struct step *step, struct range range)
+{
+	return middle_of(step) >= range.from_ns && middle_of(step) < range.to_ns;
 }
 
 static void keep_steps_centred_in(struct plan *plan, struct range range)
 {
+	bool any_is_centred = false;
 	size_t kept = 0;
 
+	for (size_t i = 0; i < plan->nr_steps; i++)
+		any_is_centred |= is_centred_in(&plan->steps[i], range);
 	for (size_t i = 0; i < plan->nr_steps; i++) {
 		struct step step = plan->steps[i];
-		int64_t middle_ns = step.from_ns + (step.to_ns - step.from_ns) / 2;
+		bool is_cut =
+			end_cuts_step(range.from_ns, &step) || end_cuts_step(range.to_ns, &step);
+		/* The step before the range reaches into it by its lateness alone. */
+		bool only_touches = !is_cut && range_end_is_exact(range.from_ns) &&
+				    step.from_ns < range.from_ns && step.to_ns < range.to_ns;
 
-		plan->rounding_ns =
-			MAX(plan->rounding_ns, MAX(distance_into_step(step, range.from_ns),
-						   distance_into_step(step, range.to_ns)));
-		if (middle_ns >= range.from_ns && middle_ns < range.to_ns)
+		plan->cuts_a_step |= is_cut;
+		if (is_centred_in(&step, range) || (!any_is_centred && !only_touches))
 			plan->steps[kept++] = step;
+		else if (is_cut)
+			plan_add_gap(plan, (struct gap){ MAX(step.from_ns, range.from_ns),
+							 MIN(step.to_ns, range.to_ns), GAP_CUT });
 	}
-	if (kept)
-		plan->nr_steps = kept;
+	plan->nr_steps = kept;
+}
+
+static struct plan make_plan(struct planner *planner, int64_t now_ns)
+{
+	struct database *database = planner->database;
+	struct range range = planner->range;
+	struct plan *plan = &planner->plan;
+
+	for (int tier = 0; tier < NR_TIERS; tier++)
+		planner->tier_begin_ns[tier] = database_tier_begin(database, tier);
+	plan->held.from_ns =
+		database_run(database, "SELECT max(0, min(from_ns)) FROM steps", NULL, 0);
+	plan->held.to_ns = database_run(database, "SELECT max(0, max(to_ns)) FROM steps", NULL, 0);
+	planner->prefers_hours = database_run(
+		database,
+		"SELECT total(to_ns - from_ns) <= ?4 FROM steps"
+		" WHERE tier = ?1 AND to_ns > ?2 AND from_ns < ?3",
+		ARGUMENTS(TIER_HOURS, range.from_ns, range.to_ns, LONGEST_BY_HOURS_NS));
+
+	collect_steps(planner, TIER_DAYS, 0, INT64_MAX);
+	if (range.from_ns || plan->held.to_ns)
+		find_gaps(plan, range.from_ns ?: plan->held.from_ns,
+			  recording_due_until(database, range, plan->held, now_ns));
+	keep_steps_centred_in(plan, range);
+	for (size_t i = 0; i < plan->nr_steps; i++)
+		plan->has_long_steps |= crosses_periods(planner, &plan->steps[i]);
+	return *plan;
 }
 
 struct plan plan_make(struct database *database, struct range range, int64_t longest_ns,
 		      int64_t now_ns)
 {
-	struct planner planner = { database, range, longest_ns };
-	struct plan *plan = &planner.plan;
+	return make_plan(&(struct planner){ database, range, longest_ns }, now_ns);
+}
 
-	for (int tier = 0; tier < NR_TIERS; tier++)
-		planner.tier_begin_ns[tier] = database_tier_begin(database, tier);
-	plan->held.from_ns =
-		database_run(database, "SELECT max(0, min(from_ns)) FROM steps", NULL, 0);
-	plan->held.to_ns = database_run(database, "SELECT max(0, max(to_ns)) FROM steps", NULL, 0);
-	collect_steps(&planner, TIER_HOURS, 0, INT64_MAX);
-	if (plan->held.to_ns)
-		find_gaps(plan, MAX(range.from_ns, plan->held.from_ns),
-			  recording_due_until(database, range, plan->held, now_ns));
-	keep_steps_centred_in(plan, range);
-	return *plan;
+struct plan plan_make_periods(struct database *database, struct range range, int64_t period_ns,
+			      int64_t now_ns)
+{
+	return make_plan(&(struct planner){ database, range, INT64_MAX, period_ns }, now_ns);
 }
 
 void plan_free(struct plan *plan)
@@ -132,25 +212,27 @@ void plan_free(struct plan *plan)
 	*plan = (struct plan){};
 }
 
+void plan_add_step(struct database *database, const struct step *step, struct step_filter filter,
+		   struct span *sum)
+{
+	int err = database_add_step(database, step, filter, sum);
+
+	if (err == -EOVERFLOW)
+		database_fail(database, "the sum overflows 64 bits; choose a shorter range");
+	else if (err == -EBADMSG)
+		*XAPPEND(database->damaged_steps, database->nr_damaged_steps) =
+			(struct range){ step->from_ns, step->to_ns };
+}
+
 struct span plan_sum(struct database *database, const struct step *steps, size_t count,
 		     const char *host, size_t rows)
 {
 	struct span sum = span_new(host);
 
 	for (size_t i = 0; i < count && !database->error; i++) {
-		int err = database_add_step(database, &steps[i],
-					    i + 1 < count ? SPAN_COUNTERS : SPAN_ALL, &sum);
-		char from[TIMESTAMP_BYTES], to[TIMESTAMP_BYTES];
+		struct step_filter filter = { i + 1 < count ? SPAN_ALL & ~SPAN_LEVELS : SPAN_ALL };
 
-		if (err == -EOVERFLOW)
-			database_fail(database,
-				      "the sum overflows 64 bits; choose a shorter range");
-		else if (err)
-			database_fail(
-				database,
-				"the step from %s to %s is damaged; choose a range without it",
-				timestamp_format(from, steps[i].from_ns),
-				timestamp_format(to, steps[i].to_ns));
+		plan_add_step(database, &steps[i], filter, &sum);
 		span_limit(&sum, rows);
 	}
 	return sum;

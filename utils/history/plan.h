@@ -4,14 +4,26 @@
 #define WATTR_HISTORY_PLAN_H
 
 #include "database.h"
-#include "range.h"
+
+enum gap_cause {
+	GAP_UNRECORDED, /* or expired */
+	GAP_DAMAGED,
+	GAP_CUT, /* it is in a step that lies mostly outside the range */
+};
+
+/* A part of a range that the sum does not cover. */
+struct gap {
+	int64_t from_ns, to_ns;
+	enum gap_cause cause;
+};
 
 struct plan {
 	struct step *steps; /* in the order of recording; none covers another */
 	size_t nr_steps;
-	struct range *gaps; /* where nothing was recorded, since the history began */
+	struct gap *gaps; /* in order */
 	size_t nr_gaps;
-	int64_t rounding_ns; /* the most by which an end of the range moved, to that of a step */
+	bool cuts_a_step;    /* an end of the range lies well inside one */
+	bool has_long_steps; /* of plan_make_periods(): a step reaches over a period's end */
 	struct range held;   /* what the whole history covers; zeros if it is empty */
 };
 
@@ -22,9 +34,24 @@ struct plan {
  */
 struct plan plan_make(struct database *database, struct range range, int64_t longest_ns,
 		      int64_t now_ns);
+
+/* Likewise, with steps that each stay in one period, as zone_period() counts them. */
+struct plan plan_make_periods(struct database *database, struct range range, int64_t period_ns,
+			      int64_t now_ns);
+
 void plan_free(struct plan *plan);
 
-/* The sum of some steps, kept to about @rows rows.  The caller frees it. */
+/* Adds a gap, and keeps them in order. */
+void plan_add_gap(struct plan *plan, struct gap gap);
+
+/* The period that holds the middle of @step, since intervals end a little late. */
+int64_t plan_period_of(const struct step *step, int64_t period_ns);
+
+/* Adds a step to @sum; or, if it is damaged, its times to @database->damaged_steps. */
+void plan_add_step(struct database *database, const struct step *step, struct step_filter filter,
+		   struct span *sum);
+
+/* The sum of some steps with all their parts, kept to about @rows rows.  The caller frees it. */
 struct span plan_sum(struct database *database, const struct step *steps, size_t count,
 		     const char *host, size_t rows);
 

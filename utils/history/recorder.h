@@ -1,29 +1,36 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Writing the history: each interval, the coarser steps that it completes, and expiry. */
+/* Writing the history, and carrying on when its file is full, held, damaged or deleted. */
 #ifndef WATTR_HISTORY_RECORDER_H
 #define WATTR_HISTORY_RECORDER_H
 
+#include "cut.h"
 #include "database.h"
 #include "duration.h"
 
 struct recorder_options {
 	char *path;
-	uint64_t rows;
+	struct cut_limits limits; /* of each step */
 	uint64_t max_megabytes;
 	int64_t keep_ns[NR_TIERS]; /* of recorded time */
 };
 
-#define RECORDER_DEFAULTS                                                        \
-	{                                                                        \
-		.rows = 1000, .max_megabytes = 512,                              \
-		.keep_ns = { 2 * NS_PER_HOUR, 2 * NS_PER_DAY, 30 * NS_PER_DAY }, \
+#define RECORDER_DEFAULTS                                                                          \
+	{                                                                                          \
+		.limits = { 1000, 5000, cut_default_keys, 1 }, .max_megabytes = 512,               \
+		.keep_ns = { 2 * NS_PER_HOUR, 2 * NS_PER_DAY, 62 * NS_PER_DAY, 400 * NS_PER_DAY }, \
 	}
+
+struct recorder_status {
+	uint64_t bytes;	   /* in use after the last transaction */
+	uint64_t restarts; /* how often the file was damaged or gone, and a new one begun */
+};
 
 struct recorder;
 
 /*
  * Returns NULL, with a cause in @error that the caller frees, if the file is unusable
  * for good.  A full disk is left for recorder_add() to report.  @options must last.
+ * Hours and days end by the local zone.
  */
 struct recorder *recorder_open(const struct recorder_options *options, char **error);
 void recorder_close(struct recorder *recorder);
@@ -35,7 +42,6 @@ void recorder_close(struct recorder *recorder);
  */
 char *recorder_add(struct recorder *recorder, const struct span *interval, const char *no_energy);
 
-/* The space in use after the last transaction. */
-uint64_t recorder_bytes(const struct recorder *recorder);
+struct recorder_status recorder_status(const struct recorder *recorder);
 
 #endif

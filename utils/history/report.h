@@ -5,26 +5,56 @@
 
 #include "plan.h"
 
+struct report_request {
+	const char *path;
+	struct range range;
+	int64_t now_ns;
+	size_t rows;	       /* about how many the sum may hold; 0 for any number */
+	enum span_parts parts; /* beside SPAN_VALUES */
+	int64_t period_ns;     /* if not 0, as for plan_make_periods() */
+	struct sieve sieve;    /* what the caller will ask of the sum; zeros for anything */
+};
+
 struct report {
 	struct database database; /* open until report_close() */
+	struct report_request request;
 	struct range range;
 	int64_t now_ns;
 	struct plan plan;
 	struct span sum;
+	char *host;
+	char *zone;	 /* NULL, or the one in which the history's days end */
 	char *no_energy; /* NULL, or why the latest interval had none */
 };
 
-/* Keeps the sum to about @rows rows.  A failure shows in @report->database.error. */
+/*
+ * Makes the zone of the history at @path the local one, unless TZ names another, so that
+ * a day or a month in a range is the history's.  Any failure is left for report_open().
+ */
+void report_adopt_zone(const char *path);
+
+/* A failure shows in @report->database.error. */
+void report_open_request(struct report *report, const struct report_request *request);
+
+/* The same with all parts, and a sum of about @rows rows. */
 void report_open(struct report *report, const char *path, struct range range, int64_t now_ns,
 		 size_t rows);
+
+/* The sum of some steps, as the report's request wants it.  The caller frees it. */
+struct span report_sum_steps(struct report *report, const struct step *steps, size_t count);
 
 /* Lets go of the file.  Returns NULL, or the first failure, which the caller frees. */
 char *report_close(struct report *report);
 
 void report_free(struct report *report);
 
-/* Writes the member "gaps" of a JSON object. */
+/* Writes the member "gaps" of a JSON object, with those of the report that reach into @range. */
+void report_write_gaps_in(struct json_writer *json, const struct report *report,
+			  struct range range);
 void report_write_gaps(struct json_writer *json, const struct report *report);
+
+/* "Gap of 5 min: nothing was recorded from ...".  The caller frees it. */
+char *report_gap_text(const struct gap *gap);
 
 /* NULL, or a sentence on how the steps fall short of the range.  The caller frees it. */
 char *report_caveat(const struct report *report);

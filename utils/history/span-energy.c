@@ -25,8 +25,11 @@ char *span_energy_text(const struct span *span, const char *reason)
 	const char *source = span_energy_source(span);
 	char text[5][LABEL_SHORT_BYTES];
 
+	if (!source && (!reason || !*reason))
+		return xstrdup("No energy was recorded.");
 	if (!source)
-		return xasprintf("No energy was recorded%s%s.", reason ? ": " : "", reason ?: "");
+		return xasprintf("No energy was recorded: %s%s", reason,
+				 reason[strlen(reason) - 1] == '?' ? "" : ".");
 	return xasprintf("Energy, %s: %s in %s = %s tagged + %s untagged + %s idle.",
 			 strcmp(source, "mixed") ? source : "part measured and part estimated",
 			 label_quantity(text[0], total_uj, WATTR_UNIT_UJ),

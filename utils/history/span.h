@@ -7,6 +7,7 @@
 #include <wattr.h>
 
 #include "json-writer.h"
+#include "lost.h"
 
 /* Measured and estimated together equal idle, untagged and the rows together.  Only append. */
 enum span_energy {
@@ -23,6 +24,7 @@ extern const char *const span_energy_keys[NR_ENERGY_FIGURES];
 struct span {
 	struct wattr_snapshot *snapshot;
 	uint64_t energy[NR_ENERGY_FIGURES];
+	struct lost_labels lost;
 	bool lacks_levels; /* the last step decoded into it had some, and they were not wanted */
 };
 
@@ -30,7 +32,12 @@ struct span {
 enum span_parts {
 	SPAN_COUNTERS = 1,
 	SPAN_LEVELS = 2,
-	SPAN_ALL = SPAN_COUNTERS | SPAN_LEVELS,
+	SPAN_VALUES = SPAN_COUNTERS | SPAN_LEVELS,
+	/* Untagged rows, and rows' cgroups.  Without it, a tag's cgroups are summed. */
+	SPAN_WHOLE_HOST = 4,
+	/* Who made each row wait, and who woke it. */
+	SPAN_CAUSES = 8,
+	SPAN_ALL = SPAN_VALUES | SPAN_WHOLE_HOST | SPAN_CAUSES,
 };
 
 static inline enum span_parts span_part_of(const struct wattr_quantity *counter)
@@ -56,15 +63,22 @@ void span_widen(struct span *span, int64_t from_ns, int64_t to_ns);
 /* Gives @tag, and the tags above it, the names that they have in @from. */
 void span_copy_path(struct span *span, const struct wattr_snapshot *from, wattr_tag_t tag);
 
-/* Adds the figures, the rows and the rows' names.  Returns 0 or -EOVERFLOW. */
-int span_add(struct span *span, const struct wattr_snapshot *from, enum span_parts parts);
+/* Adds a cause, and the names that @from has for its two sides. */
+void span_add_cause(struct span *span, const struct wattr_snapshot *from,
+		    const struct wattr_cause_info *info);
 
 /*
- * A copy with the @rows busiest rows; it sorts @span.  The other rows are added to the
- * "other" rows of their parents, or of coarser ancestors if that would take more than
- * @rows / 4 rows.  Up to @rows names stay without a row, since another host may know
- * only the number.
+ * These four return 0 or -EOVERFLOW.  They ignore the birth of @work, and @counters has
+ * WATTR_NR_COUNTERS values.
  */
+int span_add_counters(struct span *span, struct wattr_work work, const uint64_t *counters);
+int span_add_row(struct span *span, struct wattr_work work, const struct wattr_row *row,
+		 enum span_parts parts);
+int span_add_figures(struct span *span, const struct wattr_snapshot *from);
+/* Adds the figures, the rows, the causes and their names. */
+int span_add(struct span *span, const struct wattr_snapshot *from, enum span_parts parts);
+
+/* As cut_span(), with room for @rows rows and a quarter as many totals. */
 struct span span_cut(const struct span *span, size_t rows);
 
 /* Keeps a growing sum from holding more than about @rows rows. */

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <stdlib.h>
 
-#include "merger.h"
 #include "command.h"
 #include "html.h"
+#include "marks.h"
+#include "merger.h"
 
 struct merge {
 	struct document *documents;
@@ -54,7 +55,7 @@ static bool has_bare_tags(const struct wattr_snapshot *snapshot)
 	return false;
 }
 
-static void print_warnings(const struct merge *merge)
+static void print_warnings(const struct view *view, const struct merge *merge)
 {
 	bool unlabelled = has_bare_tags(merge->sum.snapshot);
 
@@ -68,6 +69,12 @@ static void print_warnings(const struct merge *merge)
 			message("%s: this is a copy of another, and counts once", document->path);
 		else if (document->lost_tags && unlabelled)
 			message("%s: this was grouped with --by, so it cannot label other hosts' tags",
+				document->path);
+		if (document->partial_rows)
+			message("%s: rows that are partial: %zu", document->path,
+				document->partial_rows);
+		if (view->all && !document->has_whole_host)
+			message("%s: this was made without --all, so it has no untagged work",
 				document->path);
 		if (document->nr_gaps)
 			message("%s: gaps in which nothing was recorded: %zu", document->path,
@@ -95,6 +102,7 @@ static void write_members(struct json_writer *json, void *context)
 	json_end_array(json);
 	if (span_energy_source(&merge->sum))
 		span_energy_write_json(json, &merge->sum, NULL);
+	marks_write_lost_keys(json, &merge->sum);
 }
 
 static void print_merge(struct view *view, struct merge *merge)
@@ -106,7 +114,7 @@ static void print_merge(struct view *view, struct merge *merge)
 	} else {
 		view->json_members = write_members;
 		view->context = merge;
-		view_print(view, merge->sum.snapshot, stdout);
+		marks_print(view, &merge->sum);
 	}
 	if (view->format == FORMAT_TABLE && !view->no_headings && span_energy_source(&merge->sum))
 		text = span_energy_text(&merge->sum, NULL);
@@ -128,7 +136,7 @@ int command_merge(int argc, char **argv)
 		error = merger_sum(merge.documents, merge.count, &merge.sum);
 	if (error)
 		die("%s", error);
-	print_warnings(&merge);
+	print_warnings(&view, &merge);
 	print_merge(&view, &merge);
 
 	for (size_t i = 0; i < merge.count; i++)

@@ -1,20 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* The options of report, and the report of one range. */
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "command.h"
+#include "duration.h"
 #include "html.h"
-#include "label.h"
+#include "marks.h"
 #include "option.h"
-#include "text.h"
+#include "reporter.h"
 #include "timestamp.h"
-
-#define GAPS_LISTED 5
 
 struct request {
 	struct view view;
-	const char *path, *since, *until;
+	const char *path, *since, *until, *compare;
+	int64_t period_ns;
 };
 
 static void print_help(const struct view *view)
@@ -25,10 +26,38 @@ static void print_help(const struct view *view)
 	     "an age (2h), a local time of day (03:10, 'yesterday 23:00'), or a date.\n"
 	     "\n"
 	     "      --history FILE     default " HISTORY_PATH "\n"
-	     "      --since TIME       or 'all'; default an hour before the end\n"
-	     "      --until TIME       default now");
+	     "      --since TIME       or a month (2026-10), or 'all'; default the last hour\n"
+	     "      --until TIME       default now, or the end of that month\n"
+	     "      --step PERIOD      the groups of each 1m, 1h, 1d or other period\n"
+	     "      --compare TIME     the changes since the range that is so much earlier (1d),\n"
+	     "                         or that begins then, or since that month");
 	view_help(view);
 	exit(EXIT_SUCCESS);
+}
+
+static int64_t parse_period(const char *text)
+{
+	int64_t ns = 0;
+
+	if (duration_parse(text, &ns) || ns < NS_PER_SECOND || (NS_PER_DAY % ns && ns % NS_PER_DAY))
+		die_usage("--step takes whole days, or a part of a day such as 1m or 1h, not '%s'",
+			  text);
+	return ns;
+}
+
+static void check_combination(const struct request *request)
+{
+	const struct view *view = &request->view;
+
+	if ((request->period_ns || request->compare) && view->format > FORMAT_CSV)
+		die_usage("%s needs the format table, json or csv",
+			  request->compare ? "--compare" : "--step");
+	if (!request->compare)
+		return;
+	if (request->period_ns || view->tree || view->nr_columns)
+		die_usage("--compare does not go with --step, --tree or -o");
+	if (view_sort_counter(view) < 0)
+		die_usage("with --compare, --sort names the counter to compare");
 }
 
 static void parse_options(struct request *request, int argc, char **argv)
@@ -37,6 +66,8 @@ static void parse_options(struct request *request, int argc, char **argv)
 		{ "history", required_argument, NULL, 'f' },
 		{ "since", required_argument, NULL, 's' },
 		{ "until", required_argument, NULL, 'u' },
+		{ "step", required_argument, NULL, 'p' },
+		{ "compare", required_argument, NULL, 'c' },
 		{ "help", no_argument, NULL, 'h' },
 		VIEW_OPTIONS,
 		{},
@@ -50,6 +81,10 @@ static void parse_options(struct request *request, int argc, char **argv)
 			request->since = optarg;
 		else if (option == 'u')
 			request->until = optarg;
+		else if (option == 'p')
+			request->period_ns = parse_period(optarg);
+		else if (option == 'c')
+			request->compare = optarg;
 		else if (option == 'h')
 			print_help(&request->view);
 		else if (!view_option(&request->view, option, optarg))
@@ -57,6 +92,7 @@ static void parse_options(struct request *request, int argc, char **argv)
 	}
 	option_refuse_arguments(argc, argv);
 	view_check(&request->view);
+	check_combination(request);
 }
 
 static void check_access(const char *path)
@@ -76,86 +112,72 @@ static void write_members(struct json_writer *json, void *context)
 
 	report_write_gaps(json, report);
 	span_energy_write_json(json, &report->sum, report->no_energy);
+	marks_write_lost_keys(json, &report->sum);
 }
 
-/* Under a table; or on standard error, where the format has no place for it. */
-static void print_remark(const struct view *view, char *text)
+static void print_sum(struct view *view, struct report_request request)
 {
-	if (view->format == FORMAT_TABLE && !view->no_headings) {
-		char *safe = text_terminal(text);
-
-		puts(safe);
-		free(safe);
-	} else if (view->format != FORMAT_JSON) {
-		message("%s", text);
-	}
-	free(text);
-}
-
-static void print_remarks(const struct view *view, const struct report *report)
-{
-	bool table = view->format == FORMAT_TABLE && !view->no_headings;
-	const struct plan *plan = &report->plan;
-	char from[TIMESTAMP_BYTES], to[TIMESTAMP_BYTES], length[LABEL_SHORT_BYTES];
-
-	if (table && plan->nr_steps)
-		print_remark(view, xasprintf("History of %s from %s to %s",
-					     wattr_snapshot_host(report->sum.snapshot),
-					     timestamp_format(from, span_from_ns(&report->sum)),
-					     timestamp_format(to, span_to_ns(&report->sum))));
-	for (size_t i = 0; i < plan->nr_gaps && i < GAPS_LISTED; i++) {
-		struct range gap = plan->gaps[i];
-
-		print_remark(view, xasprintf("Gap of %s: nothing was recorded from %s to %s",
-					     label_quantity(length, gap.to_ns - gap.from_ns,
-							    WATTR_UNIT_NS),
-					     timestamp_format(from, gap.from_ns),
-					     timestamp_format(to, gap.to_ns)));
-	}
-	if (plan->nr_gaps > GAPS_LISTED)
-		print_remark(view,
-			     xasprintf("%zu gaps in all; --format json lists them", plan->nr_gaps));
-	if ((table && plan->nr_steps) || span_energy_source(&report->sum))
-		print_remark(view, span_energy_text(&report->sum, report->no_energy));
-}
-
-int command_report(int argc, char **argv)
-{
-	struct request request = { { .html_allowed = true }, HISTORY_PATH };
-	int64_t now_ns = timestamp_now(CLOCK_REALTIME);
-	struct view *view = &request.view;
-	char *error, *caveat, *page = NULL;
 	struct report report;
-	struct range range;
+	char *page = NULL;
 
-	parse_options(&request, argc, argv);
-	error = range_parse(request.since, request.until, now_ns, &range);
-	if (error)
-		die_usage("%s", error);
-	check_access(request.path);
-
-	/* Nothing is printed while the file is open: a pager would keep its log from shrinking. */
-	report_open(&report, request.path, range, now_ns, SIZE_MAX);
+	reporter_open(&report, view, request);
 	if (view->format == FORMAT_HTML && !report.database.error)
 		page = html_make(view, &report.sum, &report);
-	error = report_close(&report);
-	if (error)
-		die("%s", error);
+	reporter_close(&report);
 
-	caveat = report_caveat(&report);
-	if (caveat)
-		message("%s", caveat);
+	reporter_warn(view, &report);
 	if (page) {
 		fputs(page, stdout);
 	} else {
 		view->json_members = write_members;
 		view->context = &report;
-		view_print(view, report.sum.snapshot, stdout);
-		print_remarks(view, &report);
+		marks_print(view, &report.sum);
+		reporter_print_footer(view, &report);
 	}
 	free(page);
-	free(caveat);
 	report_free(&report);
-	view_free(view);
+}
+
+/* Also gives an open range an end, so that the two can be equally long. */
+static struct range find_earlier_range(const char *text, struct report_request *query)
+{
+	struct range earlier;
+	char *error;
+
+	if (query->range.to_ns == INT64_MAX)
+		query->range.to_ns = query->now_ns;
+	if (!query->range.from_ns || query->range.from_ns >= query->range.to_ns)
+		die_usage("--compare needs a range that begins at a time in the past");
+	error = range_parse_other(text, query->range, query->now_ns, &earlier);
+	if (error)
+		die_usage("--compare: %s", error);
+	return earlier;
+}
+
+int command_report(int argc, char **argv)
+{
+	struct request request = { { .html_allowed = true }, HISTORY_PATH };
+	struct report_request query = { .now_ns = timestamp_now(CLOCK_REALTIME) };
+	struct range earlier = {};
+	char *error;
+
+	parse_options(&request, argc, argv);
+	query.path = request.path;
+	query.period_ns = request.period_ns;
+	report_adopt_zone(request.path);
+	error = range_parse(request.since, request.until, query.now_ns, &query.range);
+	if (error)
+		die_usage("%s", error);
+	if (request.compare)
+		earlier = find_earlier_range(request.compare, &query);
+	check_access(request.path);
+
+	if (request.compare)
+		reporter_print_comparison(&request.view, query, earlier);
+	else if (request.period_ns)
+		reporter_print_periods(&request.view, query);
+	else
+		print_sum(&request.view, query);
+	view_free(&request.view);
 	return EXIT_SUCCESS;
 }

@@ -262,6 +262,7 @@ static void answer_from_history(const struct request *request)
 	struct range range;
 	char *error, *caveat;
 
+	report_adopt_zone(path);
 	error = range_parse(request->since, request->until, now_ns, &range);
 	if (error)
 		die_usage("%s", error);

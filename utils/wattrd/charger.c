@@ -2,12 +2,14 @@
 #include "charger.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "timestamp.h"
 
 /* How long CPU time waits for a late energy reading before it goes uncharged. */
 #define MAX_WAIT_NS (10 * NS_PER_MINUTE)
-#define MAX_UNCHARGED_ROWS 20000
+/* Meanwhile it is kept in so many times the rows of a step of the history. */
+#define UNCHARGED_ROWS_FACTOR 8
 
 static const char *try_reading(struct charger *charger, int64_t now_ns, struct energy *energy)
 {
@@ -74,53 +76,93 @@ static double idle_watts(struct charger *charger, struct energy energy,
 	return charger->idle.watts;
 }
 
-/* All busy time that is in no row.  Without the module, that is everything. */
+/* All busy time that is in no tagged row.  Without the module, that is everything. */
 static uint64_t untagged_ns(const struct wattr_snapshot *used)
 {
 	uint64_t ns = !wattr_snapshot_figure(used, WATTR_FIGURE_CAPACITY_NS);
 
-	for (int i = WATTR_FIGURE_HIDDEN_NS; i <= WATTR_FIGURE_UNTAGGED_NS; i++)
-		if (i != WATTR_FIGURE_IDLE_NS)
+	for (int i = 0; wattr_figure_describe(i); i++)
+		if (wattr_figure_flags(i) & WATTR_FIGURE_IS_CPU_STATE &&
+		    i != WATTR_FIGURE_TAGGED_NS && i != WATTR_FIGURE_IDLE_NS)
 			ns += wattr_snapshot_figure(used, i);
 	return ns;
 }
 
+/* The energy of some rows, and of the time that competes with them. */
+struct division {
+	unsigned int untagged; /* which rows: WATTR_ROW_UNTAGGED or 0 */
+	struct energy energy;
+	double idle_watts;
+	uint64_t rest_ns;
+	/* The results. */
+	uint64_t idle_uj, rest_uj;
+};
+
+static uint64_t cpu_ns_if(const struct wattr_row *row, unsigned int untagged)
+{
+	if ((wattr_row_flags(row) & WATTR_ROW_UNTAGGED) != untagged)
+		return 0;
+	return wattr_row_counter(row, WATTR_CPU_NS);
+}
+
 /* @used may be @interval's own snapshot.  That is safe, since no row is then added or moved. */
+static void divide_energy(struct division *division, const struct wattr_snapshot *used,
+			  struct span *interval)
+{
+	size_t count = wattr_snapshot_row_count(used);
+	uint64_t *cpu_ns = xcalloc(count + 1, sizeof(*cpu_ns));
+	uint64_t *shares_uj = xcalloc(count + 1, sizeof(*shares_uj));
+	uint64_t counters[WATTR_NR_COUNTERS] = {};
+
+	for (size_t i = 0; i < count; i++)
+		cpu_ns[i] = cpu_ns_if(wattr_snapshot_row(used, i), division->untagged);
+	cpu_ns[count] = division->rest_ns;
+	division->idle_uj =
+		energy_split(division->energy, division->idle_watts, cpu_ns, count + 1, shares_uj);
+	division->rest_uj = shares_uj[count];
+	for (size_t i = 0; i < count; i++) {
+		const struct wattr_work *work = wattr_row_work(wattr_snapshot_row(used, i));
+
+		if (!shares_uj[i])
+			continue;
+		counters[WATTR_ENERGY_UJ] = shares_uj[i];
+		span_copy_path(interval, used, work->tag);
+		span_add_counters(interval, *work, counters);
+	}
+	free(shares_uj);
+	free(cpu_ns);
+}
+
+/* Untagged rows divide the untagged part further, so they change nothing for the tags. */
 static void share_out(struct charger *charger, struct energy energy,
 		      const struct wattr_snapshot *used, struct span *interval)
 {
-	size_t count = wattr_snapshot_row_count(used);
-	uint64_t *cpu_ns = xcalloc(2 * (count + 1), sizeof(*cpu_ns)),
-		 *shares_uj = cpu_ns + count + 1;
-	uint64_t counters[WATTR_MAX_COUNTERS] = {};
-	int counter = wattr_counter_find("energy_uj");
+	struct division tagged = { 0, energy, idle_watts(charger, energy, used),
+				   untagged_ns(used) };
+	struct division untagged = { WATTR_ROW_UNTAGGED, energy, 0, tagged.rest_ns };
+	const struct wattr_row *row;
 
-	for (size_t i = 0; i < count; i++)
-		cpu_ns[i] = wattr_row_counter(wattr_snapshot_row(used, i), WATTR_CPU_NS);
-	cpu_ns[count] = untagged_ns(used);
-	interval->energy[ENERGY_IDLE_UJ] = energy_split(energy, idle_watts(charger, energy, used),
-							cpu_ns, count + 1, shares_uj);
-	interval->energy[ENERGY_UNTAGGED_UJ] = shares_uj[count];
+	divide_energy(&tagged, used, interval);
+	interval->energy[ENERGY_IDLE_UJ] = tagged.idle_uj;
+	interval->energy[ENERGY_UNTAGGED_UJ] = tagged.rest_uj;
 	interval->energy[charger->estimated ? ENERGY_ESTIMATED_UJ : ENERGY_MEASURED_UJ] = energy.uj;
 	interval->energy[ENERGY_COVERED_NS] = energy.span_ns;
-	for (size_t i = 0; i < count; i++) {
-		const struct wattr_row *row = wattr_snapshot_row(used, i);
 
-		counters[counter] = shares_uj[i];
-		span_copy_path(interval, used, wattr_row_tag(row));
-		span_check(wattr_snapshot_add_row(interval->snapshot, wattr_row_host(row),
-						  wattr_row_uid(row), wattr_row_tag(row), 0,
-						  wattr_row_flags(row), counters, counter + 1));
-	}
-	free(cpu_ns);
+	untagged.energy.uj = tagged.rest_uj;
+	for (size_t i = 0; (row = wattr_snapshot_row(used, i)); i++)
+		untagged.rest_ns -= MIN(untagged.rest_ns, cpu_ns_if(row, WATTR_ROW_UNTAGGED));
+	divide_energy(&untagged, used, interval);
 }
 
 static void add_uncharged(struct charger *charger, const struct span *interval)
 {
+	struct cut_limits limits = charger->settings->history.limits;
+
 	if (!charger->uncharged.snapshot)
 		charger->uncharged = span_new(NULL);
-	span_add(&charger->uncharged, interval->snapshot, SPAN_COUNTERS);
-	span_limit(&charger->uncharged, MAX_UNCHARGED_ROWS);
+	span_add(&charger->uncharged, interval->snapshot, SPAN_COUNTERS | SPAN_WHOLE_HOST);
+	limits.rows *= UNCHARGED_ROWS_FACTOR;
+	cut_growing_sum(&charger->uncharged, &limits);
 }
 
 /* @run is that of the estimate before the reading that failed. */

@@ -14,6 +14,7 @@
 #include "server.h"
 #include "ticker.h"
 #include "timestamp.h"
+#include "zone.h"
 
 #define OWN_USER "wattrd"
 #define KEPT_HEAP_BYTES (4 << 20)
@@ -103,7 +104,8 @@ static void run_interval(struct daemon *daemon, bool first)
 	}
 	health.latest = daemon->sampler.module.cause ? NULL : daemon->sampler.latest;
 	health.history_failed = daemon->history.cause;
-	health.history_bytes = daemon->recorder ? recorder_bytes(daemon->recorder) : 0;
+	if (daemon->recorder)
+		health.history = recorder_status(daemon->recorder);
 	metrics_update(daemon->server.metrics, &interval, &health);
 	span_free(&interval);
 }
@@ -128,6 +130,8 @@ int main(int argc, char **argv)
 	settings_load(&daemon.settings, argc, argv);
 	if (settings->only_check)
 		return check_as_daemon_user(&daemon.settings);
+	if (settings->zone)
+		zone_use(settings->zone);
 	ticker_start(&ticker, settings->interval_ns);
 	/* Survive a limit on the size of files, and a log pipe whose reader has gone. */
 	signal(SIGXFSZ, SIG_IGN);

@@ -20,13 +20,14 @@ enum energy_part {
 struct metrics {
 	const struct settings *settings;
 	pthread_mutex_t lock;
-	struct series_table *series;
+	struct series_table *series, *unit_series;
 	struct top_tags *top_tags;	     /* NULL unless the settings ask for them */
 	prom_total_t *figures;		     /* by enum wattr_figure */
 	prom_total_t energy_uj[2][NR_PARTS]; /* measured, and estimated */
 	bool has_energy[2];
 	bool up, history_failed, energy_estimated;
-	uint64_t history_failures, history_bytes;
+	uint64_t history_failures;
+	struct recorder_status history;
 	char *no_energy;
 	char *budgets; /* the text of their metrics; NULL while the module does not answer */
 	int64_t updated_ns;
@@ -42,7 +43,11 @@ struct metrics *metrics_new(const struct settings *settings)
 	metrics->figures = xcalloc(nr_figures, sizeof(*metrics->figures));
 	metrics->settings = settings;
 	pthread_mutex_init(&metrics->lock, NULL);
-	metrics->series = series_new(settings);
+	metrics->series = series_new((struct series_options){
+		"", &settings->by, settings->max_series, settings->series_idle_ns });
+	metrics->unit_series = series_new(
+		(struct series_options){ "unit_", &settings->units_by, settings->max_unit_series,
+					 settings->series_idle_ns, .whole_host = true });
 	if (settings->top_tags)
 		metrics->top_tags = top_tags_new(settings);
 	return metrics;
@@ -53,6 +58,7 @@ void metrics_free(struct metrics *metrics)
 	if (metrics->top_tags)
 		top_tags_free(metrics->top_tags);
 	series_free(metrics->series);
+	series_free(metrics->unit_series);
 	pthread_mutex_destroy(&metrics->lock);
 	free(metrics->no_energy);
 	free(metrics->budgets);
@@ -79,6 +85,7 @@ void metrics_update(struct metrics *metrics, const struct span *interval,
 
 	pthread_mutex_lock(&metrics->lock);
 	series_add(metrics->series, interval, now_ns);
+	series_add(metrics->unit_series, interval, now_ns);
 	if (metrics->top_tags)
 		top_tags_add(metrics->top_tags, interval, health->latest, now_ns);
 	for (int i = 0; wattr_figure_describe(i); i++)
@@ -97,7 +104,7 @@ void metrics_update(struct metrics *metrics, const struct span *interval,
 	metrics->up = health->latest;
 	metrics->history_failed = health->history_failed;
 	metrics->history_failures += health->history_failed && span_to_ns(interval);
-	metrics->history_bytes = health->history_bytes;
+	metrics->history = health->history;
 	metrics->energy_estimated = health->energy_estimated;
 	free(metrics->no_energy);
 	metrics->no_energy = health->no_energy ? xstrdup(health->no_energy) : NULL;
@@ -185,7 +192,10 @@ static void write_daemon(const struct metrics *metrics, FILE *out)
 	prom_single(out, "wattr_history_failures_total", "counter", "writes that failed",
 		    metrics->history_failures);
 	prom_single(out, "wattr_history_bytes", "gauge", "the space in use in the history's file",
-		    metrics->history_bytes);
+		    metrics->history.bytes);
+	prom_single(out, "wattr_history_restarts_total", "counter",
+		    "how often the history was damaged or deleted, and a new one begun",
+		    metrics->history.restarts);
 }
 
 void metrics_write(struct metrics *metrics, FILE *out)
@@ -196,6 +206,7 @@ void metrics_write(struct metrics *metrics, FILE *out)
 	write_energy(metrics, out);
 	fputs(metrics->budgets ?: "", out);
 	series_write(metrics->series, out);
+	series_write(metrics->unit_series, out);
 	if (metrics->top_tags)
 		top_tags_write(metrics->top_tags, out);
 	pthread_mutex_unlock(&metrics->lock);

@@ -11,7 +11,7 @@ struct metrics;
 struct health {
 	const struct wattr_snapshot *latest; /* NULL unless the module answered */
 	bool history_failed;
-	uint64_t history_bytes;
+	struct recorder_status history;
 	const char *no_energy; /* NULL, or why */
 	bool energy_estimated;
 };

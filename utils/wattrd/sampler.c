@@ -7,6 +7,9 @@
 
 #include "duration.h"
 
+#define DUMP_FLAGS                                                                        \
+	(WATTR_DUMP_ROWS | WATTR_DUMP_BUDGETS | WATTR_DUMP_ALL_WORK | WATTR_DUMP_CAUSES | \
+	 WATTR_VIA_NETLINK)
 #define CLOCK_JUMP_NS (100 * NS_PER_MS)
 
 /* After a jump of the clock, only the end and the length of the interval are known. */
@@ -60,8 +63,7 @@ static const char *explain_failure(int err)
 struct span sampler_next(struct sampler *sampler)
 {
 	struct wattr_snapshot *now = NULL;
-	int err =
-		wattr_snapshot_take(WATTR_DUMP_ROWS | WATTR_DUMP_BUDGETS | WATTR_VIA_NETLINK, &now);
+	int err = wattr_snapshot_take(DUMP_FLAGS, &now);
 	struct span interval = {};
 
 	if (!err) {

@@ -28,12 +28,12 @@ struct series {
 };
 
 struct series_table {
-	const struct settings *settings;
+	struct series_options options;
 	struct wattr_query *query;
 	struct series *all;
 	size_t count;
-	struct wattr_lookup
-		by_labels; /* by their text, which is how Prometheus tells series apart */
+	/* By their text, which is how Prometheus tells series apart. */
+	struct wattr_lookup by_labels;
 	struct value_kind *kinds;
 	size_t nr_kinds;
 };
@@ -62,14 +62,16 @@ static struct series *add_series(struct series_table *table, const char *labels)
 	return series;
 }
 
-struct series_table *series_new(const struct settings *settings)
+struct series_table *series_new(struct series_options options)
 {
 	struct series_table *table = xcalloc(1, sizeof(*table));
 
-	table->settings = settings;
+	table->options = options;
 	span_check(wattr_query_new(&table->query));
-	free(settings_group(table->query, &settings->by));
-	table->all = xcalloc(settings->max_series + 1, sizeof(*table->all));
+	free(settings_group(table->query, options.by));
+	if (!options.whole_host)
+		wattr_query_tagged_only(table->query);
+	table->all = xcalloc(options.max_series + 1, sizeof(*table->all));
 	for (int i = 0, counter; (counter = wattr_counter_of_column(i)) >= 0; i++)
 		add_value_kinds(table, counter);
 	add_series(table, OTHER_LABELS);
@@ -102,8 +104,7 @@ static void retire_idle(struct series_table *table, int64_t now_ns)
 		struct series *series = &table->all[i];
 		const char *labels = series->labels;
 
-		if (i != OTHER_SERIES &&
-		    now_ns - series->active_ns >= table->settings->series_idle_ns) {
+		if (i != OTHER_SERIES && now_ns - series->active_ns >= table->options.idle_ns) {
 			for (size_t k = 0; k < table->nr_kinds; k++)
 				table->kinds[k].retired += series->values[k];
 			free(series->values);
@@ -135,7 +136,7 @@ static void write_labels(FILE *out, const struct config_list *keys,
 		else if (!strcmp(key, "host"))
 			value = wattr_snapshot_host(groups);
 		else
-			value = wattr_snapshot_label(groups, wattr_row_tag(row), key);
+			value = wattr_snapshot_work_label(groups, wattr_row_work(row), key);
 		if (value && *value)
 			naming_add_label(&line, key, value);
 	}
@@ -199,7 +200,7 @@ static size_t add_groups(struct series_table *table, const struct span *groups, 
 			left++;
 			continue;
 		}
-		if (place == WATTR_NOWHERE && table->count > table->settings->max_series)
+		if (place == WATTR_NOWHERE && table->count > table->options.max_series)
 			place = OTHER_SERIES;
 		else if (place == WATTR_NOWHERE)
 			place = add_series(table, labels) - table->all;
@@ -213,20 +214,21 @@ static size_t add_groups(struct series_table *table, const struct span *groups, 
 
 void series_add(struct series_table *table, const struct span *interval, int64_t now_ns)
 {
-	struct span groups = *interval;
+	struct span groups = {};
 	size_t newcomers;
 	char *labels;
 	bool *done;
 
 	clear_levels(table);
+	memcpy(groups.energy, interval->energy, sizeof(groups.energy));
 	span_check(wattr_snapshot_rollup(interval->snapshot, table->query, &groups.snapshot));
 	/* The busiest are the first to get a place. */
 	wattr_snapshot_sort(groups.snapshot, WATTR_CPU_NS);
-	labels = all_labels(&table->settings->by, groups.snapshot);
+	labels = all_labels(table->options.by, groups.snapshot);
 	done = xcalloc(wattr_snapshot_row_count(groups.snapshot) + 1, sizeof(*done));
 
 	newcomers = add_groups(table, &groups, labels, done, false, now_ns);
-	if (table->count - 1 + newcomers > table->settings->max_series)
+	if (table->count - 1 + newcomers > table->options.max_series)
 		retire_idle(table, now_ns);
 	add_groups(table, &groups, labels, done, true, now_ns);
 	free(done);
@@ -252,16 +254,17 @@ static void write_family(const struct series_table *table, FILE *out, unsigned i
 	const struct wattr_quantity *quantity = wattr_counter_describe(counter);
 	const char *help = retired ? "the last values of idle series that made room for others" :
 				     quantity->help;
-	char name[METRIC_BYTES];
+	char name[METRIC_BYTES], part[METRIC_BYTES];
 	bool begun = false;
 
+	snprintf(part, sizeof(part), "%s%s", table->options.part, retired ? "retired_" : "");
 	for (size_t k = 0; k < table->nr_kinds; k++) {
 		const struct value_kind *kind = &table->kinds[k];
 
 		if (kind->counter != counter || !kind->exported)
 			continue;
 		if (!begun)
-			naming_begin_family(out, name, retired ? "retired_" : "", quantity, help);
+			naming_begin_family(out, name, part, quantity, help);
 		begun = true;
 		if (retired)
 			write_sample(out, name, "", kind, kind->retired);
@@ -273,13 +276,17 @@ static void write_family(const struct series_table *table, FILE *out, unsigned i
 
 void series_write(const struct series_table *table, FILE *out)
 {
+	char count[METRIC_BYTES], limit[METRIC_BYTES];
+
 	for (int i = 0, counter; (counter = wattr_counter_of_column(i)) >= 0; i++) {
 		write_family(table, out, counter, false);
 		if (!wattr_counter_describe(counter)->is_level)
 			write_family(table, out, counter, true);
 	}
-	prom_single(out, "wattr_series", "gauge", "groups that have a series of their own",
+	snprintf(count, sizeof(count), "wattr_%sseries", table->options.part);
+	snprintf(limit, sizeof(limit), "wattr_max_%sseries", table->options.part);
+	prom_single(out, count, "gauge", "groups that have a series of their own",
 		    table->count - 1);
-	prom_single(out, "wattr_max_series", "gauge", "the limit of wattr_series",
-		    table->settings->max_series);
+	prom_single(out, limit, "gauge", "the most groups that can have a series of their own",
+		    table->options.max_series);
 }

@@ -10,7 +10,15 @@
 
 struct series_table;
 
-struct series_table *series_new(const struct settings *settings);
+struct series_options {
+	const char *part; /* what the metrics' names have after "wattr_" */
+	const struct config_list *by;
+	uint64_t max_series;
+	int64_t idle_ns;
+	bool whole_host; /* with untagged work, and the keys that a cgroup gives */
+};
+
+struct series_table *series_new(struct series_options options);
 void series_free(struct series_table *table);
 
 /* @now_ns is on CLOCK_MONOTONIC. */

@@ -5,9 +5,11 @@
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "estimate.h"
+#include "zone.h"
 
 #define DEFAULT_LISTEN "127.0.0.1:9470"
 #define DEFAULT_BY "tenant,database"
@@ -46,6 +48,18 @@ static char *parse_keys(const char *value, void *field)
 	return error;
 }
 
+static char *parse_zone(const char *value, void *field)
+{
+	char **zone = field;
+
+	if (!zone_exists(value))
+		return xasprintf("'%s' is not a zone such as Europe/Berlin, or tzdata is missing",
+				 value);
+	free(*zone);
+	*zone = xstrdup(value);
+	return NULL;
+}
+
 static const struct config_key daemon_keys[] = {
 	/* RAPL's counters can wrap in ten minutes. */
 	{ "interval", CONFIG_DURATION, AT(interval_ns), 10 * NS_PER_MS, 5 * NS_PER_MINUTE },
@@ -57,13 +71,18 @@ static const struct config_key daemon_keys[] = {
 static const struct config_key history_keys[] = {
 	{ "enabled", CONFIG_BOOL, AT(keep_history) },
 	{ "file", CONFIG_STRING, AT(history.path) },
-	{ "rows", CONFIG_UINT, AT(history.rows), 1, 100000 },
+	{ "rows", CONFIG_UINT, AT(history.limits.rows), 1, 100000 },
+	{ "totals", CONFIG_UINT, AT(history.limits.totals), 1, 100000 },
+	{ "totals_by", CONFIG_CUSTOM, AT(totals_by), .parse = parse_keys },
+	{ "zone", CONFIG_CUSTOM, AT(zone), .parse = parse_zone },
 	{ "max_megabytes", CONFIG_UINT, AT(history.max_megabytes), 10, 1e6 },
 	{ "keep_intervals", CONFIG_DURATION, AT(history.keep_ns[TIER_INTERVALS]), NS_PER_SECOND,
 	  LONGEST_KEEP_NS },
 	{ "keep_minutes", CONFIG_DURATION, AT(history.keep_ns[TIER_MINUTES]), NS_PER_SECOND,
 	  LONGEST_KEEP_NS },
 	{ "keep_hours", CONFIG_DURATION, AT(history.keep_ns[TIER_HOURS]), NS_PER_SECOND,
+	  LONGEST_KEEP_NS },
+	{ "keep_days", CONFIG_DURATION, AT(history.keep_ns[TIER_DAYS]), NS_PER_SECOND,
 	  LONGEST_KEEP_NS },
 	{},
 };
@@ -83,6 +102,8 @@ static const struct config_key http_keys[] = {
 static const struct config_key metrics_keys[] = {
 	{ "by", CONFIG_CUSTOM, AT(by), .parse = parse_keys },
 	{ "max_series", CONFIG_UINT, AT(max_series), 1, 100000 },
+	{ "units_by", CONFIG_CUSTOM, AT(units_by), .parse = parse_keys },
+	{ "max_unit_series", CONFIG_UINT, AT(max_unit_series), 1, 100000 },
 	{ "series_idle", CONFIG_DURATION, AT(series_idle_ns), NS_PER_SECOND },
 	{ "top_tags", CONFIG_UINT, AT(top_tags), 0, 100000 },
 	{ "tag_window", CONFIG_DURATION, AT(tag_window_ns), NS_PER_SECOND, NS_PER_DAY },
@@ -155,6 +176,7 @@ static void set_defaults(struct settings *settings)
 		.listen = xstrdup(DEFAULT_LISTEN),
 		.max_connections = 64,
 		.max_series = 1000,
+		.max_unit_series = 500,
 		.series_idle_ns = NS_PER_HOUR,
 		.tag_window_ns = 5 * NS_PER_MINUTE,
 		.max_tag_labels = 10000,
@@ -166,15 +188,25 @@ static void set_defaults(struct settings *settings)
 	};
 	settings->history.path = xstrdup(HISTORY_PATH);
 	config_list_add(&settings->by, DEFAULT_BY);
+	config_list_add(&settings->units_by, "unit");
+	config_list_add(&settings->totals_by, cut_default_keys[0]);
 }
 
 static void read_file(struct settings *settings, const char *path)
 {
 	int64_t *keep_ns = settings->history.keep_ns;
-	char *error = config_read(path, sections, settings);
+	int64_t default_days_ns = keep_ns[TIER_DAYS];
+	char *error;
 
+	keep_ns[TIER_DAYS] = 0;
+	error = config_read(path, sections, settings);
 	if (error)
 		die("%s", error);
+	/* The default for days must not cut short the hours that a file asks for. */
+	if (!keep_ns[TIER_DAYS])
+		keep_ns[TIER_DAYS] = MAX(default_days_ns, keep_ns[TIER_HOURS]);
+	settings->history.limits.keys = settings->totals_by.items;
+	settings->history.limits.nr_keys = settings->totals_by.count;
 	/* A finer step is found through the coarser one that covers it. */
 	for (int tier = NR_TIERS - 1; tier > 0; tier--)
 		if (keep_ns[tier - 1] > keep_ns[tier])
@@ -221,4 +253,7 @@ void settings_free(struct settings *settings)
 	for (const struct config_section *section = sections; section->name; section++)
 		config_free(section->keys, settings);
 	config_list_free(&settings->by);
+	config_list_free(&settings->units_by);
+	config_list_free(&settings->totals_by);
+	free(settings->zone);
 }

@@ -18,14 +18,16 @@ struct settings {
 
 	bool keep_history;
 	struct recorder_options history;
+	struct config_list totals_by; /* holds the keys of @history.limits */
+	char *zone;		      /* NULL for the host's */
 
 	bool serve, serve_page;
 	char *listen, *certificate_file, *key_file, *token_file;
 	struct config_list host_names;
 	uint64_t max_connections;
 
-	struct config_list by;
-	uint64_t max_series, top_tags, max_tag_labels;
+	struct config_list by, units_by;
+	uint64_t max_series, max_unit_series, top_tags, max_tag_labels;
 	int64_t series_idle_ns, tag_window_ns;
 
 	bool charge_energy;

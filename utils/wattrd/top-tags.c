@@ -64,11 +64,25 @@ static void copy_names(struct span *span, const struct wattr_snapshot *from, siz
 		span_copy_path(span, from, wattr_name_tag(name));
 }
 
+/* The same without untagged work, whose commands have names that are no tags. */
+static struct span select_tagged(const struct wattr_snapshot *snapshot)
+{
+	struct span tagged = {};
+	struct wattr_query *query;
+
+	span_check(wattr_query_new(&query));
+	wattr_query_tagged_only(query);
+	span_check(wattr_snapshot_rollup(snapshot, query, &tagged.snapshot));
+	wattr_query_free(query);
+	return tagged;
+}
+
 void top_tags_add(struct top_tags *top, const struct span *interval,
 		  const struct wattr_snapshot *known, int64_t now_ns)
 {
 	const struct settings *settings = top->settings;
 	size_t rows = MAX(4 * settings->top_tags, MAX(settings->max_tag_labels, 1000));
+	struct span tagged = select_tagged(interval->snapshot);
 	struct slot *slot;
 
 	top->part = now_ns / (settings->tag_window_ns / PARTS);
@@ -79,15 +93,18 @@ void top_tags_add(struct top_tags *top, const struct span *interval,
 	if (!slot->sum.snapshot)
 		*slot = (struct slot){ span_new(NULL), top->part, top->end_ns };
 	top->end_ns = now_ns;
-	span_add(&slot->sum, interval->snapshot, SPAN_COUNTERS);
-	copy_names(&slot->sum, interval->snapshot, rows);
+	span_add(&slot->sum, tagged.snapshot, SPAN_COUNTERS);
+	copy_names(&slot->sum, tagged.snapshot, rows);
 	span_limit(&slot->sum, rows);
+	span_free(&tagged);
 
 	if (!known)
 		return;
 	span_free(&top->known);
 	top->known = span_new(NULL);
-	copy_names(&top->known, known, settings->max_tag_labels);
+	tagged = select_tagged(known);
+	copy_names(&top->known, tagged.snapshot, settings->max_tag_labels);
+	span_free(&tagged);
 }
 
 /* Age 0 is the latest. */

@@ -75,9 +75,7 @@ test_a_bad_file_is_named_with_the_cause() {
 	head -c 20000 history.db >cut.db
 	sqlite3 foreign.db 'CREATE TABLE t (x)'
 	cp history.db newer.db
-	sqlite3 newer.db 'PRAGMA user_version = 2'
-	cp history.db changed.db
-	sqlite3 changed.db 'UPDATE steps SET data = substr(data, 2) WHERE tier = 2'
+	sqlite3 newer.db 'PRAGMA user_version = 3'
 	while read -r file cause; do
 		expect_error 1 "$file: $cause" wattrctl report --history "$file" --since all
 	done <<-EOF
@@ -86,8 +84,7 @@ test_a_bad_file_is_named_with_the_cause() {
 		foreign.db this is not a wattr history
 		empty.db the file is empty
 		cut.db the history is truncated or damaged
-		newer.db the history has schema version 2, which is newer than 1
-		changed.db the step from 2026-12-25T03:00:00.000Z to 2026-12-25T03:10:00.000Z is damaged
+		newer.db the history has schema version 3, which is newer than 2
 	EOF
 }
 

@@ -107,7 +107,9 @@ test_no_meter_is_said_in_words_and_is_never_zero() {
 	expect_has "$(grep '^wattr_energy_info' metrics)" 'energy_source="none",reason="no '
 	expect_eq "$(sed -n /joules/p metrics)" ''
 	expect_eq "$(report '[.energy.source, (.rows[0] | has("energy_uj"))]')" '[null,false]'
-	expect_has "$(wattrctl report --history history.db)" 'No energy was recorded: no '
+	wattrctl report --history history.db >table 2>&1
+	expect_eq "$(grep -ci energy table || true)" 0
+	expect_error 0 'No energy was recorded: no ' wattrctl report --history history.db -o +energy
 	expect_has "$(report .energy.reason)" 'is wattr-power running'
 }
 

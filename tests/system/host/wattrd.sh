@@ -225,6 +225,7 @@ test_a_slow_page_holds_up_no_scrape() {
 	expect_eq "$(value wattr_up)" 0
 	: >history.db
 	wait $first $second || true
+	rm history.db
 	stop
 }
 

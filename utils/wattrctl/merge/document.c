@@ -2,6 +2,7 @@
 #include "document.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -39,56 +40,100 @@ static void read_name(struct input *input, struct json_object *name, void *conte
 		document->false_names++;
 }
 
+/* How many of the first @labels make up the path of @row_tag, or 0.  A cgroup's may follow. */
+static size_t count_path_labels(struct json_object *labels, wattr_tag_t row_tag)
+{
+	struct json_object_iter label;
+	wattr_tag_t tag = 0;
+	size_t count = 0;
+
+	json_object_object_foreachC(labels, label)
+	{
+		if (wattr_tag_hash(tag, label.key, json_object_get_string(label.val) ?: "", &tag))
+			return 0;
+		count++;
+		if (tag == row_tag)
+			return count;
+	}
+	return 0;
+}
+
 /* A file that lost its names, say to jq, still has most paths in its rows' labels. */
 static void read_labels(struct wattr_snapshot *snapshot, struct json_object *labels,
 			wattr_tag_t row_tag)
 {
-	for (int verified = 0; verified <= 1; verified++) {
-		wattr_tag_t tag = 0;
-		struct json_object_iter label;
+	size_t count = count_path_labels(labels, row_tag);
+	struct json_object_iter label;
+	wattr_tag_t tag = 0;
 
-		json_object_object_foreachC(labels, label)
-		{
-			const char *value = json_object_get_string(label.val) ?: "";
-			wattr_tag_t parent = tag;
+	json_object_object_foreachC(labels, label)
+	{
+		const char *value = json_object_get_string(label.val) ?: "";
+		wattr_tag_t parent = tag;
 
-			if (wattr_tag_hash(parent, label.key, value, &tag))
-				return;
-			if (verified)
-				span_check(wattr_snapshot_add_name(snapshot, tag, parent, label.key,
-								   value));
-		}
-		if (tag != row_tag)
+		if (!count--)
 			return;
+		wattr_tag_hash(parent, label.key, value, &tag);
+		span_check(wattr_snapshot_add_name(snapshot, tag, parent, label.key, value));
 	}
+}
+
+static struct wattr_work read_work(struct input *input, struct json_object *row)
+{
+	struct wattr_work work = { .uid = WATTR_UID_ANY };
+
+	work.host = input_text(input, row, "host", OPTIONAL);
+	work.cgroup = input_text(input, row, "cgroup", OPTIONAL);
+	work.tag = input_tag(input, row, "tag", REQUIRED);
+	if (json_object_object_get(row, "uid")) {
+		uint64_t uid = input_number(input, row, "uid", REQUIRED);
+
+		if (uid > WATTR_UID_ANY)
+			input_fail(input, "\"uid\" overflows 32 bits");
+		work.uid = uid;
+	}
+	if (work.cgroup && strlen(work.cgroup) >= PATH_MAX)
+		input_fail(input, "\"cgroup\" is longer than a path can be");
+	if (input_flag(input, row, "other"))
+		work.flags |= WATTR_ROW_OTHER;
+	if (input_flag(input, row, "rest"))
+		work.flags |= WATTR_ROW_REST;
+	if (input_flag(input, row, "untagged"))
+		work.flags |= WATTR_ROW_UNTAGGED;
+	return work;
 }
 
 static void read_row(struct input *input, struct json_object *row, void *context)
 {
-	struct wattr_snapshot *snapshot = ((struct document *)context)->span.snapshot;
+	struct document *document = context;
 	struct json_object *labels = input_member(input, row, "labels", json_type_object, OPTIONAL);
-	const char *host = input_text(input, row, "host", OPTIONAL);
-	wattr_tag_t tag = input_tag(input, row, "tag", REQUIRED);
-	uint64_t uid = json_object_object_get(row, "uid") ?
-			       input_number(input, row, "uid", REQUIRED) :
-			       WATTR_UID_ANY;
-	unsigned int flags = (input_flag(input, row, "other") ? WATTR_ROW_OTHER : 0) |
-			     (input_flag(input, row, "rest") ? WATTR_ROW_REST : 0);
-	const struct wattr_quantity *counter;
-	uint64_t counters[WATTR_MAX_COUNTERS];
-	size_t count = 0;
+	struct wattr_work work = read_work(input, row);
+	uint64_t counters[WATTR_NR_COUNTERS];
 
-	for (; (counter = wattr_counter_describe(count)); count++)
-		counters[count] = input_number(input, row, counter->key,
-					       count == WATTR_CPU_NS ? REQUIRED : OPTIONAL);
-	if (uid > WATTR_UID_ANY)
-		input_fail(input, "\"uid\" overflows 32 bits");
+	for (int i = 0; i < WATTR_NR_COUNTERS; i++)
+		counters[i] = input_number(input, row, wattr_counter_describe(i)->key,
+					   i == WATTR_CPU_NS ? REQUIRED : OPTIONAL);
+	document->partial_rows += input_flag(input, row, "partial");
 	if (input->error)
 		return;
-	if (labels && !wattr_snapshot_find_name(snapshot, tag))
-		read_labels(snapshot, labels, tag);
-	if (span_check(wattr_snapshot_add_row(snapshot, host, uid, tag, 0, flags, counters, count)))
+	if (labels && !wattr_snapshot_find_name(document->span.snapshot, work.tag))
+		read_labels(document->span.snapshot, labels, work.tag);
+	if (span_add_counters(&document->span, work, counters))
 		input_fail(input, "with this row, a counter's sum overflows 64 bits");
+}
+
+/* Without this member, as in a snapshot, only the "other" rows can tell. */
+static void read_lost_keys(struct input *input, struct json_object *top, struct span *span)
+{
+	struct json_object *keys = input_member(input, top, "lost_keys", json_type_array, OPTIONAL);
+
+	if (!keys)
+		lost_add_unexplained(&span->lost, span->snapshot);
+	for (size_t i = 0; keys && i < json_object_array_length(keys); i++) {
+		const char *key = json_object_get_string(json_object_array_get_idx(keys, i));
+
+		lost_add_any_value(lost_key(&span->lost, key ?: ""));
+	}
 }
 
 static struct range read_range(struct input *input, struct json_object *object)
@@ -163,6 +208,7 @@ static void read_document(struct input *input, struct json_object *top, struct d
 	check_version(input, top);
 	document->path = input->path;
 	document->span = span_new(input_text(input, top, "host", OPTIONAL));
+	document->has_whole_host = input_flag(input, top, "all");
 	document->lost_tags =
 		has_lost_tags(input_member(input, top, "by", json_type_array, OPTIONAL));
 	read_figures(input, top, &document->span);
@@ -172,6 +218,7 @@ static void read_document(struct input *input, struct json_object *top, struct d
 	input_each(input, top, "gaps", OPTIONAL, read_gap, document);
 	input_each(input, top, "names", OPTIONAL, read_name, document);
 	input_each(input, top, "rows", REQUIRED, read_row, document);
+	read_lost_keys(input, top, &document->span);
 }
 
 char *document_read(const char *path, struct document **documents, size_t *count)

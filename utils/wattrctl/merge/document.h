@@ -20,8 +20,10 @@ struct document {
 	size_t nr_sources;
 	struct range *gaps;
 	size_t nr_gaps;
-	bool lost_tags;	    /* it was grouped, and not by tag */
-	size_t false_names; /* left out, since their tag is not their hash */
+	size_t partial_rows;
+	bool has_whole_host; /* it was made with --all */
+	bool lost_tags;	     /* it was grouped, and not by tag */
+	size_t false_names;  /* left out, since their tag is not their hash */
 };
 
 /*

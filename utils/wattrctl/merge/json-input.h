@@ -12,10 +12,22 @@
 
 #include "message.h"
 
+/* The arrays of a snapshot that can be too large to hold as objects. */
+#define NR_LARGE_ARRAYS 3
+
+/* Where a value's text begins and ends in the file; zeros for none. */
+struct extent {
+	size_t begin, end;
+};
+
 struct input {
 	const char *path;
 	char *text;
 	size_t size, done;
+	struct json_tokener *tokener;
+	/* The value that input_next() gave has these arrays empty, and input_each() reads them. */
+	struct json_object *top;
+	struct extent large[NR_LARGE_ARRAYS];
 	const char *array; /* with @index, where the reader is, for messages; or NULL */
 	size_t index;
 	char *error; /* "PATH: cause" */
@@ -48,10 +60,10 @@ wattr_tag_t input_tag(struct input *input, struct json_object *object, const cha
 int64_t input_time(struct input *input, struct json_object *object, const char *key);
 bool input_flag(struct input *input, struct json_object *object, const char *key);
 
+typedef void input_reader(struct input *input, struct json_object *element, void *context);
+
 /* Calls @read for each element of an array of objects. */
 void input_each(struct input *input, struct json_object *object, const char *key,
-		enum presence presence,
-		void (*read)(struct input *input, struct json_object *element, void *context),
-		void *context);
+		enum presence presence, input_reader *read, void *context);
 
 #endif

@@ -52,12 +52,15 @@ static uint64_t digest_rows(const struct wattr_snapshot *snapshot)
 
 	for (size_t i = 0; (row = wattr_snapshot_row(snapshot, i)); i++) {
 		const char *host = wattr_row_host(row) ?: "";
-		uint64_t parts[4 + WATTR_MAX_COUNTERS] = { wattr_lookup_digest(host, strlen(host)),
-							   wattr_row_tag(row), wattr_row_uid(row),
-							   wattr_row_flags(row) };
+		const char *cgroup = wattr_row_work(row)->cgroup ?: "";
+		uint64_t parts[5 + WATTR_NR_COUNTERS] = {
+			wattr_lookup_digest(host, strlen(host)),
+			wattr_lookup_digest(cgroup, strlen(cgroup)), wattr_row_tag(row),
+			wattr_row_uid(row), wattr_row_flags(row)
+		};
 
-		for (int counter = 0; counter < WATTR_MAX_COUNTERS; counter++)
-			parts[4 + counter] = wattr_row_counter(row, counter);
+		for (int counter = 0; counter < WATTR_NR_COUNTERS; counter++)
+			parts[5 + counter] = wattr_row_counter(row, counter);
 		digest += wattr_lookup_digest(parts, sizeof(parts));
 	}
 	return digest;
@@ -119,8 +122,9 @@ static int add_document(struct span *sum, const struct document *document, bool 
 {
 	const struct wattr_snapshot *from = document->span.snapshot;
 	uint64_t cpus = wattr_snapshot_figure(sum->snapshot, WATTR_FIGURE_CPUS);
-	int err = span_add(sum, from, superseded ? SPAN_COUNTERS : SPAN_ALL);
+	int err = span_add(sum, from, superseded ? SPAN_ALL & ~SPAN_LEVELS : SPAN_ALL);
 
+	lost_add_all(&sum->lost, &document->span.lost);
 	/* Levels add up across hosts, and not over time. */
 	if (!superseded)
 		cpus += wattr_snapshot_figure(from, WATTR_FIGURE_CPUS);
@@ -149,6 +153,7 @@ char *merger_sum(struct document *documents, size_t count, struct span *sum)
 		if (documents[i].nr_sources && add_document(sum, &documents[i], superseded[i]))
 			error = xasprintf("%s: with this file, a sum overflows 64 bits",
 					  documents[i].path);
+		span_free(&documents[i].span);
 	}
 	free(superseded);
 	return error;

@@ -6,9 +6,9 @@
 #include "document.h"
 
 /*
- * Reorders @documents, and fills @sum, which the caller frees in any case.  A copy
- * of another document loses its sources and gaps.  Returns NULL, or the cause,
- * which the caller frees.
+ * Reorders @documents, and moves their spans into @sum, which the caller frees in any
+ * case.  A copy of another document loses its sources and gaps.  Returns NULL, or
+ * the cause, which the caller frees.
  */
 char *merger_sum(struct document *documents, size_t count, struct span *sum);
 

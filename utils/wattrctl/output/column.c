@@ -23,6 +23,7 @@ static const struct column columns[] = {
 	{ "birth", COLUMN_BIRTH, 0, "the row's serial number, in CSV" },
 	{ "other", COLUMN_OTHER, 0, "true for the time of evicted children" },
 	{ "rest", COLUMN_REST, 0, "true for the sum of what --top left out" },
+	{ "partial", COLUMN_PARTIAL, 0, "true if some of the group's time may be in an other row" },
 	{ "untagged", COLUMN_UNTAGGED, 0, "true for work under no tag" },
 	{ "from", COLUMN_FROM, 0, "the start of the span" },
 	{ "to", COLUMN_TO, 0, "the end of the span" },
@@ -110,6 +111,12 @@ static bool is_chosen(const struct view *view, const char *name)
 	return false;
 }
 
+static void add_partial(struct list *list, const struct view *view)
+{
+	if (view->is_partial && !is_chosen(view, "partial"))
+		add_column(list, named_column("partial"));
+}
+
 /* A key gets a column if a row has it from its cgroup.  A row's own label is in its path. */
 static void add_cgroup_key(struct list *list, const struct view *view,
 			   const struct wattr_snapshot *selected, const char *key)
@@ -139,6 +146,8 @@ static void add_for_table(struct list *list, const struct view *view,
 	if (column_in_use(selected, WATTR_CALLS))
 		add_column(list, named_column("cpu/call"));
 	add_chosen(list, view);
+	if (!view->tree)
+		add_partial(list, view);
 
 	if (view->tree) {
 		add_column(list, named_column("labels"));
@@ -188,6 +197,7 @@ static void add_for_csv(struct list *list, const struct view *view,
 	add_exported(list, selected, true);
 	add_chosen(list, view);
 	add_exported(list, selected, false);
+	add_partial(list, view);
 }
 
 struct column *column_list(const struct view *view, const struct wattr_snapshot *selected,
@@ -195,6 +205,8 @@ struct column *column_list(const struct view *view, const struct wattr_snapshot 
 {
 	struct list list = {};
 
+	if (view->columns_from)
+		selected = view->columns_from;
 	if (view->nr_columns && !view->more_columns)
 		add_chosen(&list, view);
 	else if (view->format == FORMAT_CSV)

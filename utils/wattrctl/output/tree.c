@@ -91,6 +91,8 @@ static struct tree *find_leaf(struct builder *builder, struct tree *node,
 	for (size_t i = 0; i < count; i++)
 		node = find_or_add_child(builder, node, wattr_name_key(path[i]),
 					 wattr_name_value(path[i]));
+	if (view_is_partial(builder->view, builder->selected, row))
+		return find_or_add_child(builder, node, NULL, "(partial)");
 	if (label_remainder(row))
 		return find_or_add_child(builder, node, NULL, label_remainder(row));
 	return node->parent ? node : find_or_add_child(builder, node, NULL, "(no labels)");

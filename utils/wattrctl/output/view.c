@@ -195,6 +195,12 @@ struct wattr_query *view_query(const struct view *view)
 	return query;
 }
 
+bool view_is_partial(const struct view *view, const struct wattr_snapshot *selected,
+		     const struct wattr_row *row)
+{
+	return view->is_partial && view->is_partial(view->partial_context, selected, row);
+}
+
 bool view_groups_by(const struct view *view, const char *key)
 {
 	for (size_t i = 0; i < view->nr_by; i++)

@@ -60,6 +60,12 @@ struct view {
 	/* Writes more members of the JSON object. */
 	void (*json_members)(struct json_writer *json, void *context);
 	void *context;
+	/* If not NULL, says which rows to mark as partial.  A table or CSV then has that column. */
+	bool (*is_partial)(void *context, const struct wattr_snapshot *selected,
+			   const struct wattr_row *row);
+	void *partial_context;
+	/* If not NULL, the columns are those for this snapshot, so that a series keeps them. */
+	const struct wattr_snapshot *columns_from;
 };
 
 /* A command's own long options may use any value below these. */
@@ -125,6 +131,9 @@ struct wattr_query *view_query(const struct view *view);
 
 /* The counter that --sort names, or -1 if it names a key. */
 int view_sort_counter(const struct view *view);
+
+bool view_is_partial(const struct view *view, const struct wattr_snapshot *selected,
+		     const struct wattr_row *row);
 
 bool view_groups_by(const struct view *view, const char *key);
 

@@ -43,13 +43,11 @@ static void write_row_labels(struct json_writer *json, const struct view *view,
 	json_end_object(json);
 }
 
-static void write_row(struct json_writer *json, const struct view *view,
-		      const struct wattr_snapshot *selected, const struct wattr_row *row)
+void write_json_identity(struct json_writer *json, const struct view *view,
+			 const struct wattr_snapshot *selected, const struct wattr_row *row)
 {
 	const char *cgroup = wattr_row_work(row)->cgroup;
 
-	json_break_line(json);
-	json_begin_object(json, NULL);
 	if (!wattr_snapshot_host(selected) || view_groups_by(view, "host"))
 		json_put_text(json, "host", wattr_row_host(row));
 	if (wattr_row_uid(row) == WATTR_UID_ANY)
@@ -68,6 +66,16 @@ static void write_row(struct json_writer *json, const struct view *view,
 		json_put_bool(json, "other", true);
 	if (wattr_row_flags(row) & WATTR_ROW_REST)
 		json_put_bool(json, "rest", true);
+}
+
+static void write_row(struct json_writer *json, const struct view *view,
+		      const struct wattr_snapshot *selected, const struct wattr_row *row)
+{
+	json_break_line(json);
+	json_begin_object(json, NULL);
+	write_json_identity(json, view, selected, row);
+	if (view_is_partial(view, selected, row))
+		json_put_bool(json, "partial", true);
 	for (int i = 0, counter; (counter = wattr_counter_of_column(i)) >= 0; i++)
 		if (column_is_exported(selected, counter))
 			json_put_u64(json, wattr_counter_describe(counter)->key,

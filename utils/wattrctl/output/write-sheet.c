@@ -14,6 +14,7 @@
 struct printer {
 	struct sheet sheet;
 	const struct wattr_snapshot *selected;
+	const struct view *view;
 	struct column *columns;
 	size_t nr_columns;
 	bool has_labels_column;
@@ -45,6 +46,8 @@ static void add_field(struct printer *printer, size_t index, bool tree)
 	else if (column->kind == COLUMN_LABELS && tree)
 		field.kind = FIELD_TREE;
 
+	if (column->kind == COLUMN_PARTIAL)
+		field.kind = FIELD_FLAG;
 	if (column->kind == COLUMN_COUNTER)
 		field.key = counter->key;
 	if (column->kind == COLUMN_PER_CALL)
@@ -121,6 +124,10 @@ static void add_row(struct printer *printer, const struct wattr_row *row)
 			*cell = number_cell(printer, i, wattr_row_counter(row, column->counter),
 					    wattr_row_counter(row, WATTR_CALLS));
 			cell->missing |= table && !column_is_counted(row, column->counter);
+			continue;
+		}
+		if (column->kind == COLUMN_PARTIAL) {
+			cell->number = view_is_partial(printer->view, printer->selected, row);
 			continue;
 		}
 		if (table)
@@ -217,7 +224,7 @@ static void write_footer(const struct wattr_snapshot *selected, FILE *out)
 
 void write_sheet(const struct view *view, const struct wattr_snapshot *selected, FILE *out)
 {
-	struct printer printer = { { out, view->format, !view->no_headings }, selected };
+	struct printer printer = { { out, view->format, !view->no_headings }, selected, view };
 
 	printer.shortens_units = !view->nr_by && !view->nr_columns;
 	printer.columns = column_list(view, selected, &printer.nr_columns);

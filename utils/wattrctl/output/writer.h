@@ -14,6 +14,10 @@ void write_json(const struct view *view, const struct wattr_snapshot *selected, 
 void write_folded(const struct view *view, const struct wattr_snapshot *selected, FILE *out);
 void write_pprof(const struct view *view, const struct wattr_snapshot *selected, FILE *out);
 
+/* The members of a row's object that say whose it is, which is all but its counters. */
+void write_json_identity(struct json_writer *json, const struct view *view,
+			 const struct wattr_snapshot *selected, const struct wattr_row *row);
+
 /* An object of a tag's labels, with the innermost value of a repeated key. */
 void write_json_labels(struct json_writer *json, const char *key,
 		       const struct wattr_snapshot *snapshot, wattr_tag_t tag);

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The causes of a span that is cut.  Each side follows its row, and the shortest are dropped. */
+#include <stdlib.h>
+
+#include "alloc.h"
+#include "cut.h"
+
+uint64_t cut_digest_work(const struct wattr_work *work)
+{
+	uint64_t parts[] = { work->tag, work->uid, work->flags };
+
+	return wattr_lookup_digest(parts, sizeof(parts));
+}
+
+/* The row that has the time of @work now; or @work itself, if it never had a row. */
+static struct wattr_work follow_row(const struct wattr_snapshot *from,
+				    const struct wattr_lookup *rows, struct wattr_work work)
+{
+	struct wattr_work coarser = work;
+
+	for (int depth = 0; depth <= WATTR_MAX_PATH_NAMES; depth++) {
+		const struct wattr_name *name;
+
+		if (wattr_lookup_find(rows, cut_digest_work(&coarser)) != WATTR_NOWHERE)
+			return coarser;
+		if (!coarser.tag)
+			break;
+		name = wattr_snapshot_find_name(from, coarser.tag);
+		coarser.tag = name ? wattr_name_parent(name) : 0;
+		coarser.flags |= WATTR_ROW_OTHER;
+	}
+	return work;
+}
+
+/* The causes of @from, summed by the rows of @cut.  They have no names. */
+static struct span follow_rows(const struct span *cut, const struct wattr_snapshot *from)
+{
+	struct span followed = span_new(wattr_snapshot_host(from));
+	const struct wattr_cause_info *info;
+	struct wattr_lookup rows = {};
+	const struct wattr_row *row;
+
+	for (size_t i = 0; (row = wattr_snapshot_row(cut->snapshot, i)); i++)
+		span_check(wattr_lookup_add(&rows, cut_digest_work(wattr_row_work(row)), 0));
+	for (size_t i = 0; (info = wattr_snapshot_cause(from, i)); i++) {
+		struct wattr_cause_info moved = *info;
+
+		moved.victim = follow_row(from, &rows, info->victim);
+		moved.culprit = follow_row(from, &rows, info->culprit);
+		span_check(wattr_snapshot_add_cause(followed.snapshot, &moved));
+	}
+	wattr_lookup_clear(&rows);
+	return followed;
+}
+
+struct length {
+	uint64_t ns;
+	size_t index;
+};
+
+static int compare_longest_first(const void *left, const void *right)
+{
+	const struct length *a = left, *b = right;
+
+	if (a->ns != b->ns)
+		return a->ns > b->ns ? -1 : 1;
+	return (a->index > b->index) - (a->index < b->index);
+}
+
+/* Sleeps are far longer than waits, so each kind has its own room. */
+static void keep_longest(struct span *cut, const struct wattr_snapshot *from,
+			 const struct wattr_snapshot *causes, bool sleeps, size_t room)
+{
+	const struct wattr_cause_info *info;
+	struct length *lengths = NULL;
+	size_t count = 0;
+
+	for (size_t i = 0; (info = wattr_snapshot_cause(causes, i)); i++)
+		if ((info->cause >= WATTR_WOKEN_BY_WORK) == sleeps)
+			*XAPPEND(lengths, count) = (struct length){ info->ns, i };
+	if (count > room)
+		qsort(lengths, count, sizeof(*lengths), compare_longest_first);
+	for (size_t i = 0; i < count && i < room; i++)
+		span_add_cause(cut, from, wattr_snapshot_cause(causes, lengths[i].index));
+	free(lengths);
+}
+
+void cut_causes(struct span *cut, const struct wattr_snapshot *from, size_t count)
+{
+	struct span followed;
+
+	if (!wattr_snapshot_cause_count(from))
+		return;
+	followed = follow_rows(cut, from);
+	keep_longest(cut, from, followed.snapshot, false, count);
+	keep_longest(cut, from, followed.snapshot, true, count);
+	span_free(&followed);
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Which groups of a report are partial.  A group is, if some of its time may be in an
+ * "other" row: one that agrees with it in the keys that the row has, while the
+ * group's labels for the remaining keys are among the lost ones.
+ */
+#ifndef WATTR_HISTORY_PARTIAL_H
+#define WATTR_HISTORY_PARTIAL_H
+
+#include "span.h"
+
+struct partial;
+
+/* @sum, and all texts that the next two calls get, must last until partial_free(). */
+struct partial *partial_new(const struct span *sum);
+void partial_free(struct partial *partial);
+
+/* The report's grouping and filters, as for wattr_query_by() and wattr_query_where(). */
+void partial_by(struct partial *partial, const char *key);
+void partial_where(struct partial *partial, const char *key, const char *value, bool negated);
+
+/* @group is a row of @groups, which is the roll-up of the sum. */
+bool partial_has(struct partial *partial, const struct wattr_snapshot *groups,
+		 const struct wattr_row *group);
+
+/* False if no group can be partial, in the sum or in any of its steps. */
+bool partial_is_possible(struct partial *partial);
+
+/*
+ * NULL, or a sentence on the time that lost a label which the report needs.  It also
+ * covers the groups that are missing altogether.  The caller frees it.
+ */
+char *partial_warning(struct partial *partial);
+
+#endif

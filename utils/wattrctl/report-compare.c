@@ -1,0 +1,303 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* report --compare: one counter of each group in two ranges, with the largest change first. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "column.h"
+#include "label.h"
+#include "marks.h"
+#include "reporter.h"
+#include "sheet.h"
+#include "writer.h"
+
+/*
+ * The two ranges are joined as one snapshot, so that the library groups them alike.  It
+ * holds each range's value in a counter of its own, whatever that counter means elsewhere.
+ */
+#define EARLIER WATTR_SWITCHES
+#define LATER WATTR_SETS
+
+struct change {
+	const struct wattr_row *row; /* NULL for the sum of what --top leaves out */
+	size_t index;
+	uint64_t earlier, later;
+	bool is_partial;
+};
+
+struct comparison {
+	const struct view *view;
+	const struct wattr_quantity *counter;
+	struct report earlier, later;
+	struct wattr_snapshot *groups;
+	struct change *changes;
+	size_t count;
+	bool has_partial;
+};
+
+static void add_range(struct span *joined, const struct span *sum, unsigned int counter,
+		      unsigned int place)
+{
+	uint64_t counters[WATTR_NR_COUNTERS] = {};
+	const struct wattr_name *name;
+	const struct wattr_row *row;
+
+	for (size_t i = 0; (name = wattr_snapshot_name(sum->snapshot, i)); i++)
+		span_copy_path(joined, sum->snapshot, wattr_name_tag(name));
+	for (size_t i = 0; (row = wattr_snapshot_row(sum->snapshot, i)); i++) {
+		counters[place] = wattr_row_counter(row, counter);
+		span_add_counters(joined, *wattr_row_work(row), counters);
+	}
+}
+
+static uint64_t size_of_change(const struct change *change)
+{
+	if (change->later > change->earlier)
+		return change->later - change->earlier;
+	return change->earlier - change->later;
+}
+
+static int compare_largest_first(const void *left, const void *right)
+{
+	const struct change *a = left, *b = right;
+
+	if (size_of_change(a) != size_of_change(b))
+		return size_of_change(a) > size_of_change(b) ? -1 : 1;
+	return (a->index > b->index) - (a->index < b->index);
+}
+
+static void keep_top_changes(struct comparison *comparison, size_t top)
+{
+	struct change rest = {};
+
+	if (!top || comparison->count <= top)
+		return;
+	for (size_t i = top; i < comparison->count; i++) {
+		rest.earlier += comparison->changes[i].earlier;
+		rest.later += comparison->changes[i].later;
+	}
+	comparison->changes[top] = rest;
+	comparison->count = top + 1;
+}
+
+static void mark_partial_changes(struct comparison *comparison, const struct span *sum)
+{
+	struct partial *partial = marks_new(comparison->view, sum);
+	char *warning = partial_warning(partial);
+
+	for (size_t i = 0; i < comparison->count; i++) {
+		struct change *change = &comparison->changes[i];
+
+		if (change->row && partial_has(partial, comparison->groups, change->row))
+			change->is_partial = comparison->has_partial = true;
+	}
+	if (warning)
+		message("%s", warning);
+	free(warning);
+	partial_free(partial);
+}
+
+/* @whole is the view without its --top. */
+static void find_changes(struct comparison *comparison, const struct view *whole)
+{
+	struct span joined = span_new(comparison->later.host);
+	int counter = view_sort_counter(whole);
+	const struct wattr_row *row;
+
+	add_range(&joined, &comparison->earlier.sum, counter, EARLIER);
+	add_range(&joined, &comparison->later.sum, counter, LATER);
+	view_check_keys(whole, joined.snapshot);
+	comparison->groups = view_select(whole, joined.snapshot);
+	span_free(&joined);
+
+	wattr_snapshot_sort(comparison->groups, LATER);
+	for (size_t i = 0; (row = wattr_snapshot_row(comparison->groups, i)); i++)
+		*XAPPEND(comparison->changes, comparison->count) =
+			(struct change){ row, i, wattr_row_counter(row, EARLIER),
+					 wattr_row_counter(row, LATER) };
+	if (comparison->count)
+		qsort(comparison->changes, comparison->count, sizeof(*comparison->changes),
+		      compare_largest_first);
+	keep_top_changes(comparison, comparison->view->top);
+	mark_partial_changes(comparison, &comparison->earlier.sum);
+	mark_partial_changes(comparison, &comparison->later.sum);
+}
+
+/* "+1.20 s" for people, or "-1200000000".  The caller frees it. */
+static char *format_change(const struct comparison *comparison, const struct change *change)
+{
+	char text[LABEL_SHORT_BYTES];
+	bool falls = change->later < change->earlier;
+
+	if (comparison->view->format != FORMAT_TABLE)
+		return xasprintf("%s%" PRIu64, falls ? "-" : "", size_of_change(change));
+	return xasprintf("%c%s", falls ? '-' : '+',
+			 label_quantity(text, size_of_change(change), comparison->counter->unit));
+}
+
+static char *format_percent(const struct change *change)
+{
+	if (!change->earlier)
+		return xstrdup("new");
+	return xasprintf("%+.1f", 100 * ((double)change->later / change->earlier - 1));
+}
+
+/* Those of the view's usual columns that tell which group a line is. */
+static struct column *list_key_columns(const struct comparison *comparison, size_t *count)
+{
+	size_t all;
+	struct column *columns = column_list(comparison->view, comparison->groups, &all);
+
+	*count = 0;
+	for (size_t i = 0; i < all; i++)
+		if (!column_is_number(&columns[i]) && columns[i].kind != COLUMN_BIRTH)
+			columns[(*count)++] = columns[i];
+	return columns;
+}
+
+static char *format_key(const struct comparison *comparison, const struct column *column,
+			const struct wattr_row *row)
+{
+	bool table = comparison->view->format == FORMAT_TABLE;
+	char *text;
+
+	if (!row && table)
+		return xstrdup("(rest)");
+	if (!row && (column->kind == COLUMN_REST || column->kind == COLUMN_OTHER))
+		return xstrdup("true");
+	if (!row)
+		return xstrdup("");
+	if (table && column->kind == COLUMN_LABELS)
+		return label_row(comparison->groups, row);
+	text = column_text(column, comparison->groups, row);
+	if (!table || *text || column->kind != COLUMN_KEY || !comparison->view->nr_by ||
+	    !wattr_row_flags(row))
+		return text;
+	free(text);
+	return xstrdup(wattr_row_flags(row) & WATTR_ROW_OTHER ? "(other)" : "(untagged)");
+}
+
+static void add_line(const struct comparison *comparison, struct sheet *sheet,
+		     const struct column *keys, size_t nr_keys, const struct change *change)
+{
+	struct cell *cells = xcalloc(sheet->nr_fields, sizeof(*cells));
+	size_t count = 2;
+
+	cells[0].number = change->earlier;
+	cells[1].number = change->later;
+	cells[count++].text = format_change(comparison, change);
+	if (sheet->format == FORMAT_TABLE)
+		cells[count++].text = format_percent(change);
+	if (comparison->has_partial)
+		cells[count++].number = change->is_partial;
+	for (size_t i = 0; i < nr_keys; i++)
+		cells[count++].text = format_key(comparison, &keys[i], change->row);
+	sheet_add_line(sheet, cells, NULL);
+	for (size_t i = 0; i < count; i++)
+		free((char *)cells[i].text);
+	free(cells);
+}
+
+static void print_sheet(const struct comparison *comparison)
+{
+	const struct view *view = comparison->view;
+	struct sheet sheet = { stdout, view->format, !view->no_headings };
+	enum wattr_unit unit = comparison->counter->unit;
+	size_t nr_keys;
+	struct column *keys = list_key_columns(comparison, &nr_keys);
+
+	sheet_add_field(&sheet, (struct field){ "before", "before", FIELD_QUANTITY, .unit = unit });
+	sheet_add_field(&sheet, (struct field){ comparison->counter->name, comparison->counter->key,
+						FIELD_QUANTITY, .unit = unit });
+	sheet_add_field(&sheet, (struct field){ "change", "change", FIELD_PERCENT });
+	if (view->format == FORMAT_TABLE)
+		sheet_add_field(&sheet, (struct field){ "change%", "", FIELD_PERCENT });
+	if (comparison->has_partial)
+		sheet_add_field(&sheet, (struct field){ "partial", "partial", FIELD_FLAG });
+	for (size_t i = 0; i < nr_keys; i++)
+		sheet_add_field(&sheet, (struct field){ keys[i].name, keys[i].name, FIELD_TEXT });
+	sheet_begin(&sheet);
+	for (size_t i = 0; i < comparison->count; i++)
+		add_line(comparison, &sheet, keys, nr_keys, &comparison->changes[i]);
+	sheet_end(&sheet);
+	free(keys);
+}
+
+static void put_range(struct json_writer *json, const struct report *report)
+{
+	json_put_time(json, "from", span_from_ns(&report->sum));
+	json_put_time(json, "to", span_to_ns(&report->sum));
+	report_write_gaps(json, report);
+}
+
+static void write_change(struct json_writer *json, const struct comparison *comparison,
+			 const struct change *change)
+{
+	char *difference = format_change(comparison, change);
+
+	json_break_line(json);
+	json_begin_object(json, NULL);
+	if (change->row)
+		write_json_identity(json, comparison->view, comparison->groups, change->row);
+	else
+		json_put_bool(json, "rest", true);
+	if (change->is_partial)
+		json_put_bool(json, "partial", true);
+	json_put_u64(json, "before", change->earlier);
+	json_put_u64(json, comparison->counter->key, change->later);
+	json_put_literal(json, "change", difference);
+	json_end_object(json);
+	free(difference);
+}
+
+static void print_json(const struct comparison *comparison)
+{
+	struct json_writer json = { stdout };
+
+	json_begin_object(&json, NULL);
+	json_put_u64(&json, "version", SNAPSHOT_JSON_VERSION);
+	json_put_text(&json, "host", comparison->later.host);
+	json_put_text(&json, "counter", comparison->counter->key);
+	put_range(&json, &comparison->later);
+	json_break_line(&json);
+	json_begin_object(&json, "before");
+	put_range(&json, &comparison->earlier);
+	json_end_object(&json);
+	json_break_line(&json);
+	json_begin_array(&json, "changes");
+	for (size_t i = 0; i < comparison->count; i++)
+		write_change(&json, comparison, &comparison->changes[i]);
+	json_end_array(&json);
+	json_end_object(&json);
+	putchar('\n');
+}
+
+void reporter_print_comparison(struct view *view, struct report_request request,
+			       struct range earlier)
+{
+	struct comparison comparison = { view, wattr_counter_describe(view_sort_counter(view)) };
+	struct view whole = *view;
+
+	whole.top = 0;
+	reporter_open(&comparison.later, &whole, request);
+	reporter_close(&comparison.later);
+	request.range = earlier;
+	reporter_open(&comparison.earlier, &whole, request);
+	reporter_close(&comparison.earlier);
+
+	reporter_warn(view, &comparison.earlier);
+	reporter_warn(view, &comparison.later);
+	find_changes(&comparison, &whole);
+	if (view->format == FORMAT_JSON)
+		print_json(&comparison);
+	else
+		print_sheet(&comparison);
+	if (view->format == FORMAT_TABLE && !view->no_headings)
+		putchar('\n');
+	reporter_print_footer(view, &comparison.earlier);
+	reporter_print_footer(view, &comparison.later);
+
+	free(comparison.changes);
+	wattr_snapshot_free(comparison.groups);
+	report_free(&comparison.earlier);
+	report_free(&comparison.later);
+}

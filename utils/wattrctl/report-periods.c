@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* report --step: the groups of each period, one period after another, as watch prints them. */
+#include <stdlib.h>
+
+#include "marks.h"
+#include "reporter.h"
+#include "timestamp.h"
+
+struct period {
+	const struct report *report;
+	struct span sum;
+	struct range gaps; /* the gaps that reach into this are listed with the period */
+};
+
+/* After the clock has jumped back, the steps of one period are not side by side. */
+static int compare_periods(const void *left, const void *right, void *period_ns)
+{
+	const struct step *a = left, *b = right;
+	int64_t first = plan_period_of(a, *(int64_t *)period_ns);
+	int64_t second = plan_period_of(b, *(int64_t *)period_ns);
+
+	if (first != second)
+		return first < second ? -1 : 1;
+	return (a->begin_ns > b->begin_ns) - (a->begin_ns < b->begin_ns);
+}
+
+static void write_members(struct json_writer *json, void *context)
+{
+	const struct period *period = context;
+
+	report_write_gaps_in(json, period->report, period->gaps);
+	span_energy_write_json(json, &period->sum, period->report->no_energy);
+	marks_write_lost_keys(json, &period->sum);
+}
+
+static void write_period(struct view *view, struct period *period, bool has_marks, FILE *out)
+{
+	struct partial *partial = marks_new(view, &period->sum);
+	char from[TIMESTAMP_BYTES], to[TIMESTAMP_BYTES];
+	bool has_title = view->format == FORMAT_TABLE && !view->no_headings;
+
+	if (has_marks)
+		marks_show(view, partial);
+	view->json_members = write_members;
+	view->context = period;
+	if (has_title)
+		fprintf(out, "%s to %s\n", timestamp_format(from, span_from_ns(&period->sum)),
+			timestamp_format(to, span_to_ns(&period->sum)));
+	view_print(view, period->sum.snapshot, out);
+	if (has_title)
+		putc('\n', out);
+	view->no_headings |= view->format == FORMAT_CSV;
+	partial_free(partial);
+}
+
+static void write_periods(struct view view, struct report *report, bool has_marks, FILE *out)
+{
+	int64_t period_ns = report->request.period_ns, listed_ns = 0;
+	struct step *steps = report->plan.steps;
+	size_t count = report->plan.nr_steps;
+
+	if (count)
+		qsort_r(steps, count, sizeof(*steps), compare_periods, &period_ns);
+	for (size_t first = 0, end = 1; first < count; first = end++) {
+		int64_t number = plan_period_of(&steps[first], period_ns);
+		struct period period = { report };
+
+		while (end < count && plan_period_of(&steps[end], period_ns) == number)
+			end++;
+		period.sum = report_sum_steps(report, steps + first, end - first);
+		period.gaps = (struct range){ listed_ns, span_to_ns(&period.sum) };
+		if (end == count)
+			period.gaps.to_ns = INT64_MAX;
+		/* It has no times if all its steps are damaged. */
+		if (span_to_ns(&period.sum)) {
+			write_period(&view, &period, has_marks, out);
+			listed_ns = period.gaps.to_ns;
+		}
+		span_free(&period.sum);
+	}
+	/* An empty range still gets CSV's headings, and JSON's gaps. */
+	if (!listed_ns)
+		write_period(&view, &(struct period){ report, report->sum, { 0, INT64_MAX } },
+			     false, out);
+}
+
+static void copy_to_output(FILE *file)
+{
+	char block[BUFSIZ];
+	size_t size;
+
+	if (fflush(file) || ferror(file) || fseek(file, 0, SEEK_SET))
+		die("cannot keep the report in a temporary file: %m");
+	while ((size = fread(block, 1, sizeof(block), file)))
+		fwrite(block, 1, size, stdout);
+	if (ferror(file))
+		die("cannot read the report from its temporary file: %m");
+	fclose(file);
+}
+
+void reporter_print_periods(struct view *view, struct report_request request)
+{
+	/* A year of days can be larger than memory, and must wait until the history is closed. */
+	FILE *out = tmpfile();
+	struct wattr_snapshot *groups;
+	struct partial *partial;
+	struct report report;
+	char *warning;
+
+	if (!out)
+		die("cannot make a temporary file: %m");
+	reporter_open(&report, view, request);
+
+	/* The whole range decides the columns, so that every period has the same. */
+	groups = view_select(view, report.sum.snapshot);
+	partial = marks_new(view, &report.sum);
+	warning = partial_warning(partial);
+	view->repeated = true;
+	view->columns_from = groups;
+	write_periods(*view, &report, partial_is_possible(partial), out);
+	reporter_close(&report);
+
+	view_check_keys(view, report.sum.snapshot);
+	reporter_warn(view, &report);
+	if (warning)
+		message("%s", warning);
+	copy_to_output(out);
+	reporter_print_footer(view, &report);
+	free(warning);
+	partial_free(partial);
+	wattr_snapshot_free(groups);
+	report_free(&report);
+}
