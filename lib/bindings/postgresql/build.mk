@@ -16,7 +16,7 @@ PG_PACKAGE = $(shell apt-cache depends postgresql 2>/dev/null | grep -om1 'postg
 
 BUILD_DEPS += libkrb5-dev postgresql-server-dev-all
 TEST_DEPS += jq postgresql procps
-SLOW_DEPS += $(subst postgresql-,postgresql-plpython3-,$(PG_PACKAGE))
+SLOW_DEPS += pgbouncer $(subst postgresql-,postgresql-plpython3-,$(PG_PACKAGE))
 BENCH_DEPS += jq postgresql $(addsuffix -pg-stat-kcache,$(PG_PACKAGE))
 
 all: postgresql
@@ -90,6 +90,9 @@ TEST_PROGRAMS += $(PG_TEST_PROGRAMS)
 BENCH_PROGRAMS += $(PG_TEST_PROGRAMS)
 postgresql-test-programs: postgresql $(PG_TEST_PROGRAMS)
 $(PG_TEST_PROGRAMS): $(call pg_build,$(PG_TESTED))/server
+
+$(call program,$(B)/tests/pool-client,tests/system/postgresql/pool-client.c,libpq)
+TEST_PROGRAMS += $(B)/tests/pool-client
 
 # initdb is too slow for an emulated guest.
 $(PG_TESTS)/data.tar: tests/system/postgresql/make-data tests/system/postgresql/schema.sql

@@ -6,6 +6,7 @@
 #include "compat.h"
 
 #include <nodes/parsenodes.h>
+#include <nodes/plannodes.h>
 #include <storage/lwlock.h>
 #include <wattr.h>
 
@@ -188,6 +189,22 @@ void interrupt_request_of(pid_t pid);
 
 /* Makes a request for each 10 ms of CPU time that this process uses.  Call it once. */
 void interrupt_start_ticks(void);
+
+/* admit.c */
+
+/* Call it before settings_init(), which closes the list of settings. */
+void admit_init(void);
+
+/* True if this process refuses work that is over budget, or serves one that does. */
+bool admit_replaces_sleep(void);
+
+/* If this is true, call one of the next three once a client's statement has its tag. */
+bool admit_is_needed(void);
+
+/* These throw if the statement must wait. */
+void admit_query(Query *query);
+void admit_plan(const PlannedStmt *plan);
+void admit_fast_path_call(void);
 
 /* pace.c */
 

@@ -24,6 +24,7 @@ void _PG_init(void)
 	if (!process_shared_preload_libraries_in_progress)
 		return;
 
+	admit_init();
 	settings_init();
 	shared_init();
 	interrupt_init(at_interrupt_check);

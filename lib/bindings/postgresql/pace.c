@@ -49,6 +49,8 @@ static bool is_exempt(void)
 	/* During an exit, shared memory may be gone. */
 	if (!pace_allowed || !settings.pace || proc_exit_inprogress)
 		return true;
+	if (admit_replaces_sleep())
+		return true;
 	if (MyProc->statusFlags & PROC_VACUUM_FOR_WRAPAROUND)
 		return true;
 	return MyProc->statusFlags & PROC_IN_VACUUM && is_near_wraparound();

@@ -95,6 +95,12 @@ static bool is_looking_for_statement(void)
 	return !session_in_statement || *session_prepared;
 }
 
+/* Not at its analysis, so that a client can still prepare statements. */
+static bool needs_admission(const char *text)
+{
+	return admit_is_needed() && is_same_text(text, debug_query_string);
+}
+
 static void begin_planned_statement(const char *text, PlannedStmt *plan)
 {
 	if (is_looking_for_statement())
@@ -115,12 +121,16 @@ static PlannedStmt *plan_query(Query *query, const char *text, int options,
 {
 	if (is_looking_for_statement())
 		begin_statement(text, (Node *)query, query->queryId, NULL);
+	if (needs_admission(text))
+		admit_query(query);
 	return next_planner(query, text, options, parameters);
 }
 
 static void start_executor(QueryDesc *query, int flags)
 {
 	begin_planned_statement(query->sourceText, query->plannedstmt);
+	if (needs_admission(query->sourceText))
+		admit_plan(query->plannedstmt);
 	next_start(query, flags);
 }
 
@@ -139,6 +149,8 @@ static void run_utility(PlannedStmt *plan, const char *text, bool read_only,
 	uint64 cursor_id = 0;
 
 	begin_planned_statement(text, plan);
+	if (context == PROCESS_UTILITY_TOPLEVEL && needs_admission(text))
+		admit_plan(plan);
 	limit_notice(plan->utilityStmt);
 	children_notice(plan->utilityStmt);
 	/* Before it runs, since the rewriter changes the query in place. */
@@ -159,6 +171,8 @@ static void on_object_access(ObjectAccessType access, Oid catalog, Oid object, i
 {
 	if (!debug_query_string && access == OAT_FUNCTION_EXECUTE && session_is_idle()) {
 		session_begin_statement(0, "fastpath");
+		if (admit_is_needed())
+			admit_fast_path_call();
 		pace_at_start();
 	}
 	if (next_access)

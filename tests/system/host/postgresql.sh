@@ -24,6 +24,16 @@ test_serves_every_protocol_and_logs_once() {
 	expect_has "$(<"$SERVER/log")" 'wattr cannot use its kernel module: it is not loaded'
 }
 
+# At this rate, a millisecond of CPU time is 1,000 s of debt: a sleep would hang the test.
+test_refuse_fails_the_next_transaction_and_lets_the_admitted_one_finish() {
+	expect_eq "$(printf '%s;\n\\warn :SQLSTATE\n' 'SET wattr.over_limit = refuse' BEGIN 'SELECT 1' \
+		'SET mock.cpus = 0.000001' 'SELECT burn(300)' 'SELECT burn(1)' COMMIT \
+		'SELECT 1' 'VACUUM tiny' BEGIN "SELECT set_config('work_mem', '99', true)" \
+		'TABLE tiny' ROLLBACK 'DISCARD ALL' 'SELECT 1' | timeout 60 psql -Xq 2>&1 >/dev/null |
+		grep -E '^[0-9]{5}$' | uniq -c | xargs)" '7 00000 2 53400 2 00000 1 53400 3 00000'
+	expect_error 1 'permission denied' sql alice 'SET wattr.over_limit = refuse'
+}
+
 test_the_view_says_what_is_missing() {
 	sed "/^.echo/d; s|MODULE_PATHNAME|wattr|" "$TOP/lib/bindings/postgresql/wattr--1.0.sql" | psql -Xq
 	expect_error 1 'sudo modprobe wattr' sql alice 'TABLE wattr_statements'

@@ -54,6 +54,11 @@ int64_t wattr_pace_delay(void)
 	return Max(repaid_at_ns - now_ns, 0);
 }
 
+int64_t wattr_admission_delay(void)
+{
+	return wattr_pace_delay();
+}
+
 /* A signal is blocked while its handler runs.  The latch keeps SIGURG blocked. */
 static bool is_in_handler(void)
 {
