@@ -8,6 +8,8 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "alloc.h"
@@ -17,6 +19,9 @@
 
 #define DEFAULT_CONNECTIONS 64
 #define DEFAULT_TIMEOUT_S 10
+#define ACCEPT_PAUSE_US 200000
+/* Connections leave so many descriptors to the rest of the daemon. */
+#define SPARE_DESCRIPTORS 24
 #define PEM_BYTES (1 << 20)
 
 struct http_server {
@@ -25,6 +30,7 @@ struct http_server {
 	void *context;
 	char *url, *token, *certificate, *key;
 	bool token_for_reading;
+	bool accept_has_failed;
 	struct config_list host_names; /* if there are none, any will do */
 };
 
@@ -205,12 +211,43 @@ static char *read_secrets(struct http_server *server, const struct http_options 
 	return server->key ? NULL : xasprintf("cannot read the key %s: %m", options->key_file);
 }
 
+/*
+ * libmicrohttpd tries a failed accept() again at once, and for ever.  Its log is the
+ * only call that it makes in between, on the thread that listens, so the pause is here.
+ */
+static void pause_after_failed_accept(void *context, const char *format, va_list arguments)
+{
+	static const char failure[] = "Error accepting connection: %s";
+	struct http_server *server = context;
+	const char *cause;
+
+	if (strncmp(format, failure, strlen(failure)))
+		return;
+	cause = va_arg(arguments, const char *);
+	if (!server->accept_has_failed)
+		message("cannot accept a connection: %s", cause);
+	server->accept_has_failed = true;
+	usleep(ACCEPT_PAUSE_US);
+}
+
+static size_t connection_limit(const struct http_options *options)
+{
+	size_t wanted = options->max_connections ?: DEFAULT_CONNECTIONS;
+	struct rlimit files;
+
+	if (getrlimit(RLIMIT_NOFILE, &files) || files.rlim_cur >= wanted + SPARE_DESCRIPTORS)
+		return wanted;
+	wanted = MAX(files.rlim_cur, SPARE_DESCRIPTORS + 2) - SPARE_DESCRIPTORS;
+	message("the limit of open files leaves room for only %zu connections", wanted);
+	return wanted;
+}
+
 /* An @fd of -1 listens nowhere, and the first of the items is then left out. */
 static char *start_daemon(struct http_server *server, const struct http_options *options, int fd)
 {
 	struct MHD_OptionItem items[] = {
 		{ MHD_OPTION_LISTEN_SOCKET, fd },
-		{ MHD_OPTION_CONNECTION_LIMIT, options->max_connections ?: DEFAULT_CONNECTIONS },
+		{ MHD_OPTION_CONNECTION_LIMIT, connection_limit(options) },
 		{ MHD_OPTION_CONNECTION_TIMEOUT, options->timeout_s ?: DEFAULT_TIMEOUT_S },
 		{ server->key ? MHD_OPTION_HTTPS_MEM_KEY : MHD_OPTION_END, 0, server->key },
 		{ MHD_OPTION_HTTPS_MEM_CERT, 0, server->certificate },
@@ -218,14 +255,16 @@ static char *start_daemon(struct http_server *server, const struct http_options 
 		{ MHD_OPTION_END },
 	};
 	unsigned int flags = MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION |
-			     MHD_USE_ITC | (server->key ? MHD_USE_TLS : 0) |
+			     MHD_USE_ITC | MHD_USE_ERROR_LOG | (server->key ? MHD_USE_TLS : 0) |
 			     (fd < 0 ? MHD_USE_NO_LISTEN_SOCKET : 0);
 	sigset_t all, before;
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	server->daemon = MHD_start_daemon(flags, 0, NULL, NULL, answer_request, server,
-					  MHD_OPTION_ARRAY, items + (fd < 0), MHD_OPTION_END);
+	server->daemon =
+		MHD_start_daemon(flags, 0, NULL, NULL, answer_request, server,
+				 MHD_OPTION_EXTERNAL_LOGGER, pause_after_failed_accept, server,
+				 MHD_OPTION_ARRAY, items + (fd < 0), MHD_OPTION_END);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	if (server->daemon)
 		return NULL;
