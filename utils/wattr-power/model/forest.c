@@ -6,7 +6,11 @@
 
 #include "alloc.h"
 #include "forest-tree.h"
+#include "json-reader.h"
 #include "quantile.h"
+
+/* More than json-c takes for each byte of a list of short numbers. */
+#define MEMORY_PER_BYTE 48
 
 struct forest {
 	char *text;
@@ -30,7 +34,9 @@ static const char *read_trees(struct forest *forest)
 	at += strlen(array_start);
 	tokener = xcheck(json_tokener_new());
 	do {
-		struct json_object *json = json_tokener_parse_ex(tokener, at, -1);
+		const char *next = strstr(at, "},{");
+		size_t bytes = next ? (size_t)(next - at) : strlen(at);
+		struct json_object *json = json_read(tokener, at, -1, MEMORY_PER_BYTE * bytes);
 
 		cause = tree_read(XAPPEND(forest->trees, forest->count), json, forest->columns);
 		if (forest->count > MAX_TREES)

@@ -11,11 +11,14 @@
 
 #include "alloc.h"
 #include "file.h"
+#include "json-reader.h"
 #include "text.h"
 
 #define FORMAT "wattr-power model"
 #define FORMAT_VERSION 1
 #define FILE_LIMIT_BYTES (1 << 30)
+/* More than json-c takes for all the members of a model but its forest. */
+#define FIELDS_BYTES (1 << 20)
 #define CHECKSUM_BYTES 17
 
 void score_describe(const struct score *score, struct json_writer *json)
@@ -181,6 +184,7 @@ static char *read_document(struct json_object *document, struct model *model)
 struct model *model_load(const char *path, char **error)
 {
 	char *text = file_read(path, FILE_LIMIT_BYTES, NULL), *cause;
+	struct json_tokener *tokener;
 	struct json_object *document;
 	struct model *model;
 
@@ -188,7 +192,10 @@ struct model *model_load(const char *path, char **error)
 		*error = xasprintf("cannot read the model %s: %m", path);
 		return NULL;
 	}
-	document = json_tokener_parse(text_skip_mark(text));
+	tokener = xcheck(json_tokener_new());
+	/* Nearly all of it is one string, which json-c copies into a buffer that doubles. */
+	document = json_read(tokener, text_skip_mark(text), -1, 3 * strlen(text) + FIELDS_BYTES);
+	json_tokener_free(tokener);
 	free(text);
 	model = xcalloc(1, sizeof(*model));
 	cause = read_document(document, model);
