@@ -50,7 +50,7 @@ _wattrctl_value() {
 	--uid) COMPREPLY=($(compgen -u -- "$cur")) ;;
 	-p | --pid) _pids ;;
 	--history) _filedir ;;
-	-i | --interval | -c | --count | --top | --cpus | --*-burst | --units-per-second | --since | --until) ;;
+	-i | --interval | -c | --count | --top | --cpus | --*-burst | --units-per-second | --since | --until | --step | --compare) ;;
 	*) return 1 ;;
 	esac
 	return 0
