@@ -26,6 +26,7 @@ static void use_tags(long count)
 		snprintf(query, sizeof(query), "%lld", (long long)query_id);
 		wattr_tag_set(
 			wattr_tag_child(wattr_tag_child(0, "tenant", tenant), "query", query));
+		wattr_count_call();
 		for (volatile long spin = lrand48() % 100; spin > 0; spin--)
 			;
 	}

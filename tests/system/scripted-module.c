@@ -8,6 +8,8 @@
  *	row UID TAG CPU_NS PERCENT	and PERCENT of a CPU since the load; half as much wait
  *	other UID TAG CPU_NS PERCENT
  *	untagged 0 0 CPU_NS PERCENT
+ *	command UID command=NAME CPU_NS PERCENT		a row of untagged work
+ *	unit NAME			the cgroup /NAME, in which the rows that follow ran
  */
 #include <errno.h>
 #include <inttypes.h>
@@ -25,6 +27,22 @@ struct node {
 	char text[WATTR_ALIGN(WATTR_MAX_KEY_BYTES + WATTR_MAX_VALUE_BYTES + 1)];
 };
 
+struct unit {
+	struct wattr_cgroup_record record;
+	char name[64];
+};
+
+struct share {
+	struct wattr_share_record record;
+	uint64_t counters[WATTR_NR_COUNTERS];
+};
+
+/* The births of cgroups, which are smaller than any row's. */
+#define ROOT_CGROUP 1
+
+static struct unit *units;
+static struct share *shares;
+static size_t nr_units, nr_shares;
 static struct node *nodes;
 static size_t nr_nodes, current;
 static uint32_t owner;
@@ -54,6 +72,33 @@ static wattr_tag_t descend(wattr_tag_t tag, const char *key, const char *value)
 	return tag;
 }
 
+static void add_unit(const char *name)
+{
+	struct unit *unit = XAPPEND(units, nr_units);
+
+	unit->record = (struct wattr_cgroup_record){ { WATTR_RECORD_CGROUP, sizeof(*unit) },
+						     ROOT_CGROUP + nr_units - 1,
+						     *name ? ROOT_CGROUP : 0,
+						     strlen(name) };
+	memcpy(unit->name, name, strlen(name));
+}
+
+/* Where the current node's counters go: into a share, once a unit has been named. */
+static uint64_t *find_counters(bool is_other)
+{
+	struct share *share;
+
+	if (!nr_units)
+		return nodes[current].counters[is_other];
+	share = XAPPEND(shares, nr_shares);
+	share->record = (struct wattr_share_record){ { WATTR_RECORD_SHARE, sizeof(*share) },
+						     nodes[current].record.birth,
+						     units[nr_units - 1].record.birth,
+						     WATTR_NR_COUNTERS,
+						     is_other ? WATTR_SHARE_OTHER : 0 };
+	return share->counters;
+}
+
 static void read_line(const char *line, struct wattr_host_record *host)
 {
 	char kind[16], path[2048];
@@ -69,12 +114,18 @@ static void read_line(const char *line, struct wattr_host_record *host)
 		host->taken_at_ns += seconds * NS_PER_SECOND;
 		return;
 	}
+	if (sscanf(line, "unit %63s", path) == 1) {
+		if (!nr_units)
+			add_unit("");
+		add_unit(path);
+		return;
+	}
 	if (sscanf(line, "%15s %u %2047s %" SCNu64 " %lf", kind, &owner, path, &cpu_ns, &percent) !=
 	    5)
 		die("the scripted module cannot read '%s'", line);
 	cpu_ns += host->elapsed_ns * percent / 100;
 	if (!strcmp(kind, "untagged")) {
-		host->untagged_ns = cpu_ns;
+		host->untagged_ns += cpu_ns;
 		return;
 	}
 	current = SIZE_MAX;
@@ -82,10 +133,24 @@ static void read_line(const char *line, struct wattr_host_record *host)
 		label_parse(path, descend);
 	else
 		descend(label_parse(path, NULL), "", "");
-	counters = nodes[current].counters[!strcmp(kind, "other")];
+	counters = find_counters(!strcmp(kind, "other"));
 	counters[WATTR_CPU_NS] = cpu_ns;
 	counters[WATTR_RUNQUEUE_NS] = cpu_ns / 2;
-	host->tagged_ns += cpu_ns;
+	if (strcmp(kind, "command")) {
+		host->tagged_ns += cpu_ns;
+		return;
+	}
+	nodes[current].record.record.type = WATTR_RECORD_COMMAND;
+	host->untagged_ns += cpu_ns;
+}
+
+/* Writes an array, and frees it. */
+static void move_records(FILE *dump, void *records, size_t size, size_t *count)
+{
+	if (*count)
+		fwrite(records, size, *count, dump);
+	free(records);
+	*count = 0;
 }
 
 int wattr_snapshot_take(unsigned int flags, struct wattr_snapshot **out)
@@ -96,6 +161,8 @@ int wattr_snapshot_take(unsigned int flags, struct wattr_snapshot **out)
 					  .cpus = 2 };
 	FILE *script = fopen("module", "re");
 	char line[4096], *dump;
+	FILE *records;
+	size_t size;
 	int err;
 
 	if (!script)
@@ -107,14 +174,16 @@ int wattr_snapshot_take(unsigned int flags, struct wattr_snapshot **out)
 	host.idle_ns = host.elapsed_ns;
 	host.capacity_ns = host.tagged_ns + host.untagged_ns + host.idle_ns;
 
-	dump = xcalloc(1, sizeof(host) + nr_nodes * sizeof(*nodes));
-	memcpy(dump, &host, sizeof(host));
-	if (nodes)
-		memcpy(dump + sizeof(host), nodes, nr_nodes * sizeof(*nodes));
-	err = wattr_snapshot_parse(dump, sizeof(host) + nr_nodes * sizeof(*nodes), out);
-	free(dump);
-	free(nodes);
+	records = xcheck(open_memstream(&dump, &size));
+	fwrite(&host, sizeof(host), 1, records);
+	move_records(records, nodes, sizeof(*nodes), &nr_nodes);
+	move_records(records, units, sizeof(*units), &nr_units);
+	move_records(records, shares, sizeof(*shares), &nr_shares);
 	nodes = NULL;
-	nr_nodes = 0;
+	units = NULL;
+	shares = NULL;
+	xclose_memstream(records);
+	err = wattr_snapshot_parse(dump, size, out);
+	free(dump);
 	return err;
 }

@@ -256,6 +256,52 @@ START_TEST(intervals_wait_for_a_full_disk)
 }
 END_TEST
 
+START_TEST(intervals_that_outgrow_their_memory_are_joined_and_not_dropped)
+{
+	char *path = options.path;
+
+	tags = 1000;
+	value_bytes = 256;
+	/* A directory in the file's place fails every write. */
+	ck_assert_int_eq(unlink(path), 0);
+	ck_assert_int_eq(mkdir(path, 0700), 0);
+	for (int64_t at = 0; at < 200; at += 10) {
+		char *error = try_interval(at, 10);
+
+		ck_assert_ptr_nonnull(error);
+		free(error);
+	}
+	ck_assert_int_eq(rmdir(path), 0);
+	store_intervals(200, 210, 10);
+	ck_assert_int_eq(seconds_between(0, DAY), 210);
+}
+END_TEST
+
+START_TEST(a_reader_cannot_grow_the_log_past_the_limit_and_nothing_is_lost)
+{
+	struct stat file, log;
+	struct database reader;
+	int64_t at = 10;
+	char *error = NULL;
+
+	tags = 1000;
+	value_bytes = 256;
+	options.max_megabytes = 12;
+	store_intervals(0, at, 10);
+	database_open(&reader, options.path, false);
+	for (; !error && at < HOUR; at += 10)
+		error = try_interval(at, 10);
+	ck_assert_ptr_nonnull(strstr(error ?: "", "a reader keeps it open"));
+	ck_assert_int_eq(stat(options.path, &file), 0);
+	ck_assert_int_eq(stat(database_log_path(&reader), &log), 0);
+	ck_assert_int_le(file.st_size + log.st_size, 12000000);
+	ck_assert_pstr_eq(database_close(&reader), NULL);
+	store_intervals(at, at + 10, 10);
+	ck_assert_int_eq(seconds_between(0, DAY), at + 10);
+	free(error);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
 	tcase_add_checked_fixture(tests, set_up, tear_down);
@@ -267,4 +313,6 @@ void unit_add_tests(TCase *tests)
 	tcase_add_loop_test(tests, a_clock_that_jumps_loses_nothing, 0, 4);
 	tcase_add_test(tests, at_the_size_limit_detail_goes_and_totals_stay);
 	tcase_add_test(tests, intervals_wait_for_a_full_disk);
+	tcase_add_test(tests, intervals_that_outgrow_their_memory_are_joined_and_not_dropped);
+	tcase_add_test(tests, a_reader_cannot_grow_the_log_past_the_limit_and_nothing_is_lost);
 }

@@ -8,12 +8,13 @@ $(call archive,$(LIBHISTORY),$(wildcard utils/history/*.c))
 BUILD_DEPS += libjson-c-dev libsqlite3-dev libxxhash-dev
 PKGS += json-c sqlite3
 
-$(foreach test,unit/span.c unit/history.c system/history-fill.c, \
+$(foreach test,unit/span.c unit/history.c unit/partial.c system/history-fill.c, \
 	$(eval SEES_tests/$(test) := utils/history $(SEES_utils/history)))
 $(call unit_test,span,,,$(HISTORY_LIBS))
+$(call unit_test,partial,,,$(HISTORY_LIBS))
 $(call unit_test,history,,sqlite3,$(HISTORY_LIBS))
 $(call program,$(B)/tests/history-fill,tests/system/history-fill.c,sqlite3,$(HISTORY_LIBS))
 TEST_PROGRAMS += $(B)/tests/history-fill
 BENCH_PROGRAMS += $(B)/tests/history-fill
-TEST_DEPS += jq python3 sqlite3
+TEST_DEPS += jq python3 sqlite3 strace tzdata
 BENCH_DEPS += sqlite3 time

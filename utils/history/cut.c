@@ -95,7 +95,6 @@ static void add_to_parent_cgroup(struct cutter *cutter, struct span *totals,
 	size_t length = 0;
 	char *parent;
 
-	lost_add_cgroup(&cutter->result->lost, cutter->totals.snapshot, &work);
 	for (size_t i = 1, depth = 0; work.cgroup[i] && depth < MAX_CGROUP_DEPTH; i++) {
 		if (work.cgroup[i] == '/') {
 			length = i;
@@ -103,6 +102,7 @@ static void add_to_parent_cgroup(struct cutter *cutter, struct span *totals,
 		}
 	}
 	parent = xstrndup(work.cgroup, length);
+	lost_add_cgroup(&cutter->result->lost, work.cgroup, parent);
 	work.cgroup = parent;
 	span_add_row(totals, work, row, SPAN_ALL);
 	free(parent);
@@ -316,7 +316,7 @@ static void give_up_owners(struct cutter *cutter)
 
 	wattr_snapshot_sort(totals, WATTR_CPU_NS);
 	for (size_t i = cutter->limits.totals - 1; (row = wattr_snapshot_row(totals, i)); i++)
-		lost_add_cgroup(&cutter->result->lost, totals, wattr_row_work(row));
+		lost_add_cgroup(&cutter->result->lost, wattr_row_work(row)->cgroup, NULL);
 	wattr_snapshot_keep_top(totals, cutter->limits.totals - 1);
 	lost_add_any_value(lost_key(&cutter->result->lost, "uid"));
 }

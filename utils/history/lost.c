@@ -178,15 +178,28 @@ bool lost_is_cgroup_key(const char *key)
 	return find_cgroup_key(key);
 }
 
-void lost_add_cgroup(struct lost_labels *lost, const struct wattr_snapshot *snapshot,
-		     const struct wattr_work *work)
+void lost_add_cgroup(struct lost_labels *lost, const char *from, const char *to)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(cgroup_keys); i++) {
-		const char *value = wattr_snapshot_work_label(snapshot, work, cgroup_keys[i] + 1);
+	/* The library derives these labels only for rows.  The owners keep the two apart. */
+	const uint64_t counters[WATTR_NR_COUNTERS] = { 1 };
+	const struct wattr_work *before, *after;
+	struct span pair = span_new(NULL);
 
-		if (value)
-			lost_add_label(lost, cgroup_keys[i], value);
+	span_add_counters(&pair, (struct wattr_work){ .cgroup = from, .uid = 0 }, counters);
+	span_add_counters(&pair, (struct wattr_work){ .cgroup = to, .uid = 1 }, counters);
+	before = wattr_row_work(wattr_snapshot_row(pair.snapshot, 0));
+	after = wattr_row_work(wattr_snapshot_row(pair.snapshot, 1));
+	for (size_t i = 0; i < ARRAY_SIZE(cgroup_keys); i++) {
+		const char *key = cgroup_keys[i] + 1;
+		const char *old_value = wattr_snapshot_work_label(pair.snapshot, before, key) ?: "";
+		const char *new_value = wattr_snapshot_work_label(pair.snapshot, after, key) ?: "";
+
+		if (!strcmp(old_value, new_value))
+			continue;
+		lost_add_label(lost, cgroup_keys[i], old_value);
+		lost_add_label(lost, cgroup_keys[i], new_value);
 	}
+	span_free(&pair);
 }
 
 bool lost_has_cgroup(const struct lost_labels *lost, const char *key, const char *value)

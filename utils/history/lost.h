@@ -51,9 +51,11 @@ bool lost_has(const struct lost_labels *lost, const char *key, const char *value
 /* Whether a cgroup gives rows the key @key. */
 bool lost_is_cgroup_key(const char *key);
 
-/* For time that moves out of the cgroup of @work, a row of @snapshot. */
-void lost_add_cgroup(struct lost_labels *lost, const struct wattr_snapshot *snapshot,
-		     const struct wattr_work *work);
+/*
+ * For time that moves from one cgroup to another; either path may be NULL.  The labels
+ * in which they differ count as lost: one total is then too low, and the other too high.
+ */
+void lost_add_cgroup(struct lost_labels *lost, const char *from, const char *to);
 bool lost_has_cgroup(const struct lost_labels *lost, const char *key, const char *value);
 
 #endif

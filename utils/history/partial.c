@@ -264,7 +264,7 @@ static bool has_lost_cgroup(const struct partial *partial, const struct wattr_sn
 	for (size_t i = 0; i < partial->nr_by; i++) {
 		const char *value = wattr_snapshot_work_label(groups, work, partial->by[i]);
 
-		if (value && lost_has_cgroup(lost, partial->by[i], value))
+		if (lost_has_cgroup(lost, partial->by[i], value ?: ""))
 			return true;
 	}
 	for (size_t i = 0; i < partial->nr_where; i++)

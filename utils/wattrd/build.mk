@@ -24,6 +24,10 @@ TEST_PROGRAMS += $(B)/tests/wattrd-scripted
 TEST_DEPS += curl prometheus systemd
 BENCH_DEPS += curl
 
+SEES_tests/system/tenants.c := utils/base
+$(call program,$(B)/tests/tenants,tests/system/tenants.c,,$(LABEL_LIBS))
+TEST_PROGRAMS += $(B)/tests/tenants
+
 SEES_tests/bench/wattrd-load.c := utils/base
 $(call program,$(B)/tests/wattrd-load,tests/bench/wattrd-load.c,,$(LABEL_LIBS))
 BENCH_PROGRAMS += $(B)/tests/wattrd-load

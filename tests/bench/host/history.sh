@@ -5,15 +5,16 @@ set -eu
 . "$(dirname "$0")/../../system/tap.sh"
 # shellcheck source=tests/bench/limit.sh
 . "$(dirname "$0")/../limit.sh"
-# With 1,000 tags.
 MAX_FILE_MB=512
 MAX_REPORT_S=1
+MAX_REPORT_MB=64
+MAX_MERGE_TIMES=3
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 now=$((EPOCHSECONDS / 3600 * 3600))
 
-# show NAME FILE COMMAND...: the best of three.  Sets $file_mb and $cpu_s.
+# show NAME FILE COMMAND...: the best of three.  Sets $file_mb, $cpu_s and $memory_mb.
 show() {
 	local seconds user system kilobytes
 
@@ -22,30 +23,45 @@ show() {
 	done | sort -n)
 	file_mb=$(($(stat -c %s "$2") / 1000000))
 	cpu_s=$(awk "BEGIN { printf \"%.2f\", $user + $system }")
-	printf '%-46s %8d %9s %6s %10d\n' "$1" "$file_mb" "$seconds" "$cpu_s" $((kilobytes * 1024 / 1000000))
+	memory_mb=$((kilobytes * 1024 / 1000000))
+	printf '%-46s %8d %9s %6s %10d\n' "$1" "$file_mb" "$seconds" "$cpu_s" "$memory_mb"
 }
 
 # Time that has aged is recorded in the steps that it would be in.
 all_tiers=($((now - 720 * 3600)) 3600 672 $((now - 48 * 3600)) 60 2760 $((now - 7200)) 10 720)
-# The same report, from a history that is six times as quick to make.
+# These two leave out the finer steps, which such a report does not read.
 hours=($((now - 720 * 3600)) 3600 720)
+days=($((now - 400 * 86400)) 86400 398 $((now - 48 * 3600)) 3600 48)
 
-# bench NAME ARGUMENT_OF_HISTORY_FILL...
-bench() {
+fill() {
 	rm -f history.db
-	history-fill history.db "${@:2}"
-	show "$1" history.db wattrctl report --history history.db --since all --top 20
-	[[ $1 == 1,000* ]] || return 0
-	judge "$1, the file" "$file_mb" $MAX_FILE_MB MB >>verdicts
-	judge "$1, the report" "$cpu_s" $MAX_REPORT_S 's of CPU' >>verdicts
+	history-fill history.db "$@"
 }
 
-printf '%-46s %8s %9s %6s %10s\n' '30 days' 'file MB' 'report s' 'CPU s' 'report MB'
-bench '1,000 tags' 1000 varied 1000 "${all_tiers[@]}"
+# top_20 NAME [OPTION...]
+top_20() {
+	show "$1" history.db wattrctl report --history history.db --since all --top 20 "${@:2}"
+	judge "$1, the report" "$cpu_s" $MAX_REPORT_S 's of CPU' >>verdicts
+	judge "$1, its memory" "$memory_mb" $MAX_REPORT_MB MB >>verdicts
+}
+
+printf '%-46s %8s %9s %6s %10s\n' '' 'file MB' 'report s' 'CPU s' 'report MB'
+fill 1000 totals 2000 "${days[@]}"
+top_20 '400 days, 2,000 tenants, by tenant' --by tenant
+top_20 '400 days, 2,000 tenants, by tag'
+fill 1000 churning 1000 "${hours[@]}"
+top_20 '30 days, 1,000 new tags each hour'
+top_20 '30 days, 1,000 new tags each hour, by query' --by query
+
+wattrctl report --history history.db --since 48h --format json >large.json
+show 'merge of a report of 48,000 tags' large.json wattrctl merge large.json --format json
+judge "merge, its memory" "$(awk "BEGIN { printf \"%.1f\", $memory_mb / $file_mb }")" $MAX_MERGE_TIMES \
+	"times the file" >>verdicts
+
+fill 1000 varied 1000 "${all_tiers[@]}"
+top_20 '30 days, 1,000 tags'
+judge '30 days, 1,000 tags, the file' "$file_mb" $MAX_FILE_MB MB >>verdicts
 show '  the same as a page' history.db wattrctl report --history history.db --since all --format html
-bench '1,000 tags, all new each hour; hours only' 1000 churning 1000 "${hours[@]}"
-bench '10,000 tags, rows = 10000; hours only' 10000 varied 10000 "${hours[@]}"
-bench '10,000 tags' 1000 varied 10000 "${all_tiers[@]}"
 
 sqlite3 plain.db 'CREATE TABLE hours (hour, tag, cpu, wait, blocked, switches, sets, energy,
 	PRIMARY KEY (hour, tag)) WITHOUT ROWID' 'INSERT INTO hours SELECT hour.value,

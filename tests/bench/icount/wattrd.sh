@@ -7,7 +7,7 @@ set -eu
 # shellcheck source=tests/bench/limit.sh
 . "$(dirname "$0")/../limit.sh"
 # With 1,000 tags, for the most expensive interval.
-MAX_MILLIONS=20
+MAX_MILLIONS=30
 MAX_MB=25
 INTERVAL=10s
 INTERVALS=10

@@ -56,6 +56,26 @@ test_eviction_moves_no_counter() {
 	expect_eq "$(report '[.rows[].cpu_ns] | add' --where tenant=wattrd-flood)" "$(sum $CPU flood)"
 }
 
+# The module has room for fewer rows than this, so it evicts all the while.
+test_two_thousand_tenants_are_exact() {
+	INTERVAL=5s start
+	tenants 2000 20 >expected
+	stop
+	report '.rows[] | select(.labels.tenant != "") | [.labels.tenant, .units, .partial // empty] | join(" ")' \
+		--by tenant --where cluster=wattrd-tenants | sort >found
+	expect_eq "$(sort expected | comm -3 - found | wc -l)" 0
+}
+
+test_untagged_work_reaches_the_history_only_with_all() {
+	cp "$(command -v workload)" wattrd-untagged
+	start
+	./wattrd-untagged burn 100ms
+	stop
+	expect_eq "$(report '.rows[] | [.untagged, .cpu_ns >= 1e8]' --all --by command --where command=wattrd-untagged)" \
+		'[true,true]'
+	expect_eq "$(report '[any(.rows[]; .untagged), ([.rows[].cpu_ns] | add // 0) == .tagged_ns]')" '[false,true]'
+}
+
 test_a_full_file_system_loses_nothing() {
 	mkdir disk
 	mount -t tmpfs -o size=2m tmpfs disk

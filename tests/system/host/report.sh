@@ -66,6 +66,144 @@ test_the_stored_sample_of_version_1_opens_and_grows() {
 	expect_eq "$(report '[.rows[].cpu_ns] | add')" $((78 * 1000 * (7920 + 4800)))
 }
 
+# Made with: TZ=Asia/Kolkata history-fill FILE 8 host 12 1798050600 3600 50 1798230600 10 12
+test_the_stored_sample_of_version_2_opens_and_grows() {
+	install -m 444 "$TOP/tests/samples/history-v2.db" history.db
+	expect_eq "$(report '[.elapsed_ns / 1e9, .rows[0].cpu_ns, .gaps]' --where query=q12)" \
+		"[180120,$((12000 * 180120)),[]]"
+	expect_eq "$(report '[.rows[] | [.labels.unit, .cpu_ns / 180120]]' --all --by unit)" \
+		'[["backup.service",1000000],["db.service",78000]]'
+	expect_eq "$(wattrctl why --history history.db --since all --where tenant=t2 --format json |
+		jq -c '.waited_for[] | [.labels.command, .ns / 180120]')" '["gzip",7000]'
+	expect_eq "$(env -u TZ wattrctl report --history history.db --since 2026-12-24 --until 2026-12-25 \
+		--format json | jq -r .from)" 2026-12-23T18:30:00.000Z
+	chmod 644 history.db
+	history-fill history.db 8 host 12 1798230720 3600 2
+	expect_eq "$(report '[.rows[].cpu_ns] | add')" $((78000 * (180120 + 7200)))
+}
+
+test_two_thousand_tenants_are_exact_in_every_tier() {
+	local tier
+
+	history-fill history.db 1000 tenants 2000 $((THREE - 3 * 3600 - 20)) 10 3 $((THREE - 7200)) 10 1 $THREE 10 2
+	for tier in 0 1 2 3; do
+		cp history.db all.db
+		sqlite3 all.db "DELETE FROM steps WHERE tier != $tier"
+		expect_eq "$tier $(report '[([.rows[] | select(.cpu_ns == 420 * 10 * (.labels.tenant[1:] | tonumber))] | length),
+			any(.rows[]; .partial or .other)]' --history all.db --by tenant --until '2026-12-25 00:00')" \
+			"$tier [2000,false]"
+	done
+}
+
+# Tenant tN uses 210 N ns each second.
+test_past_what_fits_just_the_incomplete_groups_are_marked_in_every_format() {
+	local options=(--history history.db --since all --by tenant) format
+
+	history-fill history.db 1000 totals 6500 $THREE 10 1
+	history-fill history.db 1000 totals 1000 $((THREE + 10)) 10 1
+	expect_eq "$(report '[.rows[] | select(.other | not) | (.labels.tenant[1:] | tonumber) as $n |
+		(.cpu_ns < 2100 * $n * (if $n > 1000 then 1 else 2 end)) == (.partial // false)] | all' --by tenant)" true
+	expect_eq "$(report '[.rows[] | select(.labels.tenant == "t1" or .labels.tenant == "t999").partial]' --by tenant)" \
+		'[null,true]'
+	expect_error 0 "lost its label 'tenant'" wattrctl report "${options[@]}" --where tenant=t1
+	expect_has "$(wattrctl report "${options[@]}" 2>remarks | grep ' t1$')" ' yes '
+	expect_has "$(wattrctl report "${options[@]}" --format csv 2>remarks | grep ^t1,)" ,true
+	wattrctl report "${options[@]}" --format folded >stacks 2>remarks
+	grep -qx 'tenant=t1;(partial) 2100' stacks
+	for format in '--tree' '--format pprof'; do
+		# shellcheck disable=SC2086
+		wattrctl report "${options[@]}" $format 2>remarks | zcat -f >text
+		grep -qa '(partial)' text
+	done
+	report . >whole.json
+	expect_eq "$(wattrctl merge whole.json --where tenant=t1 --by tenant --format json 2>remarks | jq '.rows[0].partial')" true
+}
+
+# The history goes on until October has only days left.
+test_a_month_is_exact_in_its_zone() {
+	local zone hours start
+
+	while read -r zone hours; do
+		rm -f history.db
+		start=$(TZ=$zone date -d '2026-09-30 12:00' +%s)
+		TZ=$zone history-fill history.db 1000 plain 1 "$start" 1800 $((33 * 48)) $((start + 33 * 86400)) 86400 70
+		unset TZ
+		expect_eq "$(sqlite3 history.db "SELECT count(*) FROM steps WHERE tier < 3 AND from_ns / 1e9 < $start + 33 * 86400")" 0
+		expect_eq "$(report '[.rows[].cpu_ns / 3600000, .gaps]' --since 2026-10)$(cat remarks)" "[$hours,[]]"
+		wattrctl report --history history.db --since 2026-10 --step 1d --by tenant --format csv -o from,to,cpu >days
+		expect_eq "$(awk -F, 'NR > 1 { days++; sum += $3 } END { print days, sum / 3600000 }' days)" "31 $hours"
+		TZ=UTC expect_error 0 "days end at midnight in $zone" wattrctl report --history history.db --since 2026-10
+	done <<-EOF
+		Europe/Berlin 745
+		Asia/Kolkata 744
+	EOF
+}
+
+test_any_part_of_a_range_that_is_not_covered_is_a_gap() {
+	history-fill history.db 1000 plain 1 $THREE 600 6
+	expect_eq "$(report '[.gaps[] | .from, .to | .[5:16]]' --since 2026-12)" \
+		'["12-01T00:00","12-25T03:00","12-25T04:00","01-01T00:00"]'
+	expect_error 0 'Gap of' wattrctl report --history history.db --since 2026-12 --format csv
+	expect_eq "$(report '.gaps[] | [.cause, .from[11:16], .to[11:16]]' --since '2026-12-25 03:07' --until 03:30)" \
+		'["cut","03:07","03:10"]'
+	expect_has "$(cat remarks)" 'cuts a step of the history, so this covers 2026-12-25T03:10:00.000Z to'
+}
+
+test_a_damaged_step_is_a_gap_with_a_warning() {
+	fill
+	sqlite3 history.db 'UPDATE steps SET data = substr(data, 2) WHERE tier = 2'
+	expect_eq "$(report '[.rows[].cpu_ns, (.gaps[0] | .cause, .from[11:16], .to[11:16])]' --where query=q1)" \
+		'[300000,"damaged","03:00","03:10"]'
+	expect_has "$(cat remarks)" 'history.db: damaged steps were left out'
+}
+
+test_a_step_that_is_damaged_before_it_is_summed_is_a_gap_in_coarser_ones() {
+	history-fill history.db 1000 plain 1 $THREE 10 3
+	sqlite3 history.db "UPDATE steps SET data = x'00' WHERE id = 2"
+	expect_error 0 'step 2 is damaged' history-fill history.db 1000 plain 1 $((THREE + 30)) 10 12
+	expect_eq "$(report '[.rows[].cpu_ns, (.gaps[] | .from, .to | .[14:19])]')" '[140000,"00:10","00:20"]'
+}
+
+test_step_gives_a_row_for_each_period_and_group() {
+	local options=(--history history.db --since '2026-12-25 03:08' --until 03:17 --by tenant --where tenant=t3)
+
+	fill
+	wattrctl report "${options[@]}" --step 1m --format csv >minutes 2>remarks
+	expect_eq "$(cut -d, -f1-5 minutes | sed 's/2026-12-25T//g; s/:00.000Z//g')" 'from,to,tenant,other,cpu_ns
+03:08,03:09,t3,false,960000
+03:09,03:10,t3,false,960000
+03:15,03:16,t3,false,960000
+03:16,03:17,t3,false,960000'
+	expect_eq "$(report '[.rows[].cpu_ns, (.gaps | length)]' "${options[@]}" --step 5m | xargs)" '[1920000,0] [1920000,1]'
+	expect_error 2 '--step takes whole days' wattrctl report --step 7m
+	expect_error 2 '--step needs the format' wattrctl report --step 1h --format folded
+}
+
+test_a_comparison_puts_the_largest_change_first() {
+	local options=(--history history.db --since '2026-12-25 03:00' --until 03:01 --by query)
+
+	history-fill history.db 1000 plain 4 $((THREE - 86400)) 10 2
+	history-fill history.db 1000 plain 3 $THREE 10 3
+	expect_eq "$(report '[.changes[] | [.labels.query, .before, .cpu_ns, .change]]' "${options[@]}" --compare 1d --top 2)" \
+		'[["q4",80000,0,-80000],["q3",60000,90000,30000],[null,60000,90000,30000]]'
+	expect_eq "$(wattrctl report "${options[@]}" --compare '2026-12-24 03:00' --sort wait --format csv 2>remarks | sed -n 1,2p)" \
+		$'before,runqueue_ns,change,query,other\n40000,0,-40000,q4,false'
+	expect_has "$(wattrctl report "${options[@]}" --compare 1d | grep q3)" +50.0
+	expect_error 2 '--compare needs a range' wattrctl report --since all --compare 1d
+}
+
+# Past 50,000 rows, a report with --top reads the history twice instead of holding them all.
+test_the_top_of_a_large_report_is_that_of_the_whole() {
+	history-fill history.db 100000 churning 9000 $THREE 10 6
+	expect_eq "$(report '[.rows[:5][] | .labels, .cpu_ns], ([.rows[].cpu_ns] | add)' --top 5 --by query)" \
+		"$(wattrctl report --history history.db --since all --by query --format csv -o query,cpu --no-headings 2>remarks |
+			awk -F, 'NR <= 5 { printf "%s{\"query\":\"%s\"},%s", NR == 1 ? "[" : ",", $1, $2 }
+				{ sum += $2 } END { printf "]\n%.0f\n", sum }')"
+	wattrctl report --history history.db --since all --format csv -o tag,cpu >whole 2>remarks
+	expect_eq "$(wattrctl report --history history.db --since all --format csv -o tag,cpu --top 5 2>remarks | sed -n 1,6p)" \
+		"$(sed -n 1,6p whole)"
+}
+
 test_a_bad_file_is_named_with_the_cause() {
 	local file cause
 

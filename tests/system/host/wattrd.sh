@@ -122,6 +122,48 @@ test_an_idle_series_makes_room_without_a_jump_elsewhere() {
 	expect_eq "$(sum $CPU metrics) $(sum wattr_retired_cpu_seconds_total metrics)" '5 700'
 }
 
+test_units_have_bounded_series_and_leave_the_others_as_they_were() {
+	local unit=wattr_unit_cpu_seconds_total
+
+	printf '[metrics]\nmax_unit_series = 2\n' >wattrd.conf
+	load_module 1
+	start --top-tags 5
+	module 'unit web.service' 'row 5 tenant=acme 700 0' 'command 5 command=ruby 60 0' \
+		'unit jobs.service' 'row 5 tenant=acme 200 0' 'unit cron.service' 'command 0 command=sh 4 0'
+	settle
+	scrape >metrics
+	stop
+	promtool check metrics <./metrics
+	expect_eq "$(grep "^$unit" metrics | sort)" "$unit{other=\"true\"} 0.000000004
+$unit{unit=\"jobs.service\"} 0.000000200
+$unit{unit=\"web.service\"} 0.000000760"
+	expect_eq "$(sum $CPU metrics) $(sum wattr_tag_cpu_seconds metrics)" '900 900'
+	expect_eq "$(sed -n /command=/p metrics)" ''
+	expect_eq "$(report '[.rows[] | [.labels, .cpu_ns]]')" '[[{"tenant":"acme"},900]]'
+	expect_eq "$(report '[.rows[] | [.labels.unit, .labels.command, .cpu_ns]]' --all)" \
+		'[["web.service",null,700],["jobs.service",null,200],["web.service","ruby",60],["cron.service","sh",4]]'
+}
+
+# cpu_ticks PID
+cpu_ticks() {
+	awk '{ print $14 + $15 }' "/proc/$1/stat"
+}
+
+test_it_does_not_spin_at_its_limit_of_descriptors() {
+	local address before
+
+	INTERVAL=5m start
+	address=${url#http://}
+	prlimit --pid "$daemon" --nofile=3:
+	exec 7<>"/dev/tcp/${address/://}"
+	before=$(cpu_ticks "$daemon")
+	sleep 1
+	(($(cpu_ticks "$daemon") - before < 5)) || fail 'wattrd is busy'
+	prlimit --pid "$daemon" --nofile=1024:
+	wait_for 60 has_value wattr_up 0
+	expect_has "$(cat log)" 'cannot accept a connection: Too many open files'
+}
+
 test_promtool_accepts_any_label() {
 	load_module 1
 	start --by uid,host,__name__,le,q --host 'a"b' --top-tags 5
@@ -266,6 +308,7 @@ test_a_mistake_is_named_with_its_line() {
 		[http]\nlisten = [localhost:80|listen: cannot listen on '[localhost:80': expected ADDRESS:PORT
 		[http]\nlisten = ::1:80|listen: cannot listen on '::1:80': expected ADDRESS:PORT
 		[history]\nrows = 0|rows:
+		[history]\nzone = Europe/Berln|zone: 'Europe/Berln' is not a zone
 		[history]\nfile =|file: the value is missing
 		[history]\nidle_watts = 5|'idle_watts' belongs under [energy]
 	EOF

@@ -1,0 +1,119 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# What wattrd and report do when the history's file is old, deleted, damaged or unwritable.
+. "$(dirname "$0")/../tap.sh"
+. "$(dirname "$0")/../wattrd.sh"
+WATTRD=wattrd-scripted
+export TZ=UTC
+
+test_a_deleted_history_is_told_and_begun_again() {
+	local gone
+
+	load_module 1
+	start
+	for gone in history.db 'history.db*'; do
+		# shellcheck disable=SC2086
+		rm $gone
+		wait_for 60 test -s history.db
+		settle
+	done
+	module 'row 0 job=a 100 0'
+	settle
+	expect_eq "$(report '.rows[].cpu_ns') $(value wattr_history_restarts_total)" '100 2'
+	expect_has "$(cat log)" 'history.db: the history was deleted or replaced'
+}
+
+test_a_deleted_log_loses_nothing() {
+	load_module 1
+	start
+	module 'row 0 job=a 100 0'
+	settle
+	rm history.db-wal history.db-shm
+	module 'row 0 job=a 120 0'
+	settle
+	expect_eq "$(report '[.rows[].cpu_ns, .gaps]')" '[120,[]]'
+}
+
+test_without_its_directory_the_history_is_down() {
+	mkdir state
+	load_module 1
+	start --history state/history.db
+	mv state gone
+	wait_for 60 has_value wattr_history_up 0
+	mkdir state
+	wait_for 60 has_value wattr_history_up 1
+}
+
+test_a_truncated_history_is_set_aside() {
+	local bytes
+
+	history-fill whole.db 1000 plain 20 1798167600 10 60
+	load_module 1
+	for bytes in 20000 4096 50; do
+		rm -f history.db*
+		head -c $bytes whole.db | tee cut.db >history.db
+		start
+		settle
+		expect_eq "$(value wattr_history_up) $(value wattr_history_restarts_total)" '1 1'
+		stop
+		expect_has "$(cat log)" 'the history is truncated or damaged; it is now'
+		cmp cut.db history.db.damaged-*Z
+	done
+}
+
+test_days_end_in_the_configured_zone() {
+	printf '[history]\nzone = Asia/Kolkata\n' >wattrd.conf
+	load_module 1
+	start
+	stop
+	expect_eq "$(sqlite3 history.db "SELECT value FROM facts WHERE name = 'zone'")" Asia/Kolkata
+}
+
+# Root may write anywhere, so it reads as another user.
+as_reader() {
+	if ((EUID)); then "$@"; else setpriv --reuid nobody --regid nogroup --clear-groups "$@"; fi
+}
+
+test_it_can_be_read_without_the_right_to_write_after_a_kill_and_a_backup() {
+	mkdir state programs
+	cp -a "$BUILD/bin/wattrctl" "$BUILD"/lib/libwattr.so* programs
+	load_module 1
+	start --history state/history.db
+	module 'row 0 job=a 100 0'
+	settle
+	kill -9 "$daemon"
+	wait "$daemon" 2>/dev/null || true
+	sqlite3 state/history.db '.backup copy.db'
+	chmod 444 state/history.db
+	chmod 555 state
+	LD_LIBRARY_PATH=programs as_reader programs/wattrctl report --history state/history.db --since all \
+		--format csv -o cpu >answer
+	chmod 755 state
+	expect_eq "$(xargs <answer)" 'cpu_ns 100'
+}
+
+old_totals() {
+	report '[.elapsed_ns, (.rows[] | [.labels, .cpu_ns])]' --until 1798176120
+}
+
+# SQLite writes with pwrite64(), and each of the upgrade's writes in turn is the last.
+test_an_upgrade_from_format_1_survives_a_kill_at_any_write() {
+	local expected write=0 status=137
+
+	install -m 644 "$TOP/tests/samples/history-v1.db" history.db
+	expected=$(old_totals)
+	while ((status == 137)); do
+		write=$((write + 1))
+		rm history.db*
+		install -m 644 "$TOP/tests/samples/history-v1.db" history.db
+		status=0
+		(ASAN_OPTIONS=detect_leaks=0 strace -o trace -e inject=pwrite64:signal=KILL:when=$((3 * write - 2)) \
+			history-fill history.db 1000 plain 12 1798329600 3600 1 || exit) 2>killed || status=$?
+		history-fill history.db 1000 plain 12 1798416000 3600 3
+		expect_eq "$(old_totals)" "$expected"
+		expect_eq "$(sqlite3 history.db 'PRAGMA integrity_check' 'PRAGMA user_version' | xargs)" 'ok 2'
+	done
+	expect_eq "$status $((write > 5))" '0 1'
+}
+
+tap_main "$@"
