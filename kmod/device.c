@@ -19,6 +19,7 @@
 #include "status.h"
 #include "tagging.h"
 #include "terms.h"
+#include "text.h"
 
 #define READ_STEP_BYTES SZ_256K
 
@@ -26,6 +27,7 @@ union request {
 	u64 value;
 	struct wattr_attach attach;
 	struct wattr_path path;
+	struct wattr_text text;
 	struct wattr_base base;
 	struct wattr_times times;
 	struct wattr_budget budget;
@@ -95,6 +97,8 @@ static int serve_request(struct file *file, unsigned int command, union request 
 		return wattr_tagging_attach(&request->attach);
 	case WATTR_IOC_NAME:
 		return wattr_name_path(&request->path, wattr_tagging_uid());
+	case WATTR_IOC_DESCRIBE:
+		return wattr_text_describe(&request->text, wattr_tagging_uid());
 	case WATTR_IOC_REFUSE_LABEL:
 		atomic64_inc(&wattr_stats.refused_labels);
 		return 0;

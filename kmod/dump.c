@@ -15,6 +15,7 @@
 #include "pair.h"
 #include "summary.h"
 #include "terms.h"
+#include "text.h"
 #include "thread.h"
 #include "tree.h"
 #include "trim.h"
@@ -92,6 +93,8 @@ static size_t bytes_needed(const struct wattr_records *records)
 		bytes += wattr_terms_dump_bytes();
 	if (records->flags & WATTR_DUMP_THREADS)
 		bytes += wattr_threads_count() * sizeof(struct wattr_thread_record);
+	if (records->flags & WATTR_DUMP_TEXTS)
+		bytes += wattr_texts_dump_bytes(records);
 	return bytes;
 }
 
@@ -134,11 +137,13 @@ static int build_records(struct wattr_records *records)
 	}
 	wattr_unlock();
 
-	/* Only budgets and threads that came during the dump can find it full. */
+	/* Only budgets, threads and texts that came during the dump can find it full. */
 	if (records->flags & WATTR_DUMP_BUDGETS)
 		wattr_terms_dump(records);
 	if (records->flags & WATTR_DUMP_THREADS)
 		wattr_threads_visit(wattr_summarize_thread, records);
+	if (records->flags & WATTR_DUMP_TEXTS)
+		wattr_texts_dump(records);
 	return 0;
 }
 

@@ -7,7 +7,7 @@
 
 #define WATTR_DUMP_FLAGS                                                                   \
 	(WATTR_DUMP_ROWS | WATTR_DUMP_THREADS | WATTR_DUMP_BUDGETS | WATTR_DUMP_ALL_WORK | \
-	 WATTR_DUMP_CAUSES)
+	 WATTR_DUMP_CAUSES | WATTR_DUMP_TEXTS)
 
 struct wattr_open_dump {
 	struct wattr_owner *owner;

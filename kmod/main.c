@@ -19,6 +19,7 @@
 #include "share.h"
 #include "status.h"
 #include "terms.h"
+#include "text.h"
 #include "thread.h"
 #include "tree.h"
 #include "trim.h"
@@ -49,6 +50,7 @@ static const struct part {
 	{ wattr_threads_init, wattr_threads_exit },
 	{ wattr_trim_init, wattr_trim_exit },
 	{ NULL, wattr_terms_exit },
+	{ wattr_texts_init, wattr_texts_exit },
 	{ wattr_control_init, wattr_control_exit },
 	{ wattr_netlink_init, wattr_netlink_exit },
 	{ wattr_device_init, wattr_device_exit },

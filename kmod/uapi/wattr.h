@@ -20,6 +20,7 @@
 #define WATTR_MAX_DEPTH 16
 #define WATTR_MAX_KEY_BYTES 64
 #define WATTR_MAX_VALUE_BYTES 256
+#define WATTR_MAX_TEXT_BYTES 1024
 #define WATTR_MAX_HELD_NS 10000000
 #define WATTR_UID_ANY 0xffffffffU
 
@@ -117,6 +118,25 @@ struct wattr_path {
 	__u64 labels;
 	__u32 bytes;
 	__u32 reserved;
+};
+
+/**
+ * struct wattr_text - words for a label, wherever in the owner's tree it stands
+ * @bytes: address of the key, the value and the text, one after the other
+ * @key_bytes: as in struct wattr_label
+ * @value_bytes: likewise
+ * @text_bytes: up to WATTR_MAX_TEXT_BYTES; 0 removes the label's text
+ * @reserved: zero
+ *
+ * The module keeps 8,192 texts for each owner, and 32,768 on the host.  Past either limit
+ * it drops the text that was described longest ago, of the caller or of a larger owner.
+ */
+struct wattr_text {
+	__u64 bytes;
+	__u16 key_bytes;
+	__u16 value_bytes;
+	__u16 text_bytes;
+	__u16 reserved;
 };
 
 /* Base tags */
@@ -299,6 +319,8 @@ struct wattr_status {
 #define WATTR_DUMP_ALL_WORK 0x100
 /* With WATTR_DUMP_ALL_WORK: add who made each row wait, and who woke it. */
 #define WATTR_DUMP_CAUSES 0x200
+/* Add the texts that describe labels. */
+#define WATTR_DUMP_TEXTS 0x400
 
 enum wattr_record_type {
 	WATTR_RECORD_HOST = 1,
@@ -311,6 +333,7 @@ enum wattr_record_type {
 	WATTR_RECORD_CGROUP,
 	WATTR_RECORD_SHARE,
 	WATTR_RECORD_CAUSE,
+	WATTR_RECORD_TEXT,
 };
 
 /**
@@ -583,6 +606,24 @@ struct wattr_cause_record {
 	__u32 flags;
 };
 
+/**
+ * struct wattr_text_record - a label's text; the key, the value and the text follow, then padding
+ * @record: WATTR_RECORD_TEXT
+ * @uid: the owner that gave it; it is shown to those who may see that owner's rows
+ * @key_bytes: as in struct wattr_text
+ * @value_bytes: likewise
+ * @text_bytes: likewise, but never 0
+ * @reserved: zero
+ */
+struct wattr_text_record {
+	struct wattr_record record;
+	__u32 uid;
+	__u16 key_bytes;
+	__u16 value_bytes;
+	__u16 text_bytes;
+	__u16 reserved[3];
+};
+
 /* @tag is the base tag. */
 #define WATTR_THREAD_BASE 0x1
 /* @tag is the fallback of a defer. */
@@ -693,6 +734,8 @@ struct wattr_dump {
 #define WATTR_IOC_ASK _IOWR(WATTR_IOC_TYPE, 0x0d, struct wattr_ask)
 /* Count one call under the thread's tag. */
 #define WATTR_IOC_COUNT_CALL _IO(WATTR_IOC_TYPE, 0x0e)
+/* Give a label a text, for the calling thread's owner. */
+#define WATTR_IOC_DESCRIBE _IOW(WATTR_IOC_TYPE, 0x0f, struct wattr_text)
 
 /* Generic netlink */
 
