@@ -199,7 +199,7 @@ static int add_budget(struct wattr_snapshot *snapshot, const char *data, size_t 
 
 typedef int record_reader(struct wattr_snapshot *snapshot, const char *data, size_t bytes);
 
-#define NR_TYPES (WATTR_RECORD_CAUSE + 1)
+#define NR_TYPES (WATTR_RECORD_TEXT + 1)
 
 static int read_records(struct wattr_snapshot *snapshot, const char *data, size_t bytes,
 			record_reader *const readers[NR_TYPES])
@@ -250,6 +250,7 @@ int wattr_snapshot_parse(const void *records, size_t bytes, struct wattr_snapsho
 		[WATTR_RECORD_UNTAGGED] = wattr_parse_untagged,
 		[WATTR_RECORD_COMMAND] = add_node,
 		[WATTR_RECORD_CGROUP] = wattr_parse_cgroup,
+		[WATTR_RECORD_TEXT] = wattr_parse_text,
 	};
 	/* These refer to other records, which may come later in the dump. */
 	static record_reader *const references[NR_TYPES] = {
@@ -269,6 +270,8 @@ int wattr_snapshot_parse(const void *records, size_t bytes, struct wattr_snapsho
 		err = wattr_parse_cgroup_paths(snapshot);
 	if (!err)
 		err = read_records(snapshot, records, bytes, references);
+	if (!err)
+		err = wattr_parse_choose_texts(snapshot);
 	for (size_t i = 0; !err && i < snapshot->shares.count; i++)
 		err = wattr_snapshot_add_share_row(snapshot, snapshot, &snapshot->shares.at[i]);
 	return wattr_snapshot_finish(snapshot, err, out);

@@ -26,6 +26,13 @@ int wattr_parse_cgroup_paths(struct wattr_snapshot *snapshot);
 int wattr_parse_share(struct wattr_snapshot *snapshot, const char *data, size_t bytes);
 int wattr_parse_cause(struct wattr_snapshot *snapshot, const char *data, size_t bytes);
 
+/* parse-texts.c */
+
+int wattr_parse_text(struct wattr_snapshot *snapshot, const char *data, size_t bytes);
+
+/* After the last text, label and share. */
+int wattr_parse_choose_texts(struct wattr_snapshot *snapshot);
+
 /* label-budgets.c */
 
 int wattr_parse_label_budget(struct wattr_snapshot *snapshot, const char *data, size_t bytes);

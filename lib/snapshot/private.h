@@ -69,6 +69,14 @@ struct wattr_stored_cause {
 	uint64_t birth; /* 0 unless it is from a dump */
 };
 
+/* One owner's text for a label.  It points into the dump, so it lasts only while that is parsed. */
+struct wattr_text_offer {
+	wattr_tag_t label; /* the tag that the label would have at the root */
+	const char *text;
+	size_t bytes;
+	uint64_t weight; /* 0 if the owner has no row with the label */
+};
+
 struct wattr_thread_info {
 	struct wattr_thread_record record;
 };
@@ -104,6 +112,8 @@ struct wattr_snapshot {
 	WATTR_ARRAY(struct wattr_thread_info) threads;
 	WATTR_ARRAY(struct wattr_budget_info) budgets;
 	WATTR_ARRAY(struct wattr_budget_info) label_budgets;
+	WATTR_ARRAY(struct wattr_text_offer) offers;
+	struct wattr_texts *texts; /* or NULL */
 
 	struct wattr_lookup row_by_identity; /* filled only when rows are summed */
 	struct wattr_lookup name_by_tag;
@@ -114,6 +124,7 @@ struct wattr_snapshot {
 	struct wattr_lookup node_by_birth;
 	struct wattr_lookup cgroup_by_birth;
 	struct wattr_lookup share_by_key;
+	struct wattr_lookup offer_by_key;
 
 	struct wattr_block *blocks; /* hold names, hosts and places, which never move */
 };
@@ -186,7 +197,7 @@ enum wattr_key_kind wattr_key_kind(const char *key);
 /* Memory that lasts as long as the snapshot, or NULL. */
 void *wattr_snapshot_alloc(struct wattr_snapshot *snapshot, size_t bytes);
 
-/* A snapshot with the host and the figures of @model, and nothing else. */
+/* A snapshot with the host, the figures and the texts of @model, and nothing else. */
 int wattr_snapshot_new_like(const struct wattr_snapshot *model, struct wattr_snapshot **out);
 
 /* Hands @snapshot to the caller of a public call, or frees it if @err is set.  Returns @err. */
@@ -243,6 +254,14 @@ int wattr_snapshot_copy_name(struct wattr_snapshot *snapshot, const struct wattr
 int wattr_snapshot_copy_path(struct wattr_snapshot *snapshot, const struct wattr_snapshot *from,
 			     wattr_tag_t tag);
 int wattr_snapshot_copy_names(struct wattr_snapshot *snapshot, const struct wattr_snapshot *from);
+
+/* Both take NULL too. */
+struct wattr_texts *wattr_texts_share(struct wattr_texts *set);
+void wattr_texts_release(struct wattr_texts *set);
+
+/* wattr_snapshot_add_text(), for the tag that the label would have at the root. */
+int wattr_snapshot_keep_text(struct wattr_snapshot *snapshot, wattr_tag_t label, const char *text,
+			     size_t bytes);
 
 /* An empty snapshot under this machine's name. */
 int wattr_snapshot_new_local(struct wattr_snapshot **out);

@@ -87,6 +87,7 @@ int wattr_snapshot_new_like(const struct wattr_snapshot *model, struct wattr_sna
 		return err;
 	memcpy((*out)->figures, model->figures, sizeof(model->figures));
 	memcpy((*out)->max_children, model->max_children, sizeof(model->max_children));
+	(*out)->texts = wattr_texts_share(model->texts);
 	return 0;
 }
 
@@ -109,6 +110,9 @@ void wattr_snapshot_free(struct wattr_snapshot *snapshot)
 	wattr_lookup_clear(&snapshot->node_by_birth);
 	wattr_lookup_clear(&snapshot->cgroup_by_birth);
 	wattr_lookup_clear(&snapshot->share_by_key);
+	wattr_lookup_clear(&snapshot->offer_by_key);
+	wattr_texts_release(snapshot->texts);
+	free(snapshot->offers.at);
 	free(snapshot->rows.at);
 	free(snapshot->names.at);
 	free(snapshot->hosts.at);

@@ -12,7 +12,7 @@
 #include "private.h"
 
 #define OLD_DUMP_FLAGS (WATTR_DUMP_ROWS | WATTR_DUMP_THREADS | WATTR_DUMP_BUDGETS)
-#define NEW_DUMP_FLAGS (WATTR_DUMP_ALL_WORK | WATTR_DUMP_CAUSES)
+#define NEW_DUMP_FLAGS (WATTR_DUMP_ALL_WORK | WATTR_DUMP_CAUSES | WATTR_DUMP_TEXTS)
 /* The kernel fills no more than this in one datagram of a dump. */
 #define DATAGRAM_BYTES 32768
 #define MORE 1
@@ -174,6 +174,8 @@ int wattr_snapshot_take(unsigned int flags, struct wattr_snapshot **out)
 	if (flags & WATTR_DUMP_CAUSES)
 		flags |= WATTR_DUMP_ALL_WORK;
 	if (flags & WATTR_DUMP_ALL_WORK)
+		flags |= WATTR_DUMP_TEXTS;
+	if (flags & WATTR_DUMP_TEXTS)
 		flags |= WATTR_DUMP_ROWS;
 	err = fetch_dump(flags, &dump);
 	/* The module of release 0.1.0 refuses the flags that it does not know. */

@@ -77,7 +77,7 @@ static void parse_options(struct request *request, int argc, char **argv)
 	}
 	option_refuse_arguments(argc, argv);
 	view_check(&request->view);
-	request->flags |= view_shows_all(&request->view) ? WATTR_DUMP_ALL_WORK : WATTR_DUMP_ROWS;
+	request->flags |= view_shows_all(&request->view) ? WATTR_DUMP_ALL_WORK : WATTR_DUMP_TEXTS;
 }
 
 int command_snapshot(int argc, char **argv)

@@ -172,8 +172,9 @@ unsigned int wattr_figure_flags(unsigned int figure);
  * @flags: any of WATTR_DUMP_* and WATTR_VIA_NETLINK; labels come with the rows
  * @out: receives the result; release it with wattr_snapshot_free()
  *
- * Nothing stays open, so a reader never keeps the module loaded.  A module that is
- * too old for WATTR_DUMP_ALL_WORK and WATTR_DUMP_CAUSES is read without them.
+ * WATTR_DUMP_CAUSES implies WATTR_DUMP_ALL_WORK, which implies WATTR_DUMP_TEXTS, which
+ * implies WATTR_DUMP_ROWS.  A module that is too old for the first three is read without
+ * them.  Nothing stays open, so a reader never keeps the module loaded.
  *
  * Return: 0; -ENOENT without the module, -EACCES without access to the device,
  * -EPERM over netlink from a container that lacks CAP_PERFMON,
@@ -433,6 +434,32 @@ wattr_tag_t wattr_name_tag(const struct wattr_name *name);
 wattr_tag_t wattr_name_parent(const struct wattr_name *name);
 const char *wattr_name_key(const struct wattr_name *name);
 const char *wattr_name_value(const struct wattr_name *name);
+
+/**
+ * wattr_snapshot_text() - what wattr_describe() said of a label
+ * @snapshot: taken with WATTR_DUMP_TEXTS, or a diff, a roll-up or an answer made from one
+ * @key: the key of a label
+ * @value: its value, or NULL
+ *
+ * A snapshot takes a text only from an owner that has a row with the label, and among
+ * several from the one whose row used the most CPU time.  It may hold any bytes.
+ *
+ * Return: the text, or NULL.
+ */
+const char *wattr_snapshot_text(const struct wattr_snapshot *snapshot, const char *key,
+				const char *value);
+
+/**
+ * wattr_snapshot_add_text() - give a label its text, before or after its names
+ * @snapshot: the snapshot
+ * @key: as for wattr_tag_hash()
+ * @value: as for wattr_tag_hash()
+ * @text: is copied; nothing changes if it is NULL or empty, or if the label has a text
+ *
+ * Return: 0, an error as from wattr_tag_hash(), or -ENAMETOOLONG past WATTR_MAX_TEXT_BYTES.
+ */
+int wattr_snapshot_add_text(struct wattr_snapshot *snapshot, const char *key, const char *value,
+			    const char *text);
 
 /* Joining a bare tag to its labels can make a path longer than WATTR_MAX_DEPTH. */
 #define WATTR_MAX_PATH_NAMES 32

@@ -107,6 +107,22 @@ wattr_tag_t wattr_tag_child(wattr_tag_t parent, const char *key, const char *val
 int wattr_tag_hash(wattr_tag_t parent, const char *key, const char *value, wattr_tag_t *out);
 
 /**
+ * wattr_describe() - give a label words, such as the SQL of a query's id
+ * @key: as for wattr_tag_child()
+ * @value: as for wattr_tag_child()
+ * @text: cut at 1,024 bytes, between UTF-8 characters; "" removes the label's text
+ *
+ * The text goes with the label under any parent, and all who may see the thread's rows
+ * may read it.  This is a system call, so do not make it for each request.  The module
+ * keeps the 8,192 texts that an owner described last, or fewer on a crowded host: a
+ * program that has more should describe a label again now and then.
+ *
+ * Return: 0, an error as from wattr_tag_hash(), -ENOENT without the module, -EACCES
+ * without access to the device, or -EOPNOTSUPP if the module is too old.
+ */
+int wattr_describe(const char *key, const char *value, const char *text);
+
+/**
  * wattr_tag_each_label() - go through the labels of a tag that this process made
  * @tag: from wattr_tag_child()
  * @visit: called for each label, outermost first; the strings last only for the call

@@ -91,9 +91,11 @@ static void put_hex_or_null(struct json_writer *json, const char *key, uint64_t 
 		json_put_null(json, key);
 }
 
-static void write_name(struct json_writer *json, const struct wattr_name *name)
+static void write_name(struct json_writer *json, const struct wattr_snapshot *snapshot,
+		       const struct wattr_name *name)
 {
 	const char *value = wattr_name_value(name);
+	const char *text = wattr_snapshot_text(snapshot, wattr_name_key(name), value);
 
 	json_break_line(json);
 	json_begin_object(json, NULL);
@@ -101,6 +103,8 @@ static void write_name(struct json_writer *json, const struct wattr_name *name)
 	put_hex_or_null(json, "parent", wattr_name_parent(name));
 	json_put_text(json, "key", wattr_name_key(name));
 	json_put_text(json, "value", value);
+	if (text)
+		json_put_text(json, "text", text);
 
 	/* The escapes cannot be undone, and a reader needs the bytes to check the tag. */
 	if (!text_is_utf8(value)) {
@@ -182,7 +186,7 @@ void write_json(const struct view *view, const struct wattr_snapshot *selected, 
 	json_break_line(&json);
 	json_begin_array(&json, "names");
 	for (size_t i = 0; i < wattr_snapshot_name_count(selected); i++)
-		write_name(&json, wattr_snapshot_name(selected, i));
+		write_name(&json, selected, wattr_snapshot_name(selected, i));
 	json_end_array(&json);
 
 	if (view->tree) {

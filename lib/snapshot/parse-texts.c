@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A dump has each owner's texts, and a snapshot has one text for each label.  So that no user
+ * can put words on another's work, a text counts only if its owner has a row with the label.
+ * Among several such owners, the one with the busiest such row wins.
+ */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "parse.h"
+
+static uint64_t offer_key(wattr_tag_t label, uid_t uid)
+{
+	return label ^ (uid + 1ULL) * 0x9e3779b97f4a7c15ULL;
+}
+
+int wattr_parse_text(struct wattr_snapshot *snapshot, const char *data, size_t bytes)
+{
+	char key[WATTR_MAX_KEY_BYTES + 1], value[WATTR_MAX_VALUE_BYTES + 1];
+	struct wattr_text_record record;
+	struct wattr_text_offer offer = {};
+	size_t label_bytes;
+	int err;
+
+	if (bytes < sizeof(record))
+		return -EBADMSG;
+	memcpy(&record, data, sizeof(record));
+	data += sizeof(record);
+	label_bytes = record.key_bytes + record.value_bytes;
+	if (bytes - sizeof(record) < label_bytes + record.text_bytes)
+		return -EBADMSG;
+
+	/* The module takes any bytes, so skip what cannot be a label and keep the dump. */
+	if (record.key_bytes >= sizeof(key) || record.value_bytes >= sizeof(value) ||
+	    record.text_bytes > WATTR_MAX_TEXT_BYTES || memchr(data, 0, label_bytes))
+		return 0;
+	*(char *)mempcpy(key, data, record.key_bytes) = '\0';
+	*(char *)mempcpy(value, data + record.key_bytes, record.value_bytes) = '\0';
+	if (wattr_tag_hash(0, key, value, &offer.label))
+		return 0;
+	offer.text = data + label_bytes;
+	offer.bytes = strnlen(offer.text, record.text_bytes);
+
+	if (!wattr_array_reserve(snapshot->offers, snapshot->offers.count + 1))
+		return -ENOMEM;
+	err = wattr_lookup_add(&snapshot->offer_by_key, offer_key(offer.label, record.uid),
+			       snapshot->offers.count);
+	if (!err)
+		snapshot->offers.at[snapshot->offers.count++] = offer;
+	return err == -EEXIST ? 0 : err;
+}
+
+/* Notes that @work's owner has a row with its innermost label. */
+static void weigh_offer(struct wattr_snapshot *snapshot, const struct wattr_work *work,
+			uint64_t weight)
+{
+	const struct wattr_name *name = wattr_snapshot_find_name(snapshot, work->tag);
+	wattr_tag_t label;
+	size_t position;
+
+	if (!name || wattr_tag_hash(0, wattr_name_key(name), wattr_name_value(name), &label))
+		return;
+	position = wattr_lookup_find(&snapshot->offer_by_key, offer_key(label, work->uid));
+	if (position != WATTR_NOWHERE && snapshot->offers.at[position].weight < weight)
+		snapshot->offers.at[position].weight = weight;
+}
+
+/* The CPU time of each node, with all that is below it.  Returns NULL without memory. */
+static uint64_t *weigh_nodes(const struct wattr_snapshot *snapshot)
+{
+	uint64_t *weights = calloc(snapshot->nodes.count + 1, sizeof(*weights));
+
+	for (size_t i = 0; weights && i < snapshot->shares.count; i++) {
+		const struct wattr_share *share = &snapshot->shares.at[i];
+		size_t node = share->node;
+
+		for (int depth = 0; node != WATTR_NOWHERE && depth < WATTR_MAX_DEPTH; depth++) {
+			weights[node] = wattr_sum(weights[node], share->counters[WATTR_CPU_NS]);
+			node = wattr_lookup_find(&snapshot->node_by_birth,
+						 snapshot->nodes.at[node].parent_birth);
+		}
+	}
+	return weights;
+}
+
+static int compare_heaviest_first(const void *a, const void *b)
+{
+	const struct wattr_text_offer *first = a, *second = b;
+
+	return COMPARE(second->weight, first->weight);
+}
+
+int wattr_parse_choose_texts(struct wattr_snapshot *snapshot)
+{
+	struct wattr_text_offer *offers = snapshot->offers.at;
+	uint64_t *weights;
+	int err = 0;
+
+	if (!snapshot->offers.count)
+		return 0;
+	weights = weigh_nodes(snapshot);
+	if (!weights)
+		return -ENOMEM;
+	for (size_t i = 0; i < snapshot->nodes.count; i++)
+		weigh_offer(snapshot, &snapshot->nodes.at[i].work, wattr_sum(weights[i], 1));
+	free(weights);
+
+	qsort(offers, snapshot->offers.count, sizeof(*offers), compare_heaviest_first);
+	for (size_t i = 0; !err && i < snapshot->offers.count && offers[i].weight; i++)
+		err = wattr_snapshot_keep_text(snapshot, offers[i].label, offers[i].text,
+					       offers[i].bytes);
+	return err;
+}
