@@ -12,7 +12,7 @@
  * far quicker to make: every query of the last 50 tenants, and an "other" row for the rest.
  *
  * "host" is "plain" in db.service, beside the untagged command gzip in backup.service, which
- * uses 1 ms each second, and which all of the tags' wait is for.
+ * uses 1 ms each second, and which all of the tags' wait is for.  Query q12 has a text.
  */
 #include <math.h>
 #include <stdlib.h>
@@ -115,6 +115,7 @@ static void add_tag_beside_backup(struct span *span, uint64_t n, int64_t seconds
 	snprintf(tenant, sizeof(tenant), "t%d", (int)(n % 10));
 	snprintf(query, sizeof(query), "q%llu", (unsigned long long)n);
 	wait.victim.tag = name(span, name(span, 0, "tenant", tenant), "query", query);
+	wattr_snapshot_add_text(span->snapshot, "query", query, n == 12 ? "SELECT $1" : NULL);
 	span_add_counters(span, wait.victim, counters);
 	wattr_snapshot_add_cause(span->snapshot, &wait);
 	if (n == 1)

@@ -302,6 +302,36 @@ START_TEST(a_reader_cannot_grow_the_log_past_the_limit_and_nothing_is_lost)
 }
 END_TEST
 
+START_TEST(a_flood_of_texts_keeps_only_the_latest)
+{
+	struct report report;
+
+	/* That leaves room for 610 texts. */
+	options.max_megabytes = 10;
+	for (int at = 0; at < 4; at++) {
+		struct span span = span_new("db1");
+
+		span_widen(&span, (midnight + at) * NS_PER_SECOND,
+			   (midnight + at + 1) * NS_PER_SECOND);
+		for (int n = 0; n < 300; n++) {
+			char value[32];
+			wattr_tag_t tag;
+
+			snprintf(value, sizeof(value), "%d.%d", at, n);
+			wattr_tag_hash(0, "query", value, &tag);
+			wattr_snapshot_add_name(span.snapshot, tag, 0, "query", value);
+			wattr_snapshot_add_text(span.snapshot, "query", value, "SELECT \xff");
+		}
+		ck_assert_pstr_eq(recorder_add(recorder, &span, NULL), NULL);
+		span_free(&span);
+	}
+	report = report_of(0, MINUTE);
+	ck_assert_pstr_eq(wattr_snapshot_text(report.sum.snapshot, "query", "0.299"), NULL);
+	ck_assert_pstr_eq(wattr_snapshot_text(report.sum.snapshot, "query", "2.0"), "SELECT \xff");
+	report_free(&report);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
 	tcase_add_checked_fixture(tests, set_up, tear_down);
@@ -312,6 +342,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, a_gap_stays_exact_when_only_hours_are_left);
 	tcase_add_loop_test(tests, a_clock_that_jumps_loses_nothing, 0, 4);
 	tcase_add_test(tests, at_the_size_limit_detail_goes_and_totals_stay);
+	tcase_add_test(tests, a_flood_of_texts_keeps_only_the_latest);
 	tcase_add_test(tests, intervals_wait_for_a_full_disk);
 	tcase_add_test(tests, intervals_that_outgrow_their_memory_are_joined_and_not_dropped);
 	tcase_add_test(tests, a_reader_cannot_grow_the_log_past_the_limit_and_nothing_is_lost);

@@ -23,8 +23,8 @@ static const char schema_1[] =
 	"CREATE INDEX steps_in_order ON steps (tier, begin_ns, end_ns, from_ns, to_ns);";
 
 static const char schema_2[] =
-	"CREATE TABLE texts (key TEXT NOT NULL, value BLOB NOT NULL, uid INTEGER NOT NULL,"
-	" text BLOB NOT NULL, used_ns INTEGER NOT NULL, UNIQUE (key, value, uid));"
+	"CREATE TABLE texts (key TEXT NOT NULL, value TEXT NOT NULL, text TEXT NOT NULL,"
+	" used_ns INTEGER NOT NULL, UNIQUE (key, value));"
 	"CREATE INDEX texts_by_use ON texts (used_ns);";
 
 void database_fail(struct database *database, const char *format, ...)
@@ -83,6 +83,13 @@ bool database_next(struct database *database, sqlite3_stmt *statement)
 	check_result(database, result);
 	sqlite3_finalize(statement);
 	return false;
+}
+
+void database_run_again(struct database *database, sqlite3_stmt *statement)
+{
+	if (!database->error)
+		check_result(database, sqlite3_step(statement));
+	sqlite3_reset(statement);
 }
 
 int64_t database_run(struct database *database, const char *sql, const int64_t *arguments,

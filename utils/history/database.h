@@ -77,6 +77,9 @@ sqlite3_stmt *database_prepare(struct database *database, const char *sql, const
 /* Moves to the next row; or finalizes the statement, and returns false. */
 bool database_next(struct database *database, sqlite3_stmt *statement);
 
+/* Runs a statement that gives no rows, and leaves it ready for new parameters. */
+void database_run_again(struct database *database, sqlite3_stmt *statement);
+
 /* Runs one statement, and returns the integer that it gives, or 0. */
 int64_t database_run(struct database *database, const char *sql, const int64_t *arguments,
 		     size_t count);

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "texts.h"
 #include "tiers.h"
 #include "timestamp.h"
 #include "zone.h"
@@ -19,6 +20,8 @@
 #define LOG_BYTES (8 * MEGABYTE)
 /* The log grows past this only while a reader keeps it from being emptied. */
 #define LONG_LOG_BYTES (4 * MEGABYTE)
+/* Texts take at most this part of the limit. */
+#define TEXT_PARTS 8
 
 struct recorder {
 	const struct recorder_options *options;
@@ -29,12 +32,14 @@ struct recorder {
 	char *zone;
 	struct tiers tiers;
 	struct backlog backlog;
+	struct wattr_lookup written_texts;
 	struct recorder_status status;
 };
 
 static char *close_database(struct recorder *recorder)
 {
 	tiers_forget(&recorder->tiers);
+	wattr_lookup_clear(&recorder->written_texts);
 	return database_close(&recorder->database);
 }
 
@@ -202,7 +207,10 @@ static void write_backlog(struct recorder *recorder, const struct span *interval
 			      "a reader keeps it open, and its log has reached max_megabytes");
 	database_run(database, "BEGIN IMMEDIATE", NULL, 0);
 	tiers_store(&recorder->tiers, &recorder->backlog);
+	texts_store(database, &recorder->written_texts, interval->snapshot,
+		    options->max_megabytes * MEGABYTE / TEXT_PARTS);
 	tiers_expire(database, options->keep_ns);
+	texts_expire(database, options->keep_ns[TIER_DAYS]);
 	recorder->status.bytes =
 		tiers_keep_within(database, options->max_megabytes * MEGABYTE - LOG_BYTES);
 	database_set_fact(database, "host", wattr_snapshot_host(interval->snapshot));

@@ -7,6 +7,7 @@
 
 #include "duration.h"
 #include "label.h"
+#include "texts.h"
 #include "timestamp.h"
 #include "zone.h"
 
@@ -110,6 +111,7 @@ void report_open_request(struct report *report, const struct report_request *req
 	report->no_energy = database_fact(database, "no_energy");
 	*plan = plan_make_periods(database, range, request->period_ns, request->now_ns);
 	report->sum = report_sum_steps(report, plan->steps, plan->nr_steps);
+	texts_read(database, &report->sum);
 
 	for (size_t i = 0; i < database->nr_damaged_steps; i++)
 		plan_add_gap(plan, (struct gap){ database->damaged_steps[i].from_ns,

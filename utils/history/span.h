@@ -60,8 +60,13 @@ int span_add_figure(struct span *span, unsigned int figure, uint64_t value);
 /* Makes the span reach at least from @from_ns to @to_ns. */
 void span_widen(struct span *span, int64_t from_ns, int64_t to_ns);
 
-/* Gives @tag, and the tags above it, the names that they have in @from. */
+/* Gives @tag, and the tags above it, the names and texts that they have in @from. */
 void span_copy_path(struct span *span, const struct wattr_snapshot *from, wattr_tag_t tag);
+
+/* Gives one label, or all of the span's, the text that it has in @from. */
+void span_copy_text(struct span *span, const struct wattr_snapshot *from,
+		    const struct wattr_name *name);
+void span_copy_texts(struct span *span, const struct wattr_snapshot *from);
 
 /* Adds a cause, and the names that @from has for its two sides. */
 void span_add_cause(struct span *span, const struct wattr_snapshot *from,

@@ -68,6 +68,7 @@ static void write_periods(struct view view, struct report *report, bool has_mark
 		while (end < count && plan_period_of(&steps[end], period_ns) == number)
 			end++;
 		period.sum = report_sum_steps(report, steps + first, end - first);
+		span_copy_texts(&period.sum, report->sum.snapshot);
 		period.gaps = (struct range){ listed_ns, span_to_ns(&period.sum) };
 		if (end == count)
 			period.gaps.to_ns = INT64_MAX;

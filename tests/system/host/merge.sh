@@ -15,8 +15,8 @@ document() {
 	printf ' "rows": [{"uid": 5, "tag": "0x2a", "labels": {}, "cpu_ns": %s%s}], "names": []}\n' "$4" "${5:+, $5}"
 }
 
-# record HOST LINE...: history.db of a host that did this.
-record() {
+# make_history HOST LINE...: history.db of a host that did this.
+make_history() {
 	rm -f history.db
 	load_module 1
 	INTERVAL=5m start --host "$1"
@@ -28,10 +28,10 @@ test_a_cheap_query_at_the_gateway_labels_its_time_elsewhere() {
 	local n rows=() tag order
 
 	for n in {1..200}; do rows+=("row 105 tenant=acme,query=q$n 2000000 0"); done
-	record gateway "${rows[@]}" 'row 105 tenant=acme,query=scan\xff 1000000 0'
+	make_history gateway "${rows[@]}" 'row 105 tenant=acme,query=scan\xff 1000000 0'
 	tag=$(report '.rows[-1].tag')
 	report . --top 100 >gateway.json
-	record storage "row 33 $tag 900000000 0"
+	make_history storage "row 33 $tag 900000000 0"
 	report . >storage.json
 	for order in 'gateway.json storage.json' 'storage.json gateway.json'; do
 		# shellcheck disable=SC2086
@@ -85,7 +85,7 @@ test_energy_adds_up_and_keeps_its_mark() {
 }
 
 test_labels_survive_without_names_and_false_ones_are_left_out() {
-	record a 'row 0 tenant=acme,query=q7 5 0'
+	make_history a 'row 0 tenant=acme,query=q7 5 0'
 	report 'del(.names)' >bare.json
 	report '.names[].value = "forged" | .rows[].labels.query = "forged"' >forged.json
 	expect_eq "$(merged '.rows[].labels' bare.json)" '{"tenant":"acme","query":"q7"}'
@@ -94,13 +94,20 @@ test_labels_survive_without_names_and_false_ones_are_left_out() {
 }
 
 test_untagged_work_and_units_are_joined_with_all() {
-	record a 'unit db.service' 'row 5 tenant=acme 7 0' 'command 0 command=gzip 20 0'
+	make_history a 'unit db.service' 'row 5 tenant=acme 7 0' 'command 0 command=gzip 20 0'
 	report 'del(.names)' --all >a.json
-	record b 'unit db.service' 'command 0 command=gzip 300 0'
+	make_history b 'unit db.service' 'command 0 command=gzip 300 0'
 	report . --all >b.json
 	expect_eq "$(merged '[.rows[] | [.labels, .cpu_ns]]' a.json b.json --all --by unit,command)" \
 		'[[{"unit":"db.service","command":"gzip"},320],[{"unit":"db.service","command":""},7]]'
 	expect_eq "$(merged '[.rows[] | [.labels, .cpu_ns]]' a.json b.json)" '[[{"tenant":"acme"},7]]'
+}
+
+test_a_text_comes_from_whichever_file_has_it() {
+	history-fill history.db 1000 host 12 1798167600 10 1
+	report . >b.json
+	report '.host = "a" | del(.names[].text)' >a.json
+	expect_eq "$(merged '[.names[] | select(.text) | .value, .text]' a.json b.json --by query)" '["q12","SELECT $1"]'
 }
 
 test_a_bad_file_is_named_with_the_cause() {

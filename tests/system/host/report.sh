@@ -75,6 +75,7 @@ test_the_stored_sample_of_version_2_opens_and_grows() {
 		'[["backup.service",1000000],["db.service",78000]]'
 	expect_eq "$(wattrctl why --history history.db --since all --where tenant=t2 --format json |
 		jq -c '.waited_for[] | [.labels.command, .ns / 180120]')" '["gzip",7000]'
+	expect_eq "$(report '[.names[] | .text // empty]' --by query)" '["SELECT $1"]'
 	expect_eq "$(env -u TZ wattrctl report --history history.db --since 2026-12-24 --until 2026-12-25 \
 		--format json | jq -r .from)" 2026-12-23T18:30:00.000Z
 	chmod 644 history.db

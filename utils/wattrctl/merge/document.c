@@ -22,6 +22,16 @@ static bool decode_hex(const char *hex, char value[WATTR_MAX_VALUE_BYTES + 1])
 	return !*hex;
 }
 
+/* The escapes for bytes that are not UTF-8 can make a text longer than it was. */
+static void add_text(struct wattr_snapshot *snapshot, const char *key, const char *value,
+		     const char *text)
+{
+	char *shorter = xstrndup(text, WATTR_MAX_TEXT_BYTES);
+
+	span_check(wattr_snapshot_add_text(snapshot, key, value, shorter));
+	free(shorter);
+}
+
 static void read_name(struct input *input, struct json_object *name, void *context)
 {
 	struct document *document = context;
@@ -30,14 +40,20 @@ static void read_name(struct input *input, struct json_object *name, void *conte
 	const char *key = input_text(input, name, "key", REQUIRED);
 	const char *value = input_text(input, name, "value", REQUIRED);
 	const char *hex = input_text(input, name, "value_hex", OPTIONAL);
+	const char *text = input_text(input, name, "text", OPTIONAL);
 	char bytes[WATTR_MAX_VALUE_BYTES + 1];
 
 	if (hex && !decode_hex(hex, bytes))
 		input_fail(input, "\"value_hex\" must be up to %d pairs of hexadecimal digits",
 			   WATTR_MAX_VALUE_BYTES);
-	if (!input->error && span_check(wattr_snapshot_add_name(document->span.snapshot, tag,
-								parent, key, hex ? bytes : value)))
+	if (input->error)
+		return;
+	if (hex)
+		value = bytes;
+	if (span_check(wattr_snapshot_add_name(document->span.snapshot, tag, parent, key, value)))
 		document->false_names++;
+	else if (text)
+		add_text(document->span.snapshot, key, value, text);
 }
 
 /* How many of the first @labels make up the path of @row_tag, or 0.  A cgroup's may follow. */
