@@ -31,6 +31,14 @@ struct sieve {
 	bool by_owner;	      /* a group is one owner's, and the report may divide it by cgroup */
 	bool keeps_all_names; /* even of the rows that lose */
 
+	/*
+	 * If not NULL, and with neither @keys nor @top: gets each row first, with
+	 * WATTR_NR_COUNTERS counters, and returns true to keep it out of the sum.  Such a sum
+	 * does not list its lost values.
+	 */
+	bool (*take_row)(void *context, const struct wattr_work *work, const uint64_t *counters);
+	void *context;
+
 	/* The rest starts as zeros. */
 	enum sieve_pass pass;
 	bool saw_bare_tag;	    /* any step's names may label it, so none can be left out */

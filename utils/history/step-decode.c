@@ -144,7 +144,7 @@ static bool wants_every_name(const struct sieve *sieve)
 {
 	if (!sieve)
 		return true;
-	if (sieve->nr_keys || sieve->pass == SIEVE_COUNT)
+	if (sieve->nr_keys || sieve->take_row || sieve->pass == SIEVE_COUNT)
 		return false;
 	return sieve->pass == SIEVE_KEEP_ALL || sieve->keeps_all_names;
 }
@@ -297,6 +297,11 @@ static void get_row(struct decoder *decoder, uint64_t flags)
 		return;
 	if (decoder->sieve && decoder->sieve->nr_keys)
 		position = skip_unnamed_keys(decoder, position);
+	if (decoder->sieve && decoder->sieve->take_row) {
+		work.tag = compute_tag(decoder, position);
+		if (decoder->sieve->take_row(decoder->sieve->context, &work, counters))
+			return;
+	}
 	if (!passes_sieve(decoder, position, &work, counters))
 		return;
 	work.tag = add_path(decoder, position);
@@ -337,7 +342,7 @@ static void get_lost_key(struct decoder *decoder, struct lost_labels *lost)
 		fail_decoder(decoder, -EBADMSG);
 		return;
 	}
-	if (any_value || !sum || sum->any_value)
+	if (any_value || !sum || sum->any_value || (decoder->sieve && decoder->sieve->take_row))
 		lost_add_any_value(entry);
 	for (; count; count--, decoder->at += sizeof(hash)) {
 		memcpy(&hash, decoder->at, sizeof(hash));
