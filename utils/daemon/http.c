@@ -28,7 +28,7 @@ struct http_server {
 	struct MHD_Daemon *daemon;
 	const struct http_route *routes;
 	void *context;
-	char *url, *token, *certificate, *key;
+	char *url, *local_url, *token, *certificate, *key;
 	bool token_for_reading;
 	bool accept_has_failed;
 	struct config_list host_names; /* if there are none, any will do */
@@ -36,6 +36,7 @@ struct http_server {
 
 struct http_request {
 	struct MHD_Connection *connection;
+	const struct http_server *server;
 	const char *allow;
 	char failure[512];
 };
@@ -62,20 +63,30 @@ static const char *request_header(struct http_request *request, const char *name
 	return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
 }
 
-/* Compares in constant time, so that timing reveals nothing of the token. */
-static bool brings_token(struct http_request *request, const char *token)
+/* Compares in constant time, so that timing reveals nothing of the secret. */
+bool http_brings_secret(struct http_request *request, const char *secret)
 {
 	static const char scheme[] = "Bearer ";
 	const char *given = request_header(request, MHD_HTTP_HEADER_AUTHORIZATION);
-	size_t length = strlen(token), difference;
+	size_t length = strlen(secret), difference;
 
 	if (!given || strncasecmp(given, scheme, strlen(scheme)))
 		return false;
 	given += strlen(scheme);
 	difference = strlen(given) ^ length;
 	for (size_t i = 0; given[i]; i++)
-		difference |= (unsigned char)(given[i] ^ token[i % length]);
+		difference |= (unsigned char)(given[i] ^ secret[i % length]);
 	return !difference;
+}
+
+bool http_brings_token(struct http_request *request)
+{
+	return request->server->token && http_brings_secret(request, request->server->token);
+}
+
+bool http_accepts_html(struct http_request *request)
+{
+	return strstr(request_header(request, MHD_HTTP_HEADER_ACCEPT) ?: "", "text/html");
 }
 
 /*
@@ -128,11 +139,11 @@ static int dispatch_request(const struct http_server *server, const struct http_
 		return http_fail(request, MHD_HTTP_METHOD_NOT_ALLOWED, "use %s", request->allow);
 	if (!route)
 		return http_fail(request, MHD_HTTP_NOT_FOUND, "no such page");
-	if (server->token_for_reading || strcmp(route->method, "GET")) {
+	if (!route->checks_access && (server->token_for_reading || strcmp(route->method, "GET"))) {
 		if (!server->token)
 			return http_fail(request, MHD_HTTP_FORBIDDEN,
 					 "this needs a token, and the server has no token_file");
-		if (!brings_token(request, server->token))
+		if (!http_brings_token(request))
 			return http_fail(request, MHD_HTTP_UNAUTHORIZED,
 					 "send the token as 'Authorization: Bearer TOKEN'");
 	}
@@ -166,7 +177,7 @@ static enum MHD_Result answer_request(void *context, struct MHD_Connection *conn
 				      const char *path, const char *method, const char *version,
 				      const char *upload, size_t *upload_size, void **state)
 {
-	struct http_request request = { .connection = connection };
+	struct http_request request = { .connection = connection, .server = context };
 	const struct http_route *route = find_route(context, &request, method, path);
 	char *data = NULL;
 	size_t size = 0;
@@ -304,6 +315,8 @@ struct http_server *http_start(const struct http_options *options, char **error)
 		return NULL;
 	}
 	server->url = xasprintf("%s://%s", server->key ? "https" : "http", listener.address);
+	server->local_url =
+		xasprintf("%s://%s", server->key ? "https" : "http", listener.local_address);
 	if (server->token && !server->key && !listener.loopback)
 		message("warning: without a certificate, the token crosses the network in the clear");
 	return server;
@@ -326,6 +339,7 @@ void http_stop(struct http_server *server)
 		MHD_stop_daemon(server->daemon);
 	config_list_free(&server->host_names);
 	free(server->url);
+	free(server->local_url);
 	free(server->token);
 	free(server->certificate);
 	free(server->key);
@@ -335,4 +349,9 @@ void http_stop(struct http_server *server)
 const char *http_url(const struct http_server *server)
 {
 	return server->url;
+}
+
+const char *http_local_url(const struct http_server *server)
+{
+	return server->local_url;
 }

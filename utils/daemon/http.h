@@ -28,6 +28,7 @@ struct http_route {
 	const char *content_type;
 	/* Writes the answer to @body, and returns its status. */
 	int (*handle)(struct http_request *request, FILE *body, void *context);
+	bool checks_access; /* the handler does, in place of the server's check of the token */
 };
 
 struct http_options {
@@ -53,8 +54,18 @@ char *http_check(const struct http_options *options);
 /* "http://127.0.0.1:9470", with the port that was really bound. */
 const char *http_url(const struct http_server *server);
 
+/* The same for a client on this machine: with a loopback address in place of "any". */
+const char *http_local_url(const struct http_server *server);
+
 /* A decoded parameter of the query string, or NULL. */
 const char *http_parameter(struct http_request *request, const char *name);
+
+/* Whether the request has "Authorization: Bearer" with the server's token, or with @secret. */
+bool http_brings_token(struct http_request *request);
+bool http_brings_secret(struct http_request *request, const char *secret);
+
+/* Whether it is a browser that asks for a page. */
+bool http_accepts_html(struct http_request *request);
 
 /* For a handler to return: answers with this plain text in place of the body. */
 int http_fail(struct http_request *request, int status, const char *format, ...) PRINTF_LIKE(3, 4);

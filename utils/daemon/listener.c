@@ -61,6 +61,11 @@ static void describe_bound_address(struct listener *listener)
 	six = bound.ss_family == AF_INET6;
 	snprintf(listener->address, sizeof(listener->address), "%s%s%s:%s", six ? "[" : "", host,
 		 six ? "]" : "", port);
+	if (!strcmp(host, "0.0.0.0") || !strcmp(host, "::"))
+		snprintf(listener->local_address, sizeof(listener->local_address), "%s:%s",
+			 six ? "[::1]" : "127.0.0.1", port);
+	else
+		memcpy(listener->local_address, listener->address, sizeof(listener->address));
 	listener->loopback = !strncmp(host, "127.", 4) || !strcmp(host, "::1");
 }
 

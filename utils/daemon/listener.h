@@ -8,7 +8,8 @@
 struct listener {
 	int fd;
 	bool loopback;
-	char address[96]; /* as bound: "127.0.0.1:9470" or "[::1]:9470" */
+	char address[96];	/* as bound: "127.0.0.1:9470" or "[::1]:9470" */
+	char local_address[96]; /* the same, with loopback in place of 0.0.0.0 or [::] */
 };
 
 /* See http_options for @address.  Returns NULL, or the cause, which the caller frees. */
