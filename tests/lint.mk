@@ -54,6 +54,11 @@ check_doc = perl $(TOOLS)/kernel-doc -none -Werror $<
 check_rst = rst2html --report=warning --exit-status=warning --syntax-highlight=none $< /dev/null
 # A path with ".." would get around the folder's SEES_ list.
 check_includes = ! grep -Hn '^\#include ["<]\.\./' $(changed)
+# Only Debian's own Node.js looks in /usr/share/nodejs unasked.
+check_js = NODE_PATH=/usr/share/nodejs eslint --format unix $(filter %.js,$^)
+# Finds a name that two of the page's modules declare.
+check_script = node --check $<
+check_python = pyflakes3 $(filter %.py,$^)
 check_ruby = ! ruby -wc $< 2>&1 | grep -vx 'Syntax OK'
 
 # $(call lints_together,CHECK,NAME,FILES,PREREQUISITES): in one run, since checkpatch
@@ -81,6 +86,9 @@ $(call lints,tidy,$(OTHER_C_FILES),.clang-tidy $(filter %.h,$(C_FILES)) | $(GENE
 $(call lints,shell,$(SHELL_FILES))
 $(call lints,doc,$(PUBLIC_HEADERS))
 $(call lints,rst,$(call sources,*.rst))
+$(call lints_together,js,,$(PAGE_MODULES),utils/page/scripts/.eslintrc.json)
+$(call lints_together,script,,$(PAGE_SCRIPT))
+$(call lints_together,python,,$(call sources,*.py))
 $(call lints,ruby,$(call sources,*.rb))
 
 run-lint: all $(OBJECTS)

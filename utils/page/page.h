@@ -1,23 +1,34 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* One HTML page that needs nothing else: charts over time, a flame graph and a table. */
+/* The web page: one HTML file that loads nothing, and the data from which it is drawn. */
 #ifndef WATTR_PAGE_H
 #define WATTR_PAGE_H
 
+#include "question.h"
 #include "report.h"
 
-struct page {
-	const struct span *sum;
-	struct report *report; /* still open, and @sum is its own; NULL leaves out the charts */
-	const struct wattr_query *grouped;  /* the filters and the keys */
-	const struct wattr_query *filtered; /* the filters alone */
-	unsigned int sort;		    /* a counter */
-	size_t top;			    /* of the table; 0 for the default */
-	const char *by;			    /* the keys, to show; "" for none */
-	const char *where;		    /* the filters, likewise */
-	int64_t refresh_ns;		    /* 0 unless a server is behind the page */
+/* One host's part of a merge. */
+struct page_source {
+	const char *host;
+	struct range range;
+	const struct range *gaps;
+	size_t nr_gaps;
 };
 
-/* A failure shows in the report's database. */
-void page_write(FILE *out, const struct page *page);
+struct page {
+	const struct question *question;
+	const struct span *sum;
+	struct report *report; /* still open, and @sum is its own; NULL leaves out the charts */
+	const struct page_source *sources;
+	size_t nr_sources;
+	bool served;	 /* wattrd is behind it, so it holds only what this question needs */
+	bool shows_text; /* of labels, such as a query's */
+};
+
+/* For both, a failure shows in the report's database. */
+void page_write_html(FILE *out, const struct page *page);
+void page_write_json(FILE *out, const struct page *page);
+
+/* A page without data, whose scripts ask wattrd for it.  @excuse is shown without scripts. */
+void page_write_empty(FILE *out, const char *excuse);
 
 #endif

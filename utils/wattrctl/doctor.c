@@ -13,6 +13,8 @@
 
 #include "alloc.h"
 #include "command.h"
+#include "database.h"
+#include "sign-in.h"
 #include "duration.h"
 #include "label.h"
 #include "meters.h"
@@ -364,6 +366,22 @@ static void check_meters(const char *sysfs)
 }
 
 /* Returns where sysfs is, or NULL after printing the help. */
+/* Only root and the group wattrd can tell, and only while wattrd runs. */
+static void check_page(const char *history_path)
+{
+	char *link = sign_in_read_link(history_path);
+
+	if (link && sign_in_link_has_key(link)) {
+		print_finding(GOOD, "page", "private; 'wattrctl page' prints the link to it");
+	} else if (link) {
+		print_finding(NOTE, "page",
+			      "wattrd shows every user's labels to whoever can connect");
+		print_remedy(
+			"set 'page = private' under [http] in /etc/wattr/wattrd.conf, and restart it");
+	}
+	free(link);
+}
+
 static const char *parse_options(int argc, char **argv)
 {
 	static const struct option options[] = { { "sysfs", required_argument, NULL, 's' },
@@ -401,6 +419,7 @@ int command_doctor(int argc, char **argv)
 		return EXIT_SUCCESS;
 	/* First, since wattr-power needs no module. */
 	check_meters(sysfs);
+	check_page(HISTORY_PATH);
 	before = check_module(&via);
 	if (!before)
 		return EXIT_FAILURE;

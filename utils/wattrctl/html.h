@@ -2,10 +2,13 @@
 #ifndef WATTRCTL_HTML_H
 #define WATTRCTL_HTML_H
 
+#include "document.h"
 #include "report.h"
 #include "view.h"
 
-/* The page for a view of @sum, which the caller frees.  @report is as in struct page. */
-char *html_make(const struct view *view, const struct span *sum, struct report *report);
+/* Both return the page, which the caller frees.  The report must still be open. */
+char *html_of_report(const struct view *view, struct report *report);
+char *html_of_merge(const struct view *view, const struct span *sum,
+		    const struct document *documents, size_t count);
 
 #endif

@@ -17,6 +17,7 @@ static const struct command {
 	{ "snapshot", command_snapshot, "show who used the CPU" },
 	{ "watch", command_watch, "print what changed, at intervals" },
 	{ "report", command_report, "show a range of time from wattrd's history" },
+	{ "page", command_page, "print the link that opens wattrd's web page" },
 	{ "merge", command_merge, "join the snapshots or reports of many hosts" },
 	{ "threads", command_threads, "list the threads that carry a tag" },
 	{ "run", command_run, "run a program under a tag" },

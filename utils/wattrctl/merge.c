@@ -110,7 +110,7 @@ static void print_merge(struct view *view, struct merge *merge)
 	char *text = NULL;
 
 	if (view->format == FORMAT_HTML) {
-		text = html_make(view, &merge->sum, NULL);
+		text = html_of_merge(view, &merge->sum, merge->documents, merge->count);
 	} else {
 		view->json_members = write_members;
 		view->context = merge;

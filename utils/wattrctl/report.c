@@ -122,7 +122,7 @@ static void print_sum(struct view *view, struct report_request request)
 
 	reporter_open(&report, view, request);
 	if (view->format == FORMAT_HTML && !report.database.error)
-		page = html_make(view, &report.sum, &report);
+		page = html_of_report(view, &report);
 	reporter_close(&report);
 
 	reporter_warn(view, &report);

@@ -160,7 +160,7 @@ int main(int argc, char **argv)
 	failed = daemon.history.cause;
 	if (failed)
 		message("stopping, and the latest intervals are not in the history");
-	http_stop(daemon.server.http);
+	server_stop(&daemon.server);
 	metrics_free(daemon.server.metrics);
 	recorder_close(daemon.recorder);
 	free(daemon.history.cause);

@@ -6,21 +6,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "duration.h"
 #include "page.h"
-#include "number.h"
 #include "prom.h"
+#include "sign-in.h"
+#include "timeline.h"
 #include "timestamp.h"
 
-/* Whatever range a visitor asks for, the daemon's memory stays bounded. */
-#define PAGE_ROWS 50000
-#define MAX_TOP 10000
 #define PAGE_WAIT_S 5
 
-struct question {
-	struct range range;
-	struct wattr_query *grouped, *filtered;
-	struct page page;
-};
+typedef void page_writer_fn(FILE *out, const struct page *page);
 
 static int get_metrics(struct http_request *request, FILE *body, void *context)
 {
@@ -29,130 +24,152 @@ static int get_metrics(struct http_request *request, FILE *body, void *context)
 }
 
 /* A form sends its empty fields too. */
-static const char *form_parameter(struct http_request *request, const char *name,
-				  const char *otherwise)
+static const char *form_parameter(void *request, const char *name)
 {
 	const char *value = http_parameter(request, name);
 
-	return value && *value ? value : otherwise;
+	return value && *value ? value : NULL;
 }
 
-static char *add_filter(struct question *question, char *filter)
+static bool has_page(const struct settings *settings)
 {
-	char *value = strchr(filter, '=');
-	unsigned int flags = value && value > filter && value[-1] == '!' ? WATTR_WHERE_NOT : 0;
-
-	if (!value)
-		return xasprintf("where takes KEY=VALUE or KEY!=VALUE, not '%s'", filter);
-	value[flags ? -1 : 0] = '\0';
-	filter += strspn(filter, " ");
-	if (span_check(wattr_query_where(question->grouped, filter, value + 1, flags)) ||
-	    span_check(wattr_query_where(question->filtered, filter, value + 1, flags)))
-		return xasprintf("where: '%s' is not a key, or takes a number", filter);
-	return NULL;
+	return settings->page != PAGE_OFF && settings->keep_history;
 }
 
-/* Commas divide the filters, and a backslash escapes, as in a tag. */
-static char *add_filters(struct question *question, const char *text)
+/* Returns 200 if the request may see the page, or else a status, with the cause in @error. */
+static int check_access(const struct server *server, struct http_request *request, char **error)
 {
-	char *filter = xstrdup(text), *error = NULL;
+	const struct settings *settings = server->settings;
 
-	while (*text && !error) {
-		size_t length = 0;
-
-		for (; *text && *text != ','; text++) {
-			text += *text == '\\' && text[1];
-			filter[length++] = *text;
-		}
-		filter[length] = '\0';
-		text += *text == ',';
-		error = add_filter(question, filter);
+	if (server->page_key && !http_brings_token(request) &&
+	    !http_brings_secret(request, server->page_key)) {
+		*error = xstrdup(
+			"this page is private; 'wattrctl page' prints a link that opens it, "
+			"or send the token as 'Authorization: Bearer TOKEN'");
+		return 401;
 	}
-	free(filter);
-	return error;
-}
-
-static char *read_question(struct http_request *request, struct question *question, int64_t now_ns)
-{
-	struct page *page = &question->page;
-	struct config_list keys = {};
-	uint64_t top;
-	char *error;
-
-	page->by = form_parameter(request, "by", "");
-	page->where = form_parameter(request, "where", "");
-	if (number_parse_u64(form_parameter(request, "top", "0"), &top) || top > MAX_TOP)
-		return xasprintf("top takes a number up to %d", MAX_TOP);
-	page->top = top;
-	config_list_add(&keys, page->by);
-	error = settings_group(question->grouped, &keys);
-	config_list_free(&keys);
-	if (!error)
-		error = add_filters(question, page->where);
-	if (error)
-		return error;
-	return range_parse(form_parameter(request, "since", NULL),
-			   form_parameter(request, "until", NULL), now_ns, &question->range);
-}
-
-static char *write_page(const struct settings *settings, struct question *question, int64_t now_ns,
-			FILE *body)
-{
-	struct page page = question->page;
-	struct report report;
-	char *error;
-
-	report_open(&report, settings->history.path, question->range, now_ns, PAGE_ROWS);
-	page.report = &report;
-	page.sum = &report.sum;
-	page.grouped = question->grouped;
-	page.filtered = question->filtered;
-	page.refresh_ns = settings->interval_ns;
-	page_write(body, &page);
-	error = report_close(&report);
-	report_free(&report);
-	malloc_trim(0);
-	return error;
-}
-
-static int make_page(struct http_request *request, FILE *body, const struct settings *settings)
-{
-	int64_t now_ns = timestamp_now(CLOCK_REALTIME);
-	struct question question = {};
-	int status = 400;
-	char *error;
-
-	span_check(wattr_query_new(&question.grouped));
-	span_check(wattr_query_new(&question.filtered));
-	error = read_question(request, &question, now_ns);
-	if (!error) {
-		status = 500;
-		error = write_page(settings, &question, now_ns, body);
+	if (!has_page(settings)) {
+		*error = xasprintf("the %s is switched off; there is only /metrics",
+				   settings->page == PAGE_OFF ? "page" : "history");
+		return 404;
 	}
-	status = error ? http_fail(request, status, "%s", error) : 200;
-	free(error);
-	wattr_query_free(question.grouped);
-	wattr_query_free(question.filtered);
-	return status;
+	return 200;
 }
 
 /* One at a time, so that visitors cannot multiply the daemon's memory. */
-static int get_page(struct http_request *request, FILE *body, void *context)
+static int write_page_in_turn(const struct server *server, const struct question *question,
+			      struct range range, int64_t now_ns, page_writer_fn *write, FILE *body,
+			      char **error)
 {
 	static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
-	const struct settings *settings = ((struct server *)context)->settings;
+	struct report report;
+	struct page page = { question, &report.sum, &report, .served = true,
+			     .shows_text = server->page_key };
 	struct timespec deadline;
-	int status;
 
-	if (!settings->serve_page || !settings->keep_history)
-		return http_fail(request, 404, "the %s is switched off; there is only /metrics",
-				 settings->serve_page ? "history" : "page");
 	clock_gettime(CLOCK_REALTIME, &deadline);
 	deadline.tv_sec += PAGE_WAIT_S;
-	if (pthread_mutex_timedlock(&turn, &deadline))
-		return http_fail(request, 503, "other pages are being made; try again");
-	status = make_page(request, body, settings);
+	if (pthread_mutex_timedlock(&turn, &deadline)) {
+		*error = xstrdup("other pages are being made; try again");
+		return 503;
+	}
+	timeline_open(&report, server->settings->history.path, range, now_ns);
+	write(body, &page);
+	*error = report_close(&report);
+	report_free(&report);
+	malloc_trim(0);
 	pthread_mutex_unlock(&turn);
+	return *error ? 500 : 200;
+}
+
+/* Returns the status.  Unless that is 200, @error has the cause. */
+static int answer_question(const struct server *server, struct http_request *request,
+			   page_writer_fn *write, FILE *body, char **error)
+{
+	int64_t now_ns = timestamp_now(CLOCK_REALTIME);
+	int status = check_access(server, request, error);
+	struct question question = {};
+	struct range range;
+
+	if (status != 200)
+		return status;
+	*error = question_parse(&question, form_parameter, request);
+	if (!*error)
+		*error = range_parse(form_parameter(request, "since"),
+				     form_parameter(request, "until"), now_ns, &range);
+	if (*error)
+		status = 400;
+	else
+		status = write_page_in_turn(server, &question, range, now_ns, write, body, error);
+	question_free(&question);
+	return status;
+}
+
+/* Frees @error. */
+static int finish_request(struct http_request *request, int status, char *error)
+{
+	if (error)
+		http_fail(request, status, "%s", error);
+	free(error);
+	return status;
+}
+
+/* After a failure, a browser still gets the page, in which to sign in or mend the mistake. */
+static int get_page(struct http_request *request, FILE *body, void *context)
+{
+	const struct server *server = context;
+	char *error = NULL;
+	int status = answer_question(server, request, page_write_html, body, &error);
+
+	if (!error || !has_page(server->settings) || !http_accepts_html(request))
+		return finish_request(request, status, error);
+	rewind(body);
+	page_write_empty(body, error);
+	free(error);
+	return status;
+}
+
+static int get_page_data(struct http_request *request, FILE *body, void *context)
+{
+	char *error = NULL;
+	int status = answer_question(context, request, page_write_json, body, &error);
+
+	return finish_request(request, status, error);
+}
+
+/* Cheap enough for every open page to ask every few seconds. */
+static int get_page_status(struct http_request *request, FILE *body, void *context)
+{
+	const struct server *server = context;
+	struct json_writer json = { body, JSON_COMPACT };
+	char *error = NULL;
+	int status = check_access(server, request, &error);
+	int64_t latest_ns;
+
+	if (error)
+		return finish_request(request, status, error);
+	error = timeline_latest(server->settings->history.path, &latest_ns);
+	json_begin_object(&json, NULL);
+	json_put_i64(&json, "now", timestamp_now(CLOCK_REALTIME) / NS_PER_MS);
+	json_put_i64(&json, "latest", latest_ns / NS_PER_MS);
+	json_put_i64(&json, "interval_ms", server->settings->interval_ns / NS_PER_MS);
+	json_end_object(&json);
+	return finish_request(request, error ? 500 : 200, error);
+}
+
+/* A browser keeps this in place of the token, which also opens /metrics and outlasts wattrd. */
+static int get_page_key(struct http_request *request, FILE *body, void *context)
+{
+	const struct server *server = context;
+	struct json_writer json = { body, JSON_COMPACT };
+	char *error = NULL;
+	int status = check_access(server, request, &error);
+
+	if (error)
+		return finish_request(request, status, error);
+	json_begin_object(&json, NULL);
+	json_put_text(&json, "key", server->page_key ?: "");
+	json_end_object(&json);
 	return status;
 }
 
@@ -160,7 +177,10 @@ static struct http_options options_of(const struct settings *settings)
 {
 	static const struct http_route routes[] = {
 		{ "GET", "/metrics", PROM_CONTENT_TYPE, get_metrics },
-		{ "GET", "/", HTTP_HTML, get_page },
+		{ "GET", "/", HTTP_HTML, get_page, .checks_access = true },
+		{ "GET", "/page/data", HTTP_JSON, get_page_data, .checks_access = true },
+		{ "GET", "/page/status", HTTP_JSON, get_page_status, .checks_access = true },
+		{ "GET", "/page/key", HTTP_JSON, get_page_key, .checks_access = true },
 		{},
 	};
 
@@ -185,14 +205,42 @@ void server_check(const struct settings *settings)
 		die("%s", error);
 }
 
+static void publish_page(const struct server *server)
+{
+	char *error = sign_in_publish(server->settings->history.path, http_local_url(server->http),
+				      server->page_key);
+
+	if (error)
+		message("%s; 'wattrctl page' will not work", error);
+	free(error);
+	if (!server->page_key)
+		message("warning: the page shows every user's labels to whoever can connect; "
+			"set 'page = private' under [http] in " SETTINGS_PATH);
+}
+
 void server_start(struct server *server)
 {
-	struct http_options options = options_of(server->settings);
+	const struct settings *settings = server->settings;
+	struct http_options options = options_of(settings);
 	char *error;
 
+	if (settings->page == PAGE_PRIVATE || settings->token_file)
+		server->page_key = sign_in_make_key();
 	options.context = server;
 	server->http = http_start(&options, &error);
 	if (!server->http)
 		die("%s", error);
+	if (has_page(settings))
+		publish_page(server);
+	else
+		sign_in_withdraw(settings->history.path);
 	message("listening on %s", http_url(server->http));
+}
+
+void server_stop(struct server *server)
+{
+	if (server->http)
+		sign_in_withdraw(server->settings->history.path);
+	http_stop(server->http);
+	free(server->page_key);
 }

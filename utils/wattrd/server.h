@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The routes: /metrics, and the live page at /. */
+/* The routes: /metrics, and the live page at /, whose scripts use /page/. */
 #ifndef WATTRD_SERVER_H
 #define WATTRD_SERVER_H
 
@@ -9,11 +9,15 @@
 struct server {
 	const struct settings *settings;
 	struct metrics *metrics;
-	struct http_server *http; /* for http_stop() */
+	struct http_server *http;
+	char *page_key; /* NULL while the page is open to all */
 };
 
 /* A failure ends the program. */
 void server_start(struct server *server);
+
+/* Also for a server that was never started. */
+void server_stop(struct server *server);
 
 /* Ends the program if the token, the certificate or the key would not do. */
 void server_check(const struct settings *settings);

@@ -60,6 +60,25 @@ static char *parse_zone(const char *value, void *field)
 	return NULL;
 }
 
+static char *parse_page(const char *value, void *field)
+{
+	static const struct config_key as_bool[] = { { "page", CONFIG_BOOL }, {} };
+	enum page_access *page = field;
+	bool is_on = false;
+	char *error;
+
+	if (config_same_name(value, "private")) {
+		*page = PAGE_PRIVATE;
+		return NULL;
+	}
+	error = config_set(as_bool, "page", value, &is_on);
+	*page = is_on ? PAGE_OPEN : PAGE_OFF;
+	if (!error)
+		return NULL;
+	free(error);
+	return xasprintf("'%s' is not one of private, yes, no", value);
+}
+
 static const struct config_key daemon_keys[] = {
 	/* RAPL's counters can wrap in ten minutes. */
 	{ "interval", CONFIG_DURATION, AT(interval_ns), 10 * NS_PER_MS, 5 * NS_PER_MINUTE },
@@ -92,7 +111,7 @@ static const struct config_key http_keys[] = {
 	{ "listen", CONFIG_ADDRESS, AT(listen) },
 	{ "host_names", CONFIG_LIST, AT(host_names) },
 	{ "max_connections", CONFIG_UINT, AT(max_connections), 1, 900 },
-	{ "page", CONFIG_BOOL, AT(serve_page) },
+	{ "page", CONFIG_CUSTOM, AT(page), .parse = parse_page },
 	{ "certificate_file", CONFIG_STRING, AT(certificate_file) },
 	{ "key_file", CONFIG_STRING, AT(key_file) },
 	{ "token_file", CONFIG_STRING, AT(token_file) },
@@ -172,7 +191,7 @@ static void set_defaults(struct settings *settings)
 		.keep_history = true,
 		.history = RECORDER_DEFAULTS,
 		.serve = true,
-		.serve_page = true,
+		.page = PAGE_OPEN,
 		.listen = xstrdup(DEFAULT_LISTEN),
 		.max_connections = 64,
 		.max_series = 1000,

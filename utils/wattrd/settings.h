@@ -10,6 +10,12 @@
 
 #define SETTINGS_PATH "/etc/wattr/wattrd.conf"
 
+enum page_access {
+	PAGE_OFF,
+	PAGE_OPEN,
+	PAGE_PRIVATE,
+};
+
 struct settings {
 	bool only_check;
 
@@ -21,7 +27,8 @@ struct settings {
 	struct config_list totals_by; /* holds the keys of @history.limits */
 	char *zone;		      /* NULL for the host's */
 
-	bool serve, serve_page;
+	bool serve;
+	enum page_access page;
 	char *listen, *certificate_file, *key_file, *token_file;
 	struct config_list host_names;
 	uint64_t max_connections;

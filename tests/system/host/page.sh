@@ -1,103 +1,119 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
-# The page, in headless Chromium.
+# The page's routes, and who gets in.  page-browser.sh tests what a browser makes of them.
 . "$(dirname "$0")/../tap.sh"
 . "$(dirname "$0")/../wattrd.sh"
 WATTRD=wattrd-scripted
+ROUTES=(/ /page/data /page/status /page/key)
 
-# browse URL [OPTION...]: the document after its scripts.  Only loopback can be reached.
-browse() {
-	HOME=$PWD TZ=UTC chromium --headless --no-sandbox --disable-gpu --disable-dev-shm-usage \
-		--disable-background-networking --no-proxy-server --user-data-dir=profile \
-		--host-resolver-rules='MAP * ~NOTFOUND, EXCLUDE 127.0.0.1' --window-size=1200,900 \
-		--enable-logging=stderr "${@:2}" --dump-dom "$1" 2>browser.log
-	! grep CONSOLE browser.log >&2
+# statuses [OPTION...]: of each of the page's routes, and then of /metrics.
+statuses() {
+	local route
+
+	for route in "${ROUTES[@]}" /metrics; do status "$route" "$@" && echo; done | xargs
 }
 
-# probe FILE <SCRIPT: runs it in the page, and prints what it passes to say().
-probe() {
-	{
-		cat "$1"
-		cat <<-'EOF'
-			<pre id="said"></pre><script>
-			const all = selector => [...document.querySelectorAll(selector)];
-			const say = (...words) => byId('said').append(`said ${words.join('|')}\n`);
-			const column = n => all(`#table td:nth-child(${n})`).map(cell => cell.textContent);
-		EOF
-		cat
-		echo '</script>'
-	} >probe.html
-	browse "file://$PWD/probe.html" | sed -n 's/^\(<pre id="said">\)\?said //p'
+page_key() {
+	wattrctl page --history history.db | sed 's/.*#key=//'
 }
 
-# Tenants t1 to t4 use 1 to 4 microseconds a second from 03:00 to 03:10, and 03:15 to 03:20.
-test_a_report_draws_stacks_gaps_a_flame_graph_and_a_sortable_table() {
-	history-fill history.db 1000 plain 4 1798167600 10 60 1798168500 10 30
-	wattrctl report --history history.db --since all --by tenant --where tenant!=t0 --format html >page.html
-	expect_eq "$(sed -nE '/(src|href)="[^d]|@import|url\([^#]/p' page.html)" ''
-	probe page.html >said <<-'EOF'
-		const share = (selector, side, whole) =>
-		  all(selector).map(shape => Math.round(shape.getBBox()[side] / whole));
-		const unit = all('#chart-cpu .layer')[3].getBBox();
-		const frame = name => all('.frame').find(button => button.textContent === name);
-		const width = name => Math.round(100 * frame(name).offsetWidth / frame('all').offsetWidth);
-
-		say(byId('range').textContent);
-		say(...all('#legend li').map(item => item.textContent));
-		say(...share('#chart-cpu .layer', 'height', unit.height), all('#chart-wait .layer').length);
-		say(...share('#chart-cpu .gap', 'width', unit.width / 20), all('.layer')[0].isPointInFill(
-		  { x: unit.x + unit.width * 0.6, y: all('.layer')[0].getBBox().y + 2 }));
-		byId('chart-cpu').dispatchEvent(new PointerEvent('pointermove',
-		  { clientX: byId('chart-cpu').getBoundingClientRect().left + unit.x + 1 }));
-		say(byId('tip').firstChild.textContent, byId('tip').querySelector('tr:last-child').lastChild.textContent);
-		say(width('tenant=t4'), width('query=q1'));
-		frame('tenant=t1').click();
-		say(width('query=q1'), !frame('tenant=t4'));
-		say(...column(1), ...column(2));
-		byId('sort-cpu_ns').click();
-		say(...column(3));
-		byId('search').value = 'T2';
-		byId('search').dispatchEvent(new Event('input'));
-		say(...column(1));
-	EOF
-	expect_eq "$(cat said)" '2026-12-25 03:00:00 to 2026-12-25 03:20:00 (UTC) · by tenant · where tenant!=t0
-tenant=t4|tenant=t3|tenant=t2|tenant=t1
-4|3|2|1|4
-5|false
-2026-12-25 03:00:00 to 03:00:10|0.0000100
-40|10
-100|true
-tenant=t4|tenant=t3|tenant=t2|tenant=t1|3.60 ms|2.70 ms|1.80 ms|900 µs
-10.0 %|20.0 %|30.0 %|40.0 %
-tenant=t2'
+# data QUERY FILTER: jq's answer about the whole history.
+data() {
+	get "/page/data?since=all&$1" | jq -rc "$2"
 }
 
-test_labels_stay_text_in_the_page_of_a_merge() {
-	load_module 1
-	INTERVAL=5m start --host '<i>'
-	module 'row 0 q=</script><b>x</b><!--\x1b"\xff&amp; 5 0'
-	stop
-	report . | wattrctl merge - --by host,q --format html >page.html
-	expect_eq "$(probe page.html <<<'say(all("body b, body i").length, encodeURI(column(2)), encodeURI(column(1)))')" \
-		'0|%3Ci%3E|q=%3C/script%3E%3Cb%3Ex%3C/b%3E%3C!--%5Cx1b%22%5Cxff&amp;amp;'
-}
+test_a_private_page_needs_the_key_of_this_run_and_metrics_do_not() {
+	local key
 
-test_the_live_page_refreshes_itself_and_marks_energy() {
-	local first
-
-	make_meter 200000000
-	printf '[energy]\nsysfs = sys\nmin_interval = 0\n' >wattrd.conf
-	load_module 1 'row 0 tenant=acme,query=q1 0 50' 'row 0 tenant=a\,b 0 20'
-	INTERVAL=10ms start
+	printf '[http]\npage = private\n' >wattrd.conf
+	load_module 1 'row 0 tenant=acme 0 50'
+	start
 	settle
-	browse "$url/?by=tenant&where=tenant!%3Da%5C,b&until=" --virtual-time-budget=30000 >dom
-	expect_has "$(cat dom)" '<td class="text label">tenant=acme</td>'
-	expect_has "$(cat dom)" 'watts, measured</small>'
-	expect_has "$(cat dom)" '<small id="row-count">1</small>'
-	# The data that came with the page stays in it, while the note is drawn from the latest.
-	first=$(grep -o '"Energy, measured: [^"]*' dom | cut -c2-)
-	expect_has "$(cat dom)" '<li>Energy, measured: '
-	[[ $(cat dom) != *"<li>$first"* ]] || fail "the page still shows '$first'"
+	key=$(page_key)
+	expect_eq "$(wattrctl page --history history.db)" "$url/#key=$key"
+	expect_eq "${#key} $(stat -c %a history.db.page)" '32 640'
+	expect_eq "$(statuses)" '401 401 401 401 200'
+	expect_eq "$(statuses -H "Authorization: Bearer ${key%?}")" '401 401 401 401 200'
+	expect_eq "$(statuses -H "Authorization: Bearer $key")" '200 200 200 200 200'
+	expect_has "$(get / -H "Authorization: Bearer $key")" tenant=acme
+	expect_eq "$(get / -H 'Accept: text/html' | grep -c 'tenant=acme"' || true)" 0
+	expect_eq "$(grep -c -e "$key" -e 'page shows' log || true)" 0
+	stop
+	expect_error 1 'no wattrd serves a page' wattrctl page --history history.db
+	start
+	expect_eq "$(status / -H "Authorization: Bearer $key")" 401
+}
+
+test_the_token_gives_the_key_but_the_key_opens_no_metrics() {
+	echo sesame >token
+	printf '[http]\ntoken_file = token\n' >wattrd.conf
+	start
+	expect_eq "$(statuses)" '401 401 401 401 401'
+	expect_eq "$(statuses -H 'Authorization: Bearer sesame')" '200 200 200 200 200'
+	expect_eq "$(get /page/key -H 'Authorization: Bearer sesame' | jq -r .key)" "$(page_key)"
+	expect_eq "$(statuses -H "Authorization: Bearer $(page_key)")" '200 200 200 200 401'
+}
+
+test_without_the_setting_the_page_is_open_and_the_log_warns() {
+	start
+	expect_eq "$(statuses)" '200 200 200 200 200'
+	expect_has "$(cat log)" "warning: the page shows every user's labels"
+	expect_eq "$(wattrctl page --history history.db)" "$url/"
+	printf '[http]\npage = privat\n' >wattrd.conf
+	expect_error 1 "'privat' is not one of private, yes, no" wattrd --check --config wattrd.conf
+}
+
+test_an_open_page_neither_shows_nor_searches_query_text() {
+	local query
+
+	incident-fill history.db 1768446000 10 36 4
+	start
+	for query in by=query 'by=query&find=UPDATE' 'by=tenant&find=UPDATE' where=tenant=globex; do
+		expect_eq "$(get "/?since=all&$query" | grep -c 'stock SET' || true)" 0
+	done
+	expect_eq "$(data 'by=query&find=UPDATE' .nr_matches) $(data 'find=UPDATE' .found)" '0 []'
+	stop
+	printf '[http]\npage = private\n' >wattrd.conf
+	start
+	expect_eq "$(get '/page/data?since=all&by=query&find=UPDATE' -H "Authorization: Bearer $(page_key)" |
+		jq -c '[.nr_matches, (.rows[0].text | startswith("UPDATE stock SET"))]')" '[10,true]'
+}
+
+# Tag N is tenant=t(N % 10),query=qN, and uses N microseconds a second.
+test_parameters_pick_group_sort_and_search_all_rows() {
+	history-fill history.db 2000 plain 1200 1768446000 10 2
+	start
+	expect_eq "$(data 'by=tenant&where=tenant!%3Dt0,tenant!%3Dt9&top=2&until=' '[.rows[].name, .nr_groups]')" \
+		'["tenant=t8","tenant=t7",8]'
+	expect_eq "$(data 'by=query&top=1' '[.rows[0].values[0], .rest.values[0]]')" \
+		"[$((1200 * 20000)),$((1199 * 600 * 20000))]"
+	expect_eq "$(data 'by=query&sort=cpu&order=ascending&top=1' '.rows[].name')" query=q1
+	expect_eq "$(data 'by=query&find=Q12&sort=name&order=ascending&top=2' '[.rows[].name, .nr_matches]')" \
+		'["query=q12","query=q120",12]'
+	expect_eq "$(data 'where=tenant=t3' .by) $(data 'where=query=q3' .by)" 'query tag'
+}
+
+test_each_layer_of_a_chart_adds_up_to_its_row_of_the_table() {
+	local query
+
+	incident-fill history.db 1768446000 10 6 40 100
+	start
+	for query in by={unit,tenant,query,tag,uid,command} 'by=unit,query&where=tenant!=acme' show=blocked; do
+		# shellcheck disable=SC2016
+		expect_eq "$query $(data "$query&top=1000" '.rows as $rows | .loads[.show] as $load |
+			(.show as $key | .counters | map(.key) | index($key)) as $column |
+			[$load.groups | to_entries[] | .key as $layer | .value.name as $name |
+				([$load.stacks[][$layer]] | add) * 1e10 / ($rows[] | select(.name == $name).values[$column]) |
+				. * 1000 | round] | unique')" "$query [1000]"
+	done
+}
+
+test_a_group_that_lost_time_to_an_other_row_is_marked() {
+	incident-fill history.db 1768446000 10 6 40 100
+	start
+	expect_eq "$(data by=tenant '[.rows[] | select(.partial)] | length')" 0
+	expect_eq "$(data 'where=tenant=soylent&by=query' '.rows[] | select(.name == "query=10000040").partial')" true
+	expect_has "$(data 'where=tenant=soylent&by=query' '.hints[].text')" query
 }
 
 test_a_bad_question_gets_an_answer_and_the_daemon_lives() {
@@ -105,16 +121,31 @@ test_a_bad_question_gets_an_answer_and_the_daemon_lives() {
 
 	start
 	while read -r query part; do
-		expect_has "$(curl -s --noproxy '*' -w '%{http_code}' "$url/?$query" | tr '\n' ' ')" "$part"
+		expect_has "$(get "/?$query" -w '%{http_code}' | tr '\n' ' ')" "$part"
 	done <<-'EOF'
-		since=lunch '2026-12-25 03:10' 400
+		since=lunch 'lunch' is not a time
 		by=Tenant in lower case 400
 		where=tenant not 'tenant' 400
 		where=uid%3Dbob takes a number 400
 		top=-1 up to 10000 400
+		show=calls not 'calls' 400
+		sort=size not 'size' 400
+		order=up not 'up' 400
 		since=all The history is still empty
 	EOF
+	expect_has "$(get '/?by=<b>' -H 'Accept: text/html' -w '%{http_code}')" "'&lt;b>' is not a key"
 	stop
+}
+
+test_a_file_refers_to_nothing_else_and_labels_cannot_end_its_script() {
+	load_module 1
+	INTERVAL=5m start
+	module 'row 0 q=</script><b>x</b><!-- 5 0'
+	stop
+	wattrctl report --history history.db --format html >page.html 2>remarks
+	expect_eq "$(sed -nE '/(src|href)="[^d]|@import|url\([^#]/p' page.html)" ''
+	expect_eq "$(grep -c '</script>' page.html)" 2
+	expect_has "$(cat page.html)" 'q=&lt;/script>&lt;b>x'
 }
 
 tap_main "$@"

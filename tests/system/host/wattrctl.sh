@@ -116,7 +116,7 @@ test_a_column_that_cannot_sort_is_not_offered_as_its_own_remedy() {
 test_another_host_s_uid_is_not_given_a_local_name() {
 	jq '.rows[].uid = 0' "$SAMPLE" >root.json
 	expect_eq "$(csv merge root.json --by uid -o owner)" 0
-	expect_has "$(wattrctl merge root.json --by uid --format html)" '"owner":"0"'
+	expect_has "$(wattrctl merge root.json --by uid --format html)" '"name":"uid=0"'
 }
 
 test_a_tag_s_number_is_the_hash_of_its_labels() {

@@ -1,0 +1,322 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The page over histories that are known by construction: see incident-fill.c."""
+import contextlib
+import signal
+import time
+from pathlib import Path
+from subprocess import DEVNULL
+
+from browser import Keys, expect, expect_match, run, run_tests, wait_for, wattrd
+
+# 03:00 in UTC, and 04:00 in Berlin.
+START = 1768446000
+HOUR = "since=2026-01-15T03:00:00Z&until=2026-01-15T04:00:00Z"
+# The last 20 minutes have no incident but the smallest tenant's.
+STEP_ONLY = "since=2026-01-15T03:40:00Z&until=2026-01-15T04:00:00Z"
+UPDATE = "UPDATE stock SET quantity = quantity - $1 WHERE item = $2"
+TENANTS = ["acme", "globex", "initech", "umbrella", "hooli", "stark", "wayne", "wonka", "Tyrell, Inc"]
+
+
+@contextlib.contextmanager
+def incident(browser):
+    """Its page is private, so that it shows texts."""
+    run("incident-fill", "incident.db", START, 20, 180, 40)
+    with wattrd("incident.db", "[http]\npage = private\n", interval="1m") as daemon:
+        browser.open(run("wattrctl", "page", "--history", "incident.db").strip())
+        yield daemon.url
+
+
+@contextlib.contextmanager
+def live_daemon(name, *rows, **options):
+    """Its module is loaded while it runs, which the incident's daemon must not see."""
+    Path(name).mkdir()
+    with contextlib.chdir(name):
+        lines = [f"load 1 {time.time_ns()}", *rows, ""]
+        Path("module").write_bytes("\n".join(lines).encode(errors="surrogateescape"))
+        with wattrd("history.db", **options) as daemon:
+            wait_for(lambda: report("history.db", "csv").count("\n") > 1, "an interval")
+            yield daemon
+
+
+def report(history, form, *options):
+    return run("wattrctl", "report", "--history", history, "--since", "all", "--format", form,
+               *options, stderr=DEVNULL)
+
+
+def open_file(browser, text):
+    Path("page.html").write_text(text)
+    browser.open("page.html")
+
+
+def test_it_opens_on_the_tenant_that_tripled(browser, url):
+    browser.open(f"{url}/?{STEP_ONLY}")
+    expect(browser.text("#keys [aria-current]"), "tenant")
+    expect(browser.text("#changes li"), "tenant=soylent rose from 0.100 to 0.300 CPUs at 04:50")
+    assert "tenant=soylent" in browser.texts("#legend a")
+    assert browser.box("#table tbody tr:nth-child(3)")["bottom"] <= 800
+    expect(browser.script("return document.documentElement.scrollWidth <= innerWidth"), True)
+
+    browser.click("#changes a")
+    expect(browser.texts("#trail a"), ["Everything", "tenant=soylent"])
+    expect(browser.groups()[0], "query=10000040")
+    expect_match(browser.column("CPU/call")[0], r"^10\.0\d ms$")
+    expect_match(browser.text("#changes li"), "^query=10000040 rose")
+
+
+def test_a_small_group_that_changed_gets_a_colour_and_colours_stay(browser, url):
+    colours = "return Object.fromEntries([...document.querySelectorAll('#load .layer')]" \
+              ".map(layer => [layer.dataset.group, layer.getAttribute('fill')]))"
+    browser.open(f"{url}/?{STEP_ONLY}&by=query")
+    before = browser.script(colours)
+    expect(len(set(before.values())), 11)
+    assert "query=10000040" in before
+    browser.click("#moves", "−")
+    after = browser.script(colours)
+    shared = before.keys() & after.keys()
+    assert len(shared) > 8
+    expect({name: after[name] for name in shared}, {name: before[name] for name in shared})
+
+
+def test_a_drag_and_clicks_lead_from_a_lock_convoy_to_its_holder(browser, url):
+    browser.open(f"{url}/?{HOUR}")
+    expect(browser.texts("#changes li")[0],
+           "tenant=globex rose from 0 to 6.00 threads blocked, 04:30 to 04:40")
+    browser.click("#measures", "Blocked")
+    browser.point(browser.spot(0.503), browser.spot(0.6), browser.spot(0.664), press=True)
+    expect((browser.value("#since"), browser.value("#until")), ("2026-01-15 04:30:00", "2026-01-15 04:40:00"))
+    browser.point(browser.spot(0.5, up=0.3), press=True)
+    expect(browser.texts("#trail a"), ["Everything", "tenant=globex"])
+    # Six threads for ten minutes, and four idle connections apart.
+    expect(browser.texts("#why tr")[:2], ["Blocked60.00 min92.0 %", "woken by tenant=initech60.00 min92.0 %"])
+    expect(browser.texts("#why tr")[-1], "Idle, waiting for a client40.00 min")
+    expect(browser.texts("#tree a"), ["all", "unit=postgresql.service", "tenant=globex", UPDATE])
+
+    browser.back()
+    expect((browser.texts("#trail a"), browser.value("#where")), (["Everything"], ""))
+    browser.back()
+    expect((browser.value("#since"), browser.value("#until")), ("2026-01-15 04:00:00", "2026-01-15 05:00:00"))
+
+
+def test_an_untagged_batch_job_is_named_as_the_culprit(browser, url):
+    browser.open(f"{url}/?{HOUR}&where=tenant=acme")
+    expect(browser.text("#why .culprit th"), "behind unit=backup.service, command=gzip")
+    browser.click("#why .culprit a")
+    expect(browser.column("CPU"), ["10.00 min"])
+    browser.click("#trail", "Everything")
+    browser.click("#keys", "unit")
+    expect(browser.groups(), ["unit=postgresql.service", "unit=backup.service", "unit=nginx.service"])
+    browser.click("#keys", "tenant")
+    browser.click("#table", "(no tenant), untagged")
+    expect(browser.groups(), ["unit=backup.service", "unit=nginx.service"])
+
+
+def test_the_address_of_a_view_shows_the_same_in_a_new_window(browser, url):
+    browser.open(f"{url}/?since=all")
+    browser.click("#tree", "tenant=acme")
+    browser.click("#table thead", "Group")
+    browser.search("100001")
+    expect(browser.groups(), [f"query={number}" for number in range(1000010, 1000020)])
+    address, table = browser.driver.current_url, browser.text("#table")
+    expect_match(address, r"\?since=2026-01-15T03:00:00Z&until=\d{4}-")
+    browser.open(address)
+    expect((browser.text("#table"), browser.value("#find")), (table, "100001"))
+    expect_match(browser.text("#freshness"), "^Past range")
+
+
+def test_a_typed_time_is_in_the_zone_of_the_chart(browser, url):
+    browser.open(f"{url}/?{HOUR}")
+    expect(browser.texts("#load .time")[0], "04:0015 Jan")
+    browser.type("#until", "04:20")
+    browser.type("#since", "04:10", Keys.ENTER)
+    expect_match(browser.driver.current_url, "since=2026-01-15T03:10:00Z&until=2026-01-15T03:20:00Z")
+    browser.open(f"{url}/?since=2026-01-15 04:10&until=04:20")
+    expect_match(browser.driver.current_url, "since=2026-01-15T03:10:00Z&until=2026-01-15T03:20:00Z")
+
+
+def test_a_mistake_gets_a_message_and_the_page_stays(browser, url):
+    browser.open(f"{url}/?{HOUR}")
+    browser.type("#since", "25.12.2025 03:00", Keys.ENTER)
+    expect_match(browser.text("#error"), "is not a time such as")
+    browser.type("#where", "tenant", Keys.ENTER)
+    expect_match(browser.text("#error"), "KEY=VALUE")
+    expect(browser.groups()[0], "tenant=acme")
+    browser.type("#where", "tenat=acem", Keys.ENTER)
+    expect(browser.text("#hints, #error"), "No label in this range has the key 'tenat'. Did you mean tenant?")
+    browser.click("#hints a")
+    browser.click("#hints", "acme")
+    expect(browser.groups()[0], "query=1000001")
+
+    browser.open(f"{url}/?since=lunch")
+    expect_match(browser.text("#error"), "'lunch' is not a time")
+    browser.click("#ranges", "all")
+    expect((browser.groups()[0], browser.text("#error")), ("tenant=acme", ""))
+
+
+def test_find_searches_every_group_and_other_keys_and_commas(browser, url):
+    browser.open(f"{url}/?{HOUR}&by=query")
+    assert "query=9000040" not in browser.groups()
+    browser.search("9000040")
+    expect((browser.groups(), browser.texts("#legend a")), (["query=9000040"], ["query=9000040"]))
+    expect(browser.text("#row-count"), "1 of 401 groups")
+    browser.search("from orders")
+    expect((browser.text("#row-count"), browser.texts("#table code")[0]),
+           ("10 of 401 groups", "SELECT * FROM orders WHERE customer = $1 AND total < $2"))
+    browser.search("tyrell, i")
+    browser.click("#found", "tenant=Tyrell, Inc")
+    expect(browser.groups()[0], "query=9000001")
+    browser.type("#where", "tenant=Tyrell, Inc,query=9000002", Keys.ENTER)
+    expect(browser.texts("#trail a"), ["Everything", "tenant=Tyrell, Inc", "query=9000002"])
+    expect(browser.text("#row-count"), "1 group")
+
+
+def test_a_column_has_one_unit(browser, url):
+    browser.open(f"{url}/?{HOUR}&where=tenant!=soylent,command=")
+    expect(browser.groups(), [f"tenant={name}" for name in TENANTS])
+    expect(browser.column("CPU"), [f"{60 / number:.2f} min" for number in range(1, 10)])
+
+
+def test_the_keyboard_reads_zooms_and_goes_into_a_group(browser, url):
+    browser.open(f"{url}/?{HOUR}&by=unit")
+    browser.script("document.querySelector('#measures a:last-child').focus()")
+    browser.press(Keys.TAB)
+    browser.press(Keys.HOME, Keys.RIGHT)
+    expect_match(browser.text("#tip"), "^2026-01-15 04:00:20 to 04:00:40.*nginx.service0.0500")
+    browser.press(Keys.RIGHT, Keys.RIGHT, holding=Keys.SHIFT)
+    browser.press(Keys.ENTER)
+    expect(browser.value("#until"), "2026-01-15 04:01:20")
+    browser.press(Keys.TAB, Keys.ENTER)
+    expect(browser.texts("#trail a")[-1], "unit=postgresql.service")
+    browser.press("/")
+    expect(browser.driver.switch_to.active_element.get_attribute("id"), "find")
+
+
+def test_text_stands_out_in_light_and_dark(browser, url):
+    def luminance(colour):
+        parts = [int(part) / 255 for part in colour.strip("rgb()").split(",")]
+        return sum(weight * ((part + 0.055) / 1.055) ** 2.4 for weight, part in zip((.2126, .7152, .0722), parts))
+
+    style = "return getComputedStyle(document.querySelector(arguments[0]))[arguments[1]]"
+    browser.open(f"{url}/?{HOUR}")
+    for scheme in "light", "dark":
+        browser.set_scheme(scheme)
+        card = luminance(browser.script(style, "#charts", "backgroundColor"))
+        expect(card < 0.1, scheme == "dark")
+        for selector in "#table td", "#table tbody a", "#totals", ".rise":
+            low, high = sorted([card, luminance(browser.script(style, selector, "color"))])
+            assert (high + 0.05) / (low + 0.05) >= 4.5, f"{selector} in {scheme}"
+
+
+def test_a_refresh_keeps_tooltip_focus_and_selection_and_a_hang_is_told(browser, _):
+    def wait_for_refresh():
+        before = browser.column("CPU")
+        wait_for(lambda: browser.column("CPU") != before, "a refresh")
+
+    with live_daemon("live", "row 0 tenant=acme 0 50", "row 0 tenant=bolt 0 20") as daemon:
+        browser.open(f"{daemon.url}/?since=1m")
+        browser.script("document.querySelector('#table tbody a').focus()")
+        browser.point(browser.spot(0.5))
+        wait_for_refresh()
+        expect_match(browser.text("#tip"), r"tenant=acme0\.500")
+        expect(browser.driver.switch_to.active_element.text, "tenant=acme")
+
+        browser.script("getSelection().selectAllChildren(document.querySelector('#table tbody'))")
+        selected = browser.script("return String(getSelection())")
+        wait_for(lambda: "Paused" in browser.text("#freshness"), "the pause")
+        expect(browser.script("return String(getSelection())"), selected)
+        browser.script("getSelection().removeAllRanges()")
+
+        browser.set_screen(1280, 400)
+        browser.click("#ranges", "7d")
+        browser.script("scrollTo(0, 1000)")
+        daemon.send_signal(signal.SIGSTOP)
+        try:
+            wait_for(lambda: "wattrd does not answer" in browser.text("#stale"), "the notice")
+        finally:
+            daemon.send_signal(signal.SIGCONT)
+        expect((browser.box("#stale")["top"], browser.text("#freshness")), (0, "Not live"))
+        wait_for(lambda: not browser.text("#stale"), "the notice to go")
+
+
+def test_a_daemon_that_records_nothing_is_told(browser, url):
+    browser.open(f"{url}/?since=all")
+    wait_for(lambda: "answers, but records nothing" in browser.text("#stale"), "the notice")
+
+
+def test_a_private_page_opens_by_its_link_or_the_token(browser, _):
+    token = Path("token").resolve()
+    token.write_text("sesame\n")
+    with live_daemon("private", "row 0 tenant=a\x1b\udcff<b>\\,c 0 50", "row 0 tenant=bolt 0 20",
+                     settings=f"[http]\npage = private\ntoken_file = {token}\n") as daemon:
+        browser.open(f"{daemon.url}/?sort=name&order=descending")
+        assert "tenant=bolt" not in browser.driver.page_source
+        browser.type("#secret", "barley", Keys.ENTER)
+        wait_for(lambda: browser.text("#sign-in-error"), "a refusal")
+        browser.type("#secret", "sesame", Keys.ENTER)
+        expect(wait_for(browser.groups)[0], "tenant=bolt")
+        assert "sesame" not in browser.script("return JSON.stringify(localStorage)")
+
+        browser.script("localStorage.clear()")
+        browser.open(run("wattrctl", "page", "--history", "history.db").strip())
+        assert "key" not in browser.driver.current_url
+        browser.click("#table tbody a")
+        expect((browser.groups(), browser.texts("#table b")), (["tenant=a\\x1b\\xff<b>,c"], []))
+
+
+def test_a_file_works_on_a_phone_and_without_scripts(browser, _):
+    browser.set_screen(390, 800, phone=True)
+    open_file(browser, report("incident.db", "html"))
+    expect(browser.script("return performance.getEntriesByType('resource').length"), 0)
+    expect_match(browser.texts("#load .time")[0], "15 Jan$")
+    assert browser.box("#table tbody td:nth-child(4)")["right"] <= 390
+    expect(browser.script("return document.documentElement.scrollWidth"), 390)
+    browser.tap(browser.spot(0.25))
+    expect_match(wait_for(lambda: browser.text("#tip")), r"untagged1\.05")
+
+    browser.reset()
+    browser.click("#measures", "Blocked")
+    expect(browser.groups()[0], "tenant=globex")
+    browser.click("#table", "tenant=hooli")
+    expect(browser.text("#row-count"), "40 groups")
+    browser.back()
+    browser.search("9000040")
+    expect(browser.texts("#found a"), ["query=9000040"])
+
+    browser.emulate("setScriptExecutionDisabled", value=True)
+    browser.driver.refresh()
+    expect_match(browser.find("#plain").text,
+                 r"Total 11444\.\d+ 300\.000 720\.000 3600\.000\ntenant=acme 3600\.000 300\.000 72\.000 0\.000\n")
+
+
+def test_dates_stay_right_when_the_clocks_change(browser, _):
+    # Berlin's clocks went back at 01:00 UTC on 26 October 2025.
+    change = 1761440400
+    run("history-fill", "days.db", 1000, "plain", 2, change - 99 * 3600, 3600, 8 * 24)
+    open_file(browser, report("days.db", "html"))
+    expect(browser.texts("#load .time text:first-of-type"), [f"{day} Oct" for day in range(22, 30)])
+    ticks = browser.script("return [...document.querySelectorAll('#load .time text:first-of-type')]"
+                           ".map(text => Number(text.getAttribute('x')))")
+    expect([round(24 * (right - left) / (ticks[1] - ticks[0])) for left, right in zip(ticks, ticks[1:])],
+           [24, 24, 24, 24, 25, 24, 24])
+    browser.point(browser.spot(98.5 / 192))
+    expect(browser.text("#tip b"), "2025-10-26 02:00:00 +02:00 to 02:00:00 +01:00")
+
+
+def test_gaps_are_drawn_and_a_merge_lists_each_hosts_range_and_gaps(browser, _):
+    run("history-fill", "gap.db", 1000, "varied", 4, START, 10, 60, START + 900, 10, 30)
+    open_file(browser, report("gap.db", "html"))
+    expect(round(20 * browser.box("#load .gap")["width"] / browser.box("#load .grid")["width"]), 5)
+    browser.click("#measures", "Power")
+    expect((browser.text("#load-unit"), browser.texts("#legend li")[-1]), ("watts, measured", "idle power"))
+
+    Path("one.json").write_text(report("gap.db", "json"))
+    Path("two.json").write_text(report("incident.db", "json").replace('"db1"', '"<i>db2"'))
+    open_file(browser, run("wattrctl", "merge", "one.json", "two.json", "--by", "host", "--format", "html",
+                           stderr=DEVNULL))
+    expect(browser.groups(), ["host=<i>db2", "host=db1"])
+    expect(browser.texts("#source-list tr > *"), [
+        "<i>db2", "2026-01-15 04:00:00 to 05:00:00", "No gaps",
+        "db1", "2026-01-15 04:00:00 to 04:20:00",
+        "Not recorded: 5.00 min in 1 gap: 2026-01-15 04:10:00 to 04:15:00"])
+
+
+run_tests(globals(), incident)

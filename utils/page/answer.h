@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* All that is worked out for one page, and the parts that write it as JSON. */
+#ifndef WATTR_PAGE_ANSWER_H
+#define WATTR_PAGE_ANSWER_H
+
+#include "groups.h"
+#include "label-tree.h"
+#include "page.h"
+#include "partial.h"
+
+#define CHART_GROUPS 10
+
+struct point {
+	struct range range;
+	double totals[NR_MEASURES]; /* of the selected rows */
+	double unlisted_ns;	    /* untagged CPU time that has no row */
+	double unlisted_uj, idle_uj;
+	double metered_ns; /* for how long energy was recorded */
+};
+
+struct answer {
+	const struct page *page;
+	const struct question *question;
+	struct wattr_snapshot *idle; /* of the whole sum: see idle.h */
+	struct wattr_snapshot *selected;
+	struct label_tree tree;
+	struct groups groups;
+	/* If the page chose to group by unit, a tenant's change would be lost in its unit. */
+	struct groups finer;
+	struct partial *partial; /* for the groups */
+	struct point *points;
+	double *lengths_ns; /* of each point */
+	size_t nr_points;
+	struct group **rows; /* of the table, in order, with those beyond its end */
+	size_t nr_rows;
+};
+
+void answer_build(struct answer *answer, const struct page *page);
+void answer_free(struct answer *answer);
+void answer_write(struct json_writer *json, struct answer *answer);
+
+/* Whether the page holds this measure's chart: a file has all that are not 0. */
+bool answer_has_measure(const struct answer *answer, enum measure measure);
+
+static inline const uint64_t *answer_totals(const struct answer *answer)
+{
+	return answer->tree.nodes[0].values;
+}
+
+/* points.c: fills in the points, and the groups' samples. */
+void points_read(struct answer *answer);
+
+/* chart.c: finds the changes, and writes "points", "loads" and "changes". */
+void chart_build(struct answer *answer);
+void chart_write(struct json_writer *json, struct answer *answer);
+
+/* table.c: finds and sorts the rows, and writes "rows", "rest", "found" and their counts. */
+void table_build(struct answer *answer);
+void table_write(struct json_writer *json, struct answer *answer);
+
+/* culprits.c: writes "waited_for", "woken_by" and "client_ns". */
+void culprits_write(struct json_writer *json, const struct answer *answer);
+
+/* hints.c: writes "hints", on keys and values that were probably mistyped. */
+void hints_write(struct json_writer *json, const struct answer *answer);
+
+/* plain.c: the totals and the table as HTML, for a reader without scripts. */
+void plain_write(FILE *out, struct answer *answer);
+void plain_write_text(FILE *out, const char *text);
+
+#endif

@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "caption.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "alloc.h"
+#include "question.h"
+#include "text.h"
+
+static void add_label(struct row_labels *labels, const char *key, const char *value,
+		      const char *text)
+{
+	if (value && *value)
+		labels->at[labels->count++] = (struct row_label){ key, value, text };
+}
+
+/* Unless the work has a label of that name, which wins. */
+static void add_cgroup_label(struct row_labels *labels, const struct wattr_snapshot *snapshot,
+			     const struct wattr_work *work, const char *key)
+{
+	if (work->cgroup && !wattr_snapshot_label(snapshot, work->tag, key))
+		add_label(labels, key, wattr_snapshot_work_label(snapshot, work, key), NULL);
+}
+
+void caption_row_labels(const struct wattr_snapshot *snapshot, const struct wattr_work *work,
+			struct row_labels *labels)
+{
+	const struct wattr_name *path[WATTR_MAX_PATH_NAMES];
+	wattr_tag_t root;
+	size_t count = wattr_snapshot_path(snapshot, work->tag, path, &root);
+
+	labels->count = 0;
+	if (!wattr_snapshot_host(snapshot))
+		add_label(labels, "host", work->host, NULL);
+	add_cgroup_label(labels, snapshot, work, "unit");
+	add_cgroup_label(labels, snapshot, work, "container");
+	if (root)
+		add_label(labels, "tag", label_number(labels->bare_tag, root), NULL);
+	for (size_t i = 0; i < count; i++) {
+		const char *key = wattr_name_key(path[i]), *value = wattr_name_value(path[i]);
+
+		add_label(labels, key, value, wattr_snapshot_text(snapshot, key, value));
+	}
+}
+
+static void append_name(struct caption *caption, const char *key, const char *value)
+{
+	char *name = *value ? xasprintf("%s=%s", key, value) : xasprintf("(no %s)", key);
+
+	question_append_item(&caption->name, ", ", name);
+	free(name);
+}
+
+struct caption caption_of_label(const struct row_label *label)
+{
+	struct caption caption = { xstrdup(""), xstrdup(""), label->text };
+
+	append_name(&caption, label->key, label->value);
+	question_append_filter(&caption.where, label->key, label->value, false);
+	return caption;
+}
+
+static bool is_among_labels(const struct row_labels *labels, size_t first, const char *key)
+{
+	for (size_t i = first; i < labels->count; i++)
+		if (!strcmp(labels->at[i].key, key))
+			return true;
+	return false;
+}
+
+static void append_labels(struct caption *caption, const struct row_labels *labels)
+{
+	for (size_t i = 0; i < labels->count; i++) {
+		const struct row_label *label = &labels->at[i];
+		/* A filter sees only a row's own tag, and the innermost value of a key. */
+		bool is_outer_tag = label->value == labels->bare_tag && i + 1 < labels->count;
+
+		append_name(caption, label->key, label->value);
+		if (!is_outer_tag && !is_among_labels(labels, i + 1, label->key))
+			question_append_filter(&caption->where, label->key, label->value, false);
+		if (label->text)
+			caption->text = label->text;
+	}
+}
+
+/* Among several hosts, whose users differ, it is a number. */
+static void append_owner(struct caption *caption, const struct wattr_snapshot *groups, uid_t uid)
+{
+	char number[LABEL_SHORT_BYTES];
+
+	snprintf(number, sizeof(number), "%u", uid);
+	append_name(caption, "uid", wattr_snapshot_host(groups) ? label_owner(uid) : number);
+	question_append_filter(&caption->where, "uid", number, false);
+}
+
+/*
+ * Names the keys that a group lacks.  Tagged and untagged work then stay apart, and
+ * only the key "command" can tell a filter which is meant.
+ */
+static void append_missing_keys(struct caption *caption, const struct wattr_snapshot *groups,
+				const struct wattr_work *work, const struct row_labels *labels,
+				char *const *keys, size_t nr_keys)
+{
+	bool is_untagged = work->flags & WATTR_ROW_UNTAGGED, lacks_key = false, by_command = false;
+
+	for (size_t i = 0; i < nr_keys; i++) {
+		by_command |= !strcmp(keys[i], "command");
+		if (!strcmp(keys[i], "host") && wattr_snapshot_host(groups)) {
+			append_name(caption, "host", wattr_snapshot_host(groups));
+		} else if (strcmp(keys[i], "uid") && strcmp(keys[i], "tag") &&
+			   !is_among_labels(labels, 0, keys[i])) {
+			append_name(caption, keys[i], "");
+			question_append_filter(&caption->where, keys[i], "", false);
+			lacks_key = true;
+		}
+	}
+	if (!lacks_key || by_command)
+		return;
+	if (is_untagged)
+		question_append_item(&caption->name, ", ", "untagged");
+	if (wattr_snapshot_figure(groups, WATTR_FIGURE_COMMANDS_NS))
+		question_append_filter(&caption->where, "command", "", is_untagged);
+}
+
+struct caption caption_of_group(const struct wattr_snapshot *groups, const struct wattr_work *work,
+				char *const *keys, size_t nr_keys)
+{
+	struct caption caption = { xstrdup(""), xstrdup("") };
+	struct row_labels labels;
+
+	caption_row_labels(groups, work, &labels);
+	if (work->uid != WATTR_UID_ANY)
+		append_owner(&caption, groups, work->uid);
+	append_labels(&caption, &labels);
+	if (work->flags & WATTR_ROW_REST)
+		question_append_item(&caption.name, " ", "(rest of a file)");
+	else if (work->flags & WATTR_ROW_OTHER)
+		question_append_item(&caption.name, " ",
+				     work->flags & WATTR_ROW_UNTAGGED ? "(other, untagged)" :
+									"(other)");
+	else
+		append_missing_keys(&caption, groups, work, &labels, keys, nr_keys);
+	if (!*caption.name)
+		question_append_item(&caption.name, "", "(no labels)");
+	return caption;
+}
+
+void caption_free(struct caption *caption)
+{
+	free(caption->name);
+	free(caption->where);
+}
+
+bool caption_matches(const struct caption *caption, const char *wanted, bool with_text)
+{
+	return strcasestr(caption->name, wanted) || strcasestr(caption->where, wanted) ||
+	       (with_text && caption->text && strcasestr(caption->text, wanted));
+}
+
+void caption_put_text(struct json_writer *json, const char *key, const char *text)
+{
+	char *safe = text_terminal(text);
+
+	json_put_text(json, key, safe);
+	free(safe);
+}
+
+void caption_write(struct json_writer *json, const struct caption *caption, bool with_text)
+{
+	char *text;
+
+	caption_put_text(json, "name", caption->name);
+	json_put_text(json, "where", caption->where);
+	if (!with_text || !caption->text)
+		return;
+	text = xstrdup(caption->text);
+	for (char *at = text; *at; at++)
+		if (isspace((unsigned char)*at))
+			*at = ' ';
+	caption_put_text(json, "text", text);
+	free(text);
+}

@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "groups.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "alloc.h"
+#include "idle.h"
+#include "span.h"
+
+static size_t find_group(const struct groups *groups, struct wattr_work work)
+{
+	size_t place = wattr_lookup_find(&groups->places, work_digest(work));
+
+	if (place != WATTR_NOWHERE)
+		return place;
+	/* A unit that has tagged work in the whole range may have none at one point. */
+	work.flags &= ~WATTR_ROW_UNTAGGED;
+	return wattr_lookup_find(&groups->places, work_digest(work));
+}
+
+static int compare_amounts(const void *left, const void *right, void *measure)
+{
+	uint64_t a = group_amount(left, *(enum measure *)measure);
+	uint64_t b = group_amount(right, *(enum measure *)measure);
+
+	return (a < b) - (a > b);
+}
+
+void groups_build(struct groups *groups, const struct wattr_snapshot *sum,
+		  const struct question *question, const char *const *keys, size_t nr_keys)
+{
+	enum measure measure = question->show;
+
+	*groups = (struct groups){ xcalloc(nr_keys, sizeof(*keys)), nr_keys };
+	for (size_t i = 0; i < nr_keys; i++)
+		groups->keys[i] = xstrdup(keys[i]);
+	groups->query = question_query(question, groups->keys, nr_keys);
+	span_check(wattr_snapshot_rollup(sum, groups->query, &groups->snapshot));
+	wattr_snapshot_sort(groups->snapshot, WATTR_CPU_NS);
+	groups->count = wattr_snapshot_row_count(groups->snapshot);
+	groups->at = xcalloc(groups->count + 1, sizeof(*groups->at));
+	for (size_t i = 0; i < groups->count; i++)
+		groups->at[i].row = wattr_snapshot_row(groups->snapshot, i);
+	qsort_r(groups->at, groups->count, sizeof(*groups->at), compare_amounts, &measure);
+	for (size_t i = 0; i < groups->count; i++)
+		span_check(wattr_lookup_add(&groups->places,
+					    work_digest(*wattr_row_work(groups->at[i].row)), i));
+}
+
+void groups_free(struct groups *groups)
+{
+	for (size_t i = 0; i < groups->count; i++)
+		caption_free(&groups->at[i].caption);
+	for (size_t i = 0; i < groups->nr_keys; i++)
+		free(groups->keys[i]);
+	free(groups->keys);
+	free(groups->at);
+	free(groups->samples);
+	wattr_lookup_clear(&groups->places);
+	wattr_snapshot_free(groups->snapshot);
+	wattr_query_free(groups->query);
+}
+
+size_t groups_place_of_row(const struct groups *groups, const struct wattr_snapshot *snapshot,
+			   const struct wattr_work *work)
+{
+	struct wattr_work group = { .host = work->host, .uid = WATTR_UID_ANY };
+
+	if (work->flags & ~WATTR_ROW_OTHER)
+		return WATTR_NOWHERE;
+	for (size_t i = 0; i < groups->nr_keys; i++) {
+		const char *key = groups->keys[i], *value;
+
+		if (!strcmp(key, "tag") && groups->nr_keys == 1) {
+			group.tag = work->tag;
+			group.flags = work->flags;
+			break;
+		}
+		if (!strcmp(key, "tag") || !strcmp(key, "uid") || !strcmp(key, "host"))
+			return WATTR_NOWHERE;
+		value = wattr_snapshot_work_label(snapshot, work, key);
+		if (!value)
+			group.flags = work->flags;
+		else if (*value && wattr_tag_hash(group.tag, key, value, &group.tag))
+			return WATTR_NOWHERE;
+	}
+	return wattr_lookup_find(&groups->places, work_digest(group));
+}
+
+void groups_add_sample(struct groups *groups, size_t place, size_t point,
+		       const double amounts[NR_MEASURES])
+{
+	uint32_t *last = &groups->at[place].last_sample;
+
+	if (!*last || groups->samples[*last - 1].point != point) {
+		*XAPPEND(groups->samples, groups->nr_samples) = (struct sample){ point, *last };
+		*last = groups->nr_samples;
+	}
+	for (int measure = 0; measure < NR_MEASURES; measure++)
+		groups->samples[*last - 1].amounts[measure] += amounts[measure];
+}
+
+void groups_add_point(struct groups *groups, const struct wattr_snapshot *sum,
+		      const struct wattr_snapshot *idle, size_t point, double totals[NR_MEASURES])
+{
+	struct wattr_snapshot *grouped = idle_rollup_without(sum, idle, groups->query, false);
+	const struct wattr_row *row;
+
+	for (size_t i = 0; (row = wattr_snapshot_row(grouped, i)); i++) {
+		size_t place = find_group(groups, *wattr_row_work(row));
+		double amounts[NR_MEASURES];
+
+		for (int measure = 0; measure < NR_MEASURES; measure++) {
+			amounts[measure] = measure_row_value(row, measure_counter(measure));
+			if (totals)
+				totals[measure] += amounts[measure];
+		}
+		/* A fine step may have a group that the coarse one over it has given up. */
+		if (place != WATTR_NOWHERE)
+			groups_add_sample(groups, place, point, amounts);
+	}
+	wattr_snapshot_free(grouped);
+}
+
+void groups_read_series(const struct groups *groups, const struct group *group,
+			enum measure measure, double *amounts, size_t nr_points)
+{
+	memset(amounts, 0, nr_points * sizeof(*amounts));
+	for (size_t at = group->last_sample; at; at = groups->samples[at - 1].previous)
+		amounts[groups->samples[at - 1].point] += groups->samples[at - 1].amounts[measure];
+}
+
+void groups_find_changes(struct groups *groups, const double *lengths_ns, size_t nr_points,
+			 double least_rate)
+{
+	double *amounts = xcalloc(nr_points + 1, sizeof(*amounts));
+	/* A group with less than this in all cannot reach that rate for one usual point. */
+	double least_amount = nr_points ? least_rate * lengths_ns[nr_points / 2] : 0;
+
+	for (struct group *group = groups->at; group < groups->at + groups->count; group++) {
+		for (int state = 0; state < NR_STATES; state++) {
+			struct change change;
+
+			if (group_amount(group, state) <= least_amount)
+				continue;
+			groups_read_series(groups, group, state, amounts, nr_points);
+			change = change_find(amounts, lengths_ns, nr_points);
+			if (fabs(change.after - change.before) >= least_rate)
+				group->changes[state] = change;
+		}
+	}
+	free(amounts);
+}
+
+const struct caption *groups_caption(const struct groups *groups, struct group *group)
+{
+	if (!group->caption.name)
+		group->caption = caption_of_group(groups->snapshot, wattr_row_work(group->row),
+						  groups->keys, groups->nr_keys);
+	return &group->caption;
+}

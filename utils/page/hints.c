@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Why a table is empty, or not what was meant.  A hint may offer the parameter that mends it. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "answer.h"
+#include "suggest.h"
+
+/* Keys that no label needs to have. */
+static const char *const standard_keys[] = { "uid",    "host",	    "tag",    "unit",
+					     "cgroup", "container", "command" };
+
+static bool is_known_key(const struct wattr_snapshot *sum, struct suggestion *nearest)
+{
+	const struct wattr_name *name;
+	const char *last = "";
+
+	for (size_t i = 0; i < ARRAY_SIZE(standard_keys); i++) {
+		if (!strcmp(standard_keys[i], nearest->word))
+			return true;
+		suggest_consider(nearest, standard_keys[i]);
+	}
+	for (size_t i = 0; (name = wattr_snapshot_name(sum, i)); i++) {
+		if (!strcmp(wattr_name_key(name), nearest->word))
+			return true;
+		if (strcmp(wattr_name_key(name), last))
+			suggest_consider(nearest, wattr_name_key(name));
+		last = wattr_name_key(name);
+	}
+	return false;
+}
+
+static bool is_known_value(const struct label_tree *everything, const char *key,
+			   struct suggestion *nearest)
+{
+	for (size_t i = 0; i < everything->nr_labels; i++) {
+		const struct row_label *label = &everything->labels[i].label;
+
+		if (strcmp(label->key, key))
+			continue;
+		if (!strcmp(label->value, nearest->word))
+			return true;
+		suggest_consider(nearest, label->value);
+	}
+	return false;
+}
+
+/* Frees @text and @value.  With no @suggestion, there is no mending it. */
+static void write_hint(struct json_writer *json, char *text, const char *suggestion,
+		       const char *parameter, char *value)
+{
+	json_begin_object(json, NULL);
+	caption_put_text(json, "text", text);
+	if (suggestion) {
+		caption_put_text(json, "suggestion", suggestion);
+		json_put_text(json, "parameter", parameter);
+		json_put_text(json, "value", value);
+	}
+	json_end_object(json);
+	free(text);
+	free(value);
+}
+
+/* The question's filters, with @mended in place of the one at @place. */
+static char *mend_filters(const struct question *question, size_t place, const char *key,
+			  const char *value)
+{
+	char *where = xstrdup("");
+
+	for (size_t i = 0; key && value && i < question->nr_filters; i++) {
+		const struct filter *filter = &question->filters[i];
+
+		question_append_filter(&where, i == place ? key : filter->key,
+				       i == place ? value : filter->value, filter->negated);
+	}
+	return where;
+}
+
+static char *unknown_key_text(const char *key)
+{
+	return xasprintf("No label in this range has the key '%s'.", key);
+}
+
+static void check_keys(struct json_writer *json, const struct answer *answer)
+{
+	const struct question *question = answer->question;
+
+	for (size_t i = 0; i < question->nr_by; i++) {
+		struct suggestion nearest = { .word = question->by[i] };
+		char *by;
+
+		if (is_known_key(answer->page->sum->snapshot, &nearest))
+			continue;
+		by = xstrdup("");
+		for (size_t k = 0; nearest.best && k < question->nr_by; k++)
+			question_append_item(&by, ",", k == i ? nearest.best : question->by[k]);
+		write_hint(json, unknown_key_text(nearest.word), nearest.best, "by", by);
+	}
+}
+
+static void check_filters(struct json_writer *json, const struct answer *answer)
+{
+	const struct question *question = answer->question;
+	const struct wattr_snapshot *sum = answer->page->sum->snapshot;
+	bool is_empty = !answer->groups.count, explained = false;
+	struct label_tree everything = {};
+
+	if (is_empty)
+		label_tree_build(&everything, sum, MEASURE_CPU);
+	for (size_t i = 0; i < question->nr_filters; i++) {
+		const struct filter *filter = &question->filters[i];
+		struct suggestion key = { .word = filter->key }, value = { .word = filter->value };
+
+		if (!is_known_key(sum, &key)) {
+			write_hint(json, unknown_key_text(filter->key), key.best, "where",
+				   mend_filters(question, i, key.best, filter->value));
+			explained = true;
+		} else if (is_empty && !filter->negated &&
+			   !is_known_value(&everything, filter->key, &value) && value.best) {
+			write_hint(json,
+				   xasprintf("No %s in this range is '%s'.", filter->key,
+					     filter->value),
+				   value.best, "where",
+				   mend_filters(question, i, filter->key, value.best));
+			explained = true;
+		}
+	}
+	if (is_empty && !explained)
+		write_hint(json, xstrdup("Nothing in this range meets the filters."), NULL, NULL,
+			   NULL);
+	label_tree_free(&everything);
+}
+
+void hints_write(struct json_writer *json, const struct answer *answer)
+{
+	char *caveat = answer->page->report ? report_caveat(answer->page->report) : NULL;
+	char *loss = partial_warning(answer->partial);
+
+	json_begin_array(json, "hints");
+	if (caveat)
+		write_hint(json, caveat, NULL, NULL, NULL);
+	if (loss)
+		write_hint(json, loss, NULL, NULL, NULL);
+	if (wattr_snapshot_row_count(answer->page->sum->snapshot)) {
+		check_keys(json, answer);
+		check_filters(json, answer);
+	}
+	json_end_array(json);
+}

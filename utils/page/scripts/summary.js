@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What the page says in words: what changed, the host's totals, and what the figures lack.
+import { colourOf } from './colours.js';
+import { byId, make, swatch, update } from './dom.js';
+import { digits, percent, plural, quantity, total } from './format.js';
+import { measureOf } from './measures.js';
+import { briefTimeText, rangeText, withLocalTimes } from './time.js';
+import { into, link, rangeView, shown } from './view.js';
+
+const GAPS_LISTED = 5;
+
+function changeSentence(data, change) {
+  const { title, unit } = measureOf(change.measure);
+  const time = ms => briefTimeText(ms, data.axis.from, data.axis.to).replace(/(:\d\d):00$/, '$1');
+  const when = change.lasts ? ` at ${time(change.from)}` : `, ${time(change.from)} to ${time(change.to)}`;
+  const isState = change.measure !== 'cpu_ns' && unit === 'threads';
+  // A passing change is easier to study alone, and a lasting one beside what came before.
+  const range = shown.served && !change.lasts && change.after > change.before && rangeView(change.from, change.to);
+
+  return make('li', { 'data-key': `${change.name} ${change.measure}`, 'data-group': change.name },
+    swatch(colourOf(change.name)),
+    change.where ? link({ ...into(change.where), show: change.measure, ...range }, {}, change.name) : change.name,
+    ` ${change.after > change.before ? 'rose' : 'fell'} from ${digits(change.before)} to `,
+    make('b', {}, `${digits(change.after)} ${unit}${isState ? ` ${title[0].toLowerCase()}${title.slice(1)}` : ''}`),
+    when, change.text && make('code', {}, change.text) || null);
+}
+
+const gapLength = gaps => quantity(total(gaps.map(gap => gap.to - gap.from)) * 1e6, 'ns');
+
+function gapsText(gaps) {
+  const listed = gaps.slice(0, GAPS_LISTED).map(rangeText).join('; ');
+
+  return `${gapLength(gaps)} in ${plural(gaps.length, 'gap')}: ${listed}${gaps.length > GAPS_LISTED ? '; …' : ''}`;
+}
+
+function showSources(sources = []) {
+  byId('sources').hidden = !sources.length;
+  update('source-list', sources.map(source => make('tr', {},
+    make('th', { scope: 'row' }, source.host), make('td', {}, rangeText(source)),
+    make('td', { class: source.gaps.length > 0 && 'warning' },
+      source.gaps.length ? `Not recorded: ${gapsText(source.gaps)}` : 'No gaps'))));
+}
+
+export function showSummary(data) {
+  const share = ns => percent(ns, data.capacity_ns);
+
+  byId('changes').hidden = !data.points?.length;
+  update('changes', data.changes?.length ? data.changes.map(change => changeSentence(data, change)) :
+    make('li', { class: 'faint' }, 'No group rose or fell clearly within this range.'));
+  update('hints', data.hints.map(hint => make('li', {}, withLocalTimes(hint.text),
+    hint.suggestion && [' Did you mean ', link({ [hint.parameter]: hint.value }, {}, hint.suggestion), '?'] || null)));
+  update('totals', data.capacity_ns > 0 &&
+    `All CPUs: ${share(data.tagged_ns)} tagged, ${share(data.untagged_ns)} untagged, ${share(data.idle_ns)} idle.`);
+  update('notes', data.gaps?.length > 0 && make('li', {}, `Not recorded: ${gapsText(data.gaps)}.`),
+    data.notes.map(note => make('li', {}, withLocalTimes(note))));
+  showSources(data.sources);
+}

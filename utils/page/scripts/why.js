@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Where the selected work's time went, and who is to blame, as "wattrctl why" tells it.
+import { make, swatch, update } from './dom.js';
+import { columnFormat, percent, total } from './format.js';
+import { STATES, valueOf } from './measures.js';
+import { link, shown } from './view.js';
+
+function culpritRow(culprit, verb, format, all) {
+  // A culprit is usually outside the selection, so its filters replace the present ones.
+  const name = culprit.where ?
+    [`${verb} `, link({ where: culprit.where, by: '', find: '', show: '' }, {}, culprit.name)] : culprit.name;
+
+  return make('tr', { class: 'culprit', 'data-key': `${verb} ${culprit.name}` },
+    make('th', { scope: 'row', 'data-tip': JSON.stringify([[culprit.name, culprit.text].filter(Boolean).join('\n')]) },
+      make('div', {}, name)),
+    make('td', {}, format(culprit.ns)), make('td', {}, percent(culprit.ns, all)));
+}
+
+export function showWhy(data) {
+  const value = state => valueOf(data, data.total, state.key);
+  const states = STATES.filter(state => value(state) || state.key === 'cpu_ns').sort((a, b) => value(b) - value(a));
+  const all = total(states.map(value)), format = columnFormat(states.map(value), 'ns');
+  const culprits = { runqueue_ns: ['behind', data.waited_for], blocked_ns: ['woken by', data.woken_by] };
+
+  update('why', make('tbody', {}, states.map(state => {
+    const [verb, list] = culprits[state.key] ?? [];
+
+    return [
+      make('tr', { 'data-key': state.key },
+        make('th', { scope: 'row' }, swatch(state.colour),
+          shown.served || data.loads[state.key] ? link({ show: state.key, sort: '', order: '' }, {}, state.title) : state.title),
+        make('td', {}, format(value(state))), make('td', {}, percent(value(state), all))),
+      list?.map(culprit => culpritRow(culprit, verb, format, all)),
+    ];
+  }), data.client_ns > 0 && make('tr', { class: 'faint' },
+    make('th', { scope: 'row' }, 'Idle, waiting for a client'), make('td', {}, format(data.client_ns)), make('td', {}))));
+}

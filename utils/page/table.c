@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The table's data.  Every group is searched and sorted, however few are then written. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "answer.h"
+#include "text.h"
+
+#define SERVED_ROWS 100
+#define FILE_ROWS 10000
+#define MOST_FOUND 10
+
+struct sortable {
+	struct group *group;
+	const char *name; /* NULL unless the table is sorted by it */
+	double value;
+};
+
+static double sort_value(const struct question *question, const struct group *group, int counter)
+{
+	const struct change *change = &group->changes[question->show];
+	uint64_t calls = wattr_row_counter(group->row, WATTR_CALLS);
+
+	if (counter >= 0)
+		return measure_row_value(group->row, counter);
+	if (!strcmp(question->sort, "change"))
+		return change->after - change->before;
+	return calls ? (double)group_amount(group, MEASURE_CPU) / calls : 0;
+}
+
+static int compare_rows(const void *left, const void *right, void *ascending)
+{
+	const struct sortable *a = left, *b = right;
+	int order = (a->value > b->value) - (a->value < b->value);
+
+	if (a->name)
+		order = strverscmp(a->name, b->name);
+	if (!order)
+		return (a->group > b->group) - (a->group < b->group);
+	return *(bool *)ascending ? order : -order;
+}
+
+/* NULL without a search.  The caller frees it. */
+static char *wanted_text(const struct question *question)
+{
+	return question->find ? text_trim(question->find, strlen(question->find)) : NULL;
+}
+
+void table_build(struct answer *answer)
+{
+	const struct question *question = answer->question;
+	const char *sort = question->sort ?: measure_key(question->show);
+	struct groups *groups = &answer->groups;
+	struct sortable *rows = xcalloc(groups->count + 1, sizeof(*rows));
+	int counter = wattr_counter_find(sort);
+	bool ascending = question->ascending;
+	char *wanted = wanted_text(question);
+
+	for (struct group *group = groups->at; group < groups->at + groups->count; group++) {
+		struct sortable row = { group };
+
+		if (wanted && !caption_matches(groups_caption(groups, group), wanted,
+					       answer->page->shows_text))
+			continue;
+		if (!strcmp(sort, "name"))
+			row.name = groups_caption(groups, group)->name;
+		else
+			row.value = sort_value(question, group, counter);
+		rows[answer->nr_rows++] = row;
+	}
+	qsort_r(rows, answer->nr_rows, sizeof(*rows), compare_rows, &ascending);
+	answer->rows = xcalloc(answer->nr_rows + 1, sizeof(struct group *));
+	for (size_t i = 0; i < answer->nr_rows; i++)
+		answer->rows[i] = rows[i].group;
+	free(rows);
+	free(wanted);
+}
+
+static void write_row(struct json_writer *json, struct answer *answer, struct group *group)
+{
+	uint64_t values[WATTR_MAX_COUNTERS] = {};
+
+	measure_add_row(values, group->row);
+	json_begin_object(json, NULL);
+	caption_write(json, groups_caption(&answer->groups, group), answer->page->shows_text);
+	label_tree_write_values(json, values);
+	if (partial_has(answer->partial, answer->groups.snapshot, group->row))
+		json_put_bool(json, "partial", true);
+	json_begin_object(json, "changes");
+	for (int state = 0; state < NR_STATES; state++)
+		if (group->changes[state].weight)
+			json_put_double(json, measure_key(state),
+					group->changes[state].after - group->changes[state].before);
+	json_end_object(json);
+	json_end_object(json);
+}
+
+static void write_sum(struct json_writer *json, const char *key, const uint64_t *values)
+{
+	json_begin_object(json, key);
+	label_tree_write_values(json, values);
+	json_end_object(json);
+}
+
+static bool is_grouped_by(const struct groups *groups, const char *key)
+{
+	for (size_t i = 0; i < groups->nr_keys; i++)
+		if (!strcmp(groups->keys[i], key) || !strcmp(groups->keys[i], "tag"))
+			return true;
+	return false;
+}
+
+static int compare_labels(const void *left, const void *right)
+{
+	const struct tree_label *a = left, *b = right;
+
+	return (a->amount < b->amount) - (a->amount > b->amount);
+}
+
+/* Someone who looks for a query should find it while the table shows tenants, too. */
+static void write_found(struct json_writer *json, struct answer *answer)
+{
+	struct label_tree *tree = &answer->tree;
+	char *wanted = wanted_text(answer->question);
+	size_t count = 0;
+
+	if (wanted && tree->labels)
+		qsort(tree->labels, tree->nr_labels, sizeof(*tree->labels), compare_labels);
+	json_begin_array(json, "found");
+	for (size_t i = 0; wanted && i < tree->nr_labels && count < MOST_FOUND; i++) {
+		struct caption caption;
+
+		if (is_grouped_by(&answer->groups, tree->labels[i].label.key))
+			continue;
+		caption = caption_of_label(&tree->labels[i].label);
+		if (caption_matches(&caption, wanted, answer->page->shows_text)) {
+			json_begin_object(json, NULL);
+			caption_write(json, &caption, answer->page->shows_text);
+			json_end_object(json);
+			count++;
+		}
+		caption_free(&caption);
+	}
+	json_end_array(json);
+	free(wanted);
+}
+
+void table_write(struct json_writer *json, struct answer *answer)
+{
+	size_t top = answer->question->top;
+	uint64_t rest[WATTR_MAX_COUNTERS] = {};
+
+	if (!top)
+		top = answer->page->served ? SERVED_ROWS : FILE_ROWS;
+	json_put_u64(json, "nr_groups", answer->groups.count);
+	json_put_u64(json, "nr_matches", answer->nr_rows);
+	json_begin_array(json, "rows");
+	for (size_t i = 0; i < answer->nr_rows; i++) {
+		if (i < top)
+			write_row(json, answer, answer->rows[i]);
+		else
+			measure_add_row(rest, answer->rows[i]->row);
+	}
+	json_end_array(json);
+	if (answer->nr_rows > top)
+		write_sum(json, "rest", rest);
+	write_sum(json, "total", answer_totals(answer));
+	write_found(json, answer);
+}

@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "timeline.h"
+
+#include <sys/param.h>
+
+#include "duration.h"
+
+#define SUM_ROWS 50000
+#define MOST_POINTS 360
+#define LEAST_POINTS 12
+/* A chart takes finer steps only while they hold about this many rows in all. */
+#define CHART_ROWS 300000
+
+void timeline_open(struct report *report, const char *path, struct range range, int64_t now_ns)
+{
+	report_open(report, path, range, now_ns, SUM_ROWS);
+}
+
+char *timeline_latest(const char *path, int64_t *latest_ns)
+{
+	struct report report;
+	char *error;
+
+	/* A range without steps, so that none is read. */
+	report_open(&report, path, (struct range){ 0, 1 }, 1, SUM_ROWS);
+	*latest_ns = report.plan.held.to_ns;
+	error = report_close(&report);
+	report_free(&report);
+	return error;
+}
+
+static size_t rows_of_last_step(struct report *report)
+{
+	struct span span =
+		report_sum_steps(report, &report->plan.steps[report->plan.nr_steps - 1], 1);
+	size_t rows = wattr_snapshot_row_count(span.snapshot);
+
+	span_free(&span);
+	return MAX(rows, 1);
+}
+
+/* The finest steps that the chart can use and afford, but never too few to show a shape. */
+static struct plan plan_chart(struct report *report, int64_t length_ns, size_t most_steps)
+{
+	int64_t longest_ns = 2 * length_ns / MOST_POINTS;
+
+	for (;; longest_ns = 2 * longest_ns + 1) {
+		struct plan plan =
+			plan_make(&report->database, report->range, longest_ns, report->now_ns);
+
+		if (plan.nr_steps <= most_steps || longest_ns > length_ns / LEAST_POINTS)
+			return plan;
+		plan_free(&plan);
+	}
+}
+
+/* A point sums a run of steps with no gap between them. */
+void timeline_visit(struct report *report, const struct timeline_visitor *visitor)
+{
+	int64_t length_ns = span_to_ns(&report->sum) - span_from_ns(&report->sum), width_ns;
+	size_t most_steps;
+	struct plan plan;
+
+	if (!report->plan.nr_steps)
+		return;
+	most_steps = MAX(CHART_ROWS / rows_of_last_step(report), LEAST_POINTS);
+	plan = plan_chart(report, length_ns, most_steps);
+	width_ns = length_ns / MIN(MOST_POINTS, 2 * most_steps);
+	/* The latest steps are finer than the others, and would only add noise. */
+	if (plan.nr_steps)
+		width_ns = MAX(width_ns, plan.steps[plan.nr_steps / 2].to_ns -
+						 plan.steps[plan.nr_steps / 2].from_ns);
+	report->request.sieve.take_row = visitor->take_row;
+	report->request.sieve.context = visitor->context;
+	for (size_t first = 0, end = 1; first < plan.nr_steps; first = end++) {
+		const struct step *steps = plan.steps;
+		struct span span;
+
+		while (end < plan.nr_steps && steps[end].from_ns == steps[end - 1].to_ns &&
+		       steps[end].to_ns - steps[first].from_ns <= width_ns + width_ns / 8)
+			end++;
+		span = report_sum_steps(report, steps + first, end - first);
+		visitor->finish_point(visitor->context, &span);
+		span_free(&span);
+	}
+	report->request.sieve.take_row = NULL;
+	plan_free(&plan);
+}
+
+void timeline_put_range(struct json_writer *json, int64_t from_ns, int64_t to_ns)
+{
+	json_put_i64(json, "from", from_ns / NS_PER_MS);
+	json_put_i64(json, "to", to_ns / NS_PER_MS);
+}
+
+static void write_range(struct json_writer *json, const char *key, int64_t from_ns, int64_t to_ns)
+{
+	json_begin_object(json, key);
+	timeline_put_range(json, from_ns, to_ns);
+	json_end_object(json);
+}
+
+void timeline_write(struct json_writer *json, const struct report *report)
+{
+	const struct plan *plan = &report->plan;
+	struct range axis = { span_from_ns(&report->sum), span_to_ns(&report->sum) };
+	struct range asked = report->range;
+
+	json_begin_array(json, "gaps");
+	for (size_t i = 0; i < plan->nr_gaps; i++) {
+		write_range(json, NULL, plan->gaps[i].from_ns, plan->gaps[i].to_ns);
+		/* The time before the history began would only squeeze the chart. */
+		axis.from_ns = MIN(axis.from_ns, MAX(plan->gaps[i].from_ns, plan->held.from_ns));
+		axis.to_ns = MAX(axis.to_ns, MIN(plan->gaps[i].to_ns, report->now_ns));
+	}
+	json_end_array(json);
+	write_range(json, "axis", axis.from_ns, axis.to_ns);
+	/* With both ends fixed, so that asking for it again gives the same steps. */
+	if (!asked.from_ns)
+		asked.from_ns = axis.from_ns;
+	if (asked.to_ns == INT64_MAX)
+		asked.to_ns = MAX(axis.to_ns, asked.from_ns + NS_PER_MS);
+	write_range(json, "range", asked.from_ns, asked.to_ns);
+	json_put_i64(json, "now", report->now_ns / NS_PER_MS);
+	json_put_i64(json, "latest", plan->held.to_ns / NS_PER_MS);
+}

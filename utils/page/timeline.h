@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* All that the page reads from the history: a range, its gaps, and its sums over time. */
+#ifndef WATTR_PAGE_TIMELINE_H
+#define WATTR_PAGE_TIMELINE_H
+
+#include "report.h"
+
+/* As report_open(), with all that the page shows, and in bounded memory. */
+void timeline_open(struct report *report, const char *path, struct range range, int64_t now_ns);
+
+/* Sets @latest_ns to where the history ends, or 0.  Returns NULL, or the cause, to be freed. */
+char *timeline_latest(const char *path, int64_t *latest_ns);
+
+struct timeline_visitor {
+	/* Gets each stored row of a point, and returns whether it has dealt with it. */
+	bool (*take_row)(void *context, const struct wattr_work *work, const uint64_t *counters);
+	/* Then gets the point's figures, its causes, and the sum of the other rows. */
+	void (*finish_point)(void *context, const struct span *sum);
+	void *context;
+};
+
+/* Visits the points of a chart, in the order of recording. */
+void timeline_visit(struct report *report, const struct timeline_visitor *visitor);
+
+/* Writes the members "now", "latest", "range", "axis" and "gaps". */
+void timeline_write(struct json_writer *json, const struct report *report);
+
+/* Writes the members "from" and "to", in milliseconds. */
+void timeline_put_range(struct json_writer *json, int64_t from_ns, int64_t to_ns);
+
+#endif
