@@ -8,22 +8,27 @@ whole HTTP response.
 import http.server
 import socket
 import sys
+import threading
 
 connection = socket.socket(socket.AF_UNIX)
 connection.connect(sys.argv[1])
 guest = connection.makefile("rwb")
+turn = threading.Lock()
 
 
 class Relay(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
-        guest.write(self.path.encode() + b"\n")
-        guest.flush()
-        self.wfile.write(guest.read(int(guest.readline())))
+        with turn:
+            guest.write(self.path.encode() + b"\n")
+            guest.flush()
+            response = guest.read(int(guest.readline()))
+        self.wfile.write(response)
 
     def log_message(self, *arguments):
         pass
 
 
-server = http.server.HTTPServer(("127.0.0.1", 0), Relay)
+# A browser opens connections that it then leaves idle.
+server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Relay)
 print(server.server_port, flush=True)
 server.serve_forever()

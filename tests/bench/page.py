@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The CPU time of a click with 10,000 tags: wattrd's, and that of the page's own process."""
+import ctypes
+import os
+import resource
+import statistics
+import time
+from subprocess import DEVNULL
+
+from browser import browser_in_new_directory, run, wattrd
+
+LIMIT_MS = 300
+ROUNDS = 5
+START = 1768435200
+HOUR_S = 3600
+# A name, the seconds and number of its intervals, and the rows that a step may keep.
+HISTORIES = [("an hour", 10, 360, 1000), ("a day", 60, 1440, 1000), ("30 days", HOUR_S, 720, 1000),
+             ("an hour, rows = 10000", 10, 360, 10000)]
+CLICKS = [("#table", "tenant=acme"), ("#trail", "Everything"), ("#keys", "query"), ("#table thead", "Group"),
+          ("#keys", "tenant")]
+
+
+def process_ms(pid):
+    clock = ctypes.c_int()
+    ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock))
+    return 1000 * time.clock_gettime(clock.value)
+
+
+def page_ms(browser):
+    metrics = browser.driver.execute_cdp_cmd("Performance.getMetrics", {})["metrics"]
+    return 1000 * next(metric["value"] for metric in metrics if metric["name"] == "ProcessTime")
+
+
+def measure_click(browser, daemon, selector, text):
+    link = browser.find(selector).find_element("link text", text)
+    before = process_ms(daemon.pid), page_ms(browser)
+    # In one call that waits for the paint, since polling would be charged to the page.
+    browser.driver.execute_async_script("""
+        const [link, done] = arguments;
+        new MutationObserver(() => document.body.hasAttribute('aria-busy') ||
+          requestAnimationFrame(() => setTimeout(done))).observe(document.body, { attributeFilter: ['aria-busy'] });
+        link.click();""", link)
+    return process_ms(daemon.pid) - before[0], page_ms(browser) - before[1]
+
+
+def report_ms(history, since, until):
+    """The peer: the same range by the command, which draws nothing over time."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    run("wattrctl", "report", "--history", history, "--since", since, "--until", until, "--by", "query",
+        stderr=DEVNULL)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return 1000 * (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
+
+
+def measure_history(browser, name, seconds, count, rows):
+    history, end = f"{seconds}-{rows}.db", START + seconds * count
+    run("incident-fill", history, START, seconds, count, 1000, rows)
+    with wattrd(history, interval="5m") as daemon:
+        browser.open(f"{daemon.url}/?since={START}&until={end}&by=tenant")
+        browser.driver.execute_cdp_cmd("Performance.enable", {})
+        rounds = [[measure_click(browser, daemon, *click) for click in CLICKS] for _ in range(ROUNDS)]
+    medians = [[statistics.median(part) for part in zip(*samples)] for samples in zip(*rounds)]
+    server, page = max(medians, key=sum)
+    verdict = "within" if server + page <= LIMIT_MS else "MISSES"
+    print(f"{name}: the slowest click takes {server:.0f} ms in wattrd + {page:.0f} ms in the browser, "
+          f"{verdict} {LIMIT_MS}; the mean is {statistics.mean(map(sum, medians)):.0f} ms; "
+          f"wattrctl report takes {report_ms(history, START, end):.0f} ms", flush=True)
+    os.remove(history)
+
+
+with browser_in_new_directory() as shared:
+    for description in HISTORIES:
+        measure_history(shared, *description)
