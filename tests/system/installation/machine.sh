@@ -99,6 +99,9 @@ check_the_daemon() {
 	wait_for 300 curl -sf -o /dev/null http://127.0.0.1:9470/metrics
 	expect_eq "$(ps -o user= -p "$(systemctl show -P MainPID wattrd)")" wattrd
 	wait_for 300 wattrctl_runs_until daemon_has_counted
+	expect_error 22 401 curl -sSf http://127.0.0.1:9470/
+	expect_error 1 'join the group wattrd' as_member wattrctl page
+	curl -sSf -o /dev/null -H "Authorization: Bearer $(wattrctl page | sed 's/.*#key=//')" http://127.0.0.1:9470/
 }
 
 # The daemon counts from its first reading of the module, which may be yet to come.
