@@ -101,10 +101,11 @@ $(PG_TESTS)/data.tar: tests/system/postgresql/make-data tests/system/postgresql/
 	$(Q)$< $(call pg_ask,$(PG_TESTED),bindir) >$@
 
 # Without sanitizers, so that any server can load them.
-$(PG_TESTS)/%.so: tests/system/postgresql/%.c | $(GENERATED) $(PG_FALLBACK_HEADER)
+$(PG_TESTS)/%.so: tests/system/postgresql/%.c | $(GENERATED) $(PG_FALLBACK_HEADER) $(LIBWATTR)
 	$(call say,CC,$<)
 	@mkdir -p $(@D)
 	$(Q)$(CC) -Ilib/include $(PG_INCLUDES) $(ALL_CPPFLAGS) \
-		$(filter-out $(SANITIZE_FLAGS),$(ALL_CFLAGS)) -shared -o $@ $<
+		$(filter-out $(SANITIZE_FLAGS),$(ALL_CFLAGS)) -shared -o $@ $< \
+		-L$(B)/lib -Wl,--as-needed -lwattr
 
 endif

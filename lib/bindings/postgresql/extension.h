@@ -5,6 +5,7 @@
 
 #include "compat.h"
 
+#include <datatype/timestamp.h>
 #include <nodes/parsenodes.h>
 #include <nodes/plannodes.h>
 #include <storage/lwlock.h>
@@ -16,8 +17,18 @@
 
 #define CPU_LIMIT_NAME "wattr.cpu_limit"
 
+/* With the eight labels that a statement may have anyway, these fill a path. */
+#define MAX_COMMENT_KEYS 8
+
+struct comment_keys {
+	int count;
+	char names[MAX_COMMENT_KEYS][WATTR_MAX_KEY_BYTES + 1];
+};
+
 struct settings {
 	char *tenant;
+	const struct comment_keys *comment_keys; /* NULL if there are none */
+	bool track_text;
 	bool track_application;
 	bool pace;
 	double cpu_limit;
@@ -51,6 +62,15 @@ struct backend_slot {
 	volatile wattr_tag_t budget;	     /* the tag of a budget for this session alone */
 };
 
+#define DESCRIBED_SETS 4096
+#define DESCRIBED_SET_SIZE 4
+
+/* Anyone writes these without a lock.  A race can only repeat a text, or delay it once. */
+struct described_query {
+	volatile uint64 query_id;
+	volatile TimestampTz due_at; /* when to describe it again */
+};
+
 struct shared {
 	/* Of all but the backends.  What is volatile may be read without it, as a hint. */
 	LWLock *lock;
@@ -60,6 +80,7 @@ struct shared {
 	volatile uint32 limits_version; /* rises when sessions must make their labels again */
 	volatile int nr_limits;
 	struct role_limit limits[MAX_ROLE_LIMITS];
+	struct described_query described[DESCRIBED_SETS][DESCRIBED_SET_SIZE];
 	struct backend_slot backends[]; /* by the number of the PGPROC */
 };
 
@@ -82,6 +103,9 @@ wattr_tag_t labels_role(const char *role, const char *database);
 
 /* The labels above "query", as they are now.  Needs no transaction. */
 wattr_tag_t labels_session(void);
+
+/* The same, with the labels that comment_read() found. */
+wattr_tag_t labels_statement(void);
 
 /* @parent with the last label. */
 wattr_tag_t labels_query(wattr_tag_t parent, const char *query);
@@ -113,6 +137,63 @@ bool session_is_idle(void);
 
 /* Its label "query" is @query_id, or if that is 0, @word, which must be a constant. */
 void session_begin_statement(uint64 query_id, const char *word);
+
+/* Call it when a client's statement starts to execute.  It counts each only once. */
+void session_count_call(void);
+
+/* token.c */
+
+enum token_kind {
+	TOKEN_END,
+	TOKEN_SEMICOLON,
+	TOKEN_COMMENT, /* of the kind that may span lines; the other kind is white space */
+	TOKEN_WORD,    /* a keyword, or a name with or without quotes */
+	TOKEN_PARAMETER,
+	TOKEN_NUMBER,
+	TOKEN_PLAIN_STRING, /* standard_conforming_strings says what a backslash does in it */
+	TOKEN_STRING,	    /* any other */
+	TOKEN_SYMBOL,	    /* one character */
+};
+
+struct token {
+	enum token_kind kind;
+	const char *start;
+	const char *end;
+};
+
+/* The first token from @at on.  It takes any text, valid SQL or not. */
+struct token token_read(const char *at);
+
+/* normalise.c */
+
+/* Up to the first semicolon, with $1, $2 and so on for constants, and without comments. */
+void normalise_statement(const char *statement, char text[WATTR_MAX_TEXT_BYTES + 1]);
+
+/* text.c */
+
+/* Gives @query_id the normalised @statement as its text, unless it has had one lately. */
+void text_describe(uint64 query_id, const char *statement);
+
+/* comment.c */
+
+#define UNKNOWN_LOCATION (-1)
+
+/* In the order of the setting.  One whose value is empty is absent, and has no valid key. */
+struct comment_labels {
+	int count;
+	struct {
+		char key[WATTR_MAX_KEY_BYTES + 1];
+		char value[WATTR_MAX_VALUE_BYTES + 1];
+	} at[MAX_COMMENT_KEYS];
+};
+
+extern struct comment_labels comment_labels;
+
+/* Sets comment_labels for the statement at @location, or else the next, in @text or NULL. */
+void comment_read(const char *text, int location);
+
+/* Call it when the client's message is over. */
+void comment_forget(void);
 
 /* statement.c */
 

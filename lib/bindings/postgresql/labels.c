@@ -6,6 +6,9 @@
 #include <postmaster/postmaster.h>
 #include <utils/guc.h>
 
+/* The session's labels above "tenant", as labels_session() last made them. */
+static wattr_tag_t above_tenant;
+
 const char *labels_cluster_name(void)
 {
 	static char name[WATTR_MAX_VALUE_BYTES + 1];
@@ -70,7 +73,15 @@ static wattr_tag_t make_role_tag(void)
 	return tag;
 }
 
-static wattr_tag_t make_session_tag(void)
+static wattr_tag_t add_client_labels(const char *tenant, const char *application)
+{
+	if (!application && settings.track_application)
+		application = application_name;
+	return add_label(add_label(above_tenant, "tenant", tenant ?: settings.tenant),
+			 "application", application);
+}
+
+static wattr_tag_t make_tag_above_tenant(void)
 {
 	wattr_tag_t tag = make_role_tag();
 
@@ -83,8 +94,7 @@ static wattr_tag_t make_session_tag(void)
 	} else {
 		budget_set_for_session(0);
 	}
-	tag = add_label(tag, "tenant", settings.tenant);
-	return add_label(tag, "application", settings.track_application ? application_name : NULL);
+	return tag;
 }
 
 wattr_tag_t labels_session(void)
@@ -104,6 +114,32 @@ wattr_tag_t labels_session(void)
 	limits_version = shared->limits_version;
 	settings.changed = false;
 	strlcpy(application, application_name, sizeof(application));
-	tag = make_session_tag();
+	above_tenant = make_tag_above_tenant();
+	tag = add_client_labels(NULL, NULL);
+	return tag;
+}
+
+/* A comment's tenant or application takes the session's place, so both ways give one tag. */
+wattr_tag_t labels_statement(void)
+{
+	const char *tenant = NULL, *application = NULL;
+	wattr_tag_t tag = labels_session();
+	int others[MAX_COMMENT_KEYS], nr_others = 0;
+
+	for (int i = 0; i < comment_labels.count; i++) {
+		if (!*comment_labels.at[i].value)
+			continue;
+		if (!strcmp(comment_labels.at[i].key, "tenant"))
+			tenant = comment_labels.at[i].value;
+		else if (!strcmp(comment_labels.at[i].key, "application"))
+			application = comment_labels.at[i].value;
+		else
+			others[nr_others++] = i;
+	}
+	if (tenant || application)
+		tag = add_client_labels(tenant, application);
+	for (int i = 0; i < nr_others; i++)
+		tag = add_label(tag, comment_labels.at[others[i]].key,
+				comment_labels.at[others[i]].value);
 	return tag;
 }

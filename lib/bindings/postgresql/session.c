@@ -39,15 +39,16 @@ static struct {
 } statement;
 
 static bool ready_is_queued;
+static bool call_is_counted;
 
 static wattr_tag_t make_statement_tag(uint64 query_id, const char *word)
 {
 	char number[MAXINT8LEN + 1];
 
 	if (!query_id)
-		return labels_query(labels_session(), word);
+		return labels_query(labels_statement(), word);
 	pg_lltoa((int64)query_id, number);
-	return labels_query(labels_session(), number);
+	return labels_query(labels_statement(), number);
 }
 
 static void tag_statement(void)
@@ -75,8 +76,16 @@ void session_begin_statement(uint64 query_id, const char *word)
 	pace_allowed = !am_walsender;
 }
 
+void session_count_call(void)
+{
+	if (session_slot && !call_is_counted)
+		wattr_count_call();
+	call_is_counted = true;
+}
+
 static void leave_statement(void)
 {
+	call_is_counted = false;
 	session_in_statement = false;
 	session_slot->is_between_statements = true;
 	*session_prepared = '\0';
@@ -97,6 +106,7 @@ static void label_lock_wait(void)
 	 * Without a text, it describes a prepared statement, or else commits the
 	 * statement before, whose tag is still in force.
 	 */
+	comment_read(debug_query_string, UNKNOWN_LOCATION);
 	if (debug_query_string)
 		wattr_defer(make_statement_tag(pgstat_get_my_query_id(), "parsing"));
 	else if (!statement.tag)
@@ -126,6 +136,7 @@ static void become_idle(void)
 		idle = labels_query(session, am_walsender ? "replication" : "idle");
 	}
 	statement.tag = 0;
+	comment_forget();
 	leave_statement();
 	wattr_defer(idle);
 }
@@ -145,8 +156,10 @@ static int put_message(char type, const char *data, size_t bytes)
 		leave_statement();
 		break;
 	case MESSAGE_ERROR:
-		if (session_is_idle())
+		if (session_is_idle()) {
+			comment_read(debug_query_string, UNKNOWN_LOCATION);
 			session_begin_statement(0, "unparsed");
+		}
 		pace_allowed = false;
 		break;
 	case MESSAGE_READY:

@@ -2,6 +2,7 @@
 #include "extension.h"
 
 #include <utils/guc.h>
+#include <utils/varlena.h>
 
 #define MIN_CPU_LIMIT 0.01
 #define MAX_CPU_LIMIT 100000
@@ -26,6 +27,58 @@ static void assign_track_application(bool value, void *extra)
 	settings.changed = true;
 }
 
+static bool add_comment_key(struct comment_keys *keys, const char *key)
+{
+	static const char *const own[] = { "cluster", "user", "database", "session", "query" };
+	wattr_tag_t tag;
+
+	if (wattr_tag_hash(0, key, "", &tag)) {
+		GUC_check_errdetail("\"%s\" cannot be the key of a label.", key);
+		return false;
+	}
+	for (size_t i = 0; i < lengthof(own); i++) {
+		if (!strcmp(key, own[i])) {
+			GUC_check_errdetail("The server sets the label \"%s\" itself.", key);
+			return false;
+		}
+	}
+	for (int i = 0; i < keys->count; i++)
+		if (!strcmp(key, keys->names[i]))
+			return true;
+	if (keys->count == MAX_COMMENT_KEYS) {
+		GUC_check_errdetail("The list may have up to %d keys.", MAX_COMMENT_KEYS);
+		return false;
+	}
+	strcpy(keys->names[keys->count++], key);
+	return true;
+}
+
+static bool check_comment_labels(char **value, void **extra, GucSource source)
+{
+	struct comment_keys keys = {};
+	char *copy = pstrdup(*value);
+	List *names;
+	bool is_valid = SplitGUCList(copy, ',', &names);
+
+	if (!is_valid)
+		GUC_check_errdetail("List the keys with commas between them.");
+	for (int i = 0; is_valid && i < list_length(names); i++)
+		is_valid = add_comment_key(&keys, list_nth(names, i));
+	list_free(names);
+	pfree(copy);
+	if (!is_valid || !keys.count)
+		return is_valid;
+	*extra = allocate_guc_extra(sizeof(keys));
+	if (*extra)
+		memcpy(*extra, &keys, sizeof(keys));
+	return *extra;
+}
+
+static void assign_comment_labels(const char *value, void *extra)
+{
+	settings.comment_keys = extra;
+}
+
 /* Only this hook learns the source.  @extra comes back with the value at a RESET or a rollback. */
 static bool check_cpu_limit(double *value, void **extra, GucSource source)
 {
@@ -47,6 +100,8 @@ static void assign_cpu_limit(double value, void *extra)
 
 void settings_init(void)
 {
+	static char *comment_labels_text;
+
 	DefineCustomStringVariable(
 		"wattr.tenant", "Adds the label \"tenant\" to this session's statements.", NULL,
 		&settings.tenant, "", PGC_USERSET, 0, check_tenant, assign_tenant, NULL);
@@ -54,6 +109,12 @@ void settings_init(void)
 				 "Adds application_name as the label \"application\".", NULL,
 				 &settings.track_application, false, PGC_SUSET, 0, NULL,
 				 assign_track_application, NULL);
+	DefineCustomStringVariable("wattr.comment_labels",
+				   "Lists the keys to take as labels from a statement's comment.",
+				   NULL, &comment_labels_text, "", PGC_SUSET, GUC_LIST_INPUT,
+				   check_comment_labels, assign_comment_labels, NULL);
+	DefineCustomBoolVariable("wattr.track_text", "Keeps each query id's normalised text.", NULL,
+				 &settings.track_text, true, PGC_SUSET, 0, NULL, NULL, NULL);
 	DefineCustomRealVariable(CPU_LIMIT_NAME, "Sets how many CPUs may be used; 0 is no limit.",
 				 "Set on a role, it is the total of that role's sessions.  "
 				 "Set in any other way, it applies to each session.",

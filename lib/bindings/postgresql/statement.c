@@ -71,7 +71,8 @@ static uint64 find_inner_id(Node *utility, const char *text)
 }
 
 /* Every statement of a client comes here before it runs; in the extended protocol, repeatedly. */
-static void begin_statement(const char *text, Node *node, uint64 query_id, Node *utility)
+static void begin_statement(const char *text, int location, Node *node, uint64 query_id,
+			    Node *utility)
 {
 	if (!is_from_client(text))
 		return;
@@ -79,6 +80,13 @@ static void begin_statement(const char *text, Node *node, uint64 query_id, Node 
 		node = utility;
 		query_id = find_inner_id(utility, text);
 	}
+	/* The query of an EXECUTE keeps the labels of that statement, and not of its PREPARE. */
+	if (!*session_prepared)
+		comment_read(text, location);
+	/* The text of an EXECUTE or a FETCH is not the query's, and a rule's action has none. */
+	if (query_id && settings.track_text && location >= 0 &&
+	    (!utility || IsA(utility, DeclareCursorStmt)))
+		text_describe(query_id, text + location);
 	session_begin_statement(query_id,
 				query_id ? NULL : GetCommandTagName(CreateCommandTag(node)));
 
@@ -101,17 +109,25 @@ static bool needs_admission(const char *text)
 	return admit_is_needed() && is_same_text(text, debug_query_string);
 }
 
+/* A plan starts once in any protocol, though it may be run in parts. */
+static void count_call(const char *text)
+{
+	if (is_same_text(text, debug_query_string))
+		session_count_call();
+}
+
 static void begin_planned_statement(const char *text, PlannedStmt *plan)
 {
 	if (is_looking_for_statement())
-		begin_statement(text, (Node *)plan, plan->queryId, plan->utilityStmt);
+		begin_statement(text, plan->stmt_location, (Node *)plan, plan->queryId,
+				plan->utilityStmt);
 }
 
 static void after_analysis(ParseState *state, Query *query, JumbleState *jumble)
 {
 	if (is_looking_for_statement())
-		begin_statement(state->p_sourcetext, (Node *)query, query->queryId,
-				query->utilityStmt);
+		begin_statement(state->p_sourcetext, query->stmt_location, (Node *)query,
+				query->queryId, query->utilityStmt);
 	if (next_analyze)
 		next_analyze(state, query, jumble);
 }
@@ -120,7 +136,7 @@ static PlannedStmt *plan_query(Query *query, const char *text, int options,
 			       ParamListInfo parameters)
 {
 	if (is_looking_for_statement())
-		begin_statement(text, (Node *)query, query->queryId, NULL);
+		begin_statement(text, query->stmt_location, (Node *)query, query->queryId, NULL);
 	if (needs_admission(text))
 		admit_query(query);
 	return next_planner(query, text, options, parameters);
@@ -131,6 +147,7 @@ static void start_executor(QueryDesc *query, int flags)
 	begin_planned_statement(query->sourceText, query->plannedstmt);
 	if (needs_admission(query->sourceText))
 		admit_plan(query->plannedstmt);
+	count_call(query->sourceText);
 	next_start(query, flags);
 }
 
@@ -151,6 +168,7 @@ static void run_utility(PlannedStmt *plan, const char *text, bool read_only,
 	begin_planned_statement(text, plan);
 	if (context == PROCESS_UTILITY_TOPLEVEL && needs_admission(text))
 		admit_plan(plan);
+	count_call(text);
 	limit_notice(plan->utilityStmt);
 	children_notice(plan->utilityStmt);
 	/* Before it runs, since the rewriter changes the query in place. */
@@ -173,6 +191,7 @@ static void on_object_access(ObjectAccessType access, Oid catalog, Oid object, i
 		session_begin_statement(0, "fastpath");
 		if (admit_is_needed())
 			admit_fast_path_call();
+		session_count_call();
 		pace_at_start();
 	}
 	if (next_access)

@@ -20,10 +20,12 @@ enum column {
 	COLUMN_APPLICATION,
 	COLUMN_EVICTED,
 	COLUMN_TIMES,
-	NR_COLUMNS = COLUMN_TIMES + 4
+	COLUMN_CALL_COUNT = COLUMN_TIMES + 4, /* version 1.0 ends before this one */
+	COLUMN_QUERY_TEXT,
+	NR_COLUMNS
 };
 
-static const unsigned int time_counters[NR_COLUMNS - COLUMN_TIMES] = {
+static const unsigned int time_counters[COLUMN_CALL_COUNT - COLUMN_TIMES] = {
 	WATTR_CPU_NS,
 	WATTR_RUNQUEUE_NS,
 	WATTR_BLOCKED_NS,
@@ -59,7 +61,7 @@ static struct wattr_snapshot *take_groups(void)
 {
 	struct wattr_snapshot *all = NULL, *groups = NULL;
 	struct wattr_query *query = NULL;
-	int err = wattr_snapshot_take(WATTR_DUMP_ROWS, &all);
+	int err = wattr_snapshot_take(WATTR_DUMP_TEXTS, &all);
 
 	if (!err)
 		err = wattr_query_new(&query);
@@ -96,8 +98,9 @@ static void put_text(struct tuple *tuple, enum column column, const char *label)
 	put_value(tuple, column, CStringGetTextDatum(copy), true);
 }
 
-static void put_query(struct tuple *tuple, const char *label)
+static void put_query(struct tuple *tuple, const struct wattr_snapshot *groups, wattr_tag_t tag)
 {
+	const char *label = wattr_snapshot_label(groups, tag, "query");
 	char *end;
 	int64 id = strtoi64(label ?: "", &end, 10);
 
@@ -105,6 +108,7 @@ static void put_query(struct tuple *tuple, const char *label)
 		put_value(tuple, COLUMN_QUERYID, Int64GetDatum(id), true);
 	else
 		put_text(tuple, COLUMN_ACTIVITY, label);
+	put_text(tuple, COLUMN_QUERY_TEXT, wattr_snapshot_text(groups, "query", label));
 }
 
 static void put_group(ReturnSetInfo *result, const struct wattr_snapshot *groups,
@@ -125,10 +129,12 @@ static void put_group(ReturnSetInfo *result, const struct wattr_snapshot *groups
 	for (size_t i = 0; i < lengthof(time_counters); i++)
 		put_value(&tuple, COLUMN_TIMES + i,
 			  Float8GetDatum(wattr_row_counter(row, time_counters[i]) / 1e6), true);
+	put_value(&tuple, COLUMN_CALL_COUNT,
+		  Int64GetDatum(Min(wattr_row_counter(row, WATTR_CALLS), PG_INT64_MAX)), true);
 
 	/* As in pg_stat_statements: anyone sees the figures, but not what another role ran. */
 	if (sees_all || role == GetUserId()) {
-		put_query(&tuple, wattr_snapshot_label(groups, tag, "query"));
+		put_query(&tuple, groups, tag);
 		put_text(&tuple, COLUMN_TENANT, wattr_snapshot_label(groups, tag, "tenant"));
 		put_text(&tuple, COLUMN_APPLICATION,
 			 wattr_snapshot_label(groups, tag, "application"));
@@ -141,9 +147,7 @@ static void free_groups(void *groups)
 	wattr_snapshot_free(groups);
 }
 
-PG_FUNCTION_INFO_V1(wattr_statements_1_0);
-
-Datum wattr_statements_1_0(FunctionCallInfo fcinfo)
+static Datum list_statements(FunctionCallInfo fcinfo, int nr_columns)
 {
 	bool sees_all = has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS);
 	MemoryContextCallback *cleanup = palloc(sizeof(*cleanup));
@@ -155,7 +159,7 @@ Datum wattr_statements_1_0(FunctionCallInfo fcinfo)
 			errmsg("wattr is not loaded"),
 			errhint("Add it to shared_preload_libraries, and restart the server."));
 	InitMaterializedSRF(fcinfo, 0);
-	if (result->setDesc->natts != NR_COLUMNS)
+	if (result->setDesc->natts != nr_columns)
 		elog(ERROR, "wattr_statements() is declared with the wrong columns");
 
 	/* The snapshot goes with this call's memory, after an error too. */
@@ -168,4 +172,18 @@ Datum wattr_statements_1_0(FunctionCallInfo fcinfo)
 		put_group(result, groups, wattr_snapshot_row(groups, i), sees_all);
 	}
 	return 0;
+}
+
+PG_FUNCTION_INFO_V1(wattr_statements_1_0);
+
+Datum wattr_statements_1_0(FunctionCallInfo fcinfo)
+{
+	return list_statements(fcinfo, COLUMN_CALL_COUNT);
+}
+
+PG_FUNCTION_INFO_V1(wattr_statements_1_1);
+
+Datum wattr_statements_1_1(FunctionCallInfo fcinfo)
+{
+	return list_statements(fcinfo, NR_COLUMNS);
 }

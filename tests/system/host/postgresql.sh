@@ -6,6 +6,8 @@
 . "$(dirname "$0")/../tap.sh"
 # shellcheck source=../postgresql/server.sh
 . "$TOP/tests/system/postgresql/server.sh"
+# shellcheck source=../postgresql/statements.sh
+. "$TOP/tests/system/postgresql/statements.sh"
 
 test_serves_every_protocol_and_logs_once() {
 	local protocol

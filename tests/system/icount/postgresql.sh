@@ -54,6 +54,25 @@ test_the_view_joins_to_pg_stat_statements_and_hides_other_roles() {
 	expect_eq "$(sql admin 'SET ROLE pg_read_all_stats' "SELECT max(tenant) $mine")" acme
 }
 
+test_an_update_from_1_0_keeps_views_and_adds_calls_and_text() {
+	local columns='SELECT array_agg(attname) FROM pg_attribute WHERE attnum > 0 AND attrelid ='
+
+	sql admin 'DROP EXTENSION wattr' "CREATE EXTENSION wattr VERSION '1.0'" \
+		'CREATE VIEW old AS SELECT count(*) FROM wattr_statements, wattr_statements() f' \
+		'ALTER EXTENSION wattr UPDATE' 'ALTER ROLE bob SET wattr.comment_labels = tenant'
+	sql bob "SELECT min(i) + 77 FROM tiny /*tenant='"{a,b,b}"'*/" >/dev/null
+	expect_error 1 'division by zero' sql bob "SELECT 1 / (i - i) FROM tiny /*tenant='c'*/"
+	expect_eq "$(sql bob "SELECT tenant, call_count, query_text FROM wattr_statements
+		WHERE tenant IN ('a', 'b', 'c') ORDER BY 1")" "$(printf '%s FROM tiny\n' \
+		{a\|1,b\|2}"|SELECT min(i) + \$1" "c|1|SELECT \$1 / (i - i)")"
+	expect_eq "$(sql alice "SELECT count(query_text), sum(call_count) >= 4 FROM wattr_statements
+		WHERE userid = 'bob'::regrole")" '0|t'
+	expect_eq "$(sql admin 'SELECT count > 0 FROM old' \
+		"SELECT ($columns 'wattr_statements'::regclass) &&
+			($columns 'pg_stat_statements'::regclass AND attnum > 4)")" $'t\nf'
+	sql admin 'ALTER ROLE bob RESET ALL'
+}
+
 test_limit_of_a_role_is_shared_until_it_is_reset() {
 	reset_at_exit
 	expect_error 1 'permission denied' sql maint 'ALTER ROLE maint SET wattr.cpu_limit = 1'

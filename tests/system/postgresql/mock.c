@@ -3,12 +3,14 @@
  * Preloaded before the extension, this takes the place of libwattr's pacing
  * calls, so that limits can be tested at native speed and without the module.
  * mock.cpus is a budget for each process.  Every sleep is checked, and one in
- * a bad place puts "mock: asleep ..." into the server's log.
+ * a bad place puts "mock: asleep ..." into the server's log.  With mock.trace, each
+ * call that is counted and each text also gets a line there.
  */
 #include <postgres.h>
 
 #include <access/parallel.h>
 #include <fmgr.h>
+#include <lib/stringinfo.h>
 #include <limits.h>
 #include <miscadmin.h>
 #include <signal.h>
@@ -24,6 +26,7 @@
 
 PG_MODULE_MAGIC;
 
+static bool trace;
 static double cpus;
 static int sleeps_in_vacuum;
 
@@ -57,6 +60,30 @@ int64_t wattr_pace_delay(void)
 int64_t wattr_admission_delay(void)
 {
 	return wattr_pace_delay();
+}
+
+static void print_label(const char *key, const char *value, void *line)
+{
+	appendStringInfo(line, " %s=%s", key, value);
+}
+
+void wattr_count_call(void)
+{
+	StringInfoData line;
+
+	if (!trace)
+		return;
+	initStringInfo(&line);
+	wattr_tag_each_label(wattr_tag_get(), print_label, &line);
+	fprintf(stderr, "mock: call%s\n", line.data);
+	pfree(line.data);
+}
+
+int wattr_describe(const char *key, const char *value, const char *text)
+{
+	if (trace)
+		fprintf(stderr, "mock: text %s %s\n", value, text);
+	return 0;
 }
 
 /* A signal is blocked while its handler runs.  The latch keeps SIGURG blocked. */
@@ -138,6 +165,8 @@ void _PG_init(void)
 	if (getenv("MOCK_HIDES_CONTEXT"))
 		hide_message_context();
 	DefineCustomRealVariable("mock.cpus", "The rate of this process.", NULL, &cpus, 0, 0, 1,
+				 PGC_USERSET, 0, NULL, NULL, NULL);
+	DefineCustomBoolVariable("mock.trace", "Logs calls and texts.", NULL, &trace, false,
 				 PGC_USERSET, 0, NULL, NULL, NULL);
 	DefineCustomIntVariable("mock.sleeps_in_vacuum", "Counts them.", NULL, &sleeps_in_vacuum, 0,
 				0, INT_MAX, PGC_INTERNAL, 0, NULL, NULL, NULL);

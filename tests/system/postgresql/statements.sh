@@ -1,0 +1,116 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=bash disable=SC2016
+#
+# Tests of texts, calls and comments for host/postgresql.sh.  They read what mock.c logs.
+
+# traced COMMAND...: leaves the lines that it made the mock log in the files "texts" and "calls".
+traced() {
+	local lines
+
+	lines=$(wc -l <"$SERVER/log")
+	PGOPTIONS="-c mock.trace=on -c wattr.comment_labels=route,tenant ${PGOPTIONS-}" "$@" >output
+	tail -n "+$((lines + 1))" "$SERVER/log" >logged
+	sed -n 's/^mock: text [^ ]* //p' logged >texts
+	sed -n 's/^mock: call .* database=postgres //p' logged >calls
+}
+
+# The labels of each call between "database" and "query", with a bar after each call.
+call_labels() {
+	sed 's/ *query=.*/|/' calls | tr -d '\n'
+}
+
+test_text_has_no_constant_or_comment() {
+	traced sql admin \
+		"SELECT /* secret /* nested ' */ secret */ 'secret''s', E'secret\\'secret' -- secret'
+			'secret\\'secret', \$\$secret\$\$, \$a\$secret\$\$ \$b\$secret\$a\$ AS a\$b\$,
+			U&'secret', N'secret', B'10101', X'77777' AS \"it's\"" \
+		"SELECT 77777, 7.7e+77, .77777, 1 - -77777, true, '77'::varchar(77777), date'7777-07-07'
+			FROM tiny WHERE i IS NOT NULL GROUP BY 1, 2 ORDER BY 2 DESC, 1, 77 * 1 LIMIT 77" \
+		"PREPARE p(int) AS SELECT \$1, 'secret'" 'EXECUTE p(77777)' \
+		"BEGIN; DECLARE c CURSOR FOR VALUES ('secret'); FETCH c; END" \
+		'SET standard_conforming_strings = off' 'SET escape_string_warning = off' \
+		"SELECT 1, 'secret\\' AS secret, ', 2.5"
+	diff - texts <<-'END'
+		SELECT $1, $2, $3, $4 AS a$b$, $5, $6, $7, $8 AS "it's"
+		SELECT $1, $2, $3, $4 - $5, $6, $7::varchar($8), date$9 FROM tiny WHERE i IS NOT NULL GROUP BY 1, 2 ORDER BY 2 DESC, 1, $10 * $11 LIMIT $12
+		SELECT $1, $2
+		VALUES ($1)
+		SELECT $1, $2 ...
+	END
+}
+
+test_a_query_is_described_once_and_a_utility_statement_never() {
+	traced sql admin "CREATE ROLE r PASSWORD 'secret'; SELECT min(i) FROM tiny; DROP ROLE r" \
+		"EXPLAIN SELECT 'secret'::name" "DO 'BEGIN PERFORM 1::int2; END'"
+	expect_eq "$(<texts)" 'SELECT min(i) FROM tiny'
+	traced sql admin 'select MIN(i) from tiny' 'SET wattr.track_text = off' 'SELECT 1::money'
+	expect_eq "$(<texts)" ''
+	traced expect_error 1 timeout sql admin 'SET statement_timeout = 200' 'SELECT pg_sleep(60), 1'
+	expect_eq "$(<texts)" 'SELECT pg_sleep($1), $2'
+}
+
+test_a_long_text_is_cut_after_a_whole_token() {
+	traced sql admin "SELECT i FROM tiny WHERE i IN ($(seq -s , 3000))"
+	[[ $(<texts) =~ ^SELECT.*\$199,.*[0-9,]\ \.\.\.$ ]]
+	(($(wc -c <texts) <= 1025))
+}
+
+test_calls_equal_those_of_pg_stat_statements_in_every_protocol() {
+	local protocol
+
+	printf '%s;\n' BEGIN 'SELECT burn(2)' 'UPDATE tiny SET i = 0 WHERE i < 0' COMMIT >script
+	for protocol in simple extended prepared; do
+		sql admin 'SELECT pg_stat_statements_reset()' >/dev/null
+		traced pgbench -n -M "$protocol" -t 20 -f script
+		# pg_stat_statements 15 counts a prepared utility statement only once.
+		expect_eq "$(sort calls | uniq -c | awk '{ print $2, $1 }' | LC_ALL=C sort)" "$(
+			sql admin "SELECT 'query=' || queryid || ' ' || calls FROM pg_stat_statements
+				WHERE query ~ 'burn|tiny' UNION VALUES ('query=BEGIN 20'),
+				('query=COMMIT 20')" | LC_ALL=C sort)"
+		expect_eq "$(wc -l <calls)" 80
+	done
+}
+
+test_a_statement_with_several_plans_or_workers_is_one_call() {
+	sql admin 'CREATE TABLE ruled (i int)' \
+		'CREATE RULE twice AS ON INSERT TO ruled DO ALSO INSERT INTO deferred VALUES (1)'
+	traced sql admin 'INSERT INTO ruled VALUES (1)' 'SET max_parallel_workers_per_gather = 2' \
+		'PREPARE p AS SELECT sum(aid) FROM pgbench_accounts' 'EXECUTE p' \
+		'EXPLAIN ANALYZE EXECUTE p'
+	expect_eq "$(grep -c '^mock: call' logged)" 5
+}
+
+test_a_comment_labels_only_its_own_statement() {
+	local protocol
+
+	printf '%s\n' "SELECT 1 /*action='x',route='%2Forders',tenant='o\\'k%20'*/;" 'SELECT 1;' \
+		"/* tenant='b' */ SHOW work_mem;" >script
+	for protocol in simple extended prepared; do
+		traced pgbench -n -M "$protocol" -t 1 -f script
+		expect_eq "$(call_labels)" "tenant=o'k  route=/orders||tenant=b|"
+	done
+	traced sql admin "SET wattr.tenant = 'set'" \
+		"SELECT 1 /*tenant='a'*/; SELECT 2; /*route='r'*/ SELECT 3; SELECT 4; /*tenant='d'*/" \
+		'RESET wattr.tenant' "PREPARE p AS SELECT /*tenant='p'*/ 1" 'EXECUTE p' \
+		"EXECUTE p /*tenant='e'*/" 'RESET wattr.comment_labels' \
+		"SET wattr.comment_labels = ''" "SELECT /*tenant='unlisted'*/"
+	expect_eq "$(call_labels)" \
+		'|tenant=a|tenant=set|tenant=set route=r|tenant=d|tenant=set|tenant=p||tenant=e||||'
+}
+
+test_a_false_or_bad_comment_is_ignored() {
+	traced sql admin "SELECT '/*tenant=''a''*/', \$\$/*tenant='a'*/\$\$ AS \"/*tenant='a'*/\"" \
+		"SELECT E'\\'/*tenant=', 'a' -- /*tenant='a'*/" "SELECT /* see tenant='a' */" \
+		"SELECT /*tenant='a*/ 'b'" "SELECT /*tenant='a\\*/" "SELECT /*tenant=a*/" \
+		"SELECT /*tenant='%zz',route='1'*/" "SELECT /*tenant='a%',route='2'*/" \
+		"SELECT /*tenant='a%00',route='3'*/" \
+		"SELECT /*tenant='$(printf 'x%.0s' {1..257})',route='4'*/"
+	expect_eq "$(call_labels)" '||||||route=1|route=2|route=3|route=4|'
+}
+
+test_only_a_superuser_lists_keys_and_only_good_ones() {
+	expect_error 1 'permission denied' sql alice "SET wattr.comment_labels = 'tenant'"
+	expect_error 1 'sets the label "user" itself' sql admin "SET wattr.comment_labels = 'a,user'"
+	expect_error 1 'cannot be the key' sql admin "SET wattr.comment_labels = 'db-driver'"
+	expect_error 1 'up to 8 keys' sql admin "SET wattr.comment_labels = 'a,b,c,d,e,f,g,h,i'"
+}
