@@ -87,8 +87,9 @@ static void add_tenant(struct span *span, uint64_t n, int64_t seconds, bool has_
 		if (!has_queries && query < QUERIES)
 			continue;
 		if (has_queries) {
-			snprintf(value, sizeof(value), "%lld",
-				 (long long)(query * 0x9e3779b97f4a7c15));
+			uint64_t id = query * 0x9e3779b97f4a7c15;
+
+			snprintf(value, sizeof(value), "%lld", (long long)id);
 			work = (struct wattr_work){ .tag = name(span, tenant, "query", value) };
 		}
 		counters[WATTR_RUNQUEUE_NS] = counters[WATTR_BLOCKED_NS] =

@@ -1,5 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
+# The dollar signs in single quotes are jq's and SQL's.
+# shellcheck disable=SC2016
 . "$(dirname "$0")/../tap.sh"
 . "$(dirname "$0")/../wattrd.sh"
 WATTRD=wattrd-scripted

@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 # In a "plain" history, query qN of tenant t(N % 10) uses N microseconds each second.
+# The dollar signs in single quotes are jq's and SQL's.
+# shellcheck disable=SC2016
 . "$(dirname "$0")/../tap.sh"
 . "$(dirname "$0")/../wattrd.sh"
 export TZ=UTC
