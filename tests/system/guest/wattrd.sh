@@ -22,7 +22,8 @@ test_with_only_perfmon_it_sees_all_users_and_reads_a_meter_of_roots() {
 	chmod 400 $zone/energy_uj
 	printf '[energy]\nsysfs = sys\nmin_interval = 0\nidle_watts = 0\n' >wattrd.conf
 	chown nobody .
-	start --user nobody
+	# The work and the energy must fall in one interval.
+	INTERVAL=5m start --user nobody
 	expect_eq "$(awk '/^(Uid|CapEff|CapPrm|NoNewPrivs):/ { print $2 }' "/proc/$daemon/status" | xargs)" \
 		"$(id -u nobody) 0000004000000000 0000004000000000 1"
 	workload set tenant=wattrd-seen burn 50ms
@@ -67,7 +68,7 @@ test_two_thousand_tenants_are_exact() {
 }
 
 test_untagged_work_reaches_the_history_only_with_all() {
-	cp "$(command -v workload)" wattrd-untagged
+	ln -s "$(command -v workload)" wattrd-untagged
 	start
 	./wattrd-untagged burn 100ms
 	stop

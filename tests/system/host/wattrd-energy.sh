@@ -43,6 +43,18 @@ test_with_60_watts_idle_of_200_tags_at_3_to_1_get_105_and_35() {
 	promtool check metrics <./metrics
 }
 
+test_commands_divide_the_untagged_part_and_the_tags_keep_theirs() {
+	configure 'idle_watts = 0' 'min_interval = 0'
+	set_rapl 0
+	load_module 1
+	INTERVAL=5m start
+	module 'untagged 0 0 100 0' 'unit db.service' 'row 0 tenant=a 600 0' 'command 0 command=gzip 300 0'
+	set_rapl 5000
+	stop
+	expect_eq "$(report '[.rows[].energy_uj, .energy.untagged_uj]')" '[3000,2000]'
+	expect_eq "$(report '[.rows[].energy_uj, .energy.untagged_uj]' --all)" '[3000,1500,2000]'
+}
+
 test_shares_add_up_to_the_meter_across_a_wrap() {
 	configure 'idle_watts = 0' 'min_interval = 0'
 	set_rapl 262143000000
