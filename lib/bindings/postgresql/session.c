@@ -96,7 +96,11 @@ bool session_is_idle(void)
 	return !session_in_statement && !statement.tag;
 }
 
-/* The watcher has found this session waiting for a lock, before any hook saw its statement. */
+/*
+ * The watcher has found this session waiting for a lock, before any hook saw its statement.
+ * This ends the defer: the module takes a sleep in one for a wait for the client, and
+ * would not note who ends it.
+ */
 static void label_lock_wait(void)
 {
 	session_slot->is_between_statements = false;
@@ -104,13 +108,15 @@ static void label_lock_wait(void)
 		return;
 	/*
 	 * Without a text, it describes a prepared statement, or else commits the
-	 * statement before, whose tag is still in force.
+	 * statement before.
 	 */
 	comment_read(debug_query_string, UNKNOWN_LOCATION);
 	if (debug_query_string)
-		wattr_defer(make_statement_tag(pgstat_get_my_query_id(), "parsing"));
+		wattr_tag_set(make_statement_tag(pgstat_get_my_query_id(), "parsing"));
 	else if (!statement.tag)
-		wattr_defer(make_statement_tag(0, "parsing"));
+		wattr_tag_set(make_statement_tag(0, "parsing"));
+	else
+		wattr_tag_set(statement.tag);
 }
 
 void session_at_interrupt_check(void)
