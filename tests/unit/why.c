@@ -196,6 +196,15 @@ START_TEST(an_idle_connection_does_not_explain_a_sleep_that_goes_on)
 			 "1.00 MiB read, 4 calls, 50.0 ms of CPU time for each\n");
 }
 
+START_TEST(a_wait_that_hardly_matters_lists_no_culprits)
+{
+	starve_acme();
+	add_counter(tagged("tenant=acme"), WATTR_CPU_NS, 99000 * MS);
+	ask("tenant", "acme", NULL);
+	ck_assert_str_eq(answer_as_text(9), "  99.2 s  99.2%  on a CPU\n"
+					    "  800 ms   0.8%  waiting for a CPU\n");
+}
+
 START_TEST(a_selection_that_matches_nothing_has_no_row)
 {
 	starve_acme();
@@ -236,6 +245,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, a_units_tagged_and_untagged_work_are_one_culprit);
 	tcase_add_test(tests, a_few_samples_do_not_explain_a_long_wait);
 	tcase_add_test(tests, an_idle_connection_does_not_explain_a_sleep_that_goes_on);
+	tcase_add_test(tests, a_wait_that_hardly_matters_lists_no_culprits);
 	tcase_add_test(tests, a_selection_that_matches_nothing_has_no_row);
 	tcase_add_loop_test(tests, the_causes_add_up_to_the_counters_exactly, 0, 48);
 }

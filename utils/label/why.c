@@ -83,7 +83,15 @@ static void add_time(struct text_builder *builder, uint64_t ns, const char *inde
 				    label_percent(share, ns, builder->whole_ns), indent, words));
 }
 
-/* Causes of less than a thousandth of their part would bury the others, so they are summed. */
+/* Small causes would bury the answer, but a large part names a few however finely it divides. */
+static bool is_worth_a_line(const struct text_builder *builder, const struct part *part,
+			    const struct wattr_cause_info *info, size_t shown)
+{
+	if (info->ns >= builder->whole_ns / 100)
+		return true;
+	return shown < 3 && part->ns >= builder->whole_ns / 10 && info->ns >= part->ns / 1000;
+}
+
 static void add_causes(struct text_builder *builder, const struct part *part, size_t most_causes)
 {
 	const struct wattr_cause_info *info;
@@ -94,7 +102,7 @@ static void add_causes(struct text_builder *builder, const struct part *part, si
 	for (size_t i = 0; (info = wattr_snapshot_cause(builder->answer, i)); i++) {
 		if (list_of(info) != part->causes || info->cause == WATTR_WOKEN_BY_CLIENT)
 			continue;
-		if (shown == most_causes || info->ns < part->ns / 1000) {
+		if (shown == most_causes || !is_worth_a_line(builder, part, info, shown)) {
 			left_out++;
 			left_out_ns += info->ns;
 			continue;
@@ -104,7 +112,7 @@ static void add_causes(struct text_builder *builder, const struct part *part, si
 		add_time(builder, info->ns, "  ", words);
 		free(words);
 	}
-	if (!left_out)
+	if (!shown || !left_out)
 		return;
 	words = xasprintf("(%zu more)", left_out);
 	add_time(builder, left_out_ns, "  ", words);
@@ -143,12 +151,13 @@ static void add_parts(struct text_builder *builder, uint64_t asleep_ns, size_t m
 /* Appends "12.0 MiB read" or the like to @line, which it takes over, unless @value is 0. */
 static char *append_amount(char *line, uint64_t value, enum wattr_unit unit, const char *words)
 {
+	bool is_plural = unit == WATTR_UNIT_COUNT && value != 1;
 	char amount[LABEL_SHORT_BYTES], *longer;
 
 	if (!value)
 		return line;
-	longer = xasprintf("%s%s%s %s", line, *line ? ", " : "",
-			   label_quantity(amount, value, unit), words);
+	longer = xasprintf("%s%s%s %s%s", line, *line ? ", " : "",
+			   label_quantity(amount, value, unit), words, is_plural ? "s" : "");
 	free(line);
 	return longer;
 }
@@ -161,9 +170,9 @@ static char *describe_amounts(const struct wattr_snapshot *answer)
 	} amounts[] = {
 		{ WATTR_READ_BYTES, "read" },
 		{ WATTR_WRITE_BYTES, "written" },
-		{ WATTR_MINOR_FAULTS, "minor faults" },
-		{ WATTR_MAJOR_FAULTS, "major faults" },
-		{ WATTR_CALLS, "calls" },
+		{ WATTR_MINOR_FAULTS, "minor fault" },
+		{ WATTR_MAJOR_FAULTS, "major fault" },
+		{ WATTR_CALLS, "call" },
 	};
 	uint64_t calls = wattr_snapshot_total(answer, WATTR_CALLS);
 	char *line = xstrdup("");

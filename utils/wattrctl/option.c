@@ -5,6 +5,7 @@
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <wattr.h>
 
 #include "duration.h"
@@ -38,6 +39,17 @@ void option_refuse_arguments(int argc, char **argv)
 {
 	if (optind < argc)
 		die_usage("unexpected argument '%s'", argv[optind]);
+}
+
+void option_check_history(const char *path)
+{
+	if (!access(path, R_OK))
+		return;
+	if (errno == ENOENT)
+		die("%s: %m; wattrd makes the history, and --history names another", path);
+	if (errno == EACCES)
+		die("%s: %m; use sudo, or join the group wattrd", path);
+	die("%s: %m", path);
 }
 
 bool option_wants_help(int argc, char **argv)

@@ -11,6 +11,7 @@
 /* These end the program with a message on a mistake. */
 unsigned int option_parse_via(const char *text);
 int64_t option_parse_interval(const char *text);
+void option_check_history(const char *path);
 void option_refuse_arguments(int argc, char **argv);
 
 /* For a command that has no other option, and no argument. */

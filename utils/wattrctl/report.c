@@ -95,17 +95,6 @@ static void parse_options(struct request *request, int argc, char **argv)
 	check_combination(request);
 }
 
-static void check_access(const char *path)
-{
-	if (!access(path, R_OK))
-		return;
-	if (errno == ENOENT)
-		die("%s: %m; wattrd makes the history, and --history names another", path);
-	if (errno == EACCES)
-		die("%s: %m; use sudo, or join the group wattrd", path);
-	die("%s: %m", path);
-}
-
 static void write_members(struct json_writer *json, void *context)
 {
 	const struct report *report = context;
@@ -170,7 +159,7 @@ int command_report(int argc, char **argv)
 		die_usage("%s", error);
 	if (request.compare)
 		earlier = find_earlier_range(request.compare, &query);
-	check_access(request.path);
+	option_check_history(request.path);
 
 	if (request.compare)
 		reporter_print_comparison(&request.view, query, earlier);

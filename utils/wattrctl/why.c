@@ -2,9 +2,7 @@
 /* The command why: where some work's time went, live or in the history. */
 #include "why.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "alloc.h"
 #include "column.h"
@@ -38,7 +36,7 @@ static _Noreturn void print_help(void)
 	     "\n"
 	     "      --where KEY=VALUE  the work, tagged or not; also KEY!=VALUE; may be repeated\n"
 	     "      --by KEY,...       sum the culprits that agree in these keys\n"
-	     "      --top N            list N causes under each part of a table; default 10\n"
+	     "      --top N            in a table, at most N causes for each state; default 10\n"
 	     "  -i, --interval TIME    wait, and explain only what happened meanwhile\n"
 	     "      --since TIME       explain a range of wattrd's history, as for report\n"
 	     "      --until TIME       default now\n"
@@ -266,6 +264,7 @@ static void answer_from_history(const struct request *request)
 	error = range_parse(request->since, request->until, now_ns, &range);
 	if (error)
 		die_usage("%s", error);
+	option_check_history(path);
 	report_open(&report, path, range, now_ns, SIZE_MAX);
 	error = report_close(&report);
 	if (error)
@@ -274,6 +273,8 @@ static void answer_from_history(const struct request *request)
 	if (caveat)
 		message("%s", caveat);
 	print_answer(request, report.sum.snapshot, &report);
+	if (request->format == FORMAT_TABLE && report.plan.nr_gaps)
+		message("the history lacks some of that range; 'wattrctl report' lists the gaps");
 	free(caveat);
 	report_free(&report);
 }
