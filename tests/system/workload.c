@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -132,6 +133,36 @@ static void step_forks(const char *word)
 	}
 }
 
+/* That many short processes, each in a new cgroup below the current directory, which then goes. */
+static void step_cgroups(const char *word)
+{
+	for (long i = number(word); i > 0; i--) {
+		char name[32];
+		int status;
+
+		snprintf(name, sizeof(name), "run-%ld.scope", i);
+		if (mkdir(name, 0755))
+			die("cannot make %s: %m", name);
+		if (!fork()) {
+			FILE *procs = chdir(name) ? NULL : fopen("cgroup.procs", "w");
+
+			if (!procs || fputs("0", procs) < 0 || fclose(procs))
+				_exit(1);
+			burn_ns(300 * NS_PER_US);
+			_exit(0);
+		}
+		if (wait(&status) < 0 || status || rmdir(name))
+			die("cannot work in %s", name);
+	}
+}
+
+/* Becomes the program that the remaining words name. */
+static void step_exec(const char *word)
+{
+	execvp(word, rest_of_steps - 1);
+	die("cannot run %s: %m", word);
+}
+
 static void *thread_main(void *words)
 {
 	run_steps(words);
@@ -161,10 +192,8 @@ static void step_wait4(const char *word)
 	char path[64];
 	long own_ns;
 
-	if (!child) {
-		execvp(word, rest_of_steps - 1);
-		die("cannot run %s: %m", word);
-	}
+	if (!child)
+		step_exec(word);
 	waitid(P_PID, child, &info, WEXITED | WNOWAIT);
 	snprintf(path, sizeof(path), "/proc/%d/schedstat", child);
 	own_ns = number(xcheck(file_read_line(path)));
@@ -181,11 +210,12 @@ static void run_steps(char **words)
 		const char *verb;
 		void (*take)(const char *word);
 	} steps[] = {
-		{ "set", step_set },	 { "defer", step_defer },     { "key", step_key },
-		{ "burn", step_burn },	 { "sleep", step_sleep },     { "pace", step_pace },
-		{ "flood", step_flood }, { "hold", step_hold },	      { "name", step_name },
-		{ "touch", step_touch }, { "await", step_await },     { "forks", step_forks },
-		{ "wait4", step_wait4 }, { "threads", step_threads }, { "nap", step_nap },
+		{ "set", step_set },	     { "defer", step_defer },	  { "key", step_key },
+		{ "burn", step_burn },	     { "sleep", step_sleep },	  { "pace", step_pace },
+		{ "flood", step_flood },     { "hold", step_hold },	  { "name", step_name },
+		{ "touch", step_touch },     { "await", step_await },	  { "forks", step_forks },
+		{ "wait4", step_wait4 },     { "threads", step_threads }, { "nap", step_nap },
+		{ "cgroups", step_cgroups }, { "exec", step_exec },
 	};
 
 	for (; words[0]; words += 2) {
