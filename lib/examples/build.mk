@@ -7,8 +7,6 @@ $(foreach name,server scan,$(eval all: $(B)/bin/example-$(name)) \
 demo:
 	@$(call install_deps,$(VM_DEPS))
 	+@$(SUBMAKE) $(B)/bin/example-server $(B)/bin/wattrctl module-$(KERNEL)
-	@BUILD=$(abspath $(B)) tests/vm/run --kernel $(KERNEL) -- sh -ec \
-		'for command in example-server "wattrctl snapshot" "wattrctl snapshot --by tenant"; \
-		do printf "\n$$ %s\n" "$$command"; $$command; done'
+	@BUILD=$(abspath $(B)) tests/vm/run --kernel $(KERNEL) -- lib/examples/demo.sh
 
 .PHONY: demo
