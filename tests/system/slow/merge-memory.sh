@@ -12,9 +12,11 @@ test_with_too_little_memory_a_merge_is_whole_or_fails_with_a_message() {
 	local limit=8000 refusals=0 status
 
 	history-fill history.db 100000 churning 5000 1798167600 10 1
-	wattrctl report --history history.db --since all --format json >large.json
-	jq '.host = "small" | .rows |= .[:1] | .names = []' large.json >small.json
-	wattrctl merge small.json large.json --by host --format csv >expected
+	wattrctl report --history history.db --since all --format json >report.json
+	# Unlike rows, json-c holds all the gaps at once.
+	jq '.gaps = [limit(3000; {from, to} | repeat(.))]' report.json >large.json
+	jq '.host = "small" | .rows |= .[:1] | .names = []' report.json >small.json
+	wattrctl merge small.json large.json --by host --format csv >expected 2>remarks
 	until under_limit $limit wattrctl --version >/dev/null 2>&1; do limit=$((limit + 100)); done
 	for (( ; ; limit += 40)); do
 		status=0
