@@ -2,6 +2,7 @@
 #include "top-tags.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "label.h"
@@ -54,6 +55,12 @@ void top_tags_free(struct top_tags *top)
 	free(top);
 }
 
+/* Untagged work has such names.  A tag that looks the same gets its name with its row. */
+static bool names_a_command(const struct wattr_name *name)
+{
+	return !wattr_name_parent(name) && !strcmp(wattr_name_key(name), "command");
+}
+
 static void copy_names(struct span *span, const struct wattr_snapshot *from, size_t limit)
 {
 	const struct wattr_name *name;
@@ -61,20 +68,8 @@ static void copy_names(struct span *span, const struct wattr_snapshot *from, siz
 	for (size_t i = 0; wattr_snapshot_name_count(span->snapshot) < limit &&
 			   (name = wattr_snapshot_name(from, i));
 	     i++)
-		span_copy_path(span, from, wattr_name_tag(name));
-}
-
-/* The same without untagged work, whose commands have names that are no tags. */
-static struct span select_tagged(const struct wattr_snapshot *snapshot)
-{
-	struct span tagged = {};
-	struct wattr_query *query;
-
-	span_check(wattr_query_new(&query));
-	wattr_query_tagged_only(query);
-	span_check(wattr_snapshot_rollup(snapshot, query, &tagged.snapshot));
-	wattr_query_free(query);
-	return tagged;
+		if (!names_a_command(name))
+			span_copy_path(span, from, wattr_name_tag(name));
 }
 
 void top_tags_add(struct top_tags *top, const struct span *interval,
@@ -82,7 +77,6 @@ void top_tags_add(struct top_tags *top, const struct span *interval,
 {
 	const struct settings *settings = top->settings;
 	size_t rows = MAX(4 * settings->top_tags, MAX(settings->max_tag_labels, 1000));
-	struct span tagged = select_tagged(interval->snapshot);
 	struct slot *slot;
 
 	top->part = now_ns / (settings->tag_window_ns / PARTS);
@@ -93,18 +87,15 @@ void top_tags_add(struct top_tags *top, const struct span *interval,
 	if (!slot->sum.snapshot)
 		*slot = (struct slot){ span_new(NULL), top->part, top->end_ns };
 	top->end_ns = now_ns;
-	span_add(&slot->sum, tagged.snapshot, SPAN_COUNTERS);
-	copy_names(&slot->sum, tagged.snapshot, rows);
+	span_add(&slot->sum, interval->snapshot, SPAN_COUNTERS);
+	copy_names(&slot->sum, interval->snapshot, rows);
 	span_limit(&slot->sum, rows);
-	span_free(&tagged);
 
 	if (!known)
 		return;
 	span_free(&top->known);
 	top->known = span_new(NULL);
-	tagged = select_tagged(known);
-	copy_names(&top->known, tagged.snapshot, settings->max_tag_labels);
-	span_free(&tagged);
+	copy_names(&top->known, known, settings->max_tag_labels);
 }
 
 /* Age 0 is the latest. */
