@@ -140,7 +140,7 @@ static struct text_owner *owner_over_limit(struct text_owner *newcomer)
 		return newcomer;
 	if (nr_texts <= MAX_TEXTS)
 		return NULL;
-	for (class = NR_SIZE_CLASSES - 1; class > fls(newcomer->count); class--)
+	for (class = NR_SIZE_CLASSES - 1; class > fls(newcomer->count); class --)
 		if (!hlist_empty(&size_classes[class]))
 			return hlist_entry(size_classes[class].first, struct text_owner, in_class);
 	return newcomer;

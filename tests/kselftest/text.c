@@ -44,8 +44,7 @@ static int count_texts(uid_t uid, const char *value)
 	struct wattr_text_record *record;
 	int count = 0;
 
-	for_each_record(record, dump, WATTR_RECORD_TEXT)
-	{
+	for_each_record(record, dump, WATTR_RECORD_TEXT) {
 		const char *its_value = (char *)(record + 1) + record->key_bytes;
 
 		if (uid != WATTR_UID_ANY && record->uid != uid)
@@ -147,6 +146,26 @@ TEST_F(module, a_flood_drops_only_the_oldest_texts_of_its_own_owner)
 	EXPECT_EQ(count_texts(WATTR_UID_ANY, NULL), MAX_TEXTS);
 	module_reload("");
 	EXPECT_EQ(count_texts(WATTR_UID_ANY, NULL), 0);
+}
+
+TEST_F(module, a_dump_has_each_text_once_while_others_change)
+{
+	pid_t flooder;
+
+	IN_CHILD(become(ALICE), describe_numbers(0, 500));
+	flooder = fork_child();
+	if (!flooder) {
+		become(ALICE);
+		for (int round = 0;; round++) {
+			describe_numbers(0, 500);
+			wattr_describe("query", "passing", round % 2 ? "" : "here");
+		}
+	}
+	for (int i = 0; i < 50; i++) {
+		EXPECT_BETWEEN(count_texts(ALICE, NULL), 500, 501);
+		EXPECT_EQ(count_texts(ALICE, "499"), 1);
+	}
+	kill_child(flooder);
 }
 
 TEST_HARNESS_MAIN

@@ -112,6 +112,18 @@ static void step_name(const char *word)
 	prctl(PR_SET_NAME, word);
 }
 
+static void describe_label(const char *key, const char *value, void *text)
+{
+	if (!strcmp(key, "query") && wattr_describe(key, value, text))
+		die("cannot describe %s=%s", key, value);
+}
+
+/* Gives the text to the label "query" of the thread's tag. */
+static void step_describe(const char *word)
+{
+	wattr_tag_each_label(wattr_tag_get(), describe_label, (void *)word);
+}
+
 static void step_touch(const char *word)
 {
 	fclose(xcheck(fopen(word, "w")));
@@ -210,12 +222,12 @@ static void run_steps(char **words)
 		const char *verb;
 		void (*take)(const char *word);
 	} steps[] = {
-		{ "set", step_set },	     { "defer", step_defer },	  { "key", step_key },
-		{ "burn", step_burn },	     { "sleep", step_sleep },	  { "pace", step_pace },
-		{ "flood", step_flood },     { "hold", step_hold },	  { "name", step_name },
-		{ "touch", step_touch },     { "await", step_await },	  { "forks", step_forks },
-		{ "wait4", step_wait4 },     { "threads", step_threads }, { "nap", step_nap },
-		{ "cgroups", step_cgroups }, { "exec", step_exec },
+		{ "set", step_set },	       { "defer", step_defer },	    { "key", step_key },
+		{ "burn", step_burn },	       { "sleep", step_sleep },	    { "pace", step_pace },
+		{ "flood", step_flood },       { "hold", step_hold },	    { "name", step_name },
+		{ "touch", step_touch },       { "await", step_await },	    { "forks", step_forks },
+		{ "wait4", step_wait4 },       { "threads", step_threads }, { "nap", step_nap },
+		{ "describe", step_describe }, { "cgroups", step_cgroups }, { "exec", step_exec },
 	};
 
 	for (; words[0]; words += 2) {

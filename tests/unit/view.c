@@ -91,6 +91,23 @@ START_TEST(evicted_time_is_other_only_under_a_deeper_key)
 			 "5,false,450000000\n6,false,40000000\n");
 }
 
+START_TEST(a_labels_text_follows_it_into_any_grouping)
+{
+	char text[200] = "SELECT \033 ";
+
+	memset(strchr(text, '\0'), 'x', 150);
+	add_tenants();
+	ck_assert(!wattr_snapshot_add_text(snapshot, "query", "a", text));
+	ck_assert(!wattr_snapshot_add_text(snapshot, "query", "outer", "CALL"));
+	ck_assert_ptr_nonnull(strstr(show("--by query"), " SELECT \\x1b xxx"));
+	ck_assert_ptr_nonnull(strstr(output, "xxx...\n"));
+	ck_assert_ptr_nonnull(strstr(show("--by query -o label-text"), text + 9));
+	ck_assert_ptr_nonnull(strstr(show("--by query --format json"), "\"text\": \"CALL\""));
+	ck_assert_str_eq(show(CSV "--where query=b -o label-text"), "CALL\n");
+	ck_assert_ptr_null(strstr(show("--by tenant"), "LABEL-TEXT"));
+	ck_assert_ptr_null(strstr(show(CSV "--by query"), "CALL"));
+}
+
 START_TEST(filters_on_one_key_are_alternatives)
 {
 	add_tenants();
@@ -259,6 +276,7 @@ void unit_add_tests(TCase *tests)
 {
 	tcase_add_checked_fixture(tests, set_up, tear_down);
 	tcase_add_test(tests, evicted_time_is_other_only_under_a_deeper_key);
+	tcase_add_test(tests, a_labels_text_follows_it_into_any_grouping);
 	tcase_add_test(tests, filters_on_one_key_are_alternatives);
 	tcase_add_test(tests, top_sums_the_rest_after_sorting);
 	tcase_add_test(tests, a_tree_counts_nested_time_once);

@@ -135,6 +135,21 @@ START_TEST(culprits_are_scaled_to_the_exact_wait_largest_first)
 			 "\"ns\": 5000000000}], \"woken_by\": []}");
 }
 
+START_TEST(a_culprit_has_its_labels_text)
+{
+	starve_acme();
+	ck_assert(!wattr_snapshot_add_text(snapshot, "query", "b", "SELECT $1"));
+	ask("tenant", "acme", "query");
+	ck_assert_ptr_nonnull(
+		strstr(answer_as_text(3), "behind query=b\n                     SELECT $1\n"));
+	ck_assert_ptr_nonnull(strstr(causes_as_json(), "\"b\"}, \"text\": \"SELECT $1\""));
+
+	/* The answer shares the snapshot's texts, and an addition to one stays there. */
+	ck_assert(!wattr_snapshot_add_text(snapshot, "query", "a", "later"));
+	ck_assert_ptr_null(wattr_snapshot_text(answer, "query", "a"));
+	ck_assert_str_eq(wattr_snapshot_text(snapshot, "query", "b"), "SELECT $1");
+}
+
 START_TEST(a_culprit_that_lacks_the_keys_keeps_its_own_name)
 {
 	starve_acme();
@@ -241,6 +256,7 @@ void unit_add_tests(TCase *tests)
 {
 	tcase_add_checked_fixture(tests, set_up, tear_down);
 	tcase_add_test(tests, culprits_are_scaled_to_the_exact_wait_largest_first);
+	tcase_add_test(tests, a_culprit_has_its_labels_text);
 	tcase_add_test(tests, a_culprit_that_lacks_the_keys_keeps_its_own_name);
 	tcase_add_test(tests, a_units_tagged_and_untagged_work_are_one_culprit);
 	tcase_add_test(tests, a_few_samples_do_not_explain_a_long_wait);

@@ -8,6 +8,8 @@
 
 #include "alloc.h"
 
+#define SHORT_TEXT_BYTES 120
+
 char *label_number(char buffer[LABEL_SHORT_BYTES], wattr_tag_t tag)
 {
 	snprintf(buffer, LABEL_SHORT_BYTES, "0x%" PRIx64, tag);
@@ -68,6 +70,29 @@ char *label_path(const struct wattr_snapshot *snapshot, wattr_tag_t tag)
 	}
 	*end = '\0';
 	return xstrdup(text);
+}
+
+const char *label_text(const struct wattr_snapshot *snapshot, wattr_tag_t tag)
+{
+	const struct wattr_name *path[WATTR_MAX_PATH_NAMES];
+	const char *text = NULL;
+
+	for (size_t i = wattr_snapshot_path(snapshot, tag, path, NULL); i && !text; i--)
+		text = wattr_snapshot_text(snapshot, wattr_name_key(path[i - 1]),
+					   wattr_name_value(path[i - 1]));
+	return text;
+}
+
+char *label_shorten_text(const char *text)
+{
+	int bytes = SHORT_TEXT_BYTES;
+
+	if (strlen(text) <= SHORT_TEXT_BYTES)
+		return xstrdup(text);
+	/* Not in the middle of a UTF-8 character. */
+	while (bytes && (text[bytes] & 0xc0) == 0x80)
+		bytes--;
+	return xasprintf("%.*s...", bytes, text);
 }
 
 const char *label_from_cgroup(const struct wattr_snapshot *snapshot, const struct wattr_row *row,

@@ -61,6 +61,12 @@ char *label_path(const struct wattr_snapshot *snapshot, wattr_tag_t tag);
 size_t label_innermost(const struct wattr_snapshot *snapshot, wattr_tag_t tag,
 		       const struct wattr_name *names[WATTR_MAX_PATH_NAMES]);
 
+/* The text of the innermost label on a tag's path that has one, or NULL. */
+const char *label_text(const struct wattr_snapshot *snapshot, wattr_tag_t tag);
+
+/* As much of @text as suits the end of a line, with "..." after a cut.  The caller frees it. */
+char *label_shorten_text(const char *text);
+
 /* The value of "unit", "container" or "cgroup", unless the row's own path has that key; or NULL. */
 const char *label_from_cgroup(const struct wattr_snapshot *snapshot, const struct wattr_row *row,
 			      const char *key);

@@ -92,6 +92,19 @@ static bool is_worth_a_line(const struct text_builder *builder, const struct par
 	return shown < 3 && part->ns >= builder->whole_ns / 10 && info->ns >= part->ns / 1000;
 }
 
+/* On a line of its own, below its culprit's labels. */
+static void add_label_text(struct text_builder *builder, wattr_tag_t tag)
+{
+	const char *text = label_text(builder->answer, tag);
+	char *shorter;
+
+	if (!text)
+		return;
+	shorter = label_shorten_text(text);
+	add_line(builder, xasprintf("%21s%s", "", shorter));
+	free(shorter);
+}
+
 static void add_causes(struct text_builder *builder, const struct part *part, size_t most_causes)
 {
 	const struct wattr_cause_info *info;
@@ -111,6 +124,7 @@ static void add_causes(struct text_builder *builder, const struct part *part, si
 		words = why_describe(builder->answer, info);
 		add_time(builder, info->ns, "  ", words);
 		free(words);
+		add_label_text(builder, info->culprit.tag);
 	}
 	if (!shown || !left_out)
 		return;
@@ -227,6 +241,7 @@ static void write_cause(struct json_writer *json, const struct wattr_snapshot *a
 	const struct wattr_name *names[WATTR_MAX_PATH_NAMES];
 	const struct wattr_work *culprit = &info->culprit;
 	size_t count = label_innermost(answer, culprit->tag, names);
+	const char *text = label_text(answer, culprit->tag);
 
 	json_break_line(json);
 	json_begin_object(json, NULL);
@@ -234,6 +249,8 @@ static void write_cause(struct json_writer *json, const struct wattr_snapshot *a
 	for (size_t i = 0; i < count; i++)
 		json_put_text(json, wattr_name_key(names[i]), wattr_name_value(names[i]));
 	json_end_object(json);
+	if (text)
+		json_put_text(json, "text", text);
 	if (wattr_cause_name(info->cause))
 		json_put_text(json, "cause", wattr_cause_name(info->cause));
 	if (culprit->tag && !wattr_snapshot_find_name(answer, culprit->tag))

@@ -186,6 +186,13 @@ static void print_heading(const struct view *view, const struct wattr_snapshot *
 			  label_quantity(length, column_span_ns(answer), WATTR_UNIT_NS),
 			  timestamp_format(end, wattr_snapshot_figure(answer, WATTR_FIGURE_TO_NS)));
 	print_safely(heading);
+	for (size_t i = 0; i < view->nr_where; i++) {
+		const struct view_filter *filter = &view->where[i];
+		const char *text = wattr_snapshot_text(answer, filter->key, filter->value);
+
+		if (text && !filter->negated)
+			print_safely(text);
+	}
 	putchar('\n');
 	free(heading);
 	free(victims);

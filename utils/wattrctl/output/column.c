@@ -16,6 +16,7 @@ static const struct column columns[] = {
 	{ "total", COLUMN_COUNTER, WATTR_CPU_NS, "in a tree: CPU time, children included" },
 	{ "own", COLUMN_OWN, WATTR_CPU_NS, "in a tree: CPU time without the children's" },
 	{ "labels", COLUMN_LABELS, 0, "the whole path" },
+	{ "label-text", COLUMN_LABEL_TEXT, 0, "what describes the row's label, such as its SQL" },
 	{ "host", COLUMN_HOST, 0, "the host's name" },
 	{ "uid", COLUMN_UID, 0, "the owner's number" },
 	{ "owner", COLUMN_OWNER, 0, "the owner's name" },
@@ -131,6 +132,21 @@ static void add_cgroup_key(struct list *list, const struct view *view,
 	}
 }
 
+static void add_label_text(struct list *list, const struct view *view,
+			   const struct wattr_snapshot *selected)
+{
+	const struct wattr_row *row;
+
+	if (is_chosen(view, "label-text"))
+		return;
+	for (size_t i = 0; (row = wattr_snapshot_row(selected, i)); i++) {
+		if (label_text(selected, wattr_row_tag(row))) {
+			add_column(list, named_column("label-text"));
+			return;
+		}
+	}
+}
+
 /* Labels come last, where their length pushes nothing off the screen. */
 static void add_for_table(struct list *list, const struct view *view,
 			  const struct wattr_snapshot *selected)
@@ -162,6 +178,7 @@ static void add_for_table(struct list *list, const struct view *view,
 		add_cgroup_key(list, view, selected, "container");
 	}
 	add_keys(list, view);
+	add_label_text(list, view, selected);
 }
 
 /* CSV has those up to energy before the columns of -o +, where scripts have always found them. */
@@ -262,6 +279,8 @@ char *column_text(const struct column *column, const struct wattr_snapshot *snap
 	switch (column->kind) {
 	case COLUMN_LABELS:
 		return label_path(snapshot, wattr_row_tag(row));
+	case COLUMN_LABEL_TEXT:
+		return text_or_empty(label_text(snapshot, wattr_row_tag(row)));
 	case COLUMN_KEY:
 		return text_or_empty(
 			wattr_snapshot_work_label(snapshot, wattr_row_work(row), column->name));

@@ -95,6 +95,8 @@ static char *table_text(const struct printer *printer, const struct column *colu
 
 	if (column->kind == COLUMN_LABELS)
 		return label_row(printer->selected, row);
+	if (column->kind == COLUMN_LABEL_TEXT && !printer->view->nr_columns)
+		return label_shorten_text(label_text(printer->selected, wattr_row_tag(row)) ?: "");
 	text = column_text(column, printer->selected, row);
 	if (printer->shortens_units && column->kind == COLUMN_KEY && !strcmp(column->name, "unit"))
 		return shorten_unit(text, label_from_cgroup(printer->selected, row, "container"));
@@ -104,6 +106,8 @@ static char *table_text(const struct printer *printer, const struct column *colu
 /* What a table without the whole path says in the first empty cell of a row, or NULL. */
 static const char *explain_empty_cell(const struct column *column, const struct wattr_row *row)
 {
+	if (column->kind == COLUMN_LABEL_TEXT)
+		return NULL;
 	if (wattr_row_flags(row) & WATTR_ROW_OTHER)
 		return label_remainder(row);
 	if (wattr_row_flags(row) & WATTR_ROW_UNTAGGED && !view_is_cgroup_key(column->name))

@@ -83,7 +83,8 @@ static bool matches_search(const struct top *top, const struct wattr_row *row)
 	if (!*top->search)
 		return true;
 	text = top_describe_row(top, row);
-	found = strcasestr(text, top->search);
+	found = strcasestr(text, top->search) ||
+		strcasestr(label_text(top->selected, wattr_row_tag(row)) ?: "", top->search);
 	free(text);
 	return found;
 }

@@ -214,12 +214,16 @@ char *top_describe_row(const struct top *top, const struct wattr_row *row)
 /* The finest label says the most, so a path that is too long loses its start. */
 static void draw_labels(const struct top *top, const struct wattr_row *row, int y, int x)
 {
+	const char *text = label_text(top->selected, wattr_row_tag(row));
+	int end = text ? COLS - (COLS - x) / 3 : COLS;
 	char *path = top_describe_row(top, row);
 	const char *from = path;
 
-	while (next_label(from) && x + (from > path) + top_text_width(from) > COLS)
+	while (next_label(from) && x + (from > path) + top_text_width(from) > end)
 		from = next_label(from);
-	top_text_put(y, x, "%s%s", from > path ? top_text_ellipsis() : "", from);
+	x = top_text_put(y, x, "%s%s", from > path ? top_text_ellipsis() : "", from);
+	if (text)
+		top_text_put(y, x, "  %s", text);
 	free(path);
 }
 
@@ -250,10 +254,24 @@ static void draw_line(const struct top *top, const bool *shown, const struct wat
 	attrset(A_NORMAL);
 }
 
+/* The text of the cursor's row also gets the last line of the page, where more of it fits. */
+static bool draw_cursor_text(const struct top *top, int y)
+{
+	const char *text = NULL;
+
+	if (top->nr_rows)
+		text = label_text(top->selected, wattr_row_tag(top->rows[top->cursor]));
+	if (text)
+		top_text_put(y, 0, "%s", text);
+	return text;
+}
+
 void top_rows_draw(struct top *top, int y, size_t page)
 {
 	bool shown[ARRAY_SIZE(columns)] = {};
 
+	if (page > 1 && draw_cursor_text(top, y + (int)page))
+		page--;
 	if (top->scroll + page > top->nr_rows)
 		top->scroll = top->nr_rows > page ? top->nr_rows - page : 0;
 	if (top->scroll > top->cursor)
