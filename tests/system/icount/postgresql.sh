@@ -33,11 +33,11 @@ test_labels_follow_the_session_and_hold_no_text() {
 		-c "$SHORT WHERE 'secret' <> ''" -c 'secret' -c 'SHOW ALL' -c 'SELECT' &>/dev/null
 	sql admin 'ALTER ROLE bob RESET ALL'
 	wattrctl snapshot --format json --where "cluster=$CLUSTER" >all
-	expect_eq "$(jq -r '[.rows[].labels | select(.tenant) | del(.query) | to_entries[] |
+	expect_eq "$(jq -r '[.rows[].labels | select(.tenant == "a,b") | del(.query) | to_entries[] |
 		"\(.key)=\(.value)"][:5] | join(" ")' all)" \
 		"cluster=$CLUSTER user=app database=postgres tenant=a,b application=shop"
-	expect_eq "$(jq -c '[.rows[].labels | select(.tenant).query | select(test("^[^0-9]+$"))] |
-		sort' all)" '["SHOW","idle","unparsed"]'
+	expect_eq "$(jq -c '[.rows[].labels | select(.tenant == "a,b").query |
+		select(test("^[^0-9]+$"))] | sort' all)" '["SHOW","idle","unparsed"]'
 	[[ $(<all) != *secret* ]]
 }
 
