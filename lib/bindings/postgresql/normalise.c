@@ -155,7 +155,8 @@ void normalise_statement(const char *statement, char text[WATTR_MAX_TEXT_BYTES +
 		}
 		if (is_constant(token, &context)) {
 			char parameter[24];
-			int bytes = snprintf(parameter, sizeof(parameter), "$%ld", ++last_parameter);
+			int bytes =
+				snprintf(parameter, sizeof(parameter), "$%ld", ++last_parameter);
 
 			is_whole = append_text(&output, after_space, parameter, bytes) &&
 				   !has_doubtful_end(token);
