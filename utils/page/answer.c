@@ -163,6 +163,8 @@ static void write_notes(struct json_writer *json, const struct answer *answer)
 	const struct page *page = answer->page;
 
 	json_begin_array(json, "notes");
+	if (page->report && page->report->plan.nr_steps)
+		put_note(json, report_caveat(page->report));
 	if (span_energy_source(page->sum))
 		put_note(json, span_energy_text(page->sum, NULL));
 	put_note(json, label_losses(page->sum->snapshot));

@@ -133,12 +133,18 @@ static void check_filters(struct json_writer *json, const struct answer *answer)
 
 void hints_write(struct json_writer *json, const struct answer *answer)
 {
-	char *caveat = answer->page->report ? report_caveat(answer->page->report) : NULL;
+	const struct report *report = answer->page->report;
 	char *loss = partial_warning(answer->partial);
 
 	json_begin_array(json, "hints");
-	if (caveat)
-		write_hint(json, caveat, NULL, NULL, NULL);
+	if (report && !report->plan.nr_steps)
+		write_hint(json, report_caveat(report), NULL, NULL, NULL);
+	for (size_t i = 0; report && i < report->plan.nr_gaps; i++) {
+		if (report->plan.gaps[i].cause == GAP_DAMAGED) {
+			write_hint(json, report_gap_text(&report->plan.gaps[i]), NULL, NULL, NULL);
+			break;
+		}
+	}
 	if (loss)
 		write_hint(json, loss, NULL, NULL, NULL);
 	if (wattr_snapshot_row_count(answer->page->sum->snapshot)) {

@@ -10,7 +10,7 @@
 struct page_source {
 	const char *host;
 	struct range range;
-	const struct range *gaps;
+	struct range *gaps;
 	size_t nr_gaps;
 };
 

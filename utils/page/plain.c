@@ -7,7 +7,7 @@
 #include "text.h"
 #include "timestamp.h"
 
-#define SERVED_ROWS 100
+#define SERVED_ROWS 50
 #define FILE_ROWS 1000
 
 static const char *const state_titles[NR_STATES] = { "CPU", "Wait", "I/O", "Blocked", "Throttled" };
@@ -46,7 +46,7 @@ static void write_heading(FILE *out, const struct answer *answer)
 	fputs("</h1>\n", out);
 	write_range(out, "In UTC,", span_from_ns(page->sum), span_to_ns(page->sum));
 	for (size_t i = 0; page->report && i < page->report->plan.nr_gaps; i++)
-		write_range(out, "Not recorded", page->report->plan.gaps[i].from_ns,
+		write_range(out, "Not covered", page->report->plan.gaps[i].from_ns,
 			    page->report->plan.gaps[i].to_ns);
 	for (size_t i = 0; i < page->nr_sources; i++) {
 		const struct page_source *source = &page->sources[i];

@@ -6,7 +6,7 @@
 #include "answer.h"
 #include "text.h"
 
-#define SERVED_ROWS 100
+#define SERVED_ROWS 50
 #define FILE_ROWS 10000
 #define MOST_FOUND 10
 
@@ -16,14 +16,15 @@ struct sortable {
 	double value;
 };
 
-static double sort_value(const struct question *question, const struct group *group, int counter)
+static double sort_value(const struct group *group, const char *sort, int counter,
+			 enum measure show)
 {
-	const struct change *change = &group->changes[question->show];
+	const struct change *change = &group->changes[show];
 	uint64_t calls = wattr_row_counter(group->row, WATTR_CALLS);
 
 	if (counter >= 0)
 		return measure_row_value(group->row, counter);
-	if (!strcmp(question->sort, "change"))
+	if (!strcmp(sort, "change"))
 		return change->after - change->before;
 	return calls ? (double)group_amount(group, MEASURE_CPU) / calls : 0;
 }
@@ -65,7 +66,7 @@ void table_build(struct answer *answer)
 		if (!strcmp(sort, "name"))
 			row.name = groups_caption(groups, group)->name;
 		else
-			row.value = sort_value(question, group, counter);
+			row.value = sort_value(group, sort, counter, question->show);
 		rows[answer->nr_rows++] = row;
 	}
 	qsort_r(rows, answer->nr_rows, sizeof(*rows), compare_rows, &ascending);
@@ -124,7 +125,7 @@ static void write_found(struct json_writer *json, struct answer *answer)
 	char *wanted = wanted_text(answer->question);
 	size_t count = 0;
 
-	if (wanted && tree->labels)
+	if (wanted && tree->nr_labels)
 		qsort(tree->labels, tree->nr_labels, sizeof(*tree->labels), compare_labels);
 	json_begin_array(json, "found");
 	for (size_t i = 0; wanted && i < tree->nr_labels && count < MOST_FOUND; i++) {

@@ -108,6 +108,9 @@ void timeline_write(struct json_writer *json, const struct report *report)
 
 	json_begin_array(json, "gaps");
 	for (size_t i = 0; i < plan->nr_gaps; i++) {
+		/* That time was recorded, and report_caveat() tells of it. */
+		if (plan->gaps[i].cause == GAP_CUT)
+			continue;
 		write_range(json, NULL, plan->gaps[i].from_ns, plan->gaps[i].to_ns);
 		/* The time before the history began would only squeeze the chart. */
 		axis.from_ns = MIN(axis.from_ns, MAX(plan->gaps[i].from_ns, plan->held.from_ns));

@@ -2,7 +2,9 @@
 #include "html.h"
 
 #include <stdlib.h>
+#include <string.h>
 
+#include "duration.h"
 #include "page.h"
 
 static struct question question_of_view(const struct view *view)
@@ -44,21 +46,61 @@ char *html_of_report(const struct view *view, struct report *report)
 	return make_page(view, (struct page){ .sum = &report->sum, .report = report });
 }
 
-char *html_of_merge(const struct view *view, const struct span *sum,
-		    const struct document *documents, size_t count)
+static int compare_sources(const void *left, const void *right)
 {
-	struct page_source *sources = NULL;
-	size_t nr_sources = 0;
-	char *text;
+	const struct page_source *a = left, *b = right;
+
+	return strcmp(a->host, b->host) ?:
+					  (a->range.from_ns > b->range.from_ns) -
+			       (a->range.from_ns < b->range.from_ns);
+}
+
+/* Joins a host's later range to @host.  The time between the two is a gap. */
+static void extend_source(struct page_source *host, const struct page_source *part)
+{
+	if (part->range.from_ns - host->range.to_ns >= NS_PER_SECOND)
+		*XAPPEND(host->gaps, host->nr_gaps) =
+			(struct range){ host->range.to_ns, part->range.from_ns };
+	for (size_t i = 0; i < part->nr_gaps; i++)
+		*XAPPEND(host->gaps, host->nr_gaps) = part->gaps[i];
+	host->range.to_ns = part->range.to_ns;
+}
+
+/* One for each host, however many files or intervals it has.  Each owns its gaps. */
+static struct page_source *list_hosts(const struct document *documents, size_t count,
+				      size_t *nr_hosts)
+{
+	struct page_source *parts = NULL, *hosts = NULL;
+	size_t nr_parts = 0;
 
 	for (const struct document *document = documents; document < documents + count; document++)
 		for (size_t i = 0; i < document->nr_sources; i++)
-			*XAPPEND(sources, nr_sources) =
+			*XAPPEND(parts, nr_parts) =
 				(struct page_source){ document->sources[i].host,
 						      document->sources[i].range, document->gaps,
 						      document->nr_gaps };
-	text = make_page(view,
-			 (struct page){ .sum = sum, .sources = sources, .nr_sources = nr_sources });
-	free(sources);
+	if (parts)
+		qsort(parts, nr_parts, sizeof(*parts), compare_sources);
+	for (size_t i = 0; i < nr_parts; i++) {
+		if (!hosts || strcmp(parts[i].host, hosts[*nr_hosts - 1].host))
+			*XAPPEND(hosts, *nr_hosts) =
+				(struct page_source){ parts[i].host, parts[i].range };
+		extend_source(&hosts[*nr_hosts - 1], &parts[i]);
+	}
+	free(parts);
+	return hosts;
+}
+
+char *html_of_merge(const struct view *view, const struct span *sum,
+		    const struct document *documents, size_t count)
+{
+	size_t nr_hosts = 0;
+	struct page_source *hosts = list_hosts(documents, count, &nr_hosts);
+	char *text = make_page(
+		view, (struct page){ .sum = sum, .sources = hosts, .nr_sources = nr_hosts });
+
+	for (size_t i = 0; i < nr_hosts; i++)
+		free(hosts[i].gaps);
+	free(hosts);
 	return text;
 }

@@ -308,7 +308,8 @@ def test_gaps_are_drawn_and_a_merge_lists_each_hosts_range_and_gaps(browser, _):
     browser.click("#measures", "Power")
     expect((browser.text("#load-unit"), browser.texts("#legend li")[-1]), ("watts, measured", "idle power"))
 
-    Path("one.json").write_text(report("gap.db", "json"))
+    Path("one.json").write_text(report("gap.db", "json", "--until", START + 1020) +
+                                report("gap.db", "json", "--since", START + 1080, "--until", START + 1200))
     Path("two.json").write_text(report("incident.db", "json").replace('"db1"', '"<i>db2"'))
     open_file(browser, run("wattrctl", "merge", "one.json", "two.json", "--by", "host", "--format", "html",
                            stderr=DEVNULL))
@@ -316,7 +317,7 @@ def test_gaps_are_drawn_and_a_merge_lists_each_hosts_range_and_gaps(browser, _):
     expect(browser.texts("#source-list tr > *"), [
         "<i>db2", "2026-01-15 04:00:00 to 05:00:00", "No gaps",
         "db1", "2026-01-15 04:00:00 to 04:20:00",
-        "Not recorded: 5.00 min in 1 gap: 2026-01-15 04:10:00 to 04:15:00"])
+        "Not covered: 6.00 min in 2 gaps: 2026-01-15 04:10:00 to 04:15:00; 2026-01-15 04:17:00 to 04:18:00"])
 
 
 run_tests(globals(), incident)

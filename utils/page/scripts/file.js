@@ -6,7 +6,7 @@ import { valueOf } from './measures.js';
 import { cpuPerCall } from './table.js';
 import { splitFilters } from './view.js';
 
-const USUAL_ROWS = 100;
+const USUAL_ROWS = 50;
 const MOST_FOUND = 10;
 
 const keyOfNode = node => node.where?.split('=')[0];

@@ -38,7 +38,7 @@ function showSources(sources = []) {
   update('source-list', sources.map(source => make('tr', {},
     make('th', { scope: 'row' }, source.host), make('td', {}, rangeText(source)),
     make('td', { class: source.gaps.length > 0 && 'warning' },
-      source.gaps.length ? `Not recorded: ${gapsText(source.gaps)}` : 'No gaps'))));
+      source.gaps.length ? `Not covered: ${gapsText(source.gaps)}` : 'No gaps'))));
 }
 
 export function showSummary(data) {

@@ -8,7 +8,7 @@ import { kindOf, measureOf, valueOf } from './measures.js';
 import { into, link } from './view.js';
 
 const FRAME_HEIGHT = 23;
-const LEAST_FRAME_WIDTH = 4;
+const LEAST_FRAME_WIDTH = 6;
 const LEAST_NAMED_WIDTH = 30;
 
 // Where each node goes, in shares of the width.  One within a coloured group has its colour.
