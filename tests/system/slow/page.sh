@@ -13,13 +13,18 @@ in_unit() {
 	exec taskset 1 "${@:2}"
 }
 
-# in_guest SHARE: stages the incident, and then answers guest-relay.py with the page's key.
+# in_guest SHARE: asks doctor about an open page, stages the incident, and then
+# answers guest-relay.py with the page's key.
 in_guest() {
 	local key path share=$1 workers=()
 
 	set -eu
 	cd "$(mktemp -d)"
 	mountpoint -q /sys/fs/cgroup || mount -t cgroup2 none /sys/fs/cgroup
+	mkdir -p /var/lib/wattr
+	start --history /var/lib/wattr/history.db
+	wattrctl doctor >"$share/doctor" || true
+	stop
 	printf '[http]\npage = private\n' >wattrd.conf
 	in_unit app.service workload set tenant=acme,query=report touch ready pace 0 &
 	workers+=($!)
@@ -31,6 +36,7 @@ in_guest() {
 	in_unit backup.service sha256sum /dev/zero &
 	workers+=($!)
 	sleep 15
+	date +%s >"$share/until"
 	kill "${workers[@]}"
 	settle
 	key=$(wattrctl page --history history.db | sed 's/.*#key=//')
@@ -52,10 +58,12 @@ test_clicks_lead_from_a_starved_tenant_to_the_batch_job() {
 		"$SELF" --in-guest "$PWD/share" &
 	guest=$!
 	wait_for 400 test -e share/ready
+	expect_has "$(cat share/doctor)" "set 'page = private'"
 	"$TOP/tests/system/guest-relay.py" socket >port &
 	relay=$!
 	wait_for 60 test -s port
-	PAGE_URL=http://127.0.0.1:$(cat port) /usr/bin/python3 -B "$TOP/tests/system/page/real.py"
+	PAGE_URL="http://127.0.0.1:$(cat port)/?until=$(cat share/until)" \
+		/usr/bin/python3 -B "$TOP/tests/system/page/real.py"
 	touch share/done
 	kill $relay
 	wait $guest
