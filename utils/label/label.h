@@ -26,7 +26,7 @@ uid_t label_parse_owner(const char *text);
 
 /* For a caller that reports mistakes itself.  It starts as zeros, but for @name. */
 struct label_reader {
-	wattr_tag_t (*name)(wattr_tag_t, const char *, const char *);
+	wattr_tag_t (*name)(wattr_tag_t parent, const char *key, const char *value);
 	wattr_tag_t tag;
 	wattr_tag_t root; /* the number that starts the path, or 0 */
 	struct wattr_budget_label labels[WATTR_MAX_DEPTH]; /* they point into @text */

@@ -38,20 +38,20 @@ show() {
 	wattrctl "$@"
 }
 
-# ask_why OPTION...: shows the answer, and leaves it in the files "text" and "json".
+# ask_why OPTION...: shows the answer, and leaves it in the files why.txt and why.json.
 ask_why() {
-	wattrctl why "$@" --format json >json &
-	show why "$@" | tee text
+	wattrctl why "$@" --format json >why.json &
+	show why "$@" | tee why.txt
 	wait $!
 }
 
 # expect_answer FILTER: jq's, which must be true.
 expect_answer() {
-	jq -e "$1" json >/dev/null || fail "not $1: $(<json)"
+	jq -e "$1" why.json >/dev/null || fail "not $1: $(<why.json)"
 }
 
 expect_first_line() {
-	expect_has "$(sed -n 4p text)" "$1"
+	expect_has "$(sed -n 4p why.txt)" "$1"
 }
 
 test_a_heavy_query() {
@@ -135,7 +135,8 @@ test_an_untagged_batch_job() {
 # Each value is too large for malloc() to keep, so its pages are mapped and touched anew.
 test_a_storm_of_faults() {
 	echo never >/sys/kernel/mm/transparent_hugepage/enabled
-	session echo "SELECT sum(length(repeat(repeat('x', 1000), 40000 + i))) FROM tiny"
+	session echo "SELECT sum(octet_length(repeat(repeat('x', 1000), 40000 + i)))
+		FROM tiny, generate_series(1, 1000)"
 	session foxtrot "$LONG"
 	wait_for 60 has_sessions 2 "state = 'active'"
 	show snapshot --interval 5s --by tenant --sort minflt --top 2 -o cpu,minflt,tenant
