@@ -65,8 +65,8 @@ test_a_subprocess_leaves_the_base_tag_of_wattrctl_run_alone() {
 }
 
 test_rack_refuses_a_tenant_that_is_over_its_budget() {
-	wattrctl budget set "tenant=greedy$$" --cpus 0.1
-	trap 'wattrctl budget clear "tenant=greedy$$"' EXIT
+	wattrctl budget set --each tenant --cpus 0.1
+	trap 'wattrctl budget clear --each tenant' EXIT
 	ruby "$TOP/tests/system/ruby/refusal.rb" "greedy$$" | tee figures
 	read -r cpus refused others_refused retry_after <figures
 	expect_near "$cpus" 0.1 10
@@ -82,6 +82,22 @@ test_a_switch_makes_no_system_call_until_the_journal_is_full() {
 		File.exist?("/stop")'
 	# Each time that 128 entries are full: a check of the descriptor, and an ioctl.
 	(($(sed -n '\|/start|,\|/stop|p' trace | wc -l) <= 2 + 2 * 2000 / 128))
+}
+
+# The workload sleeps after 120 units, 20 s past the burst.  A new thread itself owes nothing.
+test_rack_refuses_for_the_debt_of_another_programs_thread() {
+	wattrctl budget set --where "tenant=shared$$" --units-per-second 1 --units-burst 100
+	trap 'tap_stop_jobs; wattrctl budget clear --where "tenant=shared$$"' EXIT
+	workload set "database=shop,tenant=shared$$" pace 60 &
+	wait_for 60 is_asleep_for_a_budget "tenant=shared$$"
+	expect_eq "$(ruby -rwattr -e '
+		app = Wattr::Rack.new(->(_) { [200, {}, []] }, tenant: ARGV[0], over_limit: :refuse)
+		status, headers, = app.call("REQUEST_METHOD" => "GET")
+		print status, " ", headers["retry-after"].to_i.between?(10, 20)' "shared$$")" '429 true'
+}
+
+is_asleep_for_a_budget() {
+	[ "$(wattrctl threads --where "$1" --no-headings -o throttled)" = yes ]
 }
 
 test_pace_sleeps_for_the_fibers_budget() {

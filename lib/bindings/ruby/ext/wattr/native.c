@@ -82,6 +82,13 @@ static VALUE pace_delay(VALUE module)
 	return DBL2NUM(ns > 0 ? ns / 1e9 : 0);
 }
 
+static VALUE admission_delay(VALUE module)
+{
+	int64_t ns = wattr_admission_delay();
+
+	return DBL2NUM(ns > 0 ? ns / 1e9 : 0);
+}
+
 RUBY_FUNC_EXPORTED void Init_native(void);
 
 void Init_native(void)
@@ -97,6 +104,7 @@ void Init_native(void)
 	rb_define_singleton_method(module, "labels", current_labels, 0);
 	rb_define_singleton_method(module, "available?", is_available, 0);
 	rb_define_singleton_method(module, "pace_delay", pace_delay, 0);
+	rb_define_singleton_method(module, "admission_delay", admission_delay, 0);
 	child_init(module);
 	fiber_init(module);
 	usage_init(module);

@@ -35,7 +35,7 @@ module Wattr
     def refusal(env)
       return if @over_limit == :admit
 
-      seconds = Wattr.pace_delay.ceil
+      seconds = Wattr.admission_delay.ceil
       return if seconds.zero?
 
       body = env["REQUEST_METHOD"] == "HEAD" ? [] : ["Over budget. Retry in #{seconds} s.\n"]
