@@ -24,6 +24,9 @@
 #define DELAY_FUNCTION "wattr_admission_delay"
 #define NS_PER_MS 1000000
 #define MAX_ADMITTED 16
+#define MAX_REFUSALS 256
+#define MIN_GRACE_NS (INT64_C(100) * NS_PER_MS)
+#define MAX_GRACE_NS (16 * MIN_GRACE_NS)
 
 enum over_limit {
 	OVER_LIMIT_SLEEP,
@@ -37,6 +40,39 @@ static struct {
 	wattr_tag_t tags[MAX_ADMITTED];
 	uint64 count;
 } admitted;
+
+/*
+ * Retries cost the tenant CPU time too.  Clients that come back just as the debt ends
+ * would renew it, and be refused for ever.  So once the wait that we named is over, a
+ * little debt is overlooked, and twice as much each time that this is not enough.
+ */
+static struct refusal {
+	wattr_tag_t tag;
+	TimestampTz wait_ends_at;
+	int64 grace_ns;
+} refusals[MAX_REFUSALS];
+
+static void note_refusal(wattr_tag_t tag, int64 delay_ns)
+{
+	struct refusal *refusal = &refusals[tag % MAX_REFUSALS];
+	TimestampTz now = GetCurrentTimestamp();
+
+	if (refusal->tag != tag)
+		*refusal = (struct refusal){ .tag = tag, .grace_ns = MIN_GRACE_NS };
+	else if (now >= refusal->wait_ends_at)
+		refusal->grace_ns = Min(2 * refusal->grace_ns, MAX_GRACE_NS);
+	else
+		return;
+	refusal->wait_ends_at = now + delay_ns / 1000;
+}
+
+static bool is_within_grace(wattr_tag_t tag, int64 delay_ns)
+{
+	const struct refusal *refusal = &refusals[tag % MAX_REFUSALS];
+
+	return refusal->tag == tag && delay_ns <= refusal->grace_ns &&
+	       GetCurrentTimestamp() >= refusal->wait_ends_at;
+}
 
 bool admit_replaces_sleep(void)
 {
@@ -59,6 +95,8 @@ static bool was_admitted(wattr_tag_t tag)
 static void admit_tag(wattr_tag_t tag)
 {
 	admitted.tags[admitted.count++ % MAX_ADMITTED] = tag;
+	if (refusals[tag % MAX_REFUSALS].tag == tag)
+		refusals[tag % MAX_REFUSALS].tag = 0;
 }
 
 /*
@@ -95,7 +133,8 @@ static int64 try_to_admit(void)
 		return 0;
 	asked_at = admitted.count ? GetCurrentTimestamp() : 0;
 	delay_ns = wattr_admission_delay();
-	if (delay_ns > 0 && !is_debt_of_admitted(delay_ns, asked_at))
+	if (delay_ns > 0 && !is_within_grace(tag, delay_ns) &&
+	    !is_debt_of_admitted(delay_ns, asked_at))
 		return delay_ns;
 	admit_tag(tag);
 	return 0;
@@ -109,6 +148,7 @@ static double seconds_to_wait(int64 delay_ns)
 
 static void refuse_statement(int64 delay_ns)
 {
+	note_refusal(wattr_tag_get(), delay_ns);
 	ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
 		errmsg("over budget: retry in %.3f s", seconds_to_wait(delay_ns)),
 		errhint("A wattr budget over this work is in debt. Roll back, and wait without "

@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 #
 # Budgets by label behind pgbouncer, with four connections and one role.  The figures are in
-# the TAP comments.
+# the TAP comments.  Counting instructions would take too long, so the guest runs in real time,
+# and the rates are low enough that a slow client costs the tenant little of its budget.
 # shellcheck source=../tap.sh
 . "$(dirname "$0")/../tap.sh"
 [ -n "${WATTR_VM-}" ] || exec "$TOP/tests/vm/run" --timeout 3600 -- "$0" "$@"
@@ -12,7 +13,7 @@
 # spin SECONDS: a statement that is busy for so long.
 spin() {
 	echo "DO 'DECLARE until timestamptz := clock_timestamp() + interval ''$1 s'';
-		BEGIN WHILE clock_timestamp() < until LOOP END LOOP; END'"
+		BEGIN WHILE clock_timestamp() < until LOOP PERFORM count(*) FROM tiny; END LOOP; END'"
 }
 
 clean_up() {
@@ -52,16 +53,16 @@ load() {
 
 	before=$(acme_ns) start=$(now_us)
 	for _ in {1..6}; do
-		PGPORT=6432 pool-client acme "$1" 0 "$2" >/dev/null &
+		PGPORT=6432 timeout 200 pool-client acme "$1" 0 "$2" >/dev/null &
 		clients+=($!)
 	done
-	PGPORT=6432 pool-client bolt "$1" 0.1 "$SHORT" >bolt
+	PGPORT=6432 pool-client bolt "$1" 0.1 "$SHORT" >figures
 	for client in "${clients[@]}"; do
 		wait "$client"
 	done
 	set -- $(($(now_us) - start))
 	CPUS=$(awk -v ns=$(($(acme_ns) - before)) -v us="$1" 'BEGIN { print ns / us / 1000 }')
-	read -r _ BOLT_MS refused <bolt
+	read -r _ BOLT_MS refused <figures
 	expect_eq "$refused" 0
 }
 
@@ -69,14 +70,14 @@ test_refusing_acme_makes_the_other_tenant_faster() {
 	local free_ms
 
 	start_pool refuse
-	load 8 "$(spin 0.2)"
+	load 5 "$(spin 0.5)"
 	echo "no budget: acme $CPUS CPUs, bolt $BOLT_MS ms"
 	free_ms=$BOLT_MS
 
-	wattrctl budget set --where tenant=acme --cpus 0.2
-	load 20 "$(spin 0.2)"
-	echo "refuse at 0.2: acme $CPUS CPUs, bolt $BOLT_MS ms"
-	expect_near "$CPUS" 0.2 10
+	wattrctl budget set --where tenant=acme --cpus 0.1
+	load 30 "$(spin 0.5)"
+	echo "refuse at 0.1: acme $CPUS CPUs, bolt $BOLT_MS ms"
+	expect_near "$CPUS" 0.1 10
 	((${BOLT_MS%.*} < ${free_ms%.*}))
 	expect_eq "$(column_ms throttled_ms "tenant = 'acme'")" 0
 }
@@ -84,10 +85,10 @@ test_refusing_acme_makes_the_other_tenant_faster() {
 # Each round of statements is more than 10 s of the rate.
 test_statements_of_two_seconds_keep_to_the_budget() {
 	start_pool refuse
-	wattrctl budget set --each tenant --cpus 0.2
-	load 25 "$(spin 2)"
-	echo "refuse at 0.2: acme $CPUS CPUs, bolt $BOLT_MS ms"
-	expect_near "$CPUS" 0.2 10
+	wattrctl budget set --each tenant --cpus 0.1
+	load 30 "$(spin 2)"
+	echo "refuse at 0.1: acme $CPUS CPUs, bolt $BOLT_MS ms"
+	expect_near "$CPUS" 0.1 10
 }
 
 # outcomes STATEMENT...: the SQLSTATE of each, on one connection.
@@ -101,7 +102,7 @@ make_poor() {
 	trap clean_up EXIT
 	sql admin 'ALTER ROLE alice SET wattr.over_limit = refuse'
 	wattrctl budget set --where tenant=poor --cpus 0.00001 --cpu-burst 20ms
-	sql alice 'SET wattr.tenant = poor' "$(spin 0.3)"
+	sql alice 'SET wattr.tenant = poor' "$(spin 0.1)"
 }
 
 test_what_a_pool_and_a_driver_need_is_never_refused() {
@@ -134,15 +135,22 @@ test_a_transaction_that_changes_to_a_tenant_in_debt_is_refused_there() {
 test_an_admitted_transaction_finishes_without_sleeping() {
 	make_poor
 	wattrctl budget set --where tenant=fresh --cpus 0.00001 --cpu-burst 100ms
-	expect_eq "$(outcomes 'SET wattr.tenant = fresh' BEGIN "$(spin 0.5)" "$SHORT" "$PARALLEL" \
+	expect_eq "$(outcomes 'SET wattr.tenant = fresh' BEGIN "$(spin 0.2)" "$SHORT" "$PARALLEL" \
 		'SELECT count(*) FROM pgbench_accounts' 'INSERT INTO deferred VALUES (1)' COMMIT \
 		"$SHORT")" '00000 00000 00000 00000 00000 00000 00000 00000 53400'
 	expect_eq "$(column_ms throttled_ms "tenant = 'fresh'")" 0
 }
 
-# tenant_rate TENANT: in the session that reads descriptor 3.
+# tenant_rate TENANT: of the session that reads descriptor 3, by the scheduler's own count.
 tenant_rate() {
-	rate run_in_session "SET wattr.tenant = $1; $(spin 10);"
+	local before after start _
+
+	read -r before _ <"/proc/$(<backend)/schedstat"
+	start=$(now_us)
+	run_in_session "SET wattr.tenant = $1; $(spin 10);"
+	set -- $(($(now_us) - start))
+	read -r after _ <"/proc/$(<backend)/schedstat"
+	awk -v ns=$((after - before)) -v us="$1" 'BEGIN { print ns / us / 1000 }'
 }
 
 run_in_session() {
@@ -157,14 +165,14 @@ test_a_databases_limit_and_a_tenants_budget_both_hold() {
 	local tenant cpus
 
 	trap 'exec 3>&-; clean_up' EXIT
-	sql admin 'ALTER DATABASE postgres SET wattr.cpu_limit = 0.3'
-	wattrctl budget set --where tenant=tight --cpus 0.15
+	sql admin 'ALTER DATABASE postgres SET wattr.cpu_limit = 0.2'
+	wattrctl budget set --where tenant=tight --cpus 0.1
 	wattrctl budget set --where tenant=loose --cpus 0.9
 	mkfifo input
-	psql -Xq -U alice <input &
+	psql -XAtq -U alice <input &
 	exec 3>input
-	run_in_session "$(spin 0.01);"
-	for tenant in tight:0.15 loose:0.3 none:0.3 tight:0.15; do
+	run_in_session "$(spin 0.001); SELECT pg_backend_pid() \\g backend"
+	for tenant in tight:0.1 loose:0.2 none:0.2 tight:0.1; do
 		cpus=$(tenant_rate "${tenant%:*}")
 		echo "$tenant: $cpus CPUs"
 		expect_near "$cpus" "${tenant#*:}" 10
