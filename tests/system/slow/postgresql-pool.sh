@@ -85,7 +85,7 @@ test_refusing_acme_makes_the_other_tenant_faster() {
 # Each round of statements is more than 10 s of the rate.
 test_statements_of_two_seconds_keep_to_the_budget() {
 	start_pool refuse
-	wattrctl budget set --each tenant --cpus 0.1
+	wattrctl budget set --where tenant=acme --cpus 0.1
 	load 30 "$(spin 2)"
 	echo "refuse at 0.1: acme $CPUS CPUs, bolt $BOLT_MS ms"
 	expect_near "$CPUS" 0.1 10
