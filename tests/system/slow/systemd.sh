@@ -117,7 +117,9 @@ test_a_flood_of_units_leaves_their_slice_exact_and_evicts_no_tag() {
 	# Without this, each move waits for a grace period of RCU.
 	mount -o remount,favordynmods /sys/fs/cgroup
 	wattrctl snapshot --all --format json >before.json
-	(cd /sys/fs/cgroup/flood.slice && workload cgroups "${WATTR_TRANSIENT_UNITS:-2000}")
+	# From inside the slice: cpu.stat gives a new cgroup what a process ran just before its move.
+	(cd /sys/fs/cgroup/flood.slice &&
+		in_cgroup flood.slice workload cgroups "${WATTR_TRANSIENT_UNITS:-2000}")
 	wattrctl snapshot --all --format json >after.json
 	flooded='[.rows[] | select(.labels.cgroup // "" | startswith("/flood.slice"))]'
 	counted=$(jq "$flooded | map(.cpu_ns) | add" after.json)
