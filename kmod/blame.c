@@ -9,7 +9,9 @@
 /* For one wait.  It bounds the time with interrupts off. */
 #define MAX_SAMPLES 12
 /* Less is the two clocks' rounding, and no throttling. */
-#define MIN_THROTTLE_NS (20 * NSEC_PER_USEC)
+#define MIN_THROTTLE_NS (100 * NSEC_PER_USEC)
+/* A total that falls by more is that of a new cgroup at the same address. */
+#define MAX_STALE_NS (4 * TICK_NSEC)
 
 static const struct wattr_key nobody;
 
@@ -103,7 +105,7 @@ static void sample_wait(struct wattr_table *table, const struct wattr_slot *vict
 }
 
 /* The last throttling of the current task's cgroup, which has run again since a stamp. */
-static const struct wattr_throttle *update_throttle(u64 since)
+static const struct wattr_throttle *update_throttle(u64 since, bool is_switch)
 {
 	struct wattr_runs *runs = __this_cpu_read(wattr_cpu.runs);
 	struct wattr_throttle *throttle;
@@ -115,14 +117,19 @@ static const struct wattr_throttle *update_throttle(u64 since)
 	if (!group)
 		return NULL;
 	throttle = &runs->throttles[hash_long(group, WATTR_THROTTLE_BITS)];
+	/* In mid-slice it can read too high, since the task's own copy of the clock is stale. */
+	if (!is_switch)
+		total_ns -= min_t(u64, wattr_clock_span_ns(since, wattr_clock_now()), TICK_NSEC);
+	/* The ancestor's copy can be stale too.  So it may read too low, and only a new high counts. */
+	total_ns = max_t(s64, total_ns, 0);
 	more_ns = total_ns - throttle->total_ns;
-	if (throttle->group != group) {
-		*throttle = (struct wattr_throttle){ .group = group };
+	if (throttle->group != group || more_ns < -(s64)MAX_STALE_NS) {
+		*throttle = (struct wattr_throttle){ .group = group, .total_ns = total_ns };
 	} else if (more_ns >= MIN_THROTTLE_NS) {
 		throttle->from = since - min(wattr_clock_stamps(more_ns), since);
 		throttle->until = since;
+		throttle->total_ns = total_ns;
 	}
-	throttle->total_ns = total_ns;
 	return throttle;
 }
 
@@ -131,9 +138,9 @@ static const struct wattr_throttle *update_throttle(u64 since)
  * covers a point, also without a wait, so that throttling is dated rightly.
  */
 void wattr_blame_wait(struct wattr_table *table, const struct wattr_slot *victim, u64 until,
-		      u64 wait_ns)
+		      u64 wait_ns, bool is_switch)
 {
-	const struct wattr_throttle *throttle = update_throttle(until);
+	const struct wattr_throttle *throttle = update_throttle(until, is_switch);
 	u64 from = until - min(wattr_clock_stamps(wait_ns), until);
 
 	if (throttle && throttle->until > from && throttle->until <= until) {

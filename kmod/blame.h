@@ -65,7 +65,7 @@ static __always_inline bool wattr_slice_covers_point(u64 wait_ns, u64 since, u64
 
 void wattr_blame_note_run(const struct wattr_key *key, u64 from, u64 until);
 void wattr_blame_wait(struct wattr_table *table, const struct wattr_slot *victim, u64 until,
-		      u64 wait_ns);
+		      u64 wait_ns, bool is_switch);
 void wattr_blame_end_slice(struct wattr_table *table);
 void wattr_blame_departure(int cpu, const struct wattr_key *key, u64 wait_ns);
 void wattr_blame_sleep(struct wattr_table *table, const struct wattr_slot *victim,

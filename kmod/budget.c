@@ -16,7 +16,9 @@
 #define BUCKET_BITS 12
 /* These bound one search.  Administrators and the row's owner each have their own. */
 #define MAX_ON_HOOK 32
-#define MAX_MATCHES 64
+#define MAX_CANDIDATES 64
+/* A search that has looked at more ends the step. */
+#define FEW_CANDIDATES 8
 
 #define KIND_FLAGS (WATTR_BUDGET_BY_LABEL | WATTR_BUDGET_EACH)
 #define COVER_MASK ((1 << 24) - 1)
@@ -30,11 +32,12 @@ static siphash_key_t seed;
 /* The result of the last search. */
 static struct {
 	u64 number;
+	u32 candidates_left;
 	u32 count;
 	struct match {
 		struct wattr_budget_entry *budget;
 		const struct wattr_row *row; /* on whose hook it was found */
-	} matches[2 * MAX_MATCHES];
+	} matches[2 * MAX_CANDIDATES];
 } search;
 
 /* A user's budgets are apart from all others, so that they can slow only that user's searches. */
@@ -81,9 +84,9 @@ static bool includes_label(const struct wattr_labels *labels, u32 flags,
 {
 	const struct wattr_label *label;
 
-	wattr_for_each_label(label,
-			     labels) if (is_same_label(label, wanted) &&
-					 is_each_key(label, labels, flags) == is_key) return true;
+	wattr_for_each_label(label, labels)
+		if (is_same_label(label, wanted) && is_each_key(label, labels, flags) == is_key)
+			return true;
 	return false;
 }
 
@@ -92,9 +95,9 @@ static bool includes_labels(const struct wattr_labels *all, const struct wattr_l
 {
 	const struct wattr_label *label;
 
-	wattr_for_each_label(
-		label, some) if (!includes_label(all, flags, label,
-						 is_each_key(label, some, flags))) return false;
+	wattr_for_each_label(label, some)
+		if (!includes_label(all, flags, label, is_each_key(label, some, flags)))
+			return false;
 	return true;
 }
 
@@ -119,10 +122,11 @@ static u32 list_hooks(const struct wattr_budget_entry *budget, u64 hooks[WATTR_M
 	hooks[0] = budget->labels->tag;
 	if (!(budget->terms.flags & WATTR_BUDGET_BY_LABEL))
 		return 1;
-	wattr_for_each_label(
-		label, budget->labels) if (!(budget->terms.flags & WATTR_BUDGET_EACH) ||
-					   is_last_label(label, budget->labels)) hooks[count++] =
-		hash_text(wattr_label_text(label), label->key_bytes + label->value_bytes);
+	wattr_for_each_label(label, budget->labels)
+		if (!(budget->terms.flags & WATTR_BUDGET_EACH) ||
+		    is_last_label(label, budget->labels))
+			hooks[count++] = hash_text(wattr_label_text(label),
+						   label->key_bytes + label->value_bytes);
 	return count;
 }
 
@@ -181,7 +185,15 @@ int wattr_budget_link(struct wattr_budget_entry *budget)
 	/* On a tag there is only one for each uid. */
 	if (least >= MAX_ON_HOOK && budget->terms.flags & WATTR_BUDGET_BY_LABEL)
 		return -EDQUOT;
-	wattr_for_each_label(label, budget->labels) budget->nr_labels++;
+	wattr_for_each_label(label, budget->labels) {
+		u32 hash =
+			hash_text(wattr_label_text(label), label->key_bytes + label->value_bytes);
+
+		if (is_each_key(label, budget->labels, budget->terms.flags))
+			break;
+		budget->condition_hashes[budget->nr_conditions++] = hash;
+		budget->condition_sum += hash;
+	}
 	budget->id = ++wattr_last_birth;
 	hlist_add_head(&budget->node, bucket_of(budget->hook, setter_of(budget)));
 	wattr_link_add(&budget->link, &wattr_budgets);
@@ -208,10 +220,10 @@ static bool row_has_label(const struct wattr_row *row, const struct wattr_label 
 	       !memcmp(row->label, wattr_label_text(label), row->key_bytes + row->value_bytes);
 }
 
-static bool path_has_label(const struct wattr_row *row, const struct wattr_label *label)
+static bool path_has_label(const struct wattr_row *row, const struct wattr_label *label, u32 hash)
 {
 	for (; row->tag; row = row->parent)
-		if (row_has_label(row, label))
+		if (row->label_hash == hash && row_has_label(row, label))
 			return true;
 	return false;
 }
@@ -220,50 +232,61 @@ static bool path_has_label(const struct wattr_row *row, const struct wattr_label
 static bool budget_matches(const struct wattr_budget_entry *budget, const struct wattr_row *row,
 			   const struct wattr_row *at)
 {
+	const u32 *hash = budget->condition_hashes;
 	const struct wattr_label *label;
 
 	if (!(budget->terms.flags & WATTR_BUDGET_BY_LABEL))
 		return budget->labels->tag == at->tag;
-	wattr_for_each_label(label, budget->labels)
-	{
+	wattr_for_each_label(label, budget->labels) {
 		if (is_each_key(label, budget->labels, budget->terms.flags))
 			return row_has_key(at, label);
-		if (!path_has_label(row, label))
+		if (!path_has_label(row, label, *hash++))
 			return false;
 	}
 	return true;
 }
 
 static void search_hook(u64 hook, u32 setter_uid, const struct wattr_row *row,
-			const struct wattr_row *at, u32 max_count)
+			const struct wattr_row *at)
 {
 	struct wattr_budget_entry *budget;
 
 	hlist_for_each_entry(budget, bucket_of(hook, setter_uid), node) {
 		if (budget->hook != hook || setter_of(budget) != setter_uid ||
-		    budget->matched_in == search.number || search.count == max_count ||
-		    !covers_uid(budget, row->uid) || !budget_matches(budget, row, at))
+		    budget->matched_in == search.number || !covers_uid(budget, row->uid))
+			continue;
+		if (!search.candidates_left)
+			return;
+		search.candidates_left--;
+		if (!budget_matches(budget, row, at))
 			continue;
 		budget->matched_in = search.number;
 		search.matches[search.count++] = (struct match){ budget, at };
 	}
 }
 
-static void search_path(struct wattr_row *row, u32 setter_uid)
+static void search_path(const struct wattr_row *row, u32 setter_uid)
 {
-	u32 max_count = search.count + MAX_MATCHES;
-	struct wattr_row *at;
+	const struct wattr_row *at;
 
+	search.candidates_left = MAX_CANDIDATES;
 	for (at = row; at->tag; at = at->parent) {
-		search_hook(at->tag, setter_uid, row, at, max_count);
+		search_hook(at->tag, setter_uid, row, at);
 		if (!nr_by_label || !at->label)
 			continue;
-		if (!at->label_hash) {
-			at->label_hash = hash_text(at->label, at->key_bytes + at->value_bytes);
-			at->key_hash = hash_text(at->label, at->key_bytes);
-		}
-		search_hook(at->label_hash, setter_uid, row, at, max_count);
-		search_hook(at->key_hash, setter_uid, row, at, max_count);
+		search_hook(at->label_hash, setter_uid, row, at);
+		search_hook(at->key_hash, setter_uid, row, at);
+	}
+	if (search.candidates_left < MAX_CANDIDATES - FEW_CANDIDATES)
+		wattr_step_is_over = true;
+}
+
+/* A row that has its hashes has ancestors that do. */
+static void hash_path(struct wattr_row *row)
+{
+	for (; row->label && !row->label_hash; row = row->parent) {
+		row->label_hash = hash_text(row->label, row->key_bytes + row->value_bytes);
+		row->key_hash = hash_text(row->label, row->key_bytes);
 	}
 }
 
@@ -272,6 +295,8 @@ static void find_budgets(struct wattr_row *row)
 	wattr_assert_locked();
 	search.number++;
 	search.count = 0;
+	if (nr_by_label)
+		hash_path(row);
 	search_path(row, WATTR_UID_ANY);
 	if (nr_of_users)
 		search_path(row, row->uid);
@@ -281,17 +306,12 @@ static void find_budgets(struct wattr_row *row)
 static bool takes_place_of(const struct wattr_budget_entry *named, const struct match *each)
 {
 	const struct wattr_budget_entry *budget = each->budget;
-	const struct wattr_label *label;
 
-	if ((named->terms.flags & KIND_FLAGS) != WATTR_BUDGET_BY_LABEL ||
-	    setter_of(named) != setter_of(budget) || named->nr_labels != budget->nr_labels ||
-	    named->terms.flags & ~budget->terms.flags & WATTR_BUDGET_DRY_RUN)
-		return false;
-	wattr_for_each_label(label, budget->labels) if (!is_last_label(label, budget->labels) &&
-							!includes_label(named->labels, 0, label,
-									false)) return false;
-	wattr_for_each_label(label, named->labels) if (row_has_label(each->row, label)) return true;
-	return false;
+	return (named->terms.flags & KIND_FLAGS) == WATTR_BUDGET_BY_LABEL &&
+	       setter_of(named) == setter_of(budget) &&
+	       !(named->terms.flags & ~budget->terms.flags & WATTR_BUDGET_DRY_RUN) &&
+	       named->nr_conditions == budget->nr_conditions + 1 &&
+	       named->condition_sum == budget->condition_sum + each->row->label_hash;
 }
 
 /* NULL if another budget takes its place. */

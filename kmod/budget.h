@@ -15,9 +15,11 @@ struct wattr_budget_entry {
 	u64 hook; /* the tag, or the hash of a label or a key, by which it is found */
 	u64 id;
 	u32 uid; /* whose threads it covers, or WATTR_UID_ANY */
-	u32 nr_labels;
-	u64 matched_in; /* the last search that has it */
-	u32 references; /* one while it is set, and one for each walk of its values */
+	u32 nr_conditions;
+	u32 condition_hashes[WATTR_MAX_DEPTH];
+	u64 condition_sum; /* of those */
+	u64 matched_in;	   /* the last search that has it */
+	u32 references;	   /* one while it is set, and one for each walk of its values */
 	struct wattr_terms terms;
 	/* With WATTR_BUDGET_EACH, for values that found no room; its usage is that of all. */
 	struct wattr_allowance allowance;

@@ -36,14 +36,14 @@ static bool peek_current_key(struct wattr_key *key)
 	return wattr_counts_untagged() && current->pid;
 }
 
-static noinline void blame_waker(struct wattr_thread *thread, struct task_struct *task, u64 now)
+static void blame_waker(struct wattr_thread *thread, struct task_struct *task, u64 now)
 {
 	enum wattr_cause cause = WATTR_WOKEN_BY_WORK;
 	struct wattr_key victim, waker;
 	struct wattr_table *table;
 	unsigned long flags;
 
-	/* Pairs with the release in wattr_switch_out().  At 0 it has not left its CPU yet. */
+	/* Pairs with the release in wattr_note_leaving().  At 0 it has not left its CPU yet. */
 	if (!smp_load_acquire(&thread->booked_until) || !thread->slept ||
 	    thread->flags & (WATTR_THROTTLED | WATTR_IO_SLEEP | WATTR_DEFERRING))
 		return;
@@ -62,7 +62,15 @@ static noinline void blame_waker(struct wattr_thread *thread, struct task_struct
 	local_irq_restore(flags);
 }
 
-/* Runs in the waker's context. */
+static noinline void note_wake_up(struct wattr_thread *thread, struct task_struct *task)
+{
+	u64 now = wattr_clock_now();
+
+	WRITE_ONCE(thread->woken_at, now);
+	blame_waker(thread, task, now);
+}
+
+/* Runs in the waker's context.  Most wake-ups make no call here. */
 void wattr_probe_waking(void *unused, struct task_struct *task)
 {
 	struct wattr_thread *thread = wattr_thread_find(task);
@@ -73,10 +81,12 @@ void wattr_probe_waking(void *unused, struct task_struct *task)
 			wattr_untagged_wake_early(task);
 		return;
 	}
-	now = wattr_clock_now();
-	WRITE_ONCE(thread->woken_at, now);
-	if (unlikely(wattr_covers_point(READ_ONCE(thread->left_at), now)))
-		blame_waker(thread, task, now);
+	now = wattr_counter_read();
+	if (static_branch_likely(&wattr_clock_counts) &&
+	    likely(!wattr_covers_point(READ_ONCE(thread->left_at), now)))
+		WRITE_ONCE(thread->woken_at, now);
+	else
+		note_wake_up(thread, task);
 }
 
 /* The wait itself is charged when the thread next runs, but only its old CPU knows the culprits. */
@@ -134,12 +144,18 @@ static noinline void replay_before_io(u64 counted_read_bytes, u64 counted_write_
 	local_irq_restore(flags);
 }
 
-/* A probe runs with preemption off, which keeps the record. */
 static __always_inline bool has_unreplayed_entries(void)
 {
-	const struct wattr_thread *thread = this_cpu_read(wattr_cpu.running);
+	const struct wattr_thread *thread;
+	bool has_entries;
 
-	return thread && READ_ONCE(READ_ONCE(thread->journal)->head) != READ_ONCE(thread->tail);
+	/* The newest kernels can preempt a probe, and only this keeps the record. */
+	preempt_disable_notrace();
+	thread = __this_cpu_read(wattr_cpu.running);
+	has_entries =
+		thread && READ_ONCE(READ_ONCE(thread->journal)->head) != READ_ONCE(thread->tail);
+	preempt_enable_notrace();
+	return has_entries;
 }
 
 /* The kernel counts a fault after this. */

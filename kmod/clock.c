@@ -12,6 +12,7 @@
 DEFINE_STATIC_KEY_TRUE(wattr_clock_counts);
 u64 wattr_clock_scale __read_mostly = 1ULL << 32;
 u64 wattr_clock_rate __read_mostly = 1 << WATTR_RATE_SHIFT;
+u64 wattr_short_stamps __read_mostly;
 u64 wattr_point_stamps __read_mostly;
 unsigned int wattr_point_shift __read_mostly;
 
@@ -35,6 +36,7 @@ int wattr_clock_init(void)
 		wattr_clock_rate = div64_u64(hz << WATTR_RATE_SHIFT, NSEC_PER_SEC);
 		wattr_status->stamp_khz = div_u64(hz, 1000);
 	}
+	wattr_short_stamps = wattr_clock_stamps(NSEC_PER_SEC);
 	wattr_point_shift = ilog2(wattr_clock_stamps(MAX_POINT_NS));
 	wattr_point_stamps = 1ULL << wattr_point_shift;
 	return 0;

@@ -32,6 +32,9 @@ extern u64 wattr_clock_scale;
 #define WATTR_RATE_SHIFT 16
 extern u64 wattr_clock_rate;
 
+/* About a second.  Up to so many stamps, their product with the scale fits an s64. */
+extern u64 wattr_short_stamps;
+
 /* The distance between the points of blame.h, which is a power of two, and its logarithm. */
 extern u64 wattr_point_stamps;
 extern unsigned int wattr_point_shift;

@@ -11,6 +11,7 @@
 #include "fold.h"
 #include "lock.h"
 #include "offcpu.h"
+#include "params.h"
 #include "status.h"
 #include "thread.h"
 
@@ -163,11 +164,12 @@ static void prepay_isolated_slice(struct wattr_cpu *state)
 	smp_rmb();
 	since = READ_ONCE(state->untagged.since);
 	if (!task || since != prepaid->since) {
-		/* The table that has the last slice may be the next one to be folded. */
-		if (prepaid->ns && !prepaid->has_ended) {
-			prepaid->has_ended = true;
+		if (!prepaid->has_ended)
+			prepaid->ended_by_flip = READ_ONCE(state->flips);
+		prepaid->has_ended = true;
+		if (prepaid->ns && (READ_ONCE(state->flips) == prepaid->ended_by_flip ||
+				    atomic_read(&state->spare_state) != WATTR_SPARE_EMPTY))
 			return;
-		}
 		*prepaid = (struct wattr_prepaid){};
 		if (!task)
 			return;
@@ -192,7 +194,7 @@ static void prepay_isolated_slices(void)
 		if (!wattr_cpu_is_isolated(cpu))
 			continue;
 		wattr_lock();
-		if (cpu != smp_processor_id())
+		if (cpu != smp_processor_id() && wattr_counts_untagged())
 			prepay_isolated_slice(per_cpu_ptr(&wattr_cpu, cpu));
 		wattr_unlock();
 	}

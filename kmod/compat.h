@@ -7,6 +7,12 @@
 #include <linux/version.h>
 #include <net/genetlink.h>
 
+#if __has_include(<linux/unaligned.h>)
+#include <linux/unaligned.h>
+#else
+#include <asm/unaligned.h>
+#endif
+
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)
 #error "wattr needs Linux 6.1 or later"
 #endif
@@ -21,6 +27,10 @@
 
 /* Whether code that runs with preemption off may allocate. */
 #define WATTR_PROBES_MAY_ALLOCATE (!IS_ENABLED(CONFIG_PREEMPT_RT))
+
+#ifndef __uninitialized
+#define __uninitialized
+#endif
 
 /* The id of the root of cgroup version 2. */
 #define WATTR_ROOT_CGROUP 1

@@ -24,6 +24,9 @@ struct wattr_untagged_slice {
 	u64 delay_ns;
 	u64 since;
 	u32 cgroup;
+	/* What the last estimate was charged to, which is good in the table that has this epoch. */
+	struct wattr_slot *slot;
+	u64 slot_epoch;
 };
 
 /* What the tree was given for an isolated CPU's slice, before its table had it. */
@@ -33,6 +36,7 @@ struct wattr_prepaid {
 	u64 until; /* the stamp up to which it was given */
 	u64 ns;
 	bool has_ended;
+	unsigned int ended_by_flip; /* the table of a later flip has the slice, at the latest */
 };
 
 struct wattr_cpu {

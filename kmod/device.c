@@ -15,6 +15,7 @@
 #include "memory.h"
 #include "meter.h"
 #include "name.h"
+#include "owner.h"
 #include "pace.h"
 #include "status.h"
 #include "tagging.h"
@@ -86,6 +87,22 @@ static int open_dump(struct wattr_dump __user *argument)
 	return fd;
 }
 
+/* It costs as much as a dump, and so takes its turn among them. */
+static int read_meter(struct file *file, struct wattr_times *times)
+{
+	int err = wattr_meter_read(file, times);
+	struct wattr_owner *owner;
+
+	if (err)
+		return err;
+	owner = wattr_owner_charge(wattr_current_uid(), WATTR_HOLDS_DUMP);
+	if (IS_ERR(owner))
+		return PTR_ERR(owner);
+	wattr_collect(WATTR_COLLECT_TAGS, WATTR_READER_GAP_NS);
+	wattr_owner_uncharge(owner, WATTR_HOLDS_DUMP);
+	return wattr_meter_read(file, times);
+}
+
 static int serve_request(struct file *file, unsigned int command, union request *request)
 {
 	switch (command) {
@@ -95,8 +112,6 @@ static int serve_request(struct file *file, unsigned int command, union request 
 		return wattr_tagging_entry(WATTR_ENTRY_SPEND, request->value);
 	case WATTR_IOC_ATTACH:
 		return wattr_tagging_attach(&request->attach);
-	case WATTR_IOC_NAME:
-		return wattr_name_path(&request->path, wattr_tagging_uid());
 	case WATTR_IOC_DESCRIBE:
 		return wattr_text_describe(&request->text, wattr_tagging_uid());
 	case WATTR_IOC_REFUSE_LABEL:
@@ -105,8 +120,7 @@ static int serve_request(struct file *file, unsigned int command, union request 
 	case WATTR_IOC_SET_BASE:
 		return wattr_base_set(file, &request->base);
 	case WATTR_IOC_READ_METER:
-		wattr_collect(WATTR_COLLECT_TAGS, WATTR_READER_GAP_NS);
-		return wattr_meter_read(file, &request->times);
+		return read_meter(file, &request->times);
 	case WATTR_IOC_SET_BUDGET:
 		return wattr_terms_set(&request->budget);
 	case WATTR_IOC_CLEAR_BUDGET:
@@ -133,9 +147,15 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 	union request request;
 	int result;
 
+	/* The two frequent ones have a copy of fixed size, which is cheaper. */
 	if (command == WATTR_IOC_SET_TAG)
 		return get_user(request.value, (u64 __user *)address) ?:
 			       wattr_tagging_entry(WATTR_ENTRY_SET, request.value);
+	if (command == WATTR_IOC_NAME) {
+		if (copy_from_user(&request.path, address, sizeof(request.path)))
+			return -EFAULT;
+		return wattr_name_path(&request.path, wattr_tagging_uid());
+	}
 	if (command == WATTR_IOC_DUMP)
 		return open_dump(address);
 	if (_IOC_TYPE(command) != WATTR_IOC_TYPE || bytes > sizeof(request))

@@ -16,6 +16,7 @@
 /* A rank is the logarithm of a row's weight.  Recent rows rank above all others. */
 #define RECENT 65
 #define NR_RANKS (2 * RECENT)
+#define MAX_RECENT_AGE 64
 
 /* The work of one step, in visits to a row, and what other things count for. */
 #define STEP_WORK 2048
@@ -71,8 +72,12 @@ static __always_inline unsigned int rank_of(const struct wattr_row *row, u32 bir
 	int score = fls64(row->weight_ns);
 	u32 age = births - row->touched;
 
-	if (age <= siblings / 4)
-		return score ? RECENT + score - 1 : NR_RANKS - 1;
+	if (age <= siblings / 4) {
+		if (!score)
+			return NR_RANKS - 1;
+		if (age <= MAX_RECENT_AGE)
+			return RECENT + score - 1;
+	}
 	if (age <= siblings)
 		return score;
 	return max(score - (fls(age) - fls(siblings)), 0);
@@ -112,8 +117,10 @@ static noinline bool count_candidates(struct step *step)
 
 	for (; next != end && work_left > 0; next = next->next, work_left--) {
 		const struct wattr_row *row = list_entry(next, struct wattr_row, sibling);
+		u32 size = size_of(&evictor, row, way);
 
-		cull.counts[rank_of(row, births, siblings)] += size_of(&evictor, row, way);
+		if (size)
+			cull.counts[rank_of(row, births, siblings)] += size;
 	}
 	cull.next = next;
 	step->work_left = work_left;
@@ -132,7 +139,7 @@ static bool choose_cut(void)
 	}
 	cull.wanted_at_cut = min(cull.wanted - below, cull.counts[cull.cut]);
 	cull.wanted = below + cull.wanted_at_cut;
-	cull.next = cull.parent->children.next;
+	cull.next = cull.parent->children.prev;
 	cull.is_counted = true;
 	return cull.wanted;
 }
@@ -154,22 +161,32 @@ static bool evict_from_child(struct step *step, struct wattr_row *child, bool is
 	return leaf == child;
 }
 
-/* False if the step ran out first. */
+/*
+ * False if the step ran out first.  Of equals the newest go, so that when more tags are
+ * used in turn than fit, the same ones stay and need not be named again.
+ */
 static noinline bool sweep_candidates(struct step *step)
 {
-	while (cull.wanted && cull.next != &cull.parent->children) {
-		struct wattr_row *row = list_entry(cull.next, struct wattr_row, sibling);
-		unsigned int rank = rank_of(row, cull.parent->births, cull.nr_siblings);
-		struct list_head *next = cull.next->next;
+	u32 births = cull.parent->births, siblings = cull.nr_siblings;
+	struct list_head *next = cull.next, *end = &cull.parent->children;
+	int visits_left = STEP_WORK;
 
-		if (--step->work_left < 0)
-			return false;
-		if (rank > cull.cut || (rank == cull.cut && !cull.wanted_at_cut) ||
-		    !size_of(&step->evictor, row, cull.way) ||
-		    evict_from_child(step, row, rank == cull.cut))
-			cull.next = next;
+	while (next != end && --visits_left) {
+		struct wattr_row *row = list_entry(next, struct wattr_row, sibling);
+		unsigned int rank = rank_of(row, births, siblings);
+
+		next = next->prev;
+		if (likely(rank > cull.cut) || (rank == cull.cut && !cull.wanted_at_cut) ||
+		    !size_of(&step->evictor, row, cull.way))
+			continue;
+		if (!evict_from_child(step, row, rank == cull.cut))
+			next = &row->sibling;
+		if (!cull.wanted || step->work_left <= 0)
+			break;
 	}
-	return true;
+	step->work_left -= STEP_WORK - visits_left;
+	cull.next = next;
+	return !cull.wanted || next == end;
 }
 
 static void continue_cull(struct step *step)
@@ -182,7 +199,7 @@ static void continue_cull(struct step *step)
 			cull.parent->exhausted |= cull.way;
 		}
 	}
-	if (sweep_candidates(step))
+	if (!cull.wanted || sweep_candidates(step))
 		cull.parent = NULL;
 }
 

@@ -39,6 +39,8 @@ static struct wattr_row *row_of_command(const struct wattr_key *key)
 	/* Kernel threads lose their suffix, as in "kworker/0:1". */
 	if (!key->uid && key->cgroup == WATTR_ROOT_CGROUP)
 		bytes = strchrnul(name, '/') - name ?: bytes;
+	if (!bytes)
+		return wattr_tree_get(&wattr_commands, key->uid, 0, NULL);
 	memset(name + bytes, 0, TASK_COMM_LEN - bytes);
 	named.label.value_bytes = bytes;
 	return wattr_tree_get(&wattr_commands, key->uid, siphash(name, bytes, &command_seed) ?: 1,
@@ -117,13 +119,14 @@ static bool is_blank(const struct wattr_slot *slot)
 	return true;
 }
 
-static __always_inline void fold_slot(const struct wattr_slot *slot)
+void wattr_fold_slot(const struct wattr_slot *slot)
 {
 	const struct wattr_key *key = &slot->key;
 	struct wattr_share *share;
 	struct wattr_row *row;
 	u64 weight_ns = 0;
 
+	wattr_assert_locked();
 	if (is_blank(slot))
 		return;
 	row = row_of_key(key);
@@ -152,13 +155,6 @@ static __always_inline void fold_slot(const struct wattr_slot *slot)
 		debit_budgets(row, slot);
 }
 
-/* For counts that come from elsewhere than a table. */
-void wattr_fold_slot(const struct wattr_slot *slot)
-{
-	wattr_assert_locked();
-	fold_slot(slot);
-}
-
 static struct wattr_party party_of(const struct wattr_key *key)
 {
 	if (!key || wattr_key_is_empty(key))
@@ -178,29 +174,82 @@ static void deduct_prepaid(struct wattr_prepaid *prepaid, struct wattr_slot *slo
 {
 	u64 ns = min(prepaid->ns, wattr_slot_counter(slot, WATTR_CPU_NS));
 
-	if (!wattr_key_equals(&prepaid->key, &slot->key))
+	/* The task may have changed its name or its uid, but no other slot is as long. */
+	if (!ns || slot->key.kind ||
+	    (!wattr_key_equals(&prepaid->key, &slot->key) && ns < prepaid->ns - prepaid->ns / 8))
 		return;
 	prepaid->ns -= ns;
 	wattr_slot_counter(slot, WATTR_CPU_NS) -= ns;
 }
 
+/* What siblings have been charged, and their ancestors not yet. */
+struct pending {
+	struct wattr_row *parent;
+	u64 cpu_ns;
+	u64 weight_ns;
+};
+
+static __always_inline void pass_up(struct pending *pending)
+{
+	if (!pending->parent)
+		return;
+	add_to_totals(pending->parent, pending->cpu_ns);
+	wattr_tree_touch(pending->parent, pending->weight_ns);
+	*pending = (struct pending){};
+}
+
+/* The usual slot: a tag's time, for a row and a share that exist.  False for any other. */
+static __always_inline bool fold_slot_quickly(const struct wattr_slot *slot,
+					      struct pending *pending)
+{
+	const struct wattr_key *key = &slot->key;
+	struct wattr_share *share;
+	struct wattr_row *row;
+	u64 weight_ns;
+
+	if (key->kind != WATTR_KEY_TAGGED + WATTR_PLANE_SWITCH || key->meter ||
+	    !wattr_slot_counter(slot, WATTR_CPU_NS))
+		return false;
+	row = wattr_tree_find(&wattr_tags, key->uid, key->tag);
+	/* A ghost has no share. */
+	share = row ? wattr_share_peek(row, cgroup_id_of(key)) : NULL;
+	if (unlikely(!share))
+		return false;
+
+	if (unlikely(row->parent != pending->parent)) {
+		pass_up(pending);
+		pending->parent = row->parent;
+	}
+	weight_ns = add_plane(share->counts, slot, WATTR_PLANE_SWITCH, 0);
+	row->weight_ns += weight_ns;
+	row->touched = row->parent->births;
+	pending->weight_ns += weight_ns;
+	pending->cpu_ns += wattr_slot_counter(slot, WATTR_CPU_NS);
+	if (unlikely(wattr_status->budgets))
+		debit_budgets(row, slot);
+	return true;
+}
+
 static bool fold_slots_step(struct wattr_cpu *state, struct wattr_table *table)
 {
-	u32 index = WATTR_SLOT_FIRST + state->folded_slots;
-	u32 end = min(index + STEP_ITEMS, table->used);
+	struct wattr_slot *first = &table->slots[WATTR_SLOT_FIRST],
+			  *last = &table->slots[table->used];
+	struct wattr_slot *slot = first + state->folded_slots, *end = min(slot + STEP_ITEMS, last);
+	bool is_plain = !state->prepaid.ns && !wattr_capture.records;
+	struct pending pending = {};
 
-	while (index < end) {
-		struct wattr_slot *slot = &table->slots[index++];
-
-		if (unlikely(state->prepaid.ns))
+	while (slot < end) {
+		if (!is_plain || !fold_slot_quickly(slot, &pending)) {
 			deduct_prepaid(&state->prepaid, slot);
-		fold_slot(slot);
-		wattr_table_clear_slot(table, slot);
-		if (unlikely(wattr_stocks_low))
+			wattr_fold_slot(slot);
+		}
+		wattr_table_clear_slot(table, slot++);
+		if (unlikely(wattr_step_is_over))
 			break;
 	}
-	state->folded_slots = index - WATTR_SLOT_FIRST;
-	return index == table->used;
+	pass_up(&pending);
+	state->folded_slots = slot - first;
+	return slot == last;
 }
 
 static bool fold_samples_step(struct wattr_cpu *state, struct wattr_table *table)
@@ -213,7 +262,7 @@ static bool fold_samples_step(struct wattr_cpu *state, struct wattr_table *table
 		wattr_fold_cause(&table->slots[sample->victim].key, sample->cause, &sample->culprit,
 				 sample->ns);
 		table->sample_buckets[sample->bucket] = 0;
-		if (wattr_stocks_low)
+		if (wattr_step_is_over)
 			break;
 	}
 	return state->folded_samples == table->nr_samples;

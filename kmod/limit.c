@@ -12,6 +12,7 @@
 #define MAX_EXCESS_ROWS 8192
 /* When every row was spared, how long the next eviction waits, unless many rows are added. */
 #define RETRY_JIFFIES HZ
+#define GHOSTS_FOR_OWNER_ROW 6
 
 static LIST_HEAD(crowded_rows);
 static bool has_called_worker;
@@ -75,11 +76,20 @@ static void check_root(struct wattr_row *root)
 	if (likely(rows_below(root) <= limit))
 		return;
 	mark_crowded(root);
-	if (!has_called_worker && rows_below(root) > limit + slack_of(limit) / 4 &&
+	if (!has_called_worker && rows_below(root) > limit + slack_of(limit) / 2 &&
 	    is_worth_trimming(root)) {
 		has_called_worker = true;
 		wattr_job_kick(&wattr_tidy_job);
 	}
+}
+
+/* Ghosts use the room that the host's limit leaves, up to so many times an owner's limit. */
+u32 wattr_limit_max_ghosts(const struct wattr_row *host_root)
+{
+	u32 max_rows = max_rows_below(host_root);
+
+	return min(max_rows - min(rows_below(host_root), max_rows),
+		   GHOSTS_FOR_OWNER_ROW * READ_ONCE(wattr_params.max_owner_rows));
 }
 
 /* For the worker: whether it was called in order to evict rows. */
@@ -129,7 +139,8 @@ bool wattr_limit_is_reached(const struct wattr_row *root)
 static bool exceeds_hard_limit(const struct wattr_row *root, u32 by_rows)
 {
 	for (; root; root = root->parent)
-		if (rows_below(root) >= hard_limit_of(root) + by_rows)
+		if (rows_below(root) >=
+		    hard_limit_of(root) + by_rows - min(by_rows, root->totals.extra_rows))
 			return true;
 	return false;
 }

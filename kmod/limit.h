@@ -3,7 +3,7 @@
  * How many rows there may be, and which rows have too many below them.  All of it
  * is under the core lock.
  *
- * A large limit has slack.  Rows may pass it by a sixteenth before the module's worker
+ * A large limit has slack.  Rows may pass it by an eighth before the module's worker
  * is called, and by a quarter before a thread that names a tag must evict by itself.
  */
 #ifndef WATTR_LIMIT_H
@@ -19,6 +19,7 @@ bool wattr_limit_is_overdue(const struct wattr_row *root);
 bool wattr_limit_has_room(const struct wattr_row *parent);
 bool wattr_limit_ask_for_room(struct wattr_row *parent);
 
+u32 wattr_limit_max_ghosts(const struct wattr_row *host_root);
 bool wattr_limit_take_call(void);
 struct wattr_row *wattr_limit_next_crowded(u32 uid, u32 survey);
 u32 wattr_limit_surplus_rows(const struct wattr_row *row);

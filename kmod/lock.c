@@ -14,7 +14,7 @@
 #define STOCK_GFP (GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN)
 
 DEFINE_RAW_SPINLOCK(wattr_core_lock);
-bool wattr_stocks_low;
+bool wattr_step_is_over;
 static bool has_surplus;
 static struct wattr_stock *stocks;
 
@@ -64,14 +64,14 @@ static noinline void refill_stocks(void)
 		else
 			return;
 	}
-	wattr_stocks_low = false;
+	wattr_step_is_over = false;
 }
 
 void wattr_lock(void)
 {
 	might_sleep();
 	raw_spin_lock(&wattr_core_lock);
-	if (unlikely(wattr_stocks_low))
+	if (unlikely(wattr_step_is_over))
 		refill_stocks();
 }
 
@@ -114,7 +114,7 @@ void *wattr_stock_take(struct wattr_stock *stock)
 
 	wattr_assert_locked();
 	if (unlikely(stock->nr_ready <= MIN_READY)) {
-		wattr_stocks_low = true;
+		wattr_step_is_over = true;
 		if (!object)
 			return NULL;
 	}
@@ -143,7 +143,7 @@ int wattr_stock_init(struct wattr_stock *stock, const char *name, size_t object_
 	raw_spin_lock(&wattr_core_lock);
 	stock->next = stocks;
 	stocks = stock;
-	wattr_stocks_low = true;
+	wattr_step_is_over = true;
 	raw_spin_unlock(&wattr_core_lock);
 	return 0;
 }

@@ -24,8 +24,8 @@ struct wattr_stock {
 };
 
 extern raw_spinlock_t wattr_core_lock;
-/* The holder should end its step, so that the next wattr_lock() can allocate. */
-extern bool wattr_stocks_low;
+/* The holder should end its step: a stock is low, or it has met something slow. */
+extern bool wattr_step_is_over;
 
 #define wattr_assert_locked() lockdep_assert_held(&wattr_core_lock)
 

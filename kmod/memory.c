@@ -148,7 +148,7 @@ static bool keep_rows_of_area(struct area *area, bool makes_rows)
 		row = wattr_tree_find(&wattr_tags, area->uid, tag);
 		if (row)
 			row = wattr_tree_get(&wattr_tags, area->uid, tag, NULL);
-		else if (makes_rows && wattr_stocks_low)
+		else if (makes_rows && wattr_step_is_over)
 			return false;
 		else if (makes_rows)
 			row = make_row_for_claim(area->uid, tag);

@@ -2,6 +2,7 @@
 #include <linux/err.h>
 #include <linux/slab.h>
 
+#include "compat.h"
 #include "limit.h"
 #include "lock.h"
 #include "name.h"
@@ -10,7 +11,7 @@
 #include "trim.h"
 
 /* A path of up to this size is read onto the stack. */
-#define SHORT_PATH_BYTES 384
+#define SHORT_PATH_BYTES 256
 
 /* Rows may have to be evicted for each level in turn, and others may take the room. */
 #define MAX_TRIMS (2 * WATTR_MAX_DEPTH)
@@ -29,18 +30,13 @@ static bool has_label(const struct wattr_row *row, const struct wattr_label *lab
 	return true;
 }
 
-/*
- * Goes down to the row of a tag, and makes it if need be.  Without a label any
- * row will do.  -EAGAIN asks the caller to evict rows.
- */
-static struct wattr_row *descend_to(struct wattr_row *parent, u32 uid, u64 tag,
-				    const struct wattr_label *label)
+/* The old row of the tag, if any, is a ghost or does not fit.  -EAGAIN asks for an eviction. */
+static noinline struct wattr_row *make_row(struct wattr_row *parent, u32 uid, u64 tag,
+					   const struct wattr_label *label, struct wattr_row *old,
+					   bool fits)
 {
-	struct wattr_row *old = wattr_tree_find(&wattr_tags, uid, tag), *row;
-	bool fits = old && (!label || (old->parent == parent && has_label(old, label)));
+	struct wattr_row *row;
 
-	if (likely(fits && old->state == WATTR_ROW_LIVE))
-		return old;
 	if (parent->depth == WATTR_MAX_DEPTH)
 		return ERR_PTR(-ENAMETOOLONG);
 	if (!wattr_limit_has_room(parent)) {
@@ -60,15 +56,26 @@ static struct wattr_row *descend_to(struct wattr_row *parent, u32 uid, u64 tag,
 	return row;
 }
 
+/* Goes down to the row of a tag, and makes it if need be.  Without a label any row will do. */
+static __always_inline struct wattr_row *descend_to(struct wattr_row *parent, u32 uid, u64 tag,
+						    const struct wattr_label *label)
+{
+	struct wattr_row *old = wattr_tree_find(&wattr_tags, uid, tag);
+	bool fits = old && (!label || (old->parent == parent && has_label(old, label)));
+
+	if (likely(fits && old->state == WATTR_ROW_LIVE))
+		return old;
+	return make_row(parent, uid, tag, label, old, fits);
+}
+
 static int add_labelled_rows(const struct wattr_labels *labels, u32 uid)
 {
-	struct wattr_row *row = descend_to(&wattr_tags.root, uid, 0, NULL);
 	const struct wattr_label *label;
+	struct wattr_row *row = descend_to(&wattr_tags.root, uid, 0, NULL);
 
 	if (labels->root && !IS_ERR(row))
 		row = descend_to(row, uid, labels->root, NULL);
-	wattr_for_each_label(label, labels)
-	{
+	wattr_for_each_label(label, labels) {
 		if (IS_ERR(row))
 			break;
 		row = descend_to(row, uid, label->tag, label);
@@ -108,7 +115,7 @@ int wattr_name_labels(const struct wattr_labels *labels, u32 uid)
 
 int wattr_name_path(const struct wattr_path *path, u32 uid)
 {
-	u64 buffer[(sizeof(struct wattr_labels) + SHORT_PATH_BYTES) / sizeof(u64)];
+	u64 buffer[(sizeof(struct wattr_labels) + SHORT_PATH_BYTES) / sizeof(u64)] __uninitialized;
 	bool is_short = path->bytes <= SHORT_PATH_BYTES;
 	struct wattr_labels *labels = is_short ? (void *)buffer : wattr_labels_copy(path);
 	int err = is_short ? wattr_labels_read(labels, path) : PTR_ERR_OR_ZERO(labels);

@@ -32,7 +32,7 @@ static void book_sleep(const struct wattr_key *key, u32 flags, u64 sleep_ns,
 
 static void book_thread(struct wattr_thread *thread, struct task_struct *task, void *unused)
 {
-	/* Pairs with the release in wattr_switch_out(). */
+	/* Pairs with the release in wattr_note_leaving(). */
 	u64 from = smp_load_acquire(&thread->booked_until), until = wattr_clock_now();
 	struct wattr_slot slot = { wattr_thread_peek_key(thread, task) };
 	u64 woken_at = READ_ONCE(thread->woken_at), ready_at = from;

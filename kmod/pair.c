@@ -21,7 +21,11 @@
 #define IDLE_JIFFIES (60 * HZ)
 /* Past this many, new pairs are made one level coarser for each COARSENING_PAIRS more. */
 #define FINE_PAIRS (MAX_PAIRS / 2)
-#define COARSENING_PAIRS (MAX_PAIRS / 4)
+#define COARSENING_PAIRS (MAX_PAIRS / 8)
+/* One owner's victims may have so many.  For the last of them, a culprit is only an owner. */
+#define MAX_OWNER_PAIRS (MAX_PAIRS * 7 / 8)
+#define NAMED_PAIRS (MAX_PAIRS * 3 / 4)
+#define OWNER_BITS 8
 
 struct pair_key {
 	struct wattr_party victim;
@@ -44,6 +48,7 @@ static LIST_HEAD(all_pairs);
 /* Goes round and round the list, in search of idle pairs. */
 static struct wattr_link idle_search;
 static u32 nr_pairs;
+static u32 nr_by_owner[1 << OWNER_BITS];
 static struct wattr_stock stock;
 
 u32 wattr_pairs_count(void)
@@ -70,6 +75,11 @@ static struct pair *find_pair(const struct pair_key *key)
 	return NULL;
 }
 
+static u32 *owner_count_of(const struct pair_key *key)
+{
+	return &nr_by_owner[hash_32(key->victim.row->uid, OWNER_BITS)];
+}
+
 static void hold_party(struct wattr_party party)
 {
 	if (party.row)
@@ -89,6 +99,7 @@ static void free_pair(struct pair *pair)
 {
 	hlist_del(&pair->node);
 	list_del(&pair->link.node);
+	--*owner_count_of(&pair->key);
 	put_party(pair->key.victim);
 	put_party(pair->key.culprit);
 	wattr_stock_give(&stock, pair);
@@ -118,8 +129,10 @@ static void drop_some_idle_pairs(void)
 
 static struct pair *new_pair(const struct pair_key *key)
 {
-	struct pair *pair = nr_pairs < MAX_PAIRS ? wattr_stock_take(&stock) : NULL;
+	struct pair *pair = NULL;
 
+	if (nr_pairs < MAX_PAIRS && *owner_count_of(key) < MAX_OWNER_PAIRS)
+		pair = wattr_stock_take(&stock);
 	if (!pair)
 		return NULL;
 	*pair = (struct pair){ .key = *key, .birth = ++wattr_last_birth };
@@ -128,6 +141,7 @@ static struct pair *new_pair(const struct pair_key *key)
 	hlist_add_head(&pair->node, bucket_of(key));
 	wattr_link_add(&pair->link, &all_pairs);
 	nr_pairs++;
+	++*owner_count_of(key);
 	return pair;
 }
 
@@ -150,10 +164,15 @@ void wattr_pair_add(struct wattr_party victim, enum wattr_cause cause, struct wa
 	wattr_assert_locked();
 	if (!pair && nr_pairs > ROOMY_PAIRS)
 		drop_some_idle_pairs();
-	for (threshold = FINE_PAIRS; !pair && nr_pairs >= threshold;
+	for (threshold = FINE_PAIRS; !pair && *owner_count_of(&key) >= threshold;
 	     threshold += COARSENING_PAIRS) {
 		key.flags |= coarsen_party(&key.victim, WATTR_CAUSE_VICTIM_BELOW) |
 			     coarsen_party(&key.culprit, WATTR_CAUSE_CULPRIT_BELOW);
+		pair = find_pair(&key);
+	}
+	if (!pair && key.culprit.row && *owner_count_of(&key) >= NAMED_PAIRS) {
+		key.culprit.row = key.culprit.row->root;
+		key.flags |= WATTR_CAUSE_CULPRIT_BELOW;
 		pair = find_pair(&key);
 	}
 	if (!pair)

@@ -19,8 +19,7 @@ static int validate_labels(struct wattr_labels *labels)
 	const struct wattr_label *label;
 
 	labels->tag = labels->root;
-	wattr_for_each_label(label, labels)
-	{
+	wattr_for_each_label(label, labels) {
 		u32 room = labels->data + labels->bytes - (const u8 *)label;
 
 		if (room < sizeof(*label) || room < wattr_label_bytes(label) || !label->tag ||

@@ -112,16 +112,16 @@ static void match_tracepoint(struct tracepoint *tracepoint, void *unused)
 {
 	struct probe *probe;
 
-	for_each_probe(probe) if (!strcmp(tracepoint->name, probe->name)) probe->tracepoint =
-		tracepoint;
+	for_each_probe(probe)
+		if (!strcmp(tracepoint->name, probe->name))
+			probe->tracepoint = tracepoint;
 }
 
 static void detach_group(enum group group)
 {
 	struct probe *probe;
 
-	for_each_probe(probe)
-	{
+	for_each_probe(probe) {
 		if (probe->group != group || !probe->is_attached)
 			continue;
 		tracepoint_probe_unregister(probe->tracepoint, probe->function, NULL);
@@ -144,8 +144,7 @@ static int attach_group(enum group group)
 	check_trace_callback_type_sched_waking(wattr_probe_waking);
 
 	for_each_kernel_tracepoint(match_tracepoint, NULL);
-	for_each_probe(probe)
-	{
+	for_each_probe(probe) {
 		int err = -ENOENT;
 
 		if (probe->group != group || (!probe->tracepoint && probe->is_optional))
@@ -166,7 +165,9 @@ static bool is_attached(enum group group)
 {
 	struct probe *probe;
 
-	for_each_probe(probe) if (probe->group == group && probe->is_attached) return true;
+	for_each_probe(probe)
+		if (probe->group == group && probe->is_attached)
+			return true;
 	return false;
 }
 
@@ -221,8 +222,11 @@ static void stop_causes(void)
 
 static int start_core(void)
 {
-	int err = attach_group(GROUP_CORE);
+	int err;
 
+	if (!static_branch_likely(&wattr_clock_counts))
+		probes[0].function = wattr_probe_switch_without_counter;
+	err = attach_group(GROUP_CORE);
 	if (!err)
 		wattr_threads_open();
 	return err;

@@ -24,14 +24,17 @@
  * on, with interrupts off.  Others may peek, and get a moment's truth.
  */
 struct wattr_thread {
+	struct hlist_node node;
 	/* Not a reference, and NULL once retired. */
 	struct task_struct *task;
-	struct hlist_node node;
 
 	/* Never NULL: a thread that writes no stamps has one that stays empty. */
 	struct wattr_journal *journal;
 	u32 tail;
 	u32 flags;
+	/* The slot at its last switch-out, which is good in the table that has this epoch. */
+	struct wattr_slot *slot;
+	u64 slot_epoch;
 	struct wattr_key own;
 	struct wattr_key base;
 

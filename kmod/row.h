@@ -18,11 +18,13 @@
 enum wattr_row_state {
 	WATTR_ROW_LIVE,
 	/*
-	 * Evicted, but still found by its tag, and then revived: a CPU's table or a thread
-	 * may hold the tag, and must not lose its labels.
+	 * Evicted, without counters, but still found by its tag, and then revived.  So a tag
+	 * that comes back need not be named again.
 	 */
 	WATTR_ROW_GHOST,
-	/* A ghost that no table or thread holds, and that only has references left. */
+	/* A ghost that libraries were told to name again.  A table or a thread may yet hold it. */
+	WATTR_ROW_FADING,
+	/* A ghost that nothing holds any more, and that only has references left. */
 	WATTR_ROW_EXPIRED,
 };
 
@@ -76,7 +78,7 @@ struct wattr_row {
 	struct list_head all;	  /* in order of birth; a ghost, in order of eviction */
 	struct list_head crowded; /* on a list while it is past a limit */
 	u64 birth;
-	u32 evicted_in;		 /* of a ghost: the last survey that began before its eviction */
+	u32 faded_in;		 /* the last survey that had begun when it started to fade */
 	u32 subtree_label_bytes; /* as padded in a dump */
 	u32 trimmed_in;		 /* the last survey in which it was crowded and trimmed */
 	u32 captured_in;	 /* the last capture that has it, */

@@ -6,178 +6,8 @@
  */
 #include "settle.h"
 
-/* How many runs one replay may note for blame.h.  It bounds the time with interrupts off. */
-#define MAX_NOTED_RUNS 16
-
 struct wattr_journal wattr_no_journal;
 unsigned int wattr_io_epoch;
-
-#define cpu_ns_of(slot) wattr_slot_counter(slot, WATTR_CPU_NS)
-
-/* During a defer, takes back what it can of the cpu_ns that a slot has just been given. */
-static __always_inline void hold_cpu_time(struct wattr_thread *thread, struct wattr_table *table,
-					  struct wattr_slot *slot, u64 cpu_ns)
-{
-	if (!(thread->flags & WATTR_DEFERRING))
-		return;
-	cpu_ns = min_t(u64, cpu_ns, WATTR_MAX_HELD_NS - thread->held_cpu_ns);
-	thread->held_cpu_ns += cpu_ns;
-	table->held_ns += cpu_ns;
-	cpu_ns_of(slot) -= cpu_ns;
-}
-
-static __always_inline void charge_cpu_time(struct wattr_thread *thread, struct wattr_table *table,
-					    struct wattr_slot *slot, u64 cpu_ns)
-{
-	cpu_ns_of(slot) += cpu_ns;
-	hold_cpu_time(thread, table, slot, cpu_ns);
-}
-
-/* Ends a defer, if there is one, in favour of a slot. */
-static __always_inline void end_defer(struct wattr_thread *thread, struct wattr_table *table,
-				      struct wattr_slot *slot)
-{
-	if (!(thread->flags & WATTR_DEFERRING))
-		return;
-	cpu_ns_of(slot) += thread->held_cpu_ns;
-	wattr_slot_counter(slot, WATTR_RUNQUEUE_NS) += thread->held_wait_ns;
-	table->held_ns -= thread->held_cpu_ns;
-	thread->held_cpu_ns = 0;
-	thread->held_wait_ns = 0;
-	if (thread->flags & WATTR_FIRST_HELD)
-		thread->first = slot->key;
-	thread->flags &= ~(WATTR_DEFERRING | WATTR_FIRST_HELD);
-}
-
-/* Takes the slot that is in force, and returns the one that is afterwards. */
-static __always_inline struct wattr_slot *apply_entry(struct wattr_thread *thread,
-						      struct wattr_table *table,
-						      struct wattr_slot *slot, unsigned int kind,
-						      u64 value)
-{
-	struct wattr_slot *next;
-
-	if (kind == WATTR_ENTRY_SPEND)
-		wattr_table_count(table, slot, WATTR_UNITS, value);
-	if (kind == WATTR_ENTRY_CALL)
-		wattr_table_count(table, slot, WATTR_CALLS, value == 1);
-	if (kind != WATTR_ENTRY_SET && kind != WATTR_ENTRY_DEFER)
-		return slot;
-
-	thread->own.tag = value;
-	next = wattr_thread_slot(thread, table);
-	if (kind == WATTR_ENTRY_SET && value) {
-		wattr_slot_counter(next, WATTR_SETS)++;
-		slot = next;
-	}
-	end_defer(thread, table, slot);
-	if (kind == WATTR_ENTRY_DEFER)
-		thread->flags |= WATTR_DEFERRING;
-	return next;
-}
-
-/* A replay's place in the slice.  All but the scale are in stamps after thread->since. */
-struct replay {
-	struct wattr_slot *slot; /* in force */
-	u64 at;
-	u64 stop; /* an entry past this needs replay_pass_stop() */
-	u64 span; /* the most that "at" may be */
-	u64 scale;
-	u64 noted;	 /* how far runs have been noted */
-	u64 note_stride; /* the least distance between two notes */
-};
-
-/* The next stop is just before the next point at which the tag in force must be noted. */
-static __always_inline void replay_set_stop(const struct wattr_thread *thread,
-					    struct replay *replay, u64 after)
-{
-	u64 stop = ((thread->since + after) | (wattr_point_stamps - 1)) - thread->since;
-
-	replay->stop = wattr_counts_causes() ? min(stop, replay->span) : replay->span;
-}
-
-/* For a stamp that is out of order, past the slice, or past a point.  Returns what to use. */
-static noinline u64 replay_pass_stop(const struct wattr_thread *thread, struct replay *replay,
-				     const struct wattr_slot *slot, u64 before, u64 at)
-{
-	if ((s64)(at - before) < 0)
-		return before;
-	at = min(at, replay->span);
-	if (at > replay->stop) {
-		wattr_blame_note_run(&slot->key, thread->since + replay->noted, thread->since + at);
-		replay->noted = at;
-		replay_set_stop(thread, replay, at + replay->note_stride);
-	}
-	return at;
-}
-
-/*
- * The journal is hostile: each field is read once, and no value in it can
- * change the sum.  A slot takes the time at which it ends less that at which
- * it began, each when it is known, which spares the loop a register.
- */
-static noinline void replay_entries(struct wattr_thread *thread, struct wattr_table *table,
-				    const struct wattr_entry *entry, const struct wattr_entry *end,
-				    struct replay *replay)
-{
-	struct wattr_slot *slot = replay->slot;
-	u64 before = replay->at;
-
-	for (; entry != end; entry++) {
-		u64 stamp = READ_ONCE(entry->stamp), value = READ_ONCE(entry->value);
-		u64 at = stamp - thread->since, at_ns;
-
-		if (unlikely(at < before || at > replay->stop))
-			at = replay_pass_stop(thread, replay, slot, before, at);
-		at_ns = wattr_clock_ns(at, replay->scale);
-		cpu_ns_of(slot) += at_ns;
-
-		if (unlikely(stamp & WATTR_ENTRY_KIND_MASK) ||
-		    unlikely(thread->flags & WATTR_DEFERRING)) {
-			hold_cpu_time(thread, table, slot,
-				      at_ns - wattr_clock_ns(before, replay->scale));
-			slot = apply_entry(thread, table, slot, stamp & WATTR_ENTRY_KIND_MASK,
-					   value);
-		} else if (likely(value)) {
-			thread->own.tag = value;
-			slot = wattr_table_find(table, value, thread->own.how, thread->own.who);
-			wattr_slot_counter(slot, WATTR_SETS)++;
-		} else {
-			thread->own.tag = 0;
-			slot = wattr_thread_slot(thread, table);
-		}
-		cpu_ns_of(slot) -= at_ns;
-		before = at;
-		/* Carrying that count over in a register would take three instructions more. */
-		barrier();
-	}
-	replay->slot = slot;
-	replay->at = before;
-}
-
-/* Divides cpu_ns among the journal's entries up to head. */
-static __always_inline void replay_journal(struct wattr_thread *thread, struct wattr_table *table,
-					   struct replay *replay, u32 head, u64 cpu_ns)
-{
-	const struct wattr_entry *ring = thread->journal->entries;
-	u32 count = min_t(u32, head - thread->tail, WATTR_JOURNAL_ENTRIES);
-	u32 end = head % WATTR_JOURNAL_ENTRIES;
-
-	replay->note_stride = count > MAX_NOTED_RUNS ? replay->span / MAX_NOTED_RUNS : 0;
-	replay_set_stop(thread, replay, 0);
-	if (count > end) {
-		replay_entries(thread, table, ring + WATTR_JOURNAL_ENTRIES - (count - end),
-			       ring + WATTR_JOURNAL_ENTRIES, replay);
-		count = end;
-	}
-	replay_entries(thread, table, ring + end - count, ring + end, replay);
-
-	cpu_ns_of(replay->slot) += cpu_ns;
-	hold_cpu_time(thread, table, replay->slot,
-		      cpu_ns - wattr_clock_ns(replay->at, replay->scale));
-	thread->tail = head;
-	wattr_settle_credit(thread);
-}
 
 /* The best guess, in mid-slice, at the thread's clock.  Stamps say that it ran for seen_ns more. */
 static u64 estimate_runtime(const struct wattr_thread *thread, u64 runtime_ns, u64 seen_ns)
@@ -227,20 +57,22 @@ static noinline void book_special_sleep(struct wattr_thread *thread, struct watt
 /* Books the time before this slice to the tag that the thread had then. */
 static __always_inline void book_time_off_cpu(struct wattr_thread *thread,
 					      struct wattr_table *table, struct wattr_slot *slot,
-					      u64 now, u64 ran_ns)
+					      u64 now, u64 ran_ns, bool last)
 {
 	u64 delay_ns = current->sched_info.run_delay, wait_ns = delay_ns - thread->delay_ns;
 	u64 from = thread->left_at;
 
 	thread->delay_ns = delay_ns;
 	if (wattr_counts_causes() && wattr_slice_covers_point(wait_ns, thread->since, now)) {
-		u64 woken_at = READ_ONCE(thread->woken_at);
+		u64 woken_at = READ_ONCE(thread->woken_at), here_ns;
 
 		/* Since Linux 6.12, run_delay can include a sleep.  No wait precedes the wake-up. */
 		if (thread->slept && woken_at > from)
 			wait_ns = min(wait_ns, wattr_clock_span_ns(woken_at, thread->since));
-		wattr_blame_wait(table, slot, thread->since,
-				 min(wait_ns, delay_ns - READ_ONCE(thread->blamed_delay_ns)));
+		/* Some of it may have been on another CPU, and none was before it left. */
+		here_ns = min3(wait_ns, delay_ns - READ_ONCE(thread->blamed_delay_ns),
+			       wattr_clock_span_ns(from, thread->since));
+		wattr_blame_wait(table, slot, thread->since, here_ns, last);
 	}
 	/* The wait comes last, so what a reader has left of it is just before the slice. */
 	if (unlikely(thread->flags & WATTR_PREBOOKED)) {
@@ -249,7 +81,8 @@ static __always_inline void book_time_off_cpu(struct wattr_thread *thread,
 	}
 
 	if (thread->slept) {
-		u64 sleep_ns = wattr_settle_sleep(thread, from, now, ran_ns, wait_ns);
+		u64 sleep_ns = wattr_settle_sleep(wattr_clock_span_ns(from, thread->since),
+						  wattr_clock_span_ns(from, now), ran_ns, wait_ns);
 
 		if (thread->flags & (WATTR_THROTTLED | WATTR_IO_SLEEP | WATTR_DEFERRING))
 			book_special_sleep(thread, table, slot, from, sleep_ns);
@@ -283,17 +116,16 @@ static __always_inline struct wattr_slot *settle_slice(struct wattr_thread *thre
 						       bool last)
 {
 	struct wattr_table *table = wattr_cpu_table();
-	struct wattr_slot *slot = wattr_thread_slot(thread, table);
-	u64 span = wattr_clock_span(thread->since, now);
-	u64 seen_ns = wattr_clock_ns(span, wattr_clock_scale);
+	bool has_slot = thread->slot_epoch == table->epoch;
+	struct wattr_slot *slot = has_slot ? thread->slot : wattr_thread_slot(thread, table);
+	u64 seen_ns = wattr_clock_span_ns(thread->since, now);
 	u64 ran_ns = take_runtime(thread, seen_ns, last);
 	u32 head = READ_ONCE(thread->journal->head);
-	u64 noted_until = thread->since;
 
 	lockdep_assert_irqs_disabled();
 	table->ran_tagged = true;
 	if (!(thread->flags & WATTR_MID_SLICE)) {
-		book_time_off_cpu(thread, table, slot, now, ran_ns);
+		book_time_off_cpu(thread, table, slot, now, ran_ns, last);
 		if (!last)
 			thread->first = slot->key;
 		if (!last && thread->flags & WATTR_DEFERRING)
@@ -305,28 +137,25 @@ static __always_inline struct wattr_slot *settle_slice(struct wattr_thread *thre
 	/* The clock starts at the wake-up, so what the stamps missed came first. */
 	if (ran_ns > seen_ns) {
 		if (!(thread->flags & WATTR_MID_SLICE) || thread->flags & WATTR_FIRST_HELD)
-			charge_cpu_time(thread, table, slot, ran_ns - seen_ns);
+			wattr_charge_cpu_time(thread, table, slot, ran_ns - seen_ns);
 		else if (!wattr_key_is_empty(&thread->first))
-			cpu_ns_of(wattr_table_slot(table, &thread->first)) += ran_ns - seen_ns;
+			wattr_cpu_ns_of(wattr_table_slot(table, &thread->first)) +=
+				ran_ns - seen_ns;
 		ran_ns = seen_ns;
 	}
 
-	if (head == thread->tail) {
-		charge_cpu_time(thread, table, slot, ran_ns);
+	if (head != thread->tail) {
+		slot = wattr_replay(thread, table, slot, head, ran_ns, seen_ns, now);
+		wattr_settle_credit(thread);
 	} else {
-		struct replay replay = { .slot = slot, .span = span, .scale = wattr_clock_scale };
-
-		/* Interrupts and the hypervisor take their time from every tag alike. */
-		if (ran_ns < seen_ns)
-			replay.scale = mul_u64_u64_div_u64(replay.scale, ran_ns, seen_ns + 1);
-		replay_journal(thread, table, &replay, head, ran_ns);
-		slot = replay.slot;
-		noted_until += replay.noted;
+		wattr_charge_cpu_time(thread, table, slot, ran_ns);
+		if (wattr_counts_causes() && wattr_covers_point(thread->since, now))
+			wattr_blame_note_run(&slot->key, thread->since, now);
 	}
-	if (wattr_counts_causes() && wattr_covers_point(thread->since, now)) {
-		wattr_blame_note_run(&slot->key, noted_until, now);
+	if (wattr_counts_causes() && wattr_covers_point(thread->since, now))
 		wattr_blame_end_slice(table);
-	}
+	thread->slot = slot;
+	thread->slot_epoch = table->epoch;
 	return slot;
 }
 
@@ -340,10 +169,11 @@ void wattr_settle(struct wattr_thread *thread, u64 now)
 }
 
 /* The same at switch-out, when the kernel's clock is right. */
-void wattr_settle_last(struct wattr_thread *thread, u64 now)
+void wattr_settle_last(struct wattr_thread *thread, u64 now, bool slept)
 {
 	wattr_slot_counter(settle_slice(thread, now, true), WATTR_SWITCHES)++;
 	thread->flags &= ~(WATTR_MID_SLICE | WATTR_UNSYNCED | WATTR_FIRST_HELD);
+	wattr_note_leaving(thread, current, now, slept);
 }
 
 /* Does what a journal entry would, to a thread that has just been settled. */
@@ -351,7 +181,7 @@ void wattr_settle_entry(struct wattr_thread *thread, unsigned int kind, u64 valu
 {
 	struct wattr_table *table = wattr_cpu_table();
 
-	apply_entry(thread, table, wattr_thread_slot(thread, table), kind, value);
+	wattr_apply_entry(thread, table, wattr_thread_slot(thread, table), kind, value);
 }
 
 /* Takes all of a count's rise but for the last "later" of it. */
@@ -400,7 +230,7 @@ void wattr_settle_held(struct wattr_thread *thread, struct task_struct *task)
 	if (task || thread->own.tag || thread->base.tag)
 		slot = wattr_thread_slot(thread, table);
 	table->ran_tagged = true;
-	end_defer(thread, table, slot);
+	wattr_end_defer(thread, table, slot);
 }
 
 /* Takes up a new base tag or cgroup.  If a base tag is being written, its writer will interrupt. */
@@ -417,6 +247,8 @@ void wattr_settle_keys(struct wattr_thread *thread, const struct task_struct *ta
 			thread->order_taken = count;
 		}
 	}
+	/* After a settling, the thread may also change its tag, its name or its worker. */
+	thread->slot_epoch = 0;
 	thread->own.cgroup = wattr_task_cgroup(task);
 	thread->base.cgroup = thread->own.cgroup;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <linux/cache.h>
 #include <linux/pid.h>
-#include <linux/slab.h>
 
 #include "cgroup.h"
 #include "clock.h"
@@ -77,7 +77,7 @@ static void fill_in_limits(const struct wattr_records *records, struct wattr_hos
 	host->threads = wattr_threads_count();
 	host->kernel_bytes = wattr_tree_bytes();
 	host->cpu_bytes = wattr_cpu_bytes();
-	host->thread_bytes = kmalloc_size_roundup(sizeof(struct wattr_thread)) + PAGE_SIZE;
+	host->thread_bytes = L1_CACHE_ALIGN(sizeof(struct wattr_thread)) + PAGE_SIZE;
 
 	host->max_rows = READ_ONCE(wattr_params.max_rows);
 	host->max_owner_rows = READ_ONCE(wattr_params.max_owner_rows);

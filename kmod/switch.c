@@ -16,50 +16,93 @@ static noinline void retire_dead_task(struct wattr_thread *thread, struct task_s
 		wattr_thread_retire(thread);
 }
 
-static noinline void switch_with_record(void *unused, bool preempt, struct task_struct *prev,
-					struct task_struct *next, unsigned int prev_state)
+static __always_inline bool is_sleep(bool preempt, unsigned int prev_state)
 {
-	struct wattr_thread *thread = __this_cpu_read(wattr_cpu.running);
+	return !preempt && prev_state != TASK_RUNNING;
+}
+
+static __always_inline void switch_in(struct task_struct *next, u64 now, bool after_untagged)
+{
+	struct wattr_thread *thread = wattr_thread_find(next);
+
+	if (thread) {
+		if (after_untagged)
+			__this_cpu_write(wattr_cpu.untagged.task, NULL);
+		__this_cpu_write(wattr_cpu.running, thread);
+		wattr_switch_in(thread, next, now);
+		return;
+	}
+	if (!after_untagged) {
+		/* A collector that sees no thread must also see what the last one was charged. */
+		smp_wmb();
+		__this_cpu_write(wattr_cpu.running, NULL);
+	}
+	if (after_untagged || wattr_counts_untagged())
+		wattr_untagged_switch_in(next, now);
+}
+
+/* The next two take the probe's own arguments, so that going to one is a mere jump. */
+static noinline __noclone void switch_slowly(struct wattr_thread *thread, bool preempt,
+					     struct task_struct *prev, struct task_struct *next,
+					     unsigned int prev_state)
+{
 	u64 now = wattr_clock_now();
 
-	if (likely(thread)) {
-		wattr_switch_out(thread, prev, now, !preempt && prev_state != TASK_RUNNING);
-	} else if (wattr_counts_untagged()) {
-		wattr_untagged_switch_out(prev, now);
-		__this_cpu_write(wattr_cpu.untagged.task, NULL);
-	}
+	if (thread)
+		wattr_settle_last(thread, now, is_sleep(preempt, prev_state));
+	else
+		wattr_untagged_switch_out(now);
 	if (unlikely(prev_state == TASK_DEAD))
 		retire_dead_task(thread, prev);
-
-	thread = wattr_thread_find(next);
-	if (likely(thread))
-		wattr_switch_in(thread, next, now);
-	else if (wattr_counts_untagged())
-		wattr_untagged_switch_in(next, now);
-	/* A collector that sees no thread here must also see what the last one was charged. */
-	smp_wmb();
-	__this_cpu_write(wattr_cpu.running, thread);
+	switch_in(next, now, false);
 }
 
-static noinline void switch_untagged(void *unused, bool preempt, struct task_struct *prev,
-				     struct task_struct *next)
+static noinline __noclone void switch_from_record(struct wattr_thread *thread, bool preempt,
+						  struct task_struct *prev,
+						  struct task_struct *next, unsigned int prev_state)
 {
-	u64 now = wattr_clock_now();
+	u64 now = wattr_counter_read();
 
-	wattr_untagged_switch_out(prev, now);
-	wattr_untagged_switch_in(next, now);
+	if (likely(wattr_switch_out_quickly(thread, prev, now, is_sleep(preempt, prev_state))))
+		switch_in(next, now, false);
+	else
+		switch_slowly(thread, preempt, prev, next, prev_state);
 }
 
-/*
- * Runs under the run queue's lock, with interrupts off.  Its two halves take the
- * same arguments, so that it needs no stack frame.
- */
+static noinline void switch_from_untagged(struct task_struct *prev, struct task_struct *next)
+{
+	u64 now = wattr_counter_read();
+
+	if (likely(wattr_untagged_switch_out_quickly(prev, now)))
+		switch_in(next, now, true);
+	else
+		switch_slowly(NULL, false, prev, next, TASK_RUNNING);
+}
+
+/* Both run under the run queue's lock, with interrupts off. */
 void wattr_probe_switch(void *unused, bool preempt, struct task_struct *prev,
 			struct task_struct *next, unsigned int prev_state)
 {
-	if (__this_cpu_read(wattr_cpu.running) || !hlist_empty(wattr_thread_bucket(next)) ||
-	    prev_state == TASK_DEAD)
-		switch_with_record(unused, preempt, prev, next, prev_state);
+	struct wattr_thread *thread = __this_cpu_read(wattr_cpu.running);
+
+	if (unlikely(prev_state == TASK_DEAD))
+		switch_slowly(thread, preempt, prev, next, prev_state);
+	else if (thread && wattr_thread_is_quiet(thread))
+		switch_from_record(thread, preempt, prev, next, prev_state);
+	else if (thread)
+		switch_slowly(thread, preempt, prev, next, prev_state);
 	else if (wattr_counts_untagged())
-		switch_untagged(unused, preempt, prev, next);
+		switch_from_untagged(prev, next);
+	else if (!hlist_empty(wattr_thread_bucket(next)))
+		switch_slowly(NULL, preempt, prev, next, prev_state);
+}
+
+void wattr_probe_switch_without_counter(void *unused, bool preempt, struct task_struct *prev,
+					struct task_struct *next, unsigned int prev_state)
+{
+	struct wattr_thread *thread = __this_cpu_read(wattr_cpu.running);
+
+	if (thread || wattr_counts_untagged() || prev_state == TASK_DEAD ||
+	    !hlist_empty(wattr_thread_bucket(next)))
+		switch_slowly(thread, preempt, prev, next, prev_state);
 }

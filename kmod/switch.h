@@ -9,5 +9,8 @@ struct task_struct;
 
 void wattr_probe_switch(void *unused, bool preempt, struct task_struct *prev,
 			struct task_struct *next, unsigned int prev_state);
+/* In its place, where stamps come from the scheduler's clock. */
+void wattr_probe_switch_without_counter(void *unused, bool preempt, struct task_struct *prev,
+					struct task_struct *next, unsigned int prev_state);
 
 #endif

@@ -8,23 +8,9 @@
 #include "table.h"
 #include "worker.h"
 
-#define MAX_PROBES 3
 #define ROOMY_SAMPLES (WATTR_TABLE_SAMPLES * 3 / 4)
 
-static __always_inline struct wattr_slot *add_slot(struct wattr_table *table, u64 tag, u64 how,
-						   u64 who, u32 bucket)
-{
-	u32 index = table->used;
-	struct wattr_slot *slot = &table->slots[index];
-
-	WRITE_ONCE(table->used, index + 1);
-	table->next[index] = table->buckets[bucket];
-	table->buckets[bucket] = index;
-	slot->key.tag = tag;
-	slot->key.how = how;
-	slot->key.who = who;
-	return slot;
-}
+static atomic64_t last_epoch;
 
 /* Apart, so that the look-up needs no stack frame. */
 static noinline struct wattr_slot *add_slot_when_crowded(struct wattr_table *table, u64 tag,
@@ -34,36 +20,21 @@ static noinline struct wattr_slot *add_slot_when_crowded(struct wattr_table *tab
 
 	if (table->used == WATTR_TABLE_ROOMY)
 		wattr_job_kick(&wattr_tidy_job);
+	if (!kind && (tag || how) && table->used >= WATTR_TABLE_COMMAND_SLOTS)
+		return wattr_table_find(table, 0, 0, who);
 	if (table->used < (kind ? WATTR_TABLE_SLOTS : WATTR_TABLE_UNTAGGED_SLOTS))
-		return add_slot(table, tag, how, who, bucket);
+		return wattr_table_append(table, tag, how, who, bucket);
 	if (kind == WATTR_KEY_TAGGED + WATTR_PLANE_SWITCH)
 		return &table->slots[WATTR_SLOT_OVERFLOW];
 	return &table->slots[WATTR_SLOT_NOBODY];
 }
 
-/*
- * A key that is not among the newest few of its bucket simply gets another
- * slot, since the fold adds them up.  So collisions cost room, and never time
- * with interrupts off or a place in the table.
- */
+/* The rest of wattr_table_find(). */
 struct wattr_slot *wattr_table_probe(struct wattr_table *table, u64 tag, u64 how, u64 who,
 				     u32 bucket)
 {
-	u32 index = table->buckets[bucket];
-	int probes;
-
-#pragma GCC unroll 4
-	for (probes = 1; probes < MAX_PROBES; probes++) {
-		struct wattr_slot *slot;
-
-		index = table->next[index];
-		slot = &table->slots[index];
-		if (slot->key.tag == tag && slot->key.how == how && slot->key.who == who)
-			return slot;
-	}
-	if (unlikely(table->used >= WATTR_TABLE_ROOMY))
-		return add_slot_when_crowded(table, tag, how, who, bucket);
-	return add_slot(table, tag, how, who, bucket);
+	return wattr_table_search(table, tag, how, who, bucket) ?:
+		       add_slot_when_crowded(table, tag, how, who, bucket);
 }
 
 /* Use wattr_table_count().  Only tags have counters outside the switch plane. */
@@ -122,6 +93,7 @@ bool wattr_table_needs_folding(const struct wattr_table *table)
 void wattr_table_reset(struct wattr_table *table)
 {
 	memset(table->slots, 0, WATTR_SLOT_FIRST * sizeof(table->slots[0]));
+	table->epoch = atomic64_inc_return(&last_epoch);
 	table->held_ns = 0;
 	table->used = WATTR_SLOT_FIRST;
 	table->ran_tagged = false;
@@ -135,7 +107,7 @@ struct wattr_table *wattr_table_new(int cpu)
 
 	if (table) {
 		table->seed = wattr_params.collide ? 0 : get_random_u64() | 1;
-		table->used = WATTR_SLOT_FIRST;
+		wattr_table_reset(table);
 	}
 	return table;
 }

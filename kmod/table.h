@@ -11,18 +11,19 @@
 #include "counter.h"
 #include "key.h"
 
-#define WATTR_TABLE_BUCKET_BITS 13
+#define WATTR_TABLE_BUCKET_BITS 14
 #define WATTR_TABLE_SLOTS 3584
 /* Past this many slots, threads must make room before they tag again. */
 #define WATTR_TABLE_ROOMY 2048
-/* Past this many, untagged work gets no new slot, so it cannot crowd out tags. */
-#define WATTR_TABLE_UNTAGGED_SLOTS 2816
+/* Past these, untagged work loses its command, and then gets no slot, so tags keep some. */
+#define WATTR_TABLE_COMMAND_SLOTS 2816
+#define WATTR_TABLE_UNTAGGED_SLOTS 3072
 
 #define WATTR_TABLE_SAMPLE_BUCKET_BITS 12
 #define WATTR_TABLE_SAMPLES 2048
 
 enum {
-	WATTR_SLOT_NOBODY, /* never read; also ends each chain, as its key matches none */
+	WATTR_SLOT_NOBODY, /* never read; an empty bucket points here, as its key matches none */
 	WATTR_SLOT_OVERFLOW,
 	WATTR_SLOT_FIRST,
 };
@@ -43,14 +44,37 @@ struct wattr_sample {
 	u8 cause;
 };
 
+/* The two newest slots whose keys hash alike.  Each is an offset in words, which spares a shift. */
+struct wattr_bucket {
+	u16 newer;
+	u16 older;
+};
+
+#define WATTR_SLOT_WORDS (sizeof(struct wattr_slot) / sizeof(u64))
+
+/* A replay's place in the slice.  It is kept with the table, to spare its loops a register. */
+struct wattr_replay {
+	struct wattr_slot *slot;	 /* in force */
+	struct wattr_slot *tagless_slot; /* the one for tag 0, once it is known */
+	u64 at;				 /* the stamp of the last entry */
+	u64 room;			 /* the loops leave an entry that is later by more stamps */
+	u64 spent_ns;			 /* the time up to "at" */
+	u64 scale;
+	u64 end;	 /* the stamp that no entry may pass */
+	u64 noted_until; /* how far runs have been noted */
+	u64 note_stride; /* each such stretch is noted for the tag at one stamp in it, */
+	u64 note_at;	 /* and this is the next of those */
+};
+
 struct wattr_table {
 	struct wattr_slot slots[WATTR_TABLE_SLOTS];
-	u16 buckets[1 << WATTR_TABLE_BUCKET_BITS];
-	u16 next[WATTR_TABLE_SLOTS];
+	struct wattr_bucket buckets[1 << WATTR_TABLE_BUCKET_BITS];
 	u64 seed;    /* odd */
+	u64 epoch;   /* never 0, and new each time that any table is emptied */
 	s64 held_ns; /* the change in deferred time */
 	u32 used;
 	bool ran_tagged; /* a thread with a record has run here */
+	struct wattr_replay replay;
 
 	u32 nr_samples;
 	struct wattr_sample samples[WATTR_TABLE_SAMPLES];
@@ -78,6 +102,59 @@ static __always_inline u32 wattr_table_bucket(const struct wattr_table *table, u
 	return wattr_hash(tag, how + who, table->seed, WATTR_TABLE_BUCKET_BITS);
 }
 
+static __always_inline bool wattr_slot_is(const struct wattr_slot *slot, u64 tag, u64 how, u64 who)
+{
+	return slot->key.tag == tag && slot->key.how == how && slot->key.who == who;
+}
+
+static __always_inline struct wattr_slot *wattr_table_at(struct wattr_table *table, size_t words)
+{
+	struct wattr_slot *slot = (void *)((u64 *)table->slots + words);
+
+	/* Or the compiler works the address out anew for each member. */
+	OPTIMIZER_HIDE_VAR(slot);
+	return slot;
+}
+
+/* The slot that a key most likely has. */
+static __always_inline struct wattr_slot *wattr_table_guess(struct wattr_table *table,
+							    size_t bucket)
+{
+	return wattr_table_at(table, table->buckets[bucket].newer);
+}
+
+static __always_inline struct wattr_slot *wattr_table_append(struct wattr_table *table, u64 tag,
+							     u64 how, u64 who, size_t bucket)
+{
+	size_t words = table->used++ * WATTR_SLOT_WORDS;
+	struct wattr_slot *slot = wattr_table_at(table, words);
+
+	table->buckets[bucket].older = table->buckets[bucket].newer;
+	table->buckets[bucket].newer = words;
+	slot->key.tag = tag;
+	slot->key.how = how;
+	slot->key.who = who;
+	return slot;
+}
+
+/*
+ * For a key that the guess has missed.  NULL if it needs a new slot and the table is crowded.
+ *
+ * A key that is not one of its bucket's two simply gets another slot, since the fold adds
+ * them up.  So collisions cost room, and never time with interrupts off or a place in the table.
+ */
+static __always_inline struct wattr_slot *wattr_table_search(struct wattr_table *table, u64 tag,
+							     u64 how, u64 who, size_t bucket)
+{
+	struct wattr_slot *slot = wattr_table_at(table, table->buckets[bucket].older);
+
+	if (wattr_slot_is(slot, tag, how, who))
+		return slot;
+	if (unlikely(table->used >= WATTR_TABLE_ROOMY))
+		return NULL;
+	return wattr_table_append(table, tag, how, who, bucket);
+}
+
 struct wattr_slot *wattr_table_probe(struct wattr_table *table, u64 tag, u64 how, u64 who,
 				     u32 bucket);
 
@@ -86,9 +163,9 @@ static __always_inline struct wattr_slot *wattr_table_find(struct wattr_table *t
 							   u64 how, u64 who)
 {
 	u32 bucket = wattr_table_bucket(table, tag, how, who);
-	struct wattr_slot *slot = &table->slots[table->buckets[bucket]];
+	struct wattr_slot *slot = wattr_table_guess(table, bucket);
 
-	if (likely(slot->key.tag == tag && slot->key.how == how && slot->key.who == who))
+	if (likely(wattr_slot_is(slot, tag, how, who)))
 		return slot;
 	return wattr_table_probe(table, tag, how, who, bucket);
 }
@@ -107,7 +184,8 @@ static inline bool wattr_table_crowded(const struct wattr_table *table)
 /* The key stays, for the samples that name the slot, but no look-up finds it. */
 static inline void wattr_table_clear_slot(struct wattr_table *table, struct wattr_slot *slot)
 {
-	table->buckets[wattr_table_bucket(table, slot->key.tag, slot->key.how, slot->key.who)] = 0;
+	table->buckets[wattr_table_bucket(table, slot->key.tag, slot->key.how, slot->key.who)] =
+		(struct wattr_bucket){};
 	memset(slot->columns, 0, sizeof(slot->columns));
 }
 

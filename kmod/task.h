@@ -23,14 +23,13 @@ static __always_inline u32 wattr_task_cgroup(const struct task_struct *task)
 /* The key of a task's untagged work. */
 static __always_inline struct wattr_key wattr_task_key(const struct task_struct *task, u32 cgroup)
 {
-	struct wattr_key key;
+	/* In the initial user namespace, a uid is the kernel's own number. */
+	struct wattr_key key = { .tag = get_unaligned((const u64 *)task->comm),
+				 .how = get_unaligned((const u64 *)task->comm + 1),
+				 .uid = __kuid_val(rcu_dereference_raw(task->real_cred)->euid),
+				 .cgroup = cgroup };
 
 	static_assert(offsetofend(struct wattr_key, kind) == sizeof(task->comm));
-	memcpy(&key.tag, task->comm, sizeof(key.tag));
-	memcpy(&key.how, task->comm + sizeof(key.tag), sizeof(key.how));
-	/* In the initial user namespace, a uid is the kernel's own number. */
-	key.uid = __kuid_val(rcu_dereference_raw(task->real_cred)->euid);
-	key.cgroup = cgroup;
 	return key;
 }
 

@@ -126,7 +126,8 @@ static bool labels_fit_kind(const struct wattr_labels *labels, u32 flags)
 
 	if (!(flags & WATTR_BUDGET_BY_LABEL))
 		return labels->tag && !(flags & WATTR_BUDGET_EACH);
-	wattr_for_each_label(label, labels) last = label;
+	wattr_for_each_label(label, labels)
+		last = label;
 	return last && !labels->root && !(flags & WATTR_BUDGET_EACH && last->value_bytes);
 }
 
@@ -375,7 +376,8 @@ static void dump_budget(struct wattr_records *records, struct wattr_budget_entry
 	fill_in_use(record, &budget->allowance);
 	memcpy(record + 1, budget->labels->data, budget->labels->bytes);
 
-	wattr_for_each_label(label, budget->labels) key = label;
+	wattr_for_each_label(label, budget->labels)
+		key = label;
 	wattr_walk_start(&bookmark, &budget->values.list);
 	while ((value = next_value(&bookmark, budget))) {
 		dump_value(records, budget, key, value);

@@ -20,6 +20,7 @@ struct hlist_head wattr_threads[1 << WATTR_THREAD_BUCKET_BITS];
 
 /* Guards changes to the hash and the list, orders, taking from the pool, and wattr_status->enabled. */
 static DEFINE_RAW_SPINLOCK(threads_lock);
+static struct kmem_cache *cache;
 static unsigned int nr_threads;
 static LIST_HEAD(all_threads);
 static LLIST_HEAD(pool);
@@ -30,7 +31,7 @@ static struct wattr_job reap_job, fill_job;
 
 static bool pool_add(gfp_t gfp)
 {
-	struct wattr_thread *thread = kzalloc(sizeof(*thread), gfp | __GFP_NOWARN);
+	struct wattr_thread *thread = kmem_cache_zalloc(cache, gfp | __GFP_NOWARN);
 
 	if (!thread)
 		return false;
@@ -147,7 +148,7 @@ int wattr_thread_follow(struct task_struct *task, u32 uid)
 	owner = charge_thread(uid);
 	if (IS_ERR(owner))
 		return PTR_ERR(owner);
-	thread = kzalloc(sizeof(*thread), GFP_KERNEL);
+	thread = kmem_cache_zalloc(cache, GFP_KERNEL);
 
 	/* An exiting task takes its lock after it sets the flag, and before its last switch. */
 	task_lock(task);
@@ -171,7 +172,8 @@ int wattr_thread_follow(struct task_struct *task, u32 uid)
 	task_unlock(task);
 
 	if (owner) {
-		kfree(thread);
+		if (thread)
+			kmem_cache_free(cache, thread);
 		wattr_owner_uncharge(owner, WATTR_HOLDS_THREAD);
 	}
 	return err;
@@ -263,6 +265,11 @@ void wattr_thread_retire(struct wattr_thread *thread)
 		wattr_job_kick(&reap_job);
 }
 
+static void free_record(struct rcu_head *head)
+{
+	kmem_cache_free(cache, container_of(head, struct wattr_thread, rcu));
+}
+
 static void free_records(struct llist_node *list)
 {
 	struct wattr_thread *thread, *next;
@@ -277,7 +284,7 @@ static void free_records(struct llist_node *list)
 			wattr_allowances_forget(thread->own.worker);
 		wattr_owner_uncharge(thread->owner, WATTR_HOLDS_THREAD);
 		wattr_page_unpin(thread->page);
-		kfree_rcu(thread, rcu);
+		call_rcu(&thread->rcu, free_record);
 		cond_resched();
 	}
 }
@@ -387,6 +394,9 @@ void wattr_threads_close(void)
 
 int wattr_threads_init(void)
 {
+	cache = KMEM_CACHE(wattr_thread, SLAB_HWCACHE_ALIGN);
+	if (!cache)
+		return -ENOMEM;
 	pool_fill(NULL);
 	wattr_job_open(&reap_job, reap_records);
 	wattr_job_open(&fill_job, pool_fill);
@@ -401,5 +411,7 @@ void wattr_threads_exit(void)
 	wattr_job_close(&reap_job);
 	reap_records(NULL);
 	llist_for_each_entry_safe(thread, next, llist_del_all(&pool), idle)
-		kfree(thread);
+		kmem_cache_free(cache, thread);
+	rcu_barrier();
+	kmem_cache_destroy(cache);
 }

@@ -8,38 +8,22 @@
 #include "lock.h"
 #include "share.h"
 #include "status.h"
-#include "table.h"
 #include "tree.h"
 
-#define BUCKET_BITS 16
 #define STEP_ROWS 256
 
 struct wattr_tree wattr_tags, wattr_commands;
 LIST_HEAD(wattr_tree_rows);
+struct hlist_head wattr_tree_buckets[1 << WATTR_TREE_BUCKET_BITS];
+u64 wattr_tree_seed;
 u64 wattr_last_birth;
 u32 wattr_survey_begun = 1, wattr_survey_finished = 1;
 
-static struct hlist_head buckets[1 << BUCKET_BITS];
 static struct wattr_stock row_stock, label_stock;
+/* Each has the oldest first, and so children before their parents. */
 static LIST_HEAD(ghosts);
-static u64 seed;
-
-static struct hlist_head *bucket_of(u32 uid, u64 tag)
-{
-	return &buckets[wattr_hash(tag, uid, seed, BUCKET_BITS)];
-}
-
-/* It may be a ghost.  Tag 0 finds the owner's root. */
-struct wattr_row *wattr_tree_find(const struct wattr_tree *tree, u32 uid, u64 tag)
-{
-	struct wattr_row *row;
-
-	wattr_assert_locked();
-	hlist_for_each_entry(row, bucket_of(uid, tag), node)
-		if (row->tag == tag && row->uid == uid && row->is_command == tree->root.is_command)
-			return row;
-	return NULL;
-}
+static LIST_HEAD(fading);
+static u32 nr_ghosts;
 
 struct wattr_row *wattr_tree_find_live(const struct wattr_tree *tree, u32 uid, u64 tag)
 {
@@ -140,7 +124,7 @@ struct wattr_row *wattr_tree_add(struct wattr_row *parent, u32 uid, u64 tag,
 	row->uid = uid;
 	row->tag = tag;
 	parent->references++;
-	hlist_add_head(&row->node, bucket_of(uid, tag));
+	hlist_add_head(&row->node, wattr_tree_bucket(uid, tag));
 	start_life(row);
 	link_row(row);
 	return row;
@@ -155,6 +139,7 @@ void wattr_tree_revive(struct wattr_row *row)
 		while (top->parent->state != WATTR_ROW_LIVE)
 			top = top->parent;
 		list_del(&top->all);
+		nr_ghosts -= top->state == WATTR_ROW_GHOST;
 		start_life(top);
 		link_row(top);
 	}
@@ -235,6 +220,29 @@ void wattr_tree_keep(struct wattr_row *row, unsigned long until)
 		row->kept_until = until;
 }
 
+static void start_fading(struct wattr_row *row)
+{
+	list_move_tail(&row->all, &fading);
+	row->state = WATTR_ROW_FADING;
+	row->faded_in = wattr_survey_begun;
+}
+
+/* Lets some ghosts fade, if there are more than so many.  True when there are not. */
+bool wattr_tree_fade_step(u32 max_ghosts)
+{
+	int count;
+
+	for (count = 0; count < STEP_ROWS && nr_ghosts > max_ghosts; count++) {
+		struct wattr_row *row = list_first_entry(&ghosts, struct wattr_row, all);
+
+		if (!hlist_unhashed(&row->node))
+			wattr_status_evicted(row->tag);
+		start_fading(row);
+		nr_ghosts--;
+	}
+	return nr_ghosts <= max_ghosts;
+}
+
 /* Evicts a leaf.  Its counts go to its parent's "other", and it becomes a ghost. */
 void wattr_tree_evict(struct wattr_row *row)
 {
@@ -258,18 +266,23 @@ void wattr_tree_evict(struct wattr_row *row)
 		above->thin_rows -= child->is_thin;
 	}
 
-	if (!row->is_command && !hlist_unhashed(&row->node))
-		wattr_status_evicted(row->tag);
 	wattr_tree_of(row)->evictions++;
 	list_del(&row->sibling);
 	list_del_init(&row->crowded);
+	if (row->is_command) {
+		start_fading(row);
+		return;
+	}
 	list_move_tail(&row->all, &ghosts);
 	row->state = WATTR_ROW_GHOST;
-	row->evicted_in = wattr_survey_begun;
+	nr_ghosts++;
 }
 
 static void free_row(struct wattr_row *row)
 {
+	/* If a bare tag is named later, it may come under a budget. */
+	if (row->was_asked && row->tag && !row->label)
+		wattr_status_budgets_changed();
 	if (!hlist_unhashed(&row->node))
 		__hlist_del(&row->node);
 	if (row->label && row->label != row->short_label)
@@ -295,15 +308,15 @@ void wattr_tree_put(struct wattr_row *row)
 	free_unused_rows(row);
 }
 
-/* Frees some ghosts that a finished survey would have revived if need be.  True when all are. */
+/* Frees some fading rows that a finished survey would have revived if need be.  True when all are. */
 bool wattr_tree_bury_step(u32 survey)
 {
 	struct wattr_row *row;
 	int count;
 
 	for (count = 0; count < STEP_ROWS; count++) {
-		row = list_first_entry_or_null(&ghosts, struct wattr_row, all);
-		if (!row || (s32)(survey - row->evicted_in) <= 0)
+		row = list_first_entry_or_null(&fading, struct wattr_row, all);
+		if (!row || (s32)(survey - row->faded_in) <= 0)
 			return true;
 		list_del_init(&row->all);
 		row->state = WATTR_ROW_EXPIRED;
@@ -312,12 +325,12 @@ bool wattr_tree_bury_step(u32 survey)
 	return false;
 }
 
-/* The memory of the tags' rows, labels and shares. */
+/* The memory of the tags' rows, ghosts, labels and shares. */
 u64 wattr_tree_bytes(void)
 {
 	const struct wattr_row *root = &wattr_tags.root;
 
-	return root->subtree_rows * sizeof(*root) + root->subtree_label_bytes +
+	return (root->subtree_rows + nr_ghosts) * sizeof(*root) + root->subtree_label_bytes +
 	       root->totals.nr_shares * sizeof(struct wattr_share);
 }
 
@@ -328,8 +341,8 @@ void wattr_tree_check_limits(void)
 	int i;
 
 	wattr_lock();
-	for (i = 0; i < ARRAY_SIZE(buckets); i++) {
-		hlist_for_each_entry(row, &buckets[i], node)
+	for (i = 0; i < ARRAY_SIZE(wattr_tree_buckets); i++) {
+		hlist_for_each_entry(row, &wattr_tree_buckets[i], node)
 			if (row->state == WATTR_ROW_LIVE)
 				wattr_limit_reconsider(row);
 		if (i % STEP_ROWS == 0)
@@ -360,7 +373,7 @@ int wattr_tree_init(void)
 				       WATTR_MAX_KEY_BYTES + WATTR_MAX_VALUE_BYTES);
 	if (err)
 		return err;
-	seed = get_random_u64() | 1;
+	wattr_tree_seed = get_random_u64() | 1;
 	wattr_lock();
 	err = init_tree(&wattr_tags, false) ?: init_tree(&wattr_commands, true);
 	wattr_unlock();
@@ -383,8 +396,9 @@ void wattr_tree_exit(void)
 			wattr_tree_evict(row);
 		else
 			list_del(&row->all);
-		wattr_tree_bury_step(wattr_survey_begun + 1);
 		wattr_lock_break();
 	}
+	while (!wattr_tree_fade_step(0) || !wattr_tree_bury_step(wattr_survey_begun + 1))
+		wattr_lock_break();
 	wattr_unlock();
 }

@@ -3,9 +3,11 @@
 #ifndef WATTR_TREE_H
 #define WATTR_TREE_H
 
-#include <linux/atomic.h>
-
+#include "lock.h"
 #include "row.h"
+#include "table.h"
+
+#define WATTR_TREE_BUCKET_BITS 17
 
 struct wattr_tree {
 	struct wattr_row root; /* the host's */
@@ -14,6 +16,8 @@ struct wattr_tree {
 
 extern struct wattr_tree wattr_tags, wattr_commands;
 extern struct list_head wattr_tree_rows;
+extern struct hlist_head wattr_tree_buckets[1 << WATTR_TREE_BUCKET_BITS];
+extern u64 wattr_tree_seed;
 
 /* Rows, cgroups and pairs take their birth numbers from this, and budgets their ids. */
 extern u64 wattr_last_birth;
@@ -26,7 +30,28 @@ static inline struct wattr_tree *wattr_tree_of(const struct wattr_row *row)
 	return row->is_command ? &wattr_commands : &wattr_tags;
 }
 
-struct wattr_row *wattr_tree_find(const struct wattr_tree *tree, u32 uid, u64 tag);
+static __always_inline struct hlist_head *wattr_tree_bucket(u32 uid, u64 tag)
+{
+	return &wattr_tree_buckets[wattr_hash(tag, uid, wattr_tree_seed, WATTR_TREE_BUCKET_BITS)];
+}
+
+/* It may be a ghost.  Tag 0 finds the owner's root. */
+static __always_inline struct wattr_row *wattr_tree_find(const struct wattr_tree *tree, u32 uid,
+							 u64 tag)
+{
+	struct hlist_node *node;
+
+	wattr_assert_locked();
+	hlist_for_each(node, wattr_tree_bucket(uid, tag)) {
+		struct wattr_row *row = hlist_entry(node, struct wattr_row, node);
+
+		if (likely(row->tag == tag && row->uid == uid &&
+			   row->is_command == (tree == &wattr_commands)))
+			return row;
+	}
+	return NULL;
+}
+
 struct wattr_row *wattr_tree_find_live(const struct wattr_tree *tree, u32 uid, u64 tag);
 struct wattr_row *wattr_tree_add(struct wattr_row *parent, u32 uid, u64 tag,
 				 const struct wattr_label *label);
@@ -39,6 +64,7 @@ void wattr_tree_hold(struct wattr_row *row, u32 survey);
 void wattr_tree_keep(struct wattr_row *row, unsigned long until);
 void wattr_tree_evict(struct wattr_row *row);
 void wattr_tree_put(struct wattr_row *row);
+bool wattr_tree_fade_step(u32 max_ghosts);
 bool wattr_tree_bury_step(u32 survey);
 u64 wattr_tree_bytes(void);
 

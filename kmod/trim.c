@@ -114,6 +114,8 @@ void wattr_trim(u32 uid)
 		wattr_tree_put(row);
 		wattr_lock_break();
 	}
+	while (!wattr_tree_fade_step(wattr_limit_max_ghosts(&wattr_tags.root)))
+		wattr_lock_break();
 	wattr_unlock();
 }
 

@@ -49,13 +49,15 @@ struct wattr_slot *wattr_untagged_slot(struct wattr_table *table, u32 cgroup)
 	if (!wattr_counts_untagged())
 		return &table->slots[WATTR_SLOT_NOBODY];
 	key = wattr_task_key(current, cgroup);
+	/* An interrupt can come in the middle of a renaming, before the last byte is cleared. */
+	key.kind = 0;
 	if (unlikely(wattr_key_is_empty(&key)))
 		return &table->slots[WATTR_SLOT_NOBODY];
 	return wattr_table_slot(table, &key);
 }
 
 /* Charges the current task's slice so far, and the wait before it. */
-void wattr_untagged_charge(u64 ran_ns, u64 now, bool is_switch)
+static __always_inline void charge_slice(u64 ran_ns, u64 now, bool is_switch)
 {
 	struct wattr_untagged_slice *slice = this_cpu_ptr(&wattr_cpu.untagged);
 	struct wattr_table *table = wattr_cpu_table();
@@ -66,13 +68,31 @@ void wattr_untagged_charge(u64 ran_ns, u64 now, bool is_switch)
 	wattr_slot_counter(slot, WATTR_CPU_NS) += ran_ns;
 	wattr_slot_counter(slot, WATTR_RUNQUEUE_NS) += wait_ns;
 	wattr_slot_counter(slot, WATTR_SWITCHES) += is_switch;
-	if (wattr_counts_causes()) {
-		wattr_blame_wait(table, slot, slice->since, wait_ns);
+	if (wattr_counts_causes() && wattr_slice_covers_point(wait_ns, slice->since, now)) {
+		wattr_blame_wait(table, slot, slice->since, wait_ns, is_switch);
 		wattr_blame_note_run(&slot->key, slice->since, now);
 		wattr_blame_end_slice(table);
 	}
+	slice->slot = slot;
+	slice->slot_epoch = is_switch ? 0 : table->epoch;
 	slice->charged_ns += ran_ns;
 	slice->delay_ns = current->sched_info.run_delay;
+}
+
+void wattr_untagged_switch_out(u64 now)
+{
+	struct wattr_untagged_slice *slice = this_cpu_ptr(&wattr_cpu.untagged);
+	s64 ran_ns = current->se.sum_exec_runtime - slice->charged_ns;
+
+	if (slice->task != current)
+		return;
+	/* No later slice can repay an estimate that was too high, so take it back if it is still here. */
+	if (ran_ns < 0 && slice->slot_epoch == wattr_cpu_table()->epoch)
+		wattr_slot_counter(slice->slot, WATTR_CPU_NS) -=
+			min_t(u64, -ran_ns, wattr_slot_counter(slice->slot, WATTR_CPU_NS));
+	charge_slice(max_t(s64, ran_ns, 0), now, true);
+	wattr_remember_delay(__this_cpu_read(wattr_cpu.delays), current);
+	WRITE_ONCE(slice->task, NULL);
 }
 
 /* Brings the current task up to now in mid-slice, when the kernel's clock is stale. */
@@ -85,7 +105,7 @@ void wattr_untagged_settle(u64 now)
 		return;
 	guess_ns = slice->charged_ns + wattr_clock_span_ns(slice->since, now);
 	guess_ns = clamp(guess_ns, runtime_ns, runtime_ns + wattr_clock_max_lag_ns());
-	wattr_untagged_charge(max_t(s64, guess_ns - slice->charged_ns, 0), now, false);
+	charge_slice(max_t(s64, guess_ns - slice->charged_ns, 0), now, false);
 	WRITE_ONCE(slice->since, now);
 	WRITE_ONCE(slice->cgroup, wattr_task_cgroup(current));
 }

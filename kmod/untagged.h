@@ -21,7 +21,7 @@
 #define WATTR_PID_BITS 22
 
 struct wattr_slot *wattr_untagged_slot(struct wattr_table *table, u32 cgroup);
-void wattr_untagged_charge(u64 ran_ns, u64 now, bool is_switch);
+void wattr_untagged_switch_out(u64 now);
 void wattr_untagged_settle(u64 now);
 void wattr_untagged_migrate(struct task_struct *task, int to_cpu);
 void wattr_untagged_wake_early(const struct task_struct *task);
@@ -47,30 +47,38 @@ static __always_inline void wattr_untagged_switch_in(struct task_struct *task, u
 	__this_cpu_write(wattr_cpu.untagged.task, task);
 }
 
-static __always_inline void wattr_untagged_switch_out(const struct task_struct *task, u64 now)
+/*
+ * The switch-out of a slice that covers no point, and whose slot is found at once.  For
+ * any other it returns false.  It makes no call, and so needs no stack frame.
+ */
+static __always_inline bool wattr_untagged_switch_out_quickly(const struct task_struct *task,
+							      u64 now)
 {
+	struct wattr_table *table = wattr_cpu_table();
+	struct wattr_key key = wattr_task_key(task, __this_cpu_read(wattr_cpu.untagged.cgroup));
 	struct wattr_slot *slot;
-	struct wattr_key key;
 	u64 wait_ns;
 	s64 ran_ns;
 
 	if (unlikely(__this_cpu_read(wattr_cpu.untagged.task) != task))
-		return;
-	wattr_remember_delay(__this_cpu_read(wattr_cpu.delays), task);
-	ran_ns = task->se.sum_exec_runtime - __this_cpu_read(wattr_cpu.untagged.charged_ns);
+		return true;
+	slot = wattr_table_guess(table, wattr_table_bucket(table, key.tag, key.how, key.who));
+	if (unlikely(!wattr_slot_is(slot, key.tag, key.how, key.who)))
+		return false;
+	barrier();
 	wait_ns = task->sched_info.run_delay - __this_cpu_read(wattr_cpu.untagged.delay_ns);
-	if (unlikely(ran_ns < 0 ||
-		     (wattr_counts_causes() &&
-		      wattr_slice_covers_point(wait_ns, __this_cpu_read(wattr_cpu.untagged.since),
-					       now)))) {
-		wattr_untagged_charge(max_t(s64, ran_ns, 0), now, true);
-		return;
-	}
-	key = wattr_task_key(task, __this_cpu_read(wattr_cpu.untagged.cgroup));
-	slot = wattr_table_slot(wattr_cpu_table(), &key);
+	if (wattr_counts_causes() &&
+	    unlikely(wattr_slice_covers_point(wait_ns, __this_cpu_read(wattr_cpu.untagged.since),
+					      now)))
+		return false;
+	ran_ns = task->se.sum_exec_runtime - __this_cpu_read(wattr_cpu.untagged.charged_ns);
+	if (unlikely(ran_ns < 0))
+		return false;
 	wattr_slot_counter(slot, WATTR_CPU_NS) += ran_ns;
 	wattr_slot_counter(slot, WATTR_RUNQUEUE_NS) += wait_ns;
 	wattr_slot_counter(slot, WATTR_SWITCHES)++;
+	wattr_remember_delay(__this_cpu_read(wattr_cpu.delays), task);
+	return true;
 }
 
 #endif

@@ -31,8 +31,7 @@ static inline struct wattr_link *wattr_walk_advance(struct wattr_link *bookmark,
 {
 	struct wattr_link *link = bookmark;
 
-	list_for_each_entry_continue(link, list, node)
-	{
+	list_for_each_entry_continue(link, list, node) {
 		if (!link->is_bookmark) {
 			list_move(&bookmark->node, &link->node);
 			return link;

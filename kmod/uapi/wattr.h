@@ -286,11 +286,11 @@ struct wattr_memory_slot {
  * @enabled: 0 while the module is switched off
  * @budgets: how many budgets the host has
  * @stamp_khz: the rate of stamps, or 0 if they are unusable
- * @has_evicted: 0 until the first eviction
+ * @has_evicted: 0 until the module first forgets the labels of an evicted tag
  * @budget_generation: changes when a tag may have come under other budgets; 0 if
  *	the module is too old for WATTR_IOC_ASK and WATTR_ENTRY_CALL
  * @reserved: zero
- * @evicted: changes at tag % WATTR_EVICTION_BUCKETS when that tag is evicted
+ * @evicted: changes at tag % WATTR_EVICTION_BUCKETS when it forgets that tag's labels
  */
 struct wattr_status {
 	__u32 abi_version;

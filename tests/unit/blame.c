@@ -59,7 +59,7 @@ START_TEST(culprits_get_the_shares_for_which_they_ran)
 			ran_ns[tag] += ns;
 		}
 		waited_ns += now - from;
-		wattr_blame_wait(NULL, NULL, now, now - from);
+		wattr_blame_wait(NULL, NULL, now, now - from, true);
 		run_for(4, 20 * US);
 	}
 	for (int tag = 1; tag <= TAGS; tag++)
@@ -72,22 +72,22 @@ START_TEST(a_gap_is_an_idle_cpu_and_what_the_ring_has_lost_is_unknown)
 {
 	run_for(1, MS);
 	now += 10 * MS;
-	wattr_blame_wait(NULL, NULL, now, 10 * MS);
+	wattr_blame_wait(NULL, NULL, now, 10 * MS, true);
 	ck_assert_double_eq_tol(by_cause[WATTR_WAIT_FOR_IDLE_CPU], 10 * MS, 0.2 * MS);
 
 	for (int i = 0; i < 2 * WATTR_RUNS; i++)
 		run_for(1 + i % 2, MS);
-	wattr_blame_wait(NULL, NULL, now, 2 * WATTR_RUNS * MS);
+	wattr_blame_wait(NULL, NULL, now, 2 * WATTR_RUNS * MS, true);
 	ck_assert_double_eq_tol(by_cause[WATTR_WAIT_UNKNOWN] / MS, WATTR_RUNS, 10);
 }
 END_TEST
 
 START_TEST(throttled_time_is_no_neighbours_fault)
 {
-	wattr_blame_wait(NULL, NULL, now, 0);
+	wattr_blame_wait(NULL, NULL, now, 0, true);
 	run_for(1, 93 * MS);
 	task.throttled_ns = 90 * MS;
-	wattr_blame_wait(NULL, NULL, now, 93 * MS);
+	wattr_blame_wait(NULL, NULL, now, 93 * MS, true);
 	ck_assert_double_eq(by_cause[WATTR_WAIT_CPU_MAX], 90 * MS);
 	ck_assert_double_eq_tol(by_tag[1], 3 * MS, 0.2 * MS);
 }

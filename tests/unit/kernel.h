@@ -37,9 +37,11 @@ typedef int atomic_t;
 #define WRITE_ONCE(x, value) ((x) = (value))
 #define min(a, b) ((a) < (b) ? (a) : (b))
 #define max(a, b) ((a) > (b) ? (a) : (b))
+#define min3(a, b, c) min(min(a, b), c)
 #define min_t(type, a, b) min((type)(a), (type)(b))
 #define max_t(type, a, b) max((type)(a), (type)(b))
 #define clamp_t(type, a, low, high) min_t(type, max_t(type, a, low), high)
+#define clamp(a, low, high) min(max(a, low), high)
 #define div_u64(a, b) ((u64)(a) / (b))
 #define div_s64(a, b) ((s64)(a) / (s64)(b))
 #define hash_long(a, bits) ((a) % (1 << (bits)))
@@ -56,7 +58,7 @@ typedef int atomic_t;
 #define rol64(x, n) ((x) << (n) | (x) >> (64 - (n)))
 #define size_add(a, b) ((a) + (b) < (a) ? UINT64_MAX : (a) + (b))
 #define mul_u64_u64_shr(a, b, n) ((u64)((__uint128_t)(a) * (b) >> (n)))
-#define mul_u64_u32_shr mul_u64_u64_shr
+#define mul_u64_u32_shr(a, b, n) mul_u64_u64_shr(a, (u32)(b), n)
 #define mul_u64_u64_div_u64(a, b, c) ((u64)((__uint128_t)(a) * (b) / (c)))
 
 #define DECLARE_STATIC_KEY_TRUE(name) extern bool name
@@ -64,6 +66,7 @@ typedef int atomic_t;
 #define static_branch_likely(key) (*(key))
 #define local_clock() 0
 #define DECLARE_PER_CPU(type, name) extern type name
+#define OPTIMIZER_HIDE_VAR(variable) ((void)0)
 #define __this_cpu_read(variable) (variable)
 #define __this_cpu_write(variable, value) ((variable) = (value))
 #define per_cpu(variable, cpu) (variable)

@@ -3,6 +3,7 @@
 #include "kernel.h"
 #include "unit.h"
 
+#include "../../kmod/replay.c"
 #include "../../kmod/settle.c"
 
 #define MS 1000000ULL
@@ -13,18 +14,24 @@ struct task_struct *current = &task;
 bool tickless;
 bool wattr_clock_counts, wattr_untagged_key, wattr_causes_key = true;
 u64 wattr_clock_scale = 1ULL << 32, wattr_clock_rate = 1 << WATTR_RATE_SHIFT;
-u64 wattr_point_stamps = 1 << 17;
+u64 wattr_point_stamps = 1 << 17, wattr_short_stamps = 1 << 30;
 
-static struct wattr_table the_table;
+static struct wattr_table the_table = { .epoch = 1,
+					.used = WATTR_TABLE_ROOMY,
+					.seed = 0x9e3779b97f4a7c15 };
 struct wattr_cpu wattr_cpu = { .table = &the_table };
 static struct wattr_journal journal;
 static struct wattr_thread self = { .journal = &journal, .own.kind = WATTR_KEY_TAGGED };
 
-/* Tag n is always in slot n + 1, and never in a bucket. */
+/* Tag n is always in slot n + 1.  Some tags are found at once, some second, and some never. */
 struct wattr_slot *wattr_table_probe(struct wattr_table *table, u64 tag, u64 how, u64 who,
 				     u32 bucket)
 {
 	table->slots[tag + 1].key = (struct wattr_key){ .tag = tag, .how = how, .who = who };
+	if (tag % 4 == 3)
+		table->buckets[bucket].older = (tag + 1) * WATTR_SLOT_WORDS;
+	else if (tag % 4)
+		table->buckets[bucket].newer = (tag + 1) * WATTR_SLOT_WORDS;
 	return &table->slots[tag + 1];
 }
 
@@ -49,7 +56,7 @@ void wattr_blame_note_run(const struct wattr_key *key, u64 from, u64 until)
 }
 
 void wattr_blame_wait(struct wattr_table *table, const struct wattr_slot *victim, u64 until,
-		      u64 wait_ns)
+		      u64 wait_ns, bool is_switch)
 {
 }
 
@@ -74,7 +81,8 @@ static void append(u64 stamp, u64 value)
 static void leave(u64 now, u64 runtime_ns)
 {
 	task.se.sum_exec_runtime = runtime_ns;
-	wattr_switch_out(&self, &task, now, false);
+	if (!wattr_thread_is_quiet(&self) || !wattr_switch_out_quickly(&self, &task, now, false))
+		wattr_settle_last(&self, now, false);
 }
 
 START_TEST(what_the_stamps_missed_goes_to_the_first_tag)
@@ -174,7 +182,7 @@ static void sleep_under_tag_one(void)
 	self.own.tag = 1;
 	wattr_switch_in(&self, &task, MS);
 	task.se.sum_exec_runtime = MS;
-	wattr_switch_out(&self, &task, 2 * MS, true);
+	wattr_settle_last(&self, 2 * MS, true);
 }
 
 START_TEST(a_sleep_that_the_kernel_calls_a_wait_is_blocked_time)
@@ -268,8 +276,43 @@ START_TEST(any_journal_adds_up_to_the_clock)
 }
 END_TEST
 
+/* The model follows the manual: a defer's time goes to the next tag, or else to its fallback. */
+START_TEST(long_journals_of_sets_and_defers_agree_with_a_plain_model)
+{
+	u64 due_ns[TAGS + 1] = {}, sets[TAGS + 1] = {}, now = 0, tag = 0, held_ns = 0;
+	bool is_deferring = false;
+	uint64_t state = _i;
+
+	for (int slice = 0; slice < 200; slice++) {
+		wattr_switch_in(&self, &task, now);
+		for (u64 entries = unit_random(&state) % 128; entries--;) {
+			u64 next = unit_random(&state) % (TAGS + 1),
+			    ns = unit_random(&state) % 5000 * 4;
+			bool is_defer = unit_random(&state) % 4 == 0 && slice % 2;
+
+			now += ns;
+			append(now + is_defer, next);
+			*(is_deferring ? &held_ns : &due_ns[tag]) += ns;
+			due_ns[next && !is_defer ? next : tag] += held_ns;
+			sets[next] += !is_defer;
+			held_ns = 0;
+			tag = next;
+			is_deferring = is_defer;
+		}
+		now += 400;
+		*(is_deferring ? &held_ns : &due_ns[tag]) += 400;
+		leave(now, now);
+	}
+	for (tag = 1; tag <= TAGS; tag++) {
+		ck_assert_double_eq_tol((double)count(tag, WATTR_CPU_NS), (double)due_ns[tag], 500);
+		ck_assert_uint_eq(count(tag, WATTR_SETS), sets[tag]);
+	}
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
+	tcase_add_loop_test(tests, long_journals_of_sets_and_defers_agree_with_a_plain_model, 1, 4);
 	tcase_add_loop_test(tests, what_the_stamps_missed_goes_to_the_first_tag, 0, 2);
 	tcase_add_loop_test(
 		tests, what_the_stamps_missed_goes_to_the_tag_that_ended_the_first_defer, 0, 2);
