@@ -31,7 +31,7 @@ static inline uint64_t wattr_cover_hash(wattr_tag_t tag, uint64_t owner, uint32_
 {
 	const uint64_t odd = 0x9e3779b97f4a7c15;
 
-	return ((owner + generation + 1) * odd ^ tag) * odd;
+	return (~(owner | generation) * odd ^ tag) * odd;
 }
 
 static inline size_t wattr_cover_index(uint64_t hash)
@@ -60,7 +60,7 @@ static inline uint32_t wattr_cover_of(const union wattr_self *self)
 
 static inline struct wattr_lease *wattr_lease_place(union wattr_self *self, uint32_t cover)
 {
-	return &self->leases[(cover + cover / WATTR_COVER_UNKNOWN) % WATTR_LEASES];
+	return &self->leases[(cover + !!(cover & WATTR_COVER_ADMISSION)) % WATTR_LEASES];
 }
 
 /* The thread's lease for a cover that is not 0, or NULL.  It may have run out. */

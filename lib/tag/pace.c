@@ -21,6 +21,7 @@ static void take_lease(union wattr_self *self, uint32_t cover, const struct watt
 
 	lease->until = 0;
 	lease->cover = cover;
+	lease->stamped_cover = self->has_stamps && !(cover & WATTR_COVER_UNKNOWN) ? cover : 0;
 	lease->tag = self->tag;
 	lease->units = answer->lease_units;
 	if (answer->lease_ns)
@@ -65,22 +66,40 @@ __attribute__((noinline)) static int64_t ask_module(uint64_t max_sleep_ns, uint3
 	return (int64_t)request.pace.delay_ns;
 }
 
-__attribute__((always_inline)) static inline int64_t pace(uint64_t max_sleep_ns, uint32_t kind)
+/* For a thread that reads no stamps, or whose tag is not in its first place. */
+__attribute__((noinline)) static int64_t pace_slowly(uint64_t max_sleep_ns, uint32_t kind)
 {
 	union wattr_self *self = wattr_self;
+	uint32_t cover = wattr_cover_of(self);
 	const struct wattr_lease *lease;
-	uint32_t cover;
+
+	if (!cover)
+		return 0;
+	lease = wattr_lease_find(self, cover | kind);
+	if (lease && lease->until && lease_clock(self) < lease->until)
+		return 0;
+	return ask_module(max_sleep_ns, kind);
+}
+
+/* It makes no call but the last, and so needs no stack frame. */
+__attribute__((always_inline)) static inline int64_t pace(uint64_t max_sleep_ns, uint32_t kind)
+{
+	const struct wattr_lease *lease;
+	union wattr_self *self;
+	uint64_t hash, cover;
 
 	/* A process that has only inherited a base tag is not connected yet. */
 	if (!wattr_status->budgets && likely(wattr_status->abi_version))
 		return 0;
-	cover = wattr_cover_of(self);
+	self = wattr_self;
+	hash = wattr_cover_hash(self->tag, self->owner, wattr_status->budget_generation);
+	cover = wattr_cover_at(wattr_cover_index(hash), hash);
 	if (!cover)
 		return 0;
-	lease = wattr_lease_find(self, cover | kind);
-	if (likely(lease && lease->until && lease_clock(self) < lease->until))
+	lease = wattr_lease_place(self, cover | kind);
+	if (likely(lease->stamped_cover == (cover | kind) && wattr_stamp() < lease->until))
 		return 0;
-	return ask_module(max_sleep_ns, kind);
+	return pace_slowly(max_sleep_ns, kind);
 }
 
 int wattr_pace(void)

@@ -24,6 +24,7 @@
 struct wattr_lease {
 	volatile uint64_t until; /* in stamps, or else coarse ms; 0 is no lease */
 	volatile uint32_t cover;
+	volatile uint32_t stamped_cover; /* the same if it is known and "until" is a stamp, or 0 */
 	volatile wattr_tag_t tag;
 	uint64_t units;
 };
