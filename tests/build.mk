@@ -44,7 +44,7 @@ guest = env BUILD=$(abspath $(B)) tests/vm/run --kernel $(1) $(2) \
 # $(call kernel_jobs,LIST,KERNEL)
 PARALLEL := --cpus 3 --append nohz_full=2
 kernel_jobs = $(call guest_job,$(1),$(2)-icount,$(KSELFTESTS_ICOUNT) \
-	$(if $(filter $(KERNEL),$(2)),$(KSELFTESTS_ONCE)),$(2),--icount) \
+	$(if $(filter $(KERNEL),$(2)),$(KSELFTESTS_ONCE)),$(2),--icount --disk 100) \
 	$(call guest_job,$(1),$(2)-smp,$(KSELFTESTS_SMP),$(2),$(PARALLEL))
 
 OPTIONS_debug := --timeout 3600
@@ -128,7 +128,7 @@ bench-programs:
 
 bench: bench-programs
 	@status=0; \
-	$(if $(ICOUNT_BENCHES),$(call guest,6.12,--icount --memory 4G --timeout 3600) \
+	$(if $(ICOUNT_BENCHES),$(call guest,6.12,--icount --memory 4G --disk 0 --timeout 3600) \
 		$(RUN_BENCHES) $(ICOUNT_BENCHES) || status=1;) \
 	BUILD=$(abspath $(B)) $(RUN_BENCHES) $(HOST_BENCHES) && exit $$status
 

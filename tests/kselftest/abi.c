@@ -186,6 +186,8 @@ TEST_F(module, both_channels_give_the_same_records)
 				      value);
 	options.cpus = 1;
 	ASSERT_EQ(wattr_budget_set(tag, &options), 0);
+	/* A slice's first tag gets a little more at its end. */
+	rest(MS);
 
 	by_device = dump_take(WATTR_DUMP_ROWS | WATTR_DUMP_BUDGETS);
 	by_netlink = netlink_dump(WATTR_DUMP_ROWS | WATTR_DUMP_BUDGETS);

@@ -10,8 +10,10 @@ kselftests = $(foreach name,$(1),$(B)/tests/$(name) \
 	$(call program,$(B)/tests/$(name),tests/kselftest/$(name).c,libnl-genl-3.0, \
 		$(KSELFTEST_SUPPORT) $(LIBWATTR)))
 
-KSELFTESTS_ICOUNT := $(call kselftests,abi accuracy base client defer isolation \
-	offswitch text tree)
+KSELFTESTS_ICOUNT := $(call kselftests,abi accuracy base causes client defer host \
+	isolation offswitch text tree)
 # These take long, and depend little on the kernel, so CI runs them on one.
 KSELFTESTS_ONCE := $(call kselftests,budget label-budget)
+# For slow/migration.sh, which has four CPUs.
+TEST_PROGRAMS += $(call kselftests,migration)
 KSELFTESTS_SMP := $(call kselftests,parallel fuzz stress)

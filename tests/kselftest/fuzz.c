@@ -61,14 +61,15 @@ union request {
 	struct wattr_path path;
 	struct wattr_base base;
 	struct wattr_budget budget;
-	struct wattr_pace pace;
+	struct wattr_ask ask;
+	struct wattr_text text;
 };
 
 static const unsigned long commands[] = {
 	WATTR_IOC_SET_TAG,    WATTR_IOC_DEFER,	    WATTR_IOC_SPEND,	    WATTR_IOC_ATTACH,
 	WATTR_IOC_DUMP,	      WATTR_IOC_NAME,	    WATTR_IOC_REFUSE_LABEL, WATTR_IOC_SET_BASE,
 	WATTR_IOC_READ_METER, WATTR_IOC_SET_BUDGET, WATTR_IOC_CLEAR_BUDGET, WATTR_IOC_PACE,
-	WATTR_IOC_ADD_MEMORY,
+	WATTR_IOC_ADD_MEMORY, WATTR_IOC_ASK,	    WATTR_IOC_COUNT_CALL,   WATTR_IOC_DESCRIBE,
 };
 
 static union request any_request(unsigned long command)
@@ -81,7 +82,7 @@ static union request any_request(unsigned long command)
 	else if (command == WATTR_IOC_ADD_MEMORY)
 		request.value = below(32) ? any_value() : (uintptr_t)pages[1];
 	else if (command == WATTR_IOC_DUMP)
-		request.dump.flags = below(32);
+		request.dump.flags = below(9) | below(8) << 8;
 	else if (command == WATTR_IOC_NAME)
 		request.path = any_path();
 	else if (command == WATTR_IOC_SET_BASE)
@@ -91,7 +92,12 @@ static union request any_request(unsigned long command)
 							{ any_value(), any_value() },
 							{ any_value(), any_value() },
 							below(4) ? WATTR_UID_ANY : below(2) * BOB,
-							below(16) ? below(2) : 2 };
+							below(16) ? below(2) | below(8) << 3 : 2 };
+	else if (command == WATTR_IOC_ASK)
+		request.ask.flags = below(2);
+	else if (command == WATTR_IOC_DESCRIBE)
+		request.text =
+			(struct wattr_text){ (uintptr_t)pages[0], below(3), below(3), below(1100) };
 	else if (command != WATTR_IOC_PACE)
 		request.value = any_value();
 	damage(&request, _IOC_SIZE(command));
@@ -101,8 +107,8 @@ static union request any_request(unsigned long command)
 		request.base.pid = getpid();
 	if (command == WATTR_IOC_ATTACH)
 		request.attach.journal = (uintptr_t)pages[0] + request.attach.journal % 4096;
-	if (command == WATTR_IOC_PACE)
-		request.pace.max_sleep_ns = below(200 * US);
+	if (command == WATTR_IOC_PACE || command == WATTR_IOC_ASK)
+		request.ask.pace.max_sleep_ns = below(2) * below(200 * US);
 	return request;
 }
 
@@ -121,7 +127,7 @@ static void scribble(void)
 static void send_noise(void)
 {
 	int fd = netlink_open();
-	struct netlink_request request = netlink_request(fd, below(8));
+	struct netlink_request request = netlink_request(fd, below(8) | below(8) << 8);
 	uint16_t family = request.header.nlmsg_type;
 
 	damage(&request, request.header.nlmsg_len);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What one user cannot do to another. */
+#include <linux/capability.h>
 #include <sched.h>
+#include <sys/syscall.h>
 
 #include "support/netlink.h"
 #include "support/suite.h"
@@ -262,6 +264,48 @@ TEST_F(rival, reaches_his_limits_and_stops_nobody_else)
 	EXPECT_NEAR(cpu_of_owner(self->tenant, ALICE), 20 * MS, 1);
 	EXPECT_EQ(host_now().refused_threads, 4);
 	kill_child(bob);
+}
+
+TEST_F(module, many_readers_of_one_uid_take_turns)
+{
+	pid_t readers[32];
+
+	for (size_t i = 0; i < ARRAY_SIZE(readers); i++) {
+		readers[i] = fork_child();
+		if (readers[i])
+			continue;
+		become(BOB);
+		for (int round = 0; round < 10; round++)
+			free((round % 2 ? netlink_dump : dump_take)(WATTR_DUMP_ROWS).host);
+		_exit(0);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(readers); i++)
+		EXPECT_GT(reap(readers[i]), 0);
+}
+
+static void drop_capabilities(void)
+{
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct none[2] = {};
+
+	MUST(!syscall(SYS_capset, &header, none));
+}
+
+TEST_F(module, a_container_needs_the_device_or_a_capability_to_read)
+{
+	ASSERT_EQ(unshare(CLONE_NEWPID), 0);
+	EXPECT_GT(IN_CHILD({
+			  struct netlink_request request;
+			  int fd;
+
+			  MUST(netlink_dump(WATTR_DUMP_ROWS).host->flags & WATTR_HOST_SEES_ALL);
+			  drop_capabilities();
+			  fd = netlink_open();
+			  request = netlink_request(fd, WATTR_DUMP_ROWS);
+			  MUST(netlink_exchange(fd, &request, NULL) == -EPERM);
+			  MUST(dump_take(WATTR_DUMP_ROWS).host->load_id);
+		  }),
+		  0);
 }
 
 TEST_F(module, a_socket_that_another_user_opened_gets_no_answer)

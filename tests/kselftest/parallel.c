@@ -74,6 +74,51 @@ TEST_F(module, untagged_time_covers_an_untagged_burner)
 		       after.capacity_ns - before.capacity_ns - 500 * MS);
 }
 
+/* The guest's own count, for the tickless CPU. */
+static long function_call_interrupts(void)
+{
+	FILE *file = fopen("/proc/interrupts", "re");
+	char line[256], *at = NULL;
+	long count = 0;
+
+	while (file && !at && fgets(line, sizeof(line), file))
+		if (strstr(line, "Function call interrupts"))
+			at = strchr(line, ':') + 1;
+	MUST(at);
+	fclose(file);
+	for (int cpu = 0; cpu <= TICKLESS_CPU; cpu++)
+		count = strtol(at, &at, 10);
+	return count;
+}
+
+TEST_F(module, untagged_work_on_a_tickless_cpu_is_shown_without_interrupts)
+{
+	struct burner *burner = shared_memory(sizeof(*burner));
+	int64_t shown_ns = 0;
+	struct dump dump;
+	long interrupts;
+	pid_t child;
+
+	pin_to(0);
+	pthread_setname_np(pthread_self(), "isolated");
+	child = start_burner(burner, 0, TICKLESS_CPU);
+	pthread_setname_np(pthread_self(), "reader");
+	interrupts = function_call_interrupts();
+	for (int i = 0; i < 20; i++) {
+		rest(30 * MS);
+		dump = dump_take(DUMP_EVERYTHING);
+		shown_ns = dump_shares(dump, dump_command_birth(dump, "isolated"), 0, WATTR_CPU_NS);
+	}
+	EXPECT_LT(function_call_interrupts() - interrupts, 10);
+	burner->stop = true;
+	reap(child);
+	EXPECT_GT(shown_ns, burner->cpu_ns / 2);
+	/* What was shown ahead of the CPU's own table is not counted again. */
+	dump = dump_take(DUMP_EVERYTHING);
+	EXPECT_LT(dump_shares(dump, dump_command_birth(dump, "isolated"), 0, WATTR_CPU_NS),
+		  burner->cpu_ns * 3 / 2);
+}
+
 static void churn(wattr_tag_t tenant, volatile const bool *stop)
 {
 	for (uint64_t i = 0; !*stop; i++) {
@@ -142,23 +187,6 @@ TEST_F(module, no_reader_sees_a_counter_fall_or_a_row_twice)
 	EXPECT_GE(host_now().evictions, 3000);
 }
 
-/* The guest's own count, for the tickless CPU. */
-static long function_call_interrupts(void)
-{
-	FILE *file = fopen("/proc/interrupts", "re");
-	char line[256], *at = NULL;
-	long count = 0;
-
-	while (file && !at && fgets(line, sizeof(line), file))
-		if (strstr(line, "Function call interrupts"))
-			at = strchr(line, ':') + 1;
-	MUST(at);
-	fclose(file);
-	for (int cpu = 0; cpu <= TICKLESS_CPU; cpu++)
-		count = strtol(at, &at, 10);
-	return count;
-}
-
 static long interrupts_under_readers(int64_t *took_ns)
 {
 	long before = function_call_interrupts();
@@ -193,8 +221,9 @@ TEST_F(module, readers_in_a_loop_cause_no_storm_of_interrupts)
 	EXPECT_BETWEEN(count, 1, took_ns / (10 * MS) + 10);
 	kill_child(child);
 
-	/* A CPU with nothing to report is left alone. */
+	/* A CPU with nothing to report is left alone, also by the budgets' tick. */
 	child = start_burner(&burners[1], 0, TICKLESS_CPU);
+	budget_by_label("tenant", "other", 1);
 	EXPECT_LT(interrupts_under_readers(&took_ns), 10);
 	kill_child(child);
 }

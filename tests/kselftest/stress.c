@@ -89,7 +89,7 @@ static void flood_and_migrate(void)
 
 static void flood_short_of_memory(void)
 {
-	struct wattr_dump dump = { .flags = WATTR_DUMP_ROWS };
+	struct wattr_dump dump = { .flags = DUMP_EVERYTHING };
 	struct wattr_budget budget = { .path.root = 1, .rate = { SECOND } };
 	uint64_t page = (uintptr_t)page_new();
 	int fd = device_open(), result;
@@ -111,12 +111,23 @@ static void flood_short_of_memory(void)
 
 static void read_device(void)
 {
-	free(dump_take(WATTR_DUMP_ROWS | WATTR_DUMP_THREADS | WATTR_DUMP_BUDGETS).host);
+	free(dump_take(DUMP_EVERYTHING | WATTR_DUMP_THREADS | WATTR_DUMP_BUDGETS).host);
 }
 
 static void read_netlink(void)
 {
 	free(netlink_dump(WATTR_DUMP_ROWS).host);
+}
+
+/* Below the caller's own cgroup, if the test has entered that. */
+static void move_through_a_cgroup(void)
+{
+	char group[] = "child-XXXXXX", members[32];
+
+	MUST(mkdtemp(group));
+	snprintf(members, sizeof(members), "%s/cgroup.procs", group);
+	IN_CHILD(MUST(write_file(members, "0")), pthread_setname_np(pthread_self(), group));
+	MUST(!rmdir(group));
 }
 
 static void unplug_a_cpu(void)
@@ -131,11 +142,14 @@ static void switch_off_and_on(void)
 {
 	MUST(module_set("enabled", "0") && module_set("enabled", "1"));
 	rest(100 * MS);
+	MUST(module_set("untagged", "0") && module_set("causes", "0"));
+	MUST(module_set("untagged", "1") && module_set("causes", "1"));
 }
 
 static void (*const loads[])(void) = {
-	fork_and_exit,	       fork_and_exec, kill_in_mid_work, hog_in_real_time, flood_and_migrate,
-	flood_short_of_memory, read_device,   read_netlink,	unplug_a_cpu,
+	fork_and_exit,	   fork_and_exec,	  kill_in_mid_work, hog_in_real_time,
+	flood_and_migrate, flood_short_of_memory, read_device,	    read_netlink,
+	unplug_a_cpu,	   move_through_a_cgroup,
 };
 
 static pid_t start_load(void (*load)(void), int number)
@@ -161,6 +175,7 @@ static void run_loads(int64_t for_ns, void (*extra)(void))
 	tenant = fresh_tenant();
 	options.units_per_second = 100000;
 	MUST(!wattr_budget_set(tenant, &options));
+	budget_by_label("query", "", 2);
 	for (count = 0; count < ARRAY_SIZE(loads); count++)
 		children[count] = start_load(loads[count], (int)count);
 	if (extra)
@@ -194,7 +209,8 @@ FIXTURE_SETUP(stress)
 			    write_file(FAILSLAB "verbose", "0") &&
 			    write_file(FAILSLAB "times", "-1") &&
 			    write_file(FAILSLAB "probability", "20"));
-	module_reload("max_owner_rows=512");
+	module_reload("max_owner_rows=512 max_commands=32");
+	ASSERT_EQ(chdir("/sys/fs/cgroup"), 0);
 }
 
 FIXTURE_TEARDOWN(stress)

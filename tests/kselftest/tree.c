@@ -79,7 +79,9 @@ TEST_F(module, a_flood_evicts_only_its_own_rows)
 	EXPECT_NEAR(dump_subtree(dump, loud, WATTR_CPU_NS), due, 0.1);
 	EXPECT_EQ(dump_subtree(dump, loud, WATTR_SETS), count + 1);
 	EXPECT_BETWEEN(dump.host->owner_rows, limit - limit / 16, limit);
-	EXPECT_LT(dump.host->kernel_bytes, limit * 512ULL);
+	/* Evicted rows keep their labels for a while, up to six times the limit. */
+	EXPECT_LT(dump.host->kernel_bytes,
+		  limit * 512ULL + (count < 7L * limit ? count : 6L * limit) * 300);
 	EXPECT_EQ(dump.host->evictions + dump.host->owner_rows, (uint64_t)count + 52);
 	for (int i = 0; i < 50; i++)
 		ASSERT_EQ(dump_own(dump, numbered_child(quiet, "query", i), WATTR_SETS), 1);
@@ -127,7 +129,8 @@ TEST_F(module, an_evicted_tag_gets_its_labels_back)
 	tenant = fresh_tenant();
 	kept = wattr_tag_child(tenant, "query", "kept");
 	remade = wattr_tag_child(tenant, "query", "remade");
-	flood(tenant, 300, 100 * US);
+	/* Enough for the module to forget their labels too. */
+	flood(tenant, 600, 100 * US);
 	dump = dump_take(WATTR_DUMP_ROWS);
 	ASSERT_EQ(dump_row(dump, kept), NULL);
 	ASSERT_EQ(dump_row(dump, remade), NULL);
@@ -141,6 +144,52 @@ TEST_F(module, an_evicted_tag_gets_its_labels_back)
 	EXPECT_TRUE(row_has_label(dump_row(dump, remade), "query", "remade"));
 	EXPECT_NEAR(row_own(dump_row(dump, kept))[WATTR_CPU_NS], 5 * MS, 1);
 	EXPECT_EQ(dump_row(dump, kept)->parent_birth, dump_row(dump, tenant)->birth);
+}
+
+TEST_F(module, queries_go_before_any_tenant)
+{
+	int count = on_debug_kernel() ? 120 : 2000;
+	wattr_tag_t tenants[2000];
+	struct dump dump;
+
+	module_reload(count < 2000 ? "max_owner_rows=1000" : "");
+	for (int i = 0; i < count; i++) {
+		tenants[i] = numbered_child(0, "tenant", i);
+		for (int query = 0; query < 10; query++)
+			wattr_tag_set(numbered_child(tenants[i], "query", query));
+	}
+	wattr_tag_set(0);
+	dump = dump_take(WATTR_DUMP_ROWS);
+	EXPECT_GT(dump.host->evictions, 0);
+	EXPECT_EQ(row_other(dump_row(dump, 0))[WATTR_SETS], 0);
+	for (int i = 0; i < count; i += 50)
+		ASSERT_EQ(dump_subtree(dump, tenants[i], WATTR_SETS), 10);
+}
+
+static void *hold_own_tag(void *tag)
+{
+	wattr_tag_set(fresh_tenant());
+	*(volatile wattr_tag_t *)tag = wattr_tag_get();
+	pause();
+	return NULL;
+}
+
+TEST_F(module, rows_that_threads_hold_leave_room_for_new_ones)
+{
+	volatile wattr_tag_t tags[100] = {};
+	pthread_t thread;
+	struct dump dump;
+
+	module_reload("max_owner_rows=64");
+	for (int i = 0; i < 100; i++) {
+		ASSERT_EQ(pthread_create(&thread, NULL, hold_own_tag, (void *)&tags[i]), 0);
+		while (!tags[i])
+			rest(100 * US);
+	}
+	dump = dump_take(WATTR_DUMP_ROWS);
+	EXPECT_EQ(dump.host->refused_labels, 0);
+	for (int i = 0; i < 100; i++)
+		ASSERT_TRUE(dump_row(dump, tags[i]) && dump_row(dump, tags[i])->key_bytes);
 }
 
 TEST_F(module, naming_a_bare_tag_starts_a_new_row)

@@ -106,6 +106,24 @@ volatile struct wattr_journal *journal_attach(void)
 	return journal;
 }
 
+void budget_by_label(const char *key, const char *value, double cpus)
+{
+	struct {
+		struct wattr_label label;
+		char text[32];
+	} one = { { 1, strlen(key), strlen(value) } };
+	struct wattr_budget request = {
+		.path = { 0, (uintptr_t)&one,
+			  sizeof(one.label) + WATTR_ALIGN(strlen(key) + strlen(value)) },
+		.rate = { (uint64_t)(cpus * SECOND) },
+		.uid = WATTR_UID_ANY,
+		.flags = WATTR_BUDGET_BY_LABEL | (*value ? 0 : WATTR_BUDGET_EACH),
+	};
+
+	snprintf(one.text, sizeof(one.text), "%s%s", key, value);
+	MUST(!device_call(WATTR_IOC_SET_BUDGET, &request));
+}
+
 uint64_t fresh_tag(void)
 {
 	uint64_t tag;
@@ -194,6 +212,55 @@ int64_t dump_subtree(struct dump dump, uint64_t tag, int counter)
 	}
 	free(below);
 	return (int64_t)sum;
+}
+
+uint64_t dump_command_birth(struct dump dump, const char *command)
+{
+	struct wattr_row_record *row;
+	uint64_t birth = 0;
+
+	for_each_record(row, dump, WATTR_RECORD_COMMAND)
+		if (row_has_label(row, "command", command) && row->birth > birth)
+			birth = row->birth;
+	return birth;
+}
+
+uint64_t dump_cgroup_birth(struct dump dump, const char *name)
+{
+	struct wattr_cgroup_record *cgroup;
+	uint64_t birth = 0;
+
+	for_each_record(cgroup, dump, WATTR_RECORD_CGROUP)
+		if (cgroup->name_bytes == strlen(name) && cgroup->birth > birth &&
+		    !memcmp(cgroup + 1, name, cgroup->name_bytes))
+			birth = cgroup->birth;
+	return birth;
+}
+
+int64_t dump_shares(struct dump dump, uint64_t row_birth, uint64_t cgroup_birth, int counter)
+{
+	struct wattr_share_record *share;
+	int64_t sum = 0;
+
+	for_each_record(share, dump, WATTR_RECORD_SHARE)
+		if ((!row_birth || share->row_birth == row_birth) &&
+		    (!cgroup_birth || share->cgroup_birth == cgroup_birth))
+			sum += ((const int64_t *)(share + 1))[counter];
+	return sum;
+}
+
+int64_t dump_causes(struct dump dump, uint64_t victim_birth, int cause, uint64_t culprit_birth)
+{
+	struct wattr_cause_record *record;
+	int64_t sum = 0;
+
+	for_each_record(record, dump, WATTR_RECORD_CAUSE)
+		if (record->victim_birth == victim_birth &&
+		    (cause < 0 ? record->cause < WATTR_WOKEN_BY_WORK :
+				 (int)record->cause == cause) &&
+		    (!culprit_birth || record->culprit_birth == culprit_birth))
+			sum += (int64_t)record->ns;
+	return sum;
 }
 
 int64_t count_of(uint64_t tag, int counter)

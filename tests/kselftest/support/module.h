@@ -25,6 +25,9 @@ void *page_new(void);
 /* Attaches the calling thread with a journal that the test writes itself. */
 volatile struct wattr_journal *journal_attach(void);
 
+/* A budget with one condition, or for each value of a key if the value is empty. */
+void budget_by_label(const char *key, const char *value, double cpus);
+
 /* A number that no other test has used. */
 uint64_t fresh_tag(void);
 
@@ -57,6 +60,16 @@ bool row_has_label(const struct wattr_row_record *row, const char *key, const ch
 int64_t dump_own(struct dump dump, uint64_t tag, int counter);
 /* Own and other, of the newest row with this tag and of all below it. */
 int64_t dump_subtree(struct dump dump, uint64_t tag, int counter);
+
+#define DUMP_EVERYTHING (WATTR_DUMP_ROWS | WATTR_DUMP_ALL_WORK | WATTR_DUMP_CAUSES)
+
+/* For dumps with WATTR_DUMP_ALL_WORK.  A birth is that of the newest match, or 0. */
+uint64_t dump_command_birth(struct dump dump, const char *command);
+uint64_t dump_cgroup_birth(struct dump dump, const char *name);
+/* The sum of the shares of a row in a cgroup.  A birth of 0 matches any. */
+int64_t dump_shares(struct dump dump, uint64_t row_birth, uint64_t cgroup_birth, int counter);
+/* The same for causes, where a cause of -1 matches any of a wait. */
+int64_t dump_causes(struct dump dump, uint64_t victim_birth, int cause, uint64_t culprit_birth);
 
 /* Each takes a dump of its own. */
 int64_t count_of(uint64_t tag, int counter);

@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -134,6 +135,51 @@ pid_t start_hog(void)
 		for (;;)
 			spin(SECOND);
 	return child;
+}
+
+static const char *cgroup_path(const char *name, const char *file)
+{
+	static char path[512];
+
+	snprintf(path, sizeof(path), "/sys/fs/cgroup/%s/%s", name, file);
+	return path;
+}
+
+void cgroup_make(const char *name, const char *file, const char *value)
+{
+	static bool has_controllers;
+
+	if (!has_controllers)
+		MUST(write_file(cgroup_path(".", "cgroup.subtree_control"), "+cpu +memory"));
+	has_controllers = true;
+	MUST(!mkdir(cgroup_path(name, ""), 0755));
+	MUST(!value || write_file(cgroup_path(name, file), value));
+}
+
+void cgroup_join(const char *name, pid_t pid)
+{
+	char text[16];
+
+	snprintf(text, sizeof(text), "%d", pid);
+	MUST(write_file(cgroup_path(name, "cgroup.procs"), text));
+}
+
+void cgroup_drop(const char *name)
+{
+	MUST(!rmdir(cgroup_path(name, "")));
+}
+
+int64_t file_number(const char *path, const char *word)
+{
+	FILE *file = fopen(path, "re");
+	char line[256];
+
+	MUST(file);
+	do
+		MUST(fgets(line, sizeof(line), file));
+	while (strncmp(line, word, strlen(word)) != 0);
+	fclose(file);
+	return strtoll(line + strlen(word), NULL, 10);
 }
 
 bool write_file(const char *path, const char *text)

@@ -46,6 +46,13 @@ pid_t start_hog(void);
 		0;              \
 	}))
 
+/* Makes a cgroup below the root, with the cpu and memory controllers.  The value may be NULL. */
+void cgroup_make(const char *name, const char *file, const char *value);
+void cgroup_join(const char *name, pid_t pid);
+void cgroup_drop(const char *name);
+/* The number after a word in a file, such as a line of cpu.stat. */
+int64_t file_number(const char *path, const char *word);
+
 /* False if the file does not take the text. */
 bool write_file(const char *path, const char *text);
 long setting(const char *variable, long otherwise);
