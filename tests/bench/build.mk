@@ -3,10 +3,12 @@
 # The benchmarks of the module itself.  Each other part declares its own.
 
 BENCH_DEPS += clang libbpf-dev
-BENCH_PROGRAMS += $(B)/tests/bench-cost $(B)/tests/bench-sharing $(B)/tests/peer.bpf.o
+BENCH_PROGRAMS += $(addprefix $(B)/tests/bench-,cost cpus scale sharing) $(B)/tests/peer.bpf.o
 
-$(call program,$(B)/tests/bench-cost,tests/bench/core/cost.c tests/bench/core/peers.c,libbpf, \
-	$(B)/lib/libkselftest.a $(LIBWATTR))
+$(call program,$(B)/tests/bench-cost,$(addprefix tests/bench/core/,cost.c switches.c changes.c \
+	measure.c peers.c),libbpf,$(B)/lib/libkselftest.a $(LIBWATTR))
+$(foreach name,cpus scale,$(call program,$(B)/tests/bench-$(name), \
+	$(addprefix tests/bench/core/,$(name).c measure.c),,$(B)/lib/libkselftest.a $(LIBWATTR)))
 $(call program,$(B)/tests/bench-sharing,tests/bench/core/sharing.c,, \
 	$(B)/lib/libkselftest.a $(LIBWATTR))
 

@@ -3,6 +3,7 @@
 #include <bpf/libbpf.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -13,22 +14,41 @@
 #include "peers.h"
 
 static struct bpf_object *object;
-static struct bpf_link *attachment;
+static struct bpf_link *attachments[2];
 static int threads_map, own_pidfd;
 
-void ebpf_attach(const char *object_path)
+void ebpf_attach(const char *object_path, const char *job)
 {
+	struct bpf_program *program;
+	int count = 0;
+
 	object = bpf_object__open(object_path);
 	MUST(object && !bpf_object__load(object));
-	attachment = bpf_program__attach(bpf_object__next_program(object, NULL));
-	MUST(attachment);
+	for (program = NULL; (program = bpf_object__next_program(object, program));) {
+		if (strncmp(bpf_program__name(program), job, strlen(job)) != 0)
+			continue;
+		attachments[count] = bpf_program__attach(program);
+		MUST(attachments[count++]);
+	}
 	threads_map = bpf_object__find_map_fd_by_name(object, "threads");
 }
 
 void ebpf_detach(void)
 {
-	bpf_link__destroy(attachment);
+	for (int i = 0; i < 2; i++) {
+		bpf_link__destroy(attachments[i]);
+		attachments[i] = NULL;
+	}
 	bpf_object__close(object);
+}
+
+int64_t ebpf_blamed_ns(pid_t victim, pid_t culprit)
+{
+	uint64_t key = (uint64_t)victim << 32 | culprit;
+	int64_t ns = 0;
+
+	bpf_map_lookup_elem(bpf_object__find_map_fd_by_name(object, "waits"), &key, &ns);
+	return ns;
 }
 
 void ebpf_set(uint64_t tag)

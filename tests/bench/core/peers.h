@@ -4,8 +4,11 @@
 #define WATTR_BENCH_PEERS_H
 
 #include <stdint.h>
+#include <sys/types.h>
 
-void ebpf_attach(const char *object_path);
+/* The job is "tags", "commands" or "monitor". */
+void ebpf_attach(const char *object_path, const char *job);
+int64_t ebpf_blamed_ns(pid_t victim, pid_t culprit);
 void ebpf_detach(void);
 void ebpf_start(void);
 void ebpf_set(uint64_t tag);
