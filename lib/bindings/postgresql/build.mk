@@ -16,7 +16,7 @@ PG_PACKAGE = $(shell apt-cache depends postgresql 2>/dev/null | grep -om1 'postg
 
 BUILD_DEPS += libkrb5-dev postgresql-server-dev-all
 TEST_DEPS += jq postgresql procps
-SLOW_DEPS += pgbouncer $(subst postgresql-,postgresql-plpython3-,$(PG_PACKAGE))
+SLOW_DEPS += curl puma ruby-pg pgbouncer $(subst postgresql-,postgresql-plpython3-,$(PG_PACKAGE))
 BENCH_DEPS += jq postgresql $(addsuffix -pg-stat-kcache,$(PG_PACKAGE))
 
 all: postgresql
