@@ -22,6 +22,8 @@ test_udev_applies_the_file_at_each_load() {
 		>/run/udev/rules.d/61-wattr-budgets.rules
 	cp "$TOP/utils/wattrctl/budgets.conf" /etc/wattr
 	expect_error 0 'budgets.conf:7: this budget is not set' wattrctl budget list
+	# The guest runs in a chroot, where udevadm would do nothing.
+	export SYSTEMD_IGNORE_CHROOT=1
 	/lib/systemd/systemd-udevd &
 	wait_for 60 udevadm control --ping
 
