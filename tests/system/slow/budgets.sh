@@ -13,6 +13,7 @@ reload_module() {
 	rmmod wattr
 	insmod "${WATTR_KO:?}"
 	udevadm settle
+	chmod 666 /dev/wattr
 }
 
 test_udev_applies_the_file_at_each_load() {
