@@ -128,6 +128,7 @@ static void apply_news(struct work_struct *work)
 	while (!wattr_cgroup_news_step())
 		wattr_lock_break();
 	if (READ_ONCE(needs_scan)) {
+		/* A cgroup that the scan misses sets it again. */
 		smp_store_mb(needs_scan, false);
 		last_scan = last_scan + 1 ?: 1;
 		wattr_unlock();

@@ -11,6 +11,7 @@
 
 #include <linux/bitops.h>
 #include <linux/build_bug.h>
+#include <linux/overflow.h>
 
 #include "uapi/wattr.h"
 
@@ -64,5 +65,25 @@ static_assert(0 WATTR_COUNTERS(WATTR_ADD_COUNTER_BIT) == (1ULL << WATTR_NR_COUNT
 #define WATTR_OR_PLACE(counter, plane, column, flags) | WATTR_PLACE_BIT(plane, column)
 static_assert(0 WATTR_COUNTERS(WATTR_ADD_PLACE) == (0 WATTR_COUNTERS(WATTR_OR_PLACE)),
 	      "two counters share a column");
+
+/* Adds the counters of one plane that have all of some flags.  Returns their weight. */
+static __always_inline u64 wattr_add_plane(u64 *counts, const u64 *columns,
+					   enum wattr_plane wanted_plane, unsigned int wanted_flags)
+{
+	u64 weight_ns = 0;
+
+#define ADD_COUNTER(counter, plane, column, flags)                                    \
+	if (plane == wanted_plane && ((flags)&wanted_flags) == wanted_flags) {        \
+		if (plane == WATTR_PLANE_SWITCH)                                      \
+			counts[counter] += columns[column];                           \
+		else                                                                  \
+			counts[counter] = size_add(counts[counter], columns[column]); \
+		if ((flags)&WATTR_WEIGHS)                                             \
+			weight_ns += columns[column];                                 \
+	}
+	WATTR_COUNTERS(ADD_COUNTER)
+#undef ADD_COUNTER
+	return weight_ns;
+}
 
 #endif

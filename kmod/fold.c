@@ -69,26 +69,6 @@ static noinline struct wattr_share *get_share(struct wattr_row *row, bool is_oth
 	return share;
 }
 
-/* Adds the counters of one plane that have all of some flags.  Returns their weight. */
-static __always_inline u64 add_plane(u64 *counts, const struct wattr_slot *slot,
-				     enum wattr_plane wanted_plane, unsigned int wanted_flags)
-{
-	u64 weight_ns = 0;
-
-#define ADD_COUNTER(counter, plane, column, flags)                                          \
-	if (plane == wanted_plane && ((flags)&wanted_flags) == wanted_flags) {              \
-		if (plane == WATTR_PLANE_SWITCH)                                            \
-			counts[counter] += slot->columns[column];                           \
-		else                                                                        \
-			counts[counter] = size_add(counts[counter], slot->columns[column]); \
-		if ((flags)&WATTR_WEIGHS)                                                   \
-			weight_ns += slot->columns[column];                                 \
-	}
-	WATTR_COUNTERS(ADD_COUNTER)
-#undef ADD_COUNTER
-	return weight_ns;
-}
-
 static __always_inline void add_to_totals(struct wattr_row *row, u64 cpu_ns)
 {
 	row->root->totals.cpu_ns += cpu_ns;
@@ -138,16 +118,17 @@ void wattr_fold_slot(const struct wattr_slot *slot)
 	wattr_capture_before(share);
 
 	if (likely(key->kind == WATTR_KEY_TAGGED + WATTR_PLANE_SWITCH)) {
-		weight_ns = add_plane(share->counts, slot, WATTR_PLANE_SWITCH, 0);
+		weight_ns = wattr_add_plane(share->counts, slot->columns, WATTR_PLANE_SWITCH, 0);
 		add_to_totals(share->row, wattr_slot_counter(slot, WATTR_CPU_NS));
 		if (key->meter)
 			wattr_meter_add(slot);
 	} else if (key->kind == WATTR_KEY_TAGGED + WATTR_PLANE_RARE) {
-		weight_ns = add_plane(share->counts, slot, WATTR_PLANE_RARE, 0);
+		weight_ns = wattr_add_plane(share->counts, slot->columns, WATTR_PLANE_RARE, 0);
 	} else if (key->kind == WATTR_KEY_TAGGED + WATTR_PLANE_IO) {
-		weight_ns = add_plane(share->counts, slot, WATTR_PLANE_IO, 0);
+		weight_ns = wattr_add_plane(share->counts, slot->columns, WATTR_PLANE_IO, 0);
 	} else {
-		weight_ns = add_plane(share->counts, slot, WATTR_PLANE_SWITCH, WATTR_OF_UNTAGGED);
+		weight_ns = wattr_add_plane(share->counts, slot->columns, WATTR_PLANE_SWITCH,
+					    WATTR_OF_UNTAGGED);
 		add_to_totals(share->row, wattr_slot_counter(slot, WATTR_CPU_NS));
 	}
 	wattr_tree_touch(row, weight_ns);
@@ -220,7 +201,7 @@ static __always_inline bool fold_slot_quickly(const struct wattr_slot *slot,
 		pass_up(pending);
 		pending->parent = row->parent;
 	}
-	weight_ns = add_plane(share->counts, slot, WATTR_PLANE_SWITCH, 0);
+	weight_ns = wattr_add_plane(share->counts, slot->columns, WATTR_PLANE_SWITCH, 0);
 	row->weight_ns += weight_ns;
 	row->touched = row->parent->births;
 	pending->weight_ns += weight_ns;
