@@ -43,9 +43,10 @@ in_guest() {
 	exec 3<>/dev/vport0p3
 	touch "$share/ready"
 	until [ -e "$share/done" ]; do
-		read -r path <&3 || { sleep 0.2 && continue; }
+		read -r -t 5 path <&3 || { sleep 0.2 && continue; }
 		curl -gsi -H "Authorization: Bearer $key" "$url$path" >response
-		stat -c %s response | cat - response >&3
+		# A write blocks for ever once the relay has gone.
+		stat -c %s response | timeout 20 cat - response >&3 || true
 	done
 	stop
 }
