@@ -8,6 +8,7 @@ TOP=$(cd "$(dirname "$0")/../../.." && pwd)
 . "$TOP/tests/system/postgresql/server.sh"
 
 CONNECTIONS=6
+LOAD=(-S)
 
 # The fair scheduler's choices make connections differ by as much as an extension adds.
 REAL_TIME=()
@@ -15,7 +16,7 @@ REAL_TIME=()
 AS_OWNER=("${REAL_TIME[@]}" "${AS_OWNER[@]}")
 
 run_connection() {
-	"${REAL_TIME[@]}" pgbench -n -S -t 1000 --random-seed 1 2>/dev/null
+	"${REAL_TIME[@]}" pgbench -n "${LOAD[@]}" -t 1000 --random-seed 1 2>/dev/null
 }
 
 # measure_cost LIBRARIES [OPTION...]: of a transaction, for the client, the server and the
@@ -55,4 +56,12 @@ if [ -e "$("$WATTR_PG_CONFIG" --pkglibdir)/pg_stat_kcache.so" ]; then
 else
 	echo 'pg_stat_kcache is left out: this server does not have it.'
 fi
+
+cat >"$SERVER/commented" <<-'END'
+	\set aid random(1, 100000)
+	SELECT abalance FROM pgbench_accounts WHERE aid = :aid /*route='%2Forders',tenant='acme'*/;
+END
+LOAD=(-f "$SERVER/commented") base=
+print_row 'With a comment: compute_query_id = on' ''
+print_row 'wattr, taking both labels' wattr -c wattr.comment_labels=tenant,route
 echo "$verdicts"
