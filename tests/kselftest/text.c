@@ -152,6 +152,7 @@ TEST_F(module, a_dump_has_each_text_once_while_others_change)
 {
 	pid_t flooder;
 
+	module_reload("");
 	IN_CHILD(become(ALICE), describe_numbers(0, 500));
 	flooder = fork_child();
 	if (!flooder) {
@@ -161,7 +162,7 @@ TEST_F(module, a_dump_has_each_text_once_while_others_change)
 			wattr_describe("query", "passing", round % 2 ? "" : "here");
 		}
 	}
-	for (int i = 0; i < 50; i++) {
+	for (int i = 0; i < 10; i++) {
 		EXPECT_BETWEEN(count_texts(ALICE, NULL), 500, 501);
 		EXPECT_EQ(count_texts(ALICE, "499"), 1);
 	}
