@@ -11,9 +11,9 @@ kselftests = $(foreach name,$(1),$(B)/tests/$(name) \
 		$(KSELFTEST_SUPPORT) $(LIBWATTR)))
 
 KSELFTESTS_ICOUNT := $(call kselftests,abi accuracy base causes client defer host \
-	isolation offswitch text tree)
+	isolation offswitch tree)
 # These take long, and depend little on the kernel, so CI runs them on one.
-KSELFTESTS_ONCE := $(call kselftests,budget label-budget)
+KSELFTESTS_ONCE := $(call kselftests,budget label-budget text)
 # For slow/migration.sh, which has four CPUs.
 TEST_PROGRAMS += $(call kselftests,migration)
 KSELFTESTS_SMP := $(call kselftests,parallel fuzz stress)
