@@ -291,21 +291,23 @@ static void drop_capabilities(void)
 	MUST(!syscall(SYS_capset, &header, none));
 }
 
+static void read_as_root_of_a_container(void)
+{
+	struct netlink_request request;
+	int fd;
+
+	MUST(netlink_dump(WATTR_DUMP_ROWS).host->flags & WATTR_HOST_SEES_ALL);
+	drop_capabilities();
+	fd = netlink_open();
+	request = netlink_request(fd, WATTR_DUMP_ROWS);
+	MUST(netlink_exchange(fd, &request, NULL) == -EPERM);
+	MUST(dump_take(WATTR_DUMP_ROWS).host->load_id);
+}
+
 TEST_F(module, a_container_needs_the_device_or_a_capability_to_read)
 {
 	ASSERT_EQ(unshare(CLONE_NEWPID), 0);
-	EXPECT_GT(IN_CHILD({
-			  struct netlink_request request;
-			  int fd;
-
-			  MUST(netlink_dump(WATTR_DUMP_ROWS).host->flags & WATTR_HOST_SEES_ALL);
-			  drop_capabilities();
-			  fd = netlink_open();
-			  request = netlink_request(fd, WATTR_DUMP_ROWS);
-			  MUST(netlink_exchange(fd, &request, NULL) == -EPERM);
-			  MUST(dump_take(WATTR_DUMP_ROWS).host->load_id);
-		  }),
-		  0);
+	EXPECT_GT(IN_CHILD(read_as_root_of_a_container()), 0);
 }
 
 TEST_F(module, a_socket_that_another_user_opened_gets_no_answer)

@@ -48,10 +48,10 @@ typedef int atomic_t;
 #define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 #define static_assert(...) _Static_assert(FIRST_ARGUMENT(__VA_ARGS__, ), "")
 #define FIRST_ARGUMENT(first, ...) (first)
-#define BUILD_BUG_ON_ZERO(condition) 0
-#define smp_wmb() ((void)0)
-#define smp_load_acquire(pointer) (*(pointer))
-#define smp_store_release(pointer, value) (*(pointer) = (value))
+#define BUILD_BUG_ON_ZERO(condition) (0 * (condition))
+#define smp_wmb() ((void)0)					 /* there is one CPU */
+#define smp_load_acquire(pointer) (*(pointer))			 /* likewise */
+#define smp_store_release(pointer, value) (*(pointer) = (value)) /* likewise */
 #define xchg(pointer, value) __atomic_exchange_n(pointer, value, __ATOMIC_RELAXED)
 #define fls64(x) ((x) ? 64 - __builtin_clzll(x) : 0)
 #define fls fls64
@@ -66,11 +66,11 @@ typedef int atomic_t;
 #define static_branch_likely(key) (*(key))
 #define local_clock() 0
 #define DECLARE_PER_CPU(type, name) extern type name
-#define OPTIMIZER_HIDE_VAR(variable) ((void)0)
+#define OPTIMIZER_HIDE_VAR(variable) ((void)(variable))
 #define __this_cpu_read(variable) (variable)
 #define __this_cpu_write(variable, value) ((variable) = (value))
-#define per_cpu(variable, cpu) (variable)
-#define housekeeping_test_cpu(cpu, type) true
+#define per_cpu(variable, cpu) (*((void)(cpu), &(variable)))
+#define housekeeping_test_cpu(cpu, ...) ((cpu) == 0)
 #define lockdep_assert_irqs_disabled() ((void)0)
 #define tick_nohz_full_cpu(cpu) (tickless && (cpu) == 0)
 #define smp_processor_id() 0
@@ -94,8 +94,8 @@ struct task_struct {
 
 /* In place of the module's task.h. */
 #define WATTR_TASK_H
-#define wattr_task_cgroup(task) 1
-#define wattr_task_key(task, cgroup) ((struct wattr_key){})
+#define wattr_task_cgroup(...) 1
+#define wattr_task_key(...) ((struct wattr_key){})
 #define wattr_task_io(task) ((struct wattr_io){ .minor_faults = (task)->minor_faults })
 #define wattr_io_sum(io) ((io).minor_faults)
 #define wattr_task_throttling(task, total_ns) (*(total_ns) = (task)->throttled_ns, 1)

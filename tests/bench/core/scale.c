@@ -192,6 +192,13 @@ static void name_new_tag(void)
 	wattr_tag_set(wattr_tag_child(tenant, "query", value));
 }
 
+static void name_new_tags(int count)
+{
+	make_tags(0);
+	while (count--)
+		name_new_tag();
+}
+
 static void read_rows(void)
 {
 	close(device_call(WATTR_IOC_DUMP, &(struct wattr_dump){ WATTR_DUMP_ROWS }));
@@ -280,11 +287,9 @@ static double lateness_during_eviction(int rows)
 	pid_t flood;
 
 	start_afresh(rows > 16384 ? "max_owner_rows=131072" : "");
-	for (int made = 0; made < rows; made += 10000)
-		IN_CHILD(make_tags(0), ({
-				 for (int i = 0; i < 10000 && made + i < rows; i++)
-					 name_new_tag();
-			 }));
+	/* In several processes, since one remembers only so many labels. */
+	for (int made = 0; made < rows; made += 8192)
+		IN_CHILD(name_new_tags(8192));
 	flood = fork_child();
 	if (!flood)
 		for (make_tags(0);;)
