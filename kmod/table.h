@@ -146,7 +146,7 @@ static __always_inline struct wattr_slot *wattr_table_append(struct wattr_table 
 static __always_inline struct wattr_slot *wattr_table_search(struct wattr_table *table, u64 tag,
 							     u64 how, u64 who, size_t bucket)
 {
-	struct wattr_slot *slot = wattr_table_at(table, table->buckets[bucket].older);
+	struct wattr_slot *slot = (void *)((u64 *)table->slots + table->buckets[bucket].older);
 
 	if (wattr_slot_is(slot, tag, how, who))
 		return slot;

@@ -86,11 +86,11 @@ int wattr_budget_set_on(const struct wattr_budget_scope *scope,
 	if (options->size != sizeof(*options))
 		return -EINVAL;
 	/* A rate that rounds to 0 would mean no limit.  NaN fails too. */
-	cpu_rate = options->cpus * NS_PER_SECOND;
-	if (options->cpus != 0 && !(cpu_rate >= 0.5 && cpu_rate <= (double)WATTR_MAX_RATE))
+	cpu_rate = options->cpus * NS_PER_SECOND + 0.5;
+	if (options->cpus != 0 && !(cpu_rate >= 1 && cpu_rate < (double)(WATTR_MAX_RATE + 1)))
 		return -EINVAL;
 
-	request.rate[WATTR_RESOURCE_CPU_NS] = (uint64_t)(cpu_rate + 0.5);
+	request.rate[WATTR_RESOURCE_CPU_NS] = (uint64_t)cpu_rate;
 	request.burst[WATTR_RESOURCE_CPU_NS] = options->cpu_burst_ns;
 	request.rate[WATTR_RESOURCE_UNITS] = options->units_per_second;
 	request.burst[WATTR_RESOURCE_UNITS] = options->units_burst;

@@ -15,5 +15,6 @@ KSELFTESTS_ICOUNT := $(call kselftests,abi accuracy base causes client defer hos
 # These take long, and depend little on the kernel, so CI runs them on one.
 KSELFTESTS_ONCE := $(call kselftests,budget label-budget text)
 # For slow/migration.sh, which has four CPUs.
-TEST_PROGRAMS += $(call kselftests,migration)
+KSELFTESTS_SLOW := $(call kselftests,migration)
+TEST_PROGRAMS += $(KSELFTESTS_SLOW)
 KSELFTESTS_SMP := $(call kselftests,parallel fuzz stress)

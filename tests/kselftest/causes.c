@@ -132,7 +132,7 @@ TEST_F(module, a_convoy_shows_in_each_interval_and_then_names_its_waker)
 		       6 * (wall_ns() - started));
 	/* A pipe wakes one reader, which wakes the next. */
 	EXPECT_NEAR(blamed_ns(after, victims, WATTR_WOKEN_BY_WORK, holder),
-		    count_of(victims, WATTR_BLOCKED_NS) / 6, on_debug_kernel() ? 20 : 2);
+		    (double)count_of(victims, WATTR_BLOCKED_NS) / 6, on_debug_kernel() ? 20 : 2);
 	EXPECT_NEAR(blamed_ns(after, victims, WATTR_WOKEN_BY_WORK, 0),
 		    count_of(victims, WATTR_BLOCKED_NS), 1);
 }

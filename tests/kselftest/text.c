@@ -77,7 +77,7 @@ TEST_F(module, a_long_text_is_cut_between_characters)
 	memset(text, 'x', sizeof(text) - 1);
 	run_query("long", text, MS);
 	EXPECT_EQ(strlen(text_of("long", WATTR_VIA_NETLINK)), 1024);
-	memcpy(text + 1022, "\xe2\x82\xac", 3);
+	memcpy(text + 1022, "\xe2\x82\xac", 4);
 	run_query("long", text, MS);
 	EXPECT_EQ(strlen(text_of("long", 0)), 1022);
 }
