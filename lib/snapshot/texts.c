@@ -14,7 +14,6 @@ struct wattr_texts {
 	atomic_size_t references;
 	struct wattr_texts *older; /* or NULL */
 
-
 	WATTR_ARRAY(char *) texts;
 	struct wattr_lookup by_label; /* by the tag that the label would have at the root */
 };
