@@ -67,7 +67,7 @@ static noinline void refill_stocks(void)
 	wattr_step_is_over = false;
 }
 
-void wattr_lock(void)
+void wattr_lock(void) __acquires(&wattr_core_lock)
 {
 	might_sleep();
 	raw_spin_lock(&wattr_core_lock);
@@ -93,7 +93,7 @@ static noinline void free_surplus(void)
 	}
 }
 
-void wattr_unlock(void)
+void wattr_unlock(void) __releases(&wattr_core_lock)
 {
 	if (unlikely(has_surplus))
 		free_surplus();
@@ -101,7 +101,7 @@ void wattr_unlock(void)
 }
 
 /* Between two steps: lets others have the lock and the CPU. */
-void wattr_lock_break(void)
+void wattr_lock_break(void) __must_hold(&wattr_core_lock)
 {
 	wattr_unlock();
 	cond_resched();
