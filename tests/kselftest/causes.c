@@ -250,7 +250,9 @@ TEST_F(disk, two_tags_that_alternate_get_their_own_faults_and_bytes)
 	struct dump dump;
 
 	wattr_tag_set(1);
+	/* The first use of any code or memory faults too. */
 	fault_read_and_write(self, scratch);
+	spin(50 * US);
 	read_own_counts(before);
 	read_own_counts(before);
 	for (int i = 0; i < 800; i++) {

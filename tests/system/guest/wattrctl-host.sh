@@ -29,7 +29,7 @@ test_formats_for_programs_have_untagged_work_only_with_all() {
 	expect_eq "$(wattrctl snapshot --all --format json "${where[@]}" |
 		jq -c '.rows[] | [.untagged, .labels.cgroup, .labels.unit, .labels.command]')" \
 		"[true,\"$cgroup\",\"docker-$CONTAINER.scope\",\"=a;b\\u001b\"]"
-	expect_eq "$(csv snapshot --all "${where[@]}" -o command,untagged)" "'=a;b\\x1b,true"
+	expect_eq "$(csv snapshot --all "${where[@]}" -o command,untagged)" "\"'=a;b\\x1b\",true"
 	expect_has "$(wattrctl snapshot --all --format folded "${where[@]}")" \
 		'container=3f4e8d1c2b7a;command==a\x3bb\x1b '
 	[[ $(wattrctl snapshot "${where[@]}") =~ docker-\.\.\.\ +3f4e8d1c2b7a\ +command==a\;b\\x1b.*unattributed ]]
