@@ -47,6 +47,8 @@ kernel_jobs = $(call guest_job,$(1),$(2)-icount,$(KSELFTESTS_ICOUNT) \
 	$(if $(filter $(KERNEL),$(2)),$(KSELFTESTS_ONCE)),$(2),--icount --disk 100) \
 	$(call guest_job,$(1),$(2)-smp,$(KSELFTESTS_SMP),$(2),$(PARALLEL))
 
+# Only against a hang: the longest guests take some minutes, and more on a busy machine.
+$(foreach kernel,6.1 6.1-rt 6.12 6.12-rt unstable,$(eval OPTIONS_$(kernel) := --timeout 1800))
 OPTIONS_debug := --timeout 3600
 LAST_SUITE_debug := tests/vm/aftermath.sh
 
