@@ -29,7 +29,7 @@ TEST_F(module, a_hog_and_a_frequent_waker_are_blamed_by_their_own_clocks)
 
 	if (on_debug_kernel())
 		rivals[2].kind = RIVAL_SERVER;
-	EXPECT_FAIR_BLAME(rivals, 3, 1500 * MS);
+	EXPECT_FAIR_BLAME(rivals, 3, 3 * SECOND);
 }
 
 TEST_F(module, so_are_fifty_runnable_threads_in_three_tags)
@@ -39,14 +39,14 @@ TEST_F(module, so_are_fifty_runnable_threads_in_three_tags)
 
 	for (int i = 1; i < 51; i++)
 		rivals[i].tag = tag + (i > 5) + (i > 20);
-	EXPECT_FAIR_BLAME(rivals, 51, 6 * SECOND);
+	EXPECT_FAIR_BLAME(rivals, 51, on_debug_kernel() ? 6 * SECOND : 20 * SECOND);
 }
 
 TEST_F(module, so_is_a_server_that_ends_each_slice_under_an_idle_tag)
 {
 	struct rival rivals[] = { { RIVAL_HOG }, { RIVAL_HOG }, { RIVAL_SERVER } };
 
-	EXPECT_FAIR_BLAME(rivals, 3, 1500 * MS);
+	EXPECT_FAIR_BLAME(rivals, 3, 5 * SECOND);
 }
 
 /* Once alone, and once beside a hog. */
@@ -255,7 +255,7 @@ TEST_F(disk, two_tags_that_alternate_get_their_own_faults_and_bytes)
 	spin(50 * US);
 	read_own_counts(before);
 	read_own_counts(before);
-	for (int i = 0; i < 800; i++) {
+	for (int i = 0; i < 2400; i++) {
 		wattr_tag_set(tag + (i % 4 > 0));
 		fault_read_and_write(self, scratch);
 		spin(50 * US);
@@ -267,7 +267,7 @@ TEST_F(disk, two_tags_that_alternate_get_their_own_faults_and_bytes)
 	for (int counter = WATTR_READ_BYTES; counter <= WATTR_MAJOR_FAULTS; counter++) {
 		double total = (double)(after[counter] - before[counter]);
 
-		EXPECT_GE(after[counter] - before[counter], 800);
+		EXPECT_GE(after[counter] - before[counter], 2400);
 		EXPECT_WITHIN(dump_own(dump, tag, counter), total / 4, 1, 0);
 		EXPECT_WITHIN(dump_own(dump, tag + 1, counter), total * 3 / 4, 1, 0);
 	}

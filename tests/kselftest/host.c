@@ -86,12 +86,12 @@ TEST_F(module, a_tag_in_100_cgroups_is_one_row)
 		snprintf(name, sizeof(name), "many-%d", i);
 		cgroup_make(name, NULL, NULL);
 		cgroup_join(name, 0);
-		burn_as(tag, 100 * US);
+		burn_as(tag, MS);
 		cgroup_join(".", 0);
 		cgroup_drop(name);
 	}
 	EXPECT_EQ(host_now().owner_rows, 1);
-	EXPECT_NEAR(cpu_of(tag), 10 * MS, 2);
+	EXPECT_NEAR(cpu_of(tag), 100 * MS, 1);
 }
 
 /* Once without a tag, and once with one. */

@@ -162,10 +162,11 @@ test_go_tool_pprof_reads_the_profile() {
 	wattrctl merge "$SAMPLE" --format pprof >profile.pb.gz
 	top=$(HOME=$PWD go tool pprof -top -unit ns -nodefraction 0 profile.pb.gz 2>&1)
 	expect_eq "$(head -n 2 <<<"$top")" $'File: wattr\nType: cpu'
-	expect_eq "$(awk '$6 == "query=report" { print $1 }' <<<"$top")" "${own}ns"
+	expect_eq "$(awk '$6 == "query=report" { print $4 }' <<<"$top")" "${own}ns"
 	expect_eq "$(awk '$6 == "tenant=acme" { print $4 }' <<<"$top")" "${total}ns"
 	expect_has "$(HOME=$PWD go tool pprof -sample_index wait -top profile.pb.gz)" 'Type: wait'
-	expect_has "$(wattrctl merge "$SAMPLE" --format folded)" "tenant=acme;query=report $own"
+	# The sample's row is partial, and a last frame says so.
+	expect_has "$(wattrctl merge "$SAMPLE" --format folded)" "tenant=acme;query=report;(partial) $own"
 }
 
 test_a_closed_pipe_is_quiet_and_a_full_disk_is_not() {
