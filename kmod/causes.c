@@ -167,14 +167,14 @@ void wattr_probe_fault(void *unused, unsigned long address, struct pt_regs *regi
 }
 
 /* And a buffered write after this. */
-void wattr_probe_dirty(void *unused, struct folio *folio, struct address_space *mapping)
+void wattr_probe_dirty(void *unused, void *page_or_folio, struct address_space *mapping)
 {
 	if (has_unreplayed_entries())
 		replay_before_io(0, 0);
 }
 
 /* But a read and a direct write before this.  Writeback was counted when it was dirtied. */
-void wattr_probe_bio(void *unused, struct bio *bio)
+void wattr_probe_bio(void *unused, WATTR_BIO_ARGUMENTS)
 {
 	u64 bytes = bio->bi_iter.bi_size;
 

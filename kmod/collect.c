@@ -44,9 +44,10 @@ static void flip_tables(struct wattr_cpu *state, u64 number, enum wattr_spare_st
 	/* A collector that finds the new table must also find the spare taken. */
 	smp_store_release(&state->table, empty);
 	WRITE_ONCE(state->flipped_in, number);
-	WRITE_ONCE(state->flips, state->flips + 1);
 	if (then == WATTR_SPARE_COOLING)
-		state->cooling_cookie = get_state_synchronize_rcu();
+		WRITE_ONCE(state->cooling_cookie, get_state_synchronize_rcu());
+	/* Who sees this flip finds a cookie that is at least as new. */
+	smp_store_release(&state->flips, state->flips + 1);
 	atomic_set_release(&state->spare_state, then);
 }
 
@@ -132,18 +133,18 @@ static void drain_spare(struct wattr_cpu *state, bool may_skip_untagged)
 		cpu_relax();
 	if (spare_state == WATTR_SPARE_EMPTY)
 		return;
-	flip = READ_ONCE(state->flips);
+	/* Pairs with the release in flip_tables(). */
+	flip = smp_load_acquire(&state->flips);
 	if (spare_state == WATTR_SPARE_COOLING) {
 		if (may_skip_untagged && !READ_ONCE(READ_ONCE(state->spare)->ran_tagged))
 			return;
-		smp_rmb(); /* the cookie is at least as new as the flip */
 		cond_synchronize_rcu(READ_ONCE(state->cooling_cookie));
 	}
 
 	wattr_lock();
 	/* Only a fold empties the spare, so under the lock this flip cannot turn into the next. */
-	if (atomic_read_acquire(&state->spare_state) == WATTR_SPARE_COOLING &&
-	    state->flips == flip && poll_state_synchronize_rcu(state->cooling_cookie))
+	if (spare_state == WATTR_SPARE_COOLING &&
+	    atomic_read_acquire(&state->spare_state) == WATTR_SPARE_COOLING && state->flips == flip)
 		atomic_set(&state->spare_state, WATTR_SPARE_FULL);
 	fold_spare(state, flip);
 	wattr_unlock();

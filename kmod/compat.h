@@ -1,20 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Every test of the kernel's version or configuration. */
+/* All that differs between kernels.  Kbuild defines WATTR_HAS_*: see features.c. */
 #ifndef WATTR_COMPAT_H
 #define WATTR_COMPAT_H
 
 #include <linux/mm.h>
+#include <linux/moduleparam.h>
+#include <linux/overflow.h>
+#include <linux/sched.h>
 #include <linux/version.h>
 #include <net/genetlink.h>
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 12, 0)
-#include <asm/unaligned.h>
-#else
+#if __has_include(<linux/unaligned.h>)
 #include <linux/unaligned.h>
+#else
+#include <asm/unaligned.h>
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)
-#error "wattr needs Linux 6.1 or later"
+#if LINUX_VERSION_CODE < KERNEL_VERSION(5, 10, 0)
+#error "wattr needs Linux 5.10 or later"
 #endif
 
 #if !defined(CONFIG_64BIT) || !defined(CONFIG_TRACEPOINTS) || !defined(CONFIG_SCHED_INFO)
@@ -35,25 +38,76 @@
 /* The id of the root of cgroup version 2. */
 #define WATTR_ROOT_CGROUP 1
 
-/* The last argument of the tracepoint task_newtask. */
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 18, 0)
-#define wattr_clone_flags unsigned long
-#else
-#define wattr_clone_flags u64
-#endif
-
 /* A cgroup of version 2 cannot be renamed, so its name needs no lock. */
 #define wattr_cgroup_name(cgroup) ((const char __force *)(cgroup)->kn->name)
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 3, 0)
+/* The last argument of the tracepoint task_newtask. */
+#ifdef WATTR_HAS_CLONE_FLAGS_64
+#define wattr_clone_flags u64
+#else
+#define wattr_clone_flags unsigned long
+#endif
+
+/* The arguments of the tracepoint block_bio_queue. */
+#ifdef WATTR_HAS_BIO_QUEUE_WITHOUT_QUEUE
+#define WATTR_BIO_ARGUMENTS struct bio *bio
+#else
+#define WATTR_BIO_ARGUMENTS struct request_queue *queue, struct bio *bio
+#endif
+
+/* This macro came when the task's "state" became "__state". */
+#ifdef task_is_running
+#define wattr_task_state(task) READ_ONCE((task)->__state)
+#else
+#define wattr_task_state(task) READ_ONCE((task)->state)
+#define task_is_running(task) (wattr_task_state(task) == TASK_RUNNING)
+#endif
+
+/*
+ * The last arguments of the tracepoint sched_switch.  Where they lack the state, the task's
+ * own will do: a waker may change it meanwhile, but not to TASK_RUNNING, nor from TASK_DEAD.
+ */
+#ifdef WATTR_HAS_SWITCH_PREV_STATE
+#define WATTR_SWITCH_ARGUMENTS \
+	struct task_struct *prev, struct task_struct *next, unsigned int state
+#define wattr_prev_state() state
+#else
+#define WATTR_SWITCH_ARGUMENTS struct task_struct *prev, struct task_struct *next
+#define wattr_prev_state() wattr_task_state(prev)
+#endif
+
+#ifndef WATTR_HAS_GENL_INFO_DUMP
+#define genl_info_dump genl_dumpit_info
+#endif
+
+#ifndef WATTR_HAS_HOUSEKEEPING_TYPES
+#define HK_TYPE_DOMAIN HK_FLAG_DOMAIN
+#endif
+
+#ifndef WATTR_HAS_VM_FLAGS_CLEAR
 static inline void vm_flags_clear(struct vm_area_struct *vma, unsigned long flags)
 {
 	vma->vm_flags &= ~flags;
 }
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 6, 0)
-#define genl_info_dump genl_dumpit_info
+#ifndef WATTR_HAS_SIZE_ADD
+static inline size_t size_add(size_t a, size_t b)
+{
+	return a + b < a ? SIZE_MAX : a + b;
+}
+#endif
+
+#ifndef WATTR_HAS_PARAM_SET_UINT_MINMAX
+static inline int param_set_uint_minmax(const char *text, const struct kernel_param *param,
+					unsigned int least, unsigned int most)
+{
+	unsigned int value;
+
+	if (kstrtouint(text, 0, &value) || value < least || value > most)
+		return -EINVAL;
+	return param_set_uint(text, param);
+}
 #endif
 
 #endif

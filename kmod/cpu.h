@@ -8,6 +8,7 @@
 #include <linux/sched/isolation.h>
 #include <linux/tick.h>
 
+#include "compat.h"
 #include "table.h"
 
 enum wattr_spare_state {

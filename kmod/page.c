@@ -10,7 +10,6 @@ static_assert(WATTR_MEMORY_PAGE_BYTES == WATTR_JOURNAL_BYTES && WATTR_JOURNAL_BY
 /* Returns the kernel's address for it, or an error pointer. */
 void *wattr_page_pin(u64 address)
 {
-	struct folio *folio;
 	struct page *page;
 	int pinned;
 
@@ -21,8 +20,7 @@ void *wattr_page_pin(u64 address)
 		return ERR_PTR(pinned == -ENOMEM ? -ENOMEM : -EFAULT);
 
 	/* A pin holds the whole of a huge page, and a file's page must not change unseen. */
-	folio = page_folio(page);
-	if (folio_test_large(folio) || !folio_test_anon(folio)) {
+	if (PageCompound(page) || !PageAnon(page)) {
 		unpin_user_page(page);
 		return ERR_PTR(-EINVAL);
 	}

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/binfmts.h>
 #include <linux/tracepoint.h>
+#include <trace/events/block.h>
 #include <trace/events/cgroup.h>
 #include <trace/events/sched.h>
 #include <trace/events/task.h>
@@ -102,6 +103,7 @@ static struct probe {
 	{ "page_fault_user", wattr_probe_fault, GROUP_CAUSES, true },
 	{ "page_fault_kernel", wattr_probe_fault, GROUP_CAUSES, true },
 	{ "writeback_dirty_folio", wattr_probe_dirty, GROUP_CAUSES, true },
+	{ "writeback_dirty_page", wattr_probe_dirty, GROUP_CAUSES, true },
 	{ "block_bio_queue", wattr_probe_bio, GROUP_CAUSES, true },
 };
 
@@ -142,6 +144,7 @@ static int attach_group(enum group group)
 	check_trace_callback_type_cgroup_rmdir(wattr_probe_cgroup_rmdir);
 	check_trace_callback_type_cgroup_attach_task(probe_cgroup_attach);
 	check_trace_callback_type_sched_waking(wattr_probe_waking);
+	check_trace_callback_type_block_bio_queue(wattr_probe_bio);
 
 	for_each_kernel_tracepoint(match_tracepoint, NULL);
 	for_each_probe(probe) {

@@ -80,10 +80,10 @@ static noinline void switch_from_untagged(struct task_struct *prev, struct task_
 }
 
 /* Both run under the run queue's lock, with interrupts off. */
-void wattr_probe_switch(void *unused, bool preempt, struct task_struct *prev,
-			struct task_struct *next, unsigned int prev_state)
+void wattr_probe_switch(void *unused, bool preempt, WATTR_SWITCH_ARGUMENTS)
 {
 	struct wattr_thread *thread = __this_cpu_read(wattr_cpu.running);
+	unsigned int prev_state = wattr_prev_state();
 
 	if (unlikely(prev_state == TASK_DEAD))
 		switch_slowly(thread, preempt, prev, next, prev_state);
@@ -97,10 +97,10 @@ void wattr_probe_switch(void *unused, bool preempt, struct task_struct *prev,
 		switch_slowly(NULL, preempt, prev, next, prev_state);
 }
 
-void wattr_probe_switch_without_counter(void *unused, bool preempt, struct task_struct *prev,
-					struct task_struct *next, unsigned int prev_state)
+void wattr_probe_switch_without_counter(void *unused, bool preempt, WATTR_SWITCH_ARGUMENTS)
 {
 	struct wattr_thread *thread = __this_cpu_read(wattr_cpu.running);
+	unsigned int prev_state = wattr_prev_state();
 
 	if (thread || wattr_counts_untagged() || prev_state == TASK_DEAD ||
 	    !hlist_empty(wattr_thread_bucket(next)))

@@ -3,14 +3,10 @@
 #ifndef WATTR_SWITCH_H
 #define WATTR_SWITCH_H
 
-#include <linux/types.h>
+#include "compat.h"
 
-struct task_struct;
-
-void wattr_probe_switch(void *unused, bool preempt, struct task_struct *prev,
-			struct task_struct *next, unsigned int prev_state);
+void wattr_probe_switch(void *unused, bool preempt, WATTR_SWITCH_ARGUMENTS);
 /* In its place, where stamps come from the scheduler's clock. */
-void wattr_probe_switch_without_counter(void *unused, bool preempt, struct task_struct *prev,
-					struct task_struct *next, unsigned int prev_state);
+void wattr_probe_switch_without_counter(void *unused, bool preempt, WATTR_SWITCH_ARGUMENTS);
 
 #endif

@@ -48,7 +48,8 @@ kernel_jobs = $(call guest_job,$(1),$(2)-icount,$(KSELFTESTS_ICOUNT) \
 	$(call guest_job,$(1),$(2)-smp,$(KSELFTESTS_SMP),$(2),$(PARALLEL))
 
 # Only against a hang: the longest guests take some minutes, and more on a busy machine.
-$(foreach kernel,6.1 6.1-rt 6.12 6.12-rt unstable,$(eval OPTIONS_$(kernel) := --timeout 1800))
+$(foreach kernel,5.10 6.1 6.1-rt 6.12 6.12-rt unstable own, \
+	$(eval OPTIONS_$(kernel) := --timeout 1800))
 OPTIONS_debug := --timeout 3600
 LAST_SUITE_debug := tests/vm/aftermath.sh
 
@@ -106,7 +107,7 @@ test-kernel:
 	@$(call install_deps,$(TEST_DEPS) $(DEPS_$(KERNEL)))
 	+@root=$$(tests/vm/fetch $(KERNEL))/root && $(SUBMAKE) $(MAKE_$(KERNEL)) run-kernel
 
-test-debug test-arm64 test-unstable: test-%:
+test-debug test-arm64 test-unstable test-5.10: test-%:
 	@$(MAKE) test-kernel KERNEL=$*
 
 # One at a time, since each starts guests of its own.
@@ -141,7 +142,7 @@ bench-host:
 	@BUILD=$(abspath $(B)) $(RUN_BENCHES) $(ICOUNT_BENCHES)
 
 .PHONY: run-quick run-check run-kernel run-slow test-programs asan-build tsan-build
-.PHONY: check test test-kernel test-debug test-arm64 test-unstable test-slow
+.PHONY: check test test-kernel test-debug test-arm64 test-unstable test-5.10 test-slow
 .PHONY: bench bench-host bench-programs
 
 include tests/lint.mk

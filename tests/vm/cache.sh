@@ -6,6 +6,8 @@
 
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/wattr
 RELEASE=bookworm
+# shellcheck source=/dev/null
+HOST_RELEASE=$(. /etc/os-release && echo "${VERSION_CODENAME-}")
 PATH=$PATH:/usr/sbin:/sbin
 
 die() {
@@ -51,21 +53,23 @@ mirror() {
 	echo "${uris%%$'\n'*}"
 }
 
+# apt_sources SUITE
 apt_sources() {
-	local deb='deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]' main security
+	local signed=signed-by=/usr/share/keyrings/debian-archive-keyring.gpg main security
 
-	main=$(mirror Debian $RELEASE)
-	if [ "$1" = unstable ]; then
-		echo "$deb $main unstable main"
+	main=$(mirror Debian "$HOST_RELEASE")
+	if [ "$1" != $RELEASE ]; then
+		# What comes from these runs only in a guest or a chroot, so an old index will do.
+		echo "deb [$signed check-valid-until=no] $main $1 main"
 		return
 	fi
-	security=$(mirror Debian-Security $RELEASE-security)
-	echo "$deb $main $RELEASE main"
-	echo "$deb $security $RELEASE-security main"
-	echo "$deb $main $RELEASE-backports main"
+	security=$(mirror Debian-Security "$HOST_RELEASE-security")
+	echo "deb [$signed] $main $RELEASE main"
+	echo "deb [$signed] $security $RELEASE-security main"
+	echo "deb [$signed] $main $RELEASE-backports main"
 }
 
-# apt_use stable|unstable ARCHITECTURE: points apt-get and apt-cache at a private
+# apt_use SUITE ARCHITECTURE: points apt-get and apt-cache at a private
 # state, in which nothing is installed.
 apt_use() {
 	local state=$CACHE/apt-$1-$2
