@@ -263,6 +263,9 @@ void wattr_texts_release(struct wattr_texts *set);
 int wattr_snapshot_keep_text(struct wattr_snapshot *snapshot, wattr_tag_t label, const char *text,
 			     size_t bytes);
 
+/* Gives the records of a dump the uid by which the caller knows itself. */
+void wattr_dump_use_own_uid(char *records, size_t bytes);
+
 /* An empty snapshot under this machine's name. */
 int wattr_snapshot_new_local(struct wattr_snapshot **out);
 

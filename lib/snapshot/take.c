@@ -47,7 +47,9 @@ static int fetch_from_device(unsigned int flags, struct dump *dump)
 
 	if (device < 0)
 		return device;
-	fd = TEMP_FAILURE_RETRY(ioctl(device, WATTR_IOC_DUMP, &request));
+	do
+		fd = ioctl(device, WATTR_IOC_DUMP, &request);
+	while (fd < 0 && errno == EINTR);
 	err = fd < 0 ? -errno : read_whole(fd, dump, request.bytes);
 	if (fd >= 0)
 		close(fd);
@@ -181,8 +183,10 @@ int wattr_snapshot_take(unsigned int flags, struct wattr_snapshot **out)
 	/* The module of release 0.1.0 refuses the flags that it does not know. */
 	if (err == -EINVAL && flags & NEW_DUMP_FLAGS)
 		err = fetch_dump(flags & ~NEW_DUMP_FLAGS, &dump);
-	if (!err)
+	if (!err) {
+		wattr_dump_use_own_uid(dump.bytes.at, dump.bytes.count);
 		err = wattr_snapshot_parse(dump.bytes.at, dump.bytes.count, out);
+	}
 	free(dump.bytes.at);
 	return err;
 }

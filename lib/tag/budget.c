@@ -2,6 +2,7 @@
 /* Setting and clearing budgets. */
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <wattr/budget.h>
 
@@ -55,6 +56,18 @@ static int call_by_label(unsigned long command, struct wattr_budget request,
 	return wattr_device_call(command, &request);
 }
 
+/*
+ * The module takes uids of the initial user namespace, and refuses the caller's own as another
+ * namespace knows it.  No administrator lives there, so "any owner" means the caller too.
+ */
+static bool retry_as_any_owner(int result, struct wattr_budget *request)
+{
+	if (result != -EPERM || request->uid != geteuid())
+		return false;
+	request->uid = WATTR_UID_ANY;
+	return true;
+}
+
 static int call_on_scope(unsigned long command, struct wattr_budget request,
 			 const struct wattr_budget_scope *scope, unsigned int flags)
 {
@@ -65,10 +78,12 @@ static int call_on_scope(unsigned long command, struct wattr_budget request,
 	if (flags & ~WATTR_BUDGET_FROM_FILE)
 		return -EINVAL;
 	request.flags |= flags;
-	if (is_by_label)
-		result = call_by_label(command, request, scope);
-	else
-		result = wattr_names_call(command, &request, &request.path, scope->tag);
+	do {
+		if (is_by_label)
+			result = call_by_label(command, request, scope);
+		else
+			result = wattr_names_call(command, &request, &request.path, scope->tag);
+	} while (retry_as_any_owner(result, &request));
 
 	/* The module of release 0.1.0 refuses the flags that it does not know. */
 	is_old_module = wattr_status->abi_version && !wattr_status->budget_generation;
@@ -113,8 +128,12 @@ int wattr_budget_clear_on(const struct wattr_budget_scope *scope, uid_t uid, uns
 int wattr_budget_clear(wattr_tag_t tag, uid_t uid)
 {
 	struct wattr_budget request = { .path.root = tag, .uid = uid };
+	int result;
 
-	return wattr_device_call(WATTR_IOC_CLEAR_BUDGET, &request);
+	do
+		result = wattr_device_call(WATTR_IOC_CLEAR_BUDGET, &request);
+	while (retry_as_any_owner(result, &request));
+	return result;
 }
 
 int wattr_budget_clear_all(void)

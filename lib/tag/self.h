@@ -48,9 +48,15 @@ union wattr_self {
 	};
 };
 
+/* The fastest model.  glibc keeps room for it in libraries that come by dlopen(); musl does not. */
+#ifdef __GLIBC__
+#define WATTR_TLS_MODEL tls_model("initial-exec")
+#else
+#define WATTR_TLS_MODEL
+#endif
+
 /* Until the thread has a page, one that is always busy and is never written. */
-extern __thread union wattr_self *wattr_self
-	__attribute__((visibility("hidden"), tls_model("initial-exec")));
+extern __thread union wattr_self *wattr_self __attribute__((visibility("hidden"), WATTR_TLS_MODEL));
 
 /* The thread's own page, made if need be; NULL without memory. */
 union wattr_self *wattr_self_page(void);

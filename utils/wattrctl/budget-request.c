@@ -187,10 +187,10 @@ void budget_request_free(struct budget_request *request)
 	free(request->each);
 }
 
-/* Only an administrator may name another uid.  With no tag, nothing is cleared. */
+/* Only an administrator may name a uid that is nobody's.  With no tag, nothing is cleared. */
 bool budget_caller_is_admin(void)
 {
-	return wattr_budget_clear(0, !geteuid()) != -EPERM;
+	return wattr_budget_clear(0, WATTR_ANY_OWNER - 1) != -EPERM;
 }
 
 const struct wattr_budget_info *budget_find(const struct wattr_snapshot *snapshot,

@@ -7,28 +7,18 @@
 
 #include <unistd.h>
 
-/*
- * The module takes uids of the initial user namespace.  Inside another, it
- * refuses ours; but no administrator lives there, so "any owner" means us.
- */
 static int set_in_module(wattr_tag_t tag, double cpus)
 {
 	struct wattr_budget_options options = WATTR_BUDGET_OPTIONS();
-	int err;
 
 	options.cpus = cpus;
 	options.uid = geteuid();
-	err = wattr_budget_set(tag, &options);
-	if (err != -EPERM)
-		return err;
-	options.uid = WATTR_ANY_OWNER;
 	return wattr_budget_set(tag, &options);
 }
 
 static void clear_in_module(wattr_tag_t tag)
 {
-	if (wattr_budget_clear(tag, geteuid()) == -EPERM)
-		wattr_budget_clear(tag, WATTR_ANY_OWNER);
+	wattr_budget_clear(tag, geteuid());
 }
 
 void budget_complain(int level, int err)

@@ -37,21 +37,15 @@ struct tuple {
 	bool nulls[NR_COLUMNS];
 };
 
-static int select_cluster(struct wattr_query *query, const struct wattr_snapshot *all)
+static int select_cluster(struct wattr_query *query)
 {
 	static const char *const keys[] = { "user", "database", "tenant", "application", "query" };
 	int err = wattr_query_where(query, "cluster", labels_cluster_name(), 0);
+	char uid[16];
 
-	/*
-	 * Otherwise it holds our rows only.  That is so in any user namespace but the
-	 * initial one, and there our uid is not the one that the rows have.
-	 */
-	if (!err && wattr_snapshot_figure(all, WATTR_FIGURE_FLAGS) & WATTR_HOST_SEES_ALL) {
-		char uid[16];
-
-		snprintf(uid, sizeof(uid), "%u", geteuid());
+	snprintf(uid, sizeof(uid), "%u", geteuid());
+	if (!err)
 		err = wattr_query_where(query, "uid", uid, 0);
-	}
 	for (size_t i = 0; !err && i < lengthof(keys); i++)
 		err = wattr_query_by(query, keys[i]);
 	return err;
@@ -66,7 +60,7 @@ static struct wattr_snapshot *take_groups(void)
 	if (!err)
 		err = wattr_query_new(&query);
 	if (!err)
-		err = select_cluster(query, all);
+		err = select_cluster(query);
 	if (!err)
 		err = wattr_snapshot_rollup(all, query, &groups);
 	wattr_query_free(query);

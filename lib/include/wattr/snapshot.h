@@ -176,6 +176,8 @@ unsigned int wattr_figure_flags(unsigned int figure);
  * implies WATTR_DUMP_ROWS.  A module that is too old for the first three is read without
  * them.  Nothing stays open, so a reader never keeps the module loaded.
  *
+ * Uids are those of the caller's user namespace: its own rows have geteuid().
+ *
  * Return: 0; -ENOENT without the module, -EACCES without access to the device,
  * -EPERM over netlink from a container that lacks CAP_PERFMON,
  * or an error as from wattr_snapshot_parse(), with @out untouched.

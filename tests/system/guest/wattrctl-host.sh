@@ -85,4 +85,18 @@ test_netlink_in_another_pid_namespace_is_refused_with_a_remedy() {
 	"${contained[@]}" --via dev >/dev/null
 }
 
+test_in_a_user_namespace_uids_are_those_of_the_namespace() {
+	local contained=("${AS_USER[@]}" unshare --user --map-root-user)
+
+	"${contained[@]}" workload set case=userns burn 1ms
+	"${contained[@]}" wattrctl budget set case=userns --uid 0 --cpus 2 2>/dev/null
+	expect_eq "$("${contained[@]}" wattrctl snapshot --where uid=0 --where case=userns -o uid,case \
+		--format csv --no-headings)" 0,userns
+	expect_eq "$(csv snapshot --where case=userns -o uid)" 1234
+	expect_has "$("${contained[@]}" wattrctl budget list)" case=userns
+	expect_error 1 sudo "${contained[@]}" wattrctl budget set case=userns --uid 5 --cpus 2
+	"${contained[@]}" wattrctl budget clear case=userns --uid 0
+	[[ $(wattrctl budget list) != *userns* ]]
+}
+
 tap_main "$@"

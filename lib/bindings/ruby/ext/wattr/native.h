@@ -16,7 +16,11 @@ void thread_init(void);
 void thread_hook_switches(void);
 
 /* The base tag that this native thread holds for the programs that it starts; mostly 0. */
+#ifdef __GLIBC__
 extern __thread wattr_tag_t child_tag __attribute__((tls_model("initial-exec")));
+#else
+extern __thread wattr_tag_t child_tag; /* musl's dlopen() refuses that model */
+#endif
 
 static inline void child_tag_set(wattr_tag_t tag)
 {
