@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/module.h>
+#include <linux/nsproxy.h>
 #include <linux/pid_namespace.h>
+#include <linux/sched/task.h>
 #include <net/sock.h>
 
 #include "compat.h"
@@ -28,10 +30,14 @@ static bool sender_opened_socket(const struct sk_buff *request)
 	return socket && socket->file && uid_eq(socket->file->f_cred->euid, current_euid());
 }
 
-/* A container's uid may be one of the host's.  It may read only if it is given the device. */
+/*
+ * A container's uid may be one of the host's.  It may read only if it is given the device.
+ * One that shares the host's pids still has a cgroup namespace.
+ */
 static bool is_in_container(void)
 {
-	return task_active_pid_ns(current) != &init_pid_ns;
+	return task_active_pid_ns(current) != &init_pid_ns ||
+	       current->nsproxy->cgroup_ns != init_task.nsproxy->cgroup_ns;
 }
 
 static int dump_start(struct netlink_callback *callback)

@@ -54,7 +54,7 @@ const char *module_explain(int err)
 const char *module_explain_take(int err, unsigned int flags)
 {
 	if (flags & WATTR_VIA_NETLINK && err == -EPERM)
-		return "outside the host's pid namespace, netlink needs CAP_PERFMON; use '--via dev'";
+		return "in a container, netlink needs CAP_PERFMON; use '--via dev'";
 	return module_explain(err);
 }
 
