@@ -18,6 +18,7 @@
 #include "owner.h"
 #include "pace.h"
 #include "status.h"
+#include "stopwatch.h"
 #include "tagging.h"
 #include "terms.h"
 #include "text.h"
@@ -33,6 +34,7 @@ union request {
 	struct wattr_times times;
 	struct wattr_budget budget;
 	struct wattr_ask ask;
+	struct wattr_timing timing;
 };
 
 static ssize_t dump_read(struct file *file, char __user *buffer, size_t bytes, loff_t *offset)
@@ -135,6 +137,8 @@ static int serve_request(struct file *file, unsigned int command, union request 
 		return wattr_tagging_entry(WATTR_ENTRY_CALL, 1);
 	case WATTR_IOC_ADD_MEMORY:
 		return wattr_memory_add(request->value, wattr_tagging_uid());
+	case WATTR_IOC_TIME_PROBES:
+		return wattr_stopwatch_run(&request->timing);
 	default:
 		return -ENOTTY;
 	}

@@ -116,7 +116,17 @@ static void match_tracepoint(struct tracepoint *tracepoint, void *unused)
 
 	for_each_probe(probe)
 		if (!strcmp(tracepoint->name, probe->name))
-			probe->tracepoint = tracepoint;
+			WRITE_ONCE(probe->tracepoint, tracepoint);
+}
+
+struct tracepoint *wattr_probe_tracepoint(const char *name)
+{
+	struct probe *probe;
+
+	for_each_probe(probe)
+		if (!strcmp(probe->name, name))
+			return READ_ONCE(probe->tracepoint);
+	return NULL;
 }
 
 static void detach_group(enum group group)
@@ -153,7 +163,8 @@ static int attach_group(enum group group)
 		if (probe->group != group || (!probe->tracepoint && probe->is_optional))
 			continue;
 		if (probe->tracepoint)
-			err = tracepoint_probe_register(probe->tracepoint, probe->function, NULL);
+			err = tracepoint_probe_register_prio(probe->tracepoint, probe->function,
+							     NULL, WATTR_PROBE_PRIORITY);
 		if (err) {
 			pr_err("wattr: cannot attach to %s: error %d\n", probe->name, err);
 			detach_group(group);

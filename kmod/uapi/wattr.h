@@ -709,6 +709,28 @@ struct wattr_dump {
 	__u64 bytes;
 };
 
+#define WATTR_MAX_TIMING_MS 10000
+
+/**
+ * struct wattr_timing - time the two busiest probes on all CPUs; for an administrator
+ * @milliseconds: for how long, at most WATTR_MAX_TIMING_MS; a signal ends it early
+ * @reserved: zero
+ * @switches: out: context switches that were timed
+ * @switch_ns: out: what the module added to them
+ * @wakeups: out: wake-ups that were timed
+ * @wakeup_ns: out: what the module added to them
+ *
+ * Accounting goes on.  The call fails with EBUSY while another lasts.
+ */
+struct wattr_timing {
+	__u32 milliseconds;
+	__u32 reserved;
+	__u64 switches;
+	__u64 switch_ns;
+	__u64 wakeups;
+	__u64 wakeup_ns;
+};
+
 #define WATTR_IOC_TYPE 0xea
 
 /* Charge the calling thread to a tag from now on; 0 is none. */
@@ -736,6 +758,7 @@ struct wattr_dump {
 #define WATTR_IOC_COUNT_CALL _IO(WATTR_IOC_TYPE, 0x0e)
 /* Give a label a text, for the calling thread's owner. */
 #define WATTR_IOC_DESCRIBE _IOW(WATTR_IOC_TYPE, 0x0f, struct wattr_text)
+#define WATTR_IOC_TIME_PROBES _IOWR(WATTR_IOC_TYPE, 0x10, struct wattr_timing)
 
 /* Generic netlink */
 

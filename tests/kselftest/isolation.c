@@ -310,6 +310,36 @@ TEST_F(module, a_container_needs_the_device_or_a_capability_to_read)
 	EXPECT_GT(IN_CHILD(read_as_root_of_a_container()), 0);
 }
 
+TEST_F(module, so_does_one_that_shares_the_pids_of_the_host)
+{
+	ASSERT_EQ(unshare(CLONE_NEWCGROUP), 0);
+	EXPECT_GT(IN_CHILD(read_as_root_of_a_container()), 0);
+}
+
+static void time_probes_as_a_user(void)
+{
+	become(BOB);
+	MUST(device_call(WATTR_IOC_TIME_PROBES, &(struct wattr_timing){ 1 }) == -EPERM);
+}
+
+TEST_F(module, only_an_administrator_times_the_probes_and_one_at_a_time)
+{
+	struct wattr_timing timing = { WATTR_MAX_TIMING_MS + 1 };
+	pid_t other;
+
+	EXPECT_GT(IN_CHILD(time_probes_as_a_user()), 0);
+	EXPECT_EQ(device_call(WATTR_IOC_TIME_PROBES, &timing), -EINVAL);
+	timing.milliseconds = WATTR_MAX_TIMING_MS;
+	other = fork_child() ?: (device_call(WATTR_IOC_TIME_PROBES, &timing), _exit(1), 0);
+	rest(200 * MS);
+	EXPECT_EQ(device_call(WATTR_IOC_TIME_PROBES, &timing), -EBUSY);
+	kill(other, SIGKILL);
+	waitpid(other, NULL, 0);
+	timing.milliseconds = 10;
+	EXPECT_EQ(device_call(WATTR_IOC_TIME_PROBES, &timing), 0);
+	EXPECT_GE(timing.switches, 2);
+}
+
 TEST_F(module, a_socket_that_another_user_opened_gets_no_answer)
 {
 	int fd = netlink_open();

@@ -104,4 +104,48 @@ TEST_F(module, switching_off_frees_those_who_sleep_for_a_budget)
 	EXPECT_LT(wall_ns() - start, 100 * MS);
 }
 
+static pid_t start_yielding(volatile uint64_t *turns)
+{
+	pid_t child = fork_child();
+
+	if (child)
+		return child;
+	/* Not real-time: the stopwatch waits for the kernel's own threads. */
+	for (;; ++*turns)
+		sched_yield();
+}
+
+/* Two processes do nothing but yield to each other, and this one sleeps. */
+static double ns_per_switch(struct wattr_timing *timing)
+{
+	volatile uint64_t *turns = shared_memory(sizeof(*turns));
+	pid_t players[] = { start_yielding(turns), start_yielding(turns) };
+	uint64_t before;
+	double ns;
+
+	rest(10 * MS);
+	before = *turns;
+	ns = -wall_ns();
+	rest(20 * MS);
+	ns = (ns + wall_ns()) / (*turns - before);
+	MUST(!timing || !device_call(WATTR_IOC_TIME_PROBES, timing));
+	kill_child(players[0]);
+	kill_child(players[1]);
+	return ns;
+}
+
+TEST_F(module, the_stopwatch_finds_what_switching_off_saves)
+{
+	struct wattr_timing timing = { .milliseconds = 20 };
+	double saved_ns;
+
+	saved_ns = ns_per_switch(&timing);
+	ASSERT_TRUE(module_set("enabled", "0"));
+	saved_ns -= ns_per_switch(NULL);
+	ASSERT_TRUE(module_set("enabled", "1"));
+	/* The stopwatch cannot see the tracepoint's own way to the probe. */
+	EXPECT_WITHIN((double)timing.switch_ns / timing.switches, saved_ns,
+		      on_debug_kernel() ? 90 : 30, 0);
+}
+
 TEST_HARNESS_MAIN
