@@ -1,15 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
-BUILD_DEPS += libncurses-dev libprotobuf-c-dev libsmartcols-dev protobuf-c-compiler zlib1g-dev
+BUILD_DEPS += libkmod-dev libncurses-dev libprotobuf-c-dev libsmartcols-dev protobuf-c-compiler \
+	zlib1g-dev
 TEST_DEPS += bash-completion golang-go jq python3 tmux xxhash
 
 WRITER_PKGS := libprotobuf-c smartcols zlib
-WATTRCTL_PKGS := $(WRITER_PKGS) inih json-c ncursesw sqlite3
+WATTRCTL_PKGS := $(WRITER_PKGS) inih json-c libkmod ncursesw sqlite3
 
 SEES_utils/wattrctl/output := utils/label utils/base lib/include
 SEES_utils/wattrctl/merge := utils/wattrctl/output utils/history $(SEES_utils/history)
 SEES_utils/wattrctl/top := utils/wattrctl utils/wattrctl/output $(SEES_utils/wattrctl/output)
 SEES_utils/wattrctl := utils/wattrctl/merge utils/daemon utils/energy utils/page $(SEES_utils/wattrctl/merge)
+SEES_utils/wattrctl/doctor := utils/wattrctl $(SEES_utils/wattrctl)
 
 all: $(B)/bin/wattrctl
 
@@ -36,6 +38,14 @@ $(B)/include/pprof.pb-c.c: utils/wattrctl/output/pprof.proto
 SEES_tests/system/workload.c := utils/label utils/base
 $(call program,$(B)/tests/workload,tests/system/workload.c,,$(LABEL_LIBS))
 TEST_PROGRAMS += $(B)/tests/workload
+
+SEES_tests/system/meddle.c := lib/include
+$(B)/tests/libmeddle.so: $(call objects,tests/system/meddle.c)
+	$(call say,LD,$@)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) -shared -o $@ $<
+OBJECTS += $(call objects,tests/system/meddle.c)
+TEST_PROGRAMS += $(B)/tests/libmeddle.so
 
 $(call unit_test,snapshot-parse,,,$(LIBWATTR))
 $(call unit_test,snapshot-diff,,,$(LIBWATTR))

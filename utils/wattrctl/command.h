@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * A command is a file in this directory with one function like main(), declared
- * here and listed in main.c.  Its argv[0] is the command's name, getopt_long()
+ * A command is a file or a folder in this directory with one function like main(),
+ * declared here and listed in main.c.  Its argv[0] is the command's name, getopt_long()
  * starts afresh, and it answers -h and --help itself.
  */
 #ifndef WATTRCTL_COMMAND_H

@@ -124,6 +124,44 @@ test_the_doctor_passes_a_sound_host_and_fails_a_closed_device() {
 	[[ $(<closed) =~ 'FAIL  device    no permission'.*usermod.*'status 1' ]] || fail "$(<closed)"
 }
 
+# doctor_with_installed VERSION: where modprobe looks, there is a module that claims to be that.
+doctor_with_installed() {
+	mkdir -p /lib/modules "modules/$(uname -r)"
+	sed "s/\bversion=$(</sys/module/wattr/version)/version=$1/" "$WATTR_KO" \
+		>"modules/$(uname -r)/wattr.ko"
+	unshare --mount sh -c 'mount --bind modules /lib/modules && depmod 2>/dev/null
+		wattrctl doctor' || true
+}
+
+test_the_doctor_says_that_the_module_is_old_and_who_holds_it() {
+	local version
+
+	version=$(sed -n 's/^VERSION := //p' "$TOP/Makefile")
+	started workload name $'hold\er' set case=holder touch ready sleep 600s
+	expect_has "$(doctor_with_installed "$version")" "ok    version   $version is loaded"
+	doctor_with_installed 9.9.9 >report
+	expect_has "$(<report)" "the loaded module, $version, is older than the installed 9.9.9"
+	expect_has "$(<report)" "held by hold\\x1br, pid $!"
+}
+
+meddled_accuracy() {
+	LD_PRELOAD=$BUILD/tests/libmeddle.so MEDDLE=$1 wattrctl doctor | grep -A1 ' accuracy ' || true
+}
+
+test_the_doctor_tells_stolen_time_from_a_bug() {
+	[[ $(meddled_accuracy stall) =~ ^'note  accuracy'.*'hypervisor or interrupts stole' ]]
+	[[ $(meddled_accuracy lose) =~ ^'FAIL  accuracy'.*'this is a bug' ]]
+}
+
+test_the_doctors_report_has_costs_and_nothing_private() {
+	workload set case=secret burn 1ms
+	wattrctl doctor --report >report || true
+	expect_has "$(<report)" "$(uname -r)"
+	[[ $(<report) =~ 'two tagged threads in turn: '[0-9]+' ns added to a switch' ]]
+	[[ $(<report) != *secret* && $(<report) != *$(hostname)* ]]
+	expect_has "$("${AS_USER[@]}" wattrctl doctor --report || true)" 'not timed: that needs root'
+}
+
 test_the_doctor_names_a_limit_that_is_being_hit() {
 	keep_parameters
 	wattrctl limits max_owner_rows=64
