@@ -68,6 +68,6 @@ deb: $(TARBALL)
 	$(Q)rm -rf $(DEB_TREE)
 	@ls $(B)/deb/*.deb
 
-SLOW_DEPS += $(DEB_DEPS) curl dkms git jq lintian man-db openssl systemd udev
+SLOW_DEPS += $(DEB_DEPS) crun curl dkms git jq lintian man-db musl-tools openssl systemd udev
 
 .PHONY: deb dist install-dkms uninstall-dkms

@@ -10,6 +10,8 @@ SEES_$(POWER)/csv := $(POWER)/model utils/daemon utils/base
 SEES_$(POWER)/publish := $(POWER)/model $(SEES_$(POWER)/model)
 SEES_$(POWER) := $(POWER)/csv $(POWER)/publish $(SEES_$(POWER)/publish)
 
+ifneq ($(shell $(PKG_CONFIG) --exists xgboost 2>/dev/null && echo found),)
+
 all: $(B)/bin/wattr-power
 $(call program,$(B)/bin/wattr-power,$(wildcard $(POWER)/*.c $(POWER)/*/*.c), \
 	inih json-c libmicrohttpd libmosquitto xgboost,$(LIBDAEMON) $(LIBENERGY) $(LIBBASE),-lcsv -lpfm)
@@ -25,6 +27,15 @@ $(call installs,644,utils/wattr-power/wattr-power.conf,$(DATADIR)/wattr/wattr-po
 $(call manual,wattr-power.1)
 
 $(call service,wattr-power)
+
+else
+
+all: no-wattr-power
+no-wattr-power:
+	@echo "Leaving out wattr-power: $(PKG_CONFIG) finds no xgboost." >&2
+.PHONY: no-wattr-power
+
+endif
 
 TEST_DEPS += curl jq mosquitto mosquitto-clients openssl prometheus python3
 BENCH_DEPS += curl jq linux-perf mosquitto python3

@@ -1,0 +1,34 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# "make deps" where there is no apt.
+# shellcheck source=tests/system/tap.sh
+. "$(dirname "$0")/../tap.sh"
+
+# advice_with MANAGER: on a system that has only that, and what make needs.
+advice_with() {
+	local command
+
+	command=$(make -n -s -C "$TOP" KDIR="$TOP" deps 2>/dev/null | grep install-deps)
+	mkdir "$1"
+	ln -s "$(command -v awk)" "$1"
+	ln -s /bin/false "$1/$1"
+	# shellcheck disable=SC2086
+	PATH=$PWD/$1 "$TOP"/$command 2>&1
+}
+
+test_each_package_of_the_build_has_a_name_for_dnf() {
+	advice_with dnf >advice
+	expect_has "$(<advice)" ' libnl3-devel '
+	expect_eq "$(grep -oE '[^ ]+-dev(-all)?( |$)' advice || true)" ''
+}
+
+test_alpine_gets_its_own_names() {
+	expect_has "$(advice_with apk)" 'apk add gcc musl-dev linux-headers'
+}
+
+test_any_other_system_gets_debians() {
+	expect_has "$(advice_with pacman)" 'these Debian packages: gcc libc6-dev'
+}
+
+tap_main "$@"
