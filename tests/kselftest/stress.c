@@ -109,6 +109,25 @@ static void flood_short_of_memory(void)
 	close(fd);
 }
 
+/* Sleeps under tags that are being evicted, for a budget and for a waker. */
+static void describe_and_sleep(void)
+{
+	char value[24];
+
+	snprintf(value, sizeof(value), "%llu", (unsigned long long)random_next(&state) % 10000);
+	wattr_tag_set(wattr_tag_child(tenant, "query", value));
+	wattr_describe("query", value, value);
+	wattr_count_call();
+	wattr_spend(1000);
+	IN_CHILD(wattr_tag_set(numbered_child(tenant, "waker", state)), rest(MS));
+}
+
+static void time_the_probes(void)
+{
+	device_call(WATTR_IOC_TIME_PROBES, &(struct wattr_timing){ .milliseconds = 100 });
+	rest(SECOND);
+}
+
 static void read_device(void)
 {
 	free(dump_take(DUMP_EVERYTHING | WATTR_DUMP_THREADS | WATTR_DUMP_BUDGETS).host);
@@ -147,9 +166,9 @@ static void switch_off_and_on(void)
 }
 
 static void (*const loads[])(void) = {
-	fork_and_exit,	   fork_and_exec,	  kill_in_mid_work, hog_in_real_time,
-	flood_and_migrate, flood_short_of_memory, read_device,	    read_netlink,
-	unplug_a_cpu,	   move_through_a_cgroup,
+	fork_and_exit,	   fork_and_exec,	  kill_in_mid_work,   hog_in_real_time,
+	flood_and_migrate, flood_short_of_memory, read_device,	      read_netlink,
+	unplug_a_cpu,	   move_through_a_cgroup, describe_and_sleep, time_the_probes,
 };
 
 static pid_t start_load(void (*load)(void), int number)
