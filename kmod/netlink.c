@@ -43,11 +43,15 @@ static bool is_in_container(void)
 static int dump_start(struct netlink_callback *callback)
 {
 	struct nlattr **attributes = genl_info_dump(callback)->attrs;
+	const struct genlmsghdr *header = nlmsg_data(callback->nlh);
 	const struct sk_buff *request = callback->skb;
 	struct wattr_open_dump *dump;
 	u32 flags = WATTR_DUMP_ROWS;
 	bool sees_all;
 
+	/* Only newer kernels check this themselves. */
+	if (header->reserved)
+		return -EINVAL;
 	if (attributes && attributes[WATTR_ATTR_FLAGS])
 		flags = nla_get_u32(attributes[WATTR_ATTR_FLAGS]);
 	/* netlink_capable() asks the initial user namespace, and not the socket's own. */

@@ -43,9 +43,11 @@ guest = env BUILD=$(abspath $(B)) tests/vm/run --kernel $(1) $(2) \
 
 # $(call kernel_jobs,LIST,KERNEL)
 PARALLEL := --cpus 3 --append nohz_full=2
+# Debian's 5.10 has no nohz_full.  The module treats an isolated CPU alike.
+PARALLEL_5.10 := --append isolcpus=2
 kernel_jobs = $(call guest_job,$(1),$(2)-icount,$(KSELFTESTS_ICOUNT) \
 	$(if $(filter $(KERNEL),$(2)),$(KSELFTESTS_ONCE)),$(2),--icount --disk 100) \
-	$(call guest_job,$(1),$(2)-smp,$(KSELFTESTS_SMP),$(2),$(PARALLEL))
+	$(call guest_job,$(1),$(2)-smp,$(KSELFTESTS_SMP),$(2),$(PARALLEL) $(PARALLEL_$(2)))
 
 # Only against a hang: the longest guests take some minutes, and more on a busy machine.
 $(foreach kernel,5.10 6.1 6.1-rt 6.12 6.12-rt unstable own, \

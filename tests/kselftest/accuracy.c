@@ -202,7 +202,8 @@ TEST_F(module, tearing_a_process_down_is_charged_to_its_last_tag)
 				    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 		madvise(memory, 32 << 20, MADV_NOHUGEPAGE);
-		MUST(!madvise(memory, 32 << 20, MADV_POPULATE_WRITE));
+		for (size_t at = 0; at < 32 << 20; at += 4096)
+			((volatile char *)memory)[at] = 1;
 		wattr_tag_set(0);
 		*alive_ns = thread_cpu_ns();
 		wattr_tag_set(tag);
