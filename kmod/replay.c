@@ -8,7 +8,7 @@
 #include "replay.h"
 
 /* How many runs one replay may note for blame.h.  It bounds the time with interrupts off. */
-#define MAX_NOTED_RUNS 8
+#define MAX_NOTED_RUNS 6
 
 /*
  * The room ends before the stamp at which the tag in force must next be noted.  It is

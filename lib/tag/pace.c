@@ -96,7 +96,7 @@ __attribute__((always_inline)) static inline int64_t pace(uint64_t max_sleep_ns,
 	cover = wattr_cover_at(wattr_cover_index(hash), hash);
 	if (!cover)
 		return 0;
-	lease = wattr_lease_place(self, cover | kind);
+	lease = wattr_lease_place(self, (cover & WATTR_COVER_MASK) | kind);
 	if (likely(lease->stamped_cover == (cover | kind) && wattr_stamp() < lease->until))
 		return 0;
 	return pace_slowly(max_sleep_ns, kind);

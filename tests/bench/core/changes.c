@@ -151,6 +151,8 @@ void bench_many_tags(void)
 	for (size_t i = 0; i < sizeof(curve) / sizeof(curve[0]); i++) {
 		snprintf(what, sizeof(what), "%d tags", curve[i][0]);
 		module_reload("");
+		/* Let the kernel finish freeing the last module's memory. */
+		rest(SECOND);
 		report(what, cost_in_turn(curve[i][0]) - loop, curve[i][1], curve[i][2]);
 	}
 	module_reload("max_owner_rows=128");
