@@ -328,26 +328,27 @@ static void get_cause(struct decoder *decoder)
 	fail_decoder(decoder, span_check(wattr_snapshot_add_cause(decoder->span->snapshot, &info)));
 }
 
+/* The step's own set gets only the key.  The values go straight into the span's. */
 static void get_lost_key(struct decoder *decoder, struct lost_labels *lost)
 {
 	const char *key = get_text(decoder);
-	struct lost_key *entry = lost_key(lost, key);
+	struct lost_key *sum = lost_key(&decoder->span->lost, key);
 	bool any_value = get_number(decoder);
 	uint64_t count = get_number(decoder);
-	/* A set that has been given up need not be filled only to be thrown away. */
-	const struct lost_key *sum = lost_key(&decoder->span->lost, key);
 	uint32_t hash;
 
 	if (count > (size_t)(decoder->end - decoder->at) / sizeof(hash)) {
 		fail_decoder(decoder, -EBADMSG);
 		return;
 	}
-	if (any_value || !sum || sum->any_value || (decoder->sieve && decoder->sieve->take_row))
-		lost_add_any_value(entry);
-	for (; count; count--, decoder->at += sizeof(hash)) {
-		memcpy(&hash, decoder->at, sizeof(hash));
-		lost_add_hash(entry, le32toh(hash));
+	lost_key(lost, key);
+	if (any_value || (decoder->sieve && decoder->sieve->take_row))
+		lost_add_any_value(sum);
+	for (size_t i = 0; sum && !sum->any_value && i < count; i++) {
+		memcpy(&hash, decoder->at + i * sizeof(hash), sizeof(hash));
+		lost_add_hash(sum, le32toh(hash));
 	}
+	decoder->at += count * sizeof(hash);
 }
 
 static void get_entries(struct decoder *decoder)

@@ -132,21 +132,38 @@ void groups_read_series(const struct groups *groups, const struct group *group,
 		amounts[groups->samples[at - 1].point] += groups->samples[at - 1].amounts[measure];
 }
 
+/* All states in one walk, since each sample of a group is a miss in the cache. */
+static void read_states(const struct groups *groups, const struct group *group, double *amounts,
+			size_t nr_points)
+{
+	memset(amounts, 0, NR_STATES * nr_points * sizeof(*amounts));
+	for (size_t at = group->last_sample; at; at = groups->samples[at - 1].previous) {
+		const struct sample *sample = &groups->samples[at - 1];
+
+		for (int state = 0; state < NR_STATES; state++)
+			amounts[state * nr_points + sample->point] += sample->amounts[state];
+	}
+}
+
 void groups_find_changes(struct groups *groups, const double *lengths_ns, size_t nr_points,
 			 double least_rate)
 {
-	double *amounts = xcalloc(nr_points + 1, sizeof(*amounts));
+	double *amounts = xcalloc(NR_STATES * nr_points + 1, sizeof(*amounts));
 	/* A group with less than this in all cannot reach that rate for one usual point. */
 	double least_amount = nr_points ? least_rate * lengths_ns[nr_points / 2] : 0;
 
 	for (struct group *group = groups->at; group < groups->at + groups->count; group++) {
+		bool is_read = false;
+
 		for (int state = 0; state < NR_STATES; state++) {
 			struct change change;
 
 			if (group_amount(group, state) <= least_amount)
 				continue;
-			groups_read_series(groups, group, state, amounts, nr_points);
-			change = change_find(amounts, lengths_ns, nr_points);
+			if (!is_read)
+				read_states(groups, group, amounts, nr_points);
+			is_read = true;
+			change = change_find(amounts + state * nr_points, lengths_ns, nr_points);
 			if (fabs(change.after - change.before) >= least_rate)
 				group->changes[state] = change;
 		}
