@@ -31,6 +31,9 @@
 /* Whether code that runs with preemption off may allocate. */
 #define WATTR_PROBES_MAY_ALLOCATE (!IS_ENABLED(CONFIG_PREEMPT_RT))
 
+/* Whether the holder of one of the allocator's locks can be descheduled. */
+#define WATTR_ALLOCATOR_IS_PREEMPTIBLE IS_ENABLED(CONFIG_PREEMPT_RT)
+
 #ifndef __uninitialized
 #define __uninitialized
 #endif

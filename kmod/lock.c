@@ -2,11 +2,14 @@
 #include <linux/sched.h>
 #include <linux/slab.h>
 
+#include "compat.h"
 #include "lock.h"
+#include "worker.h"
 
 /* More than any one slot, path or safe point takes from a stock. */
 #define MIN_READY 40
 #define REFILL_OBJECTS 32
+#define AHEAD_READY 2048
 /* Enough to reuse the rows of one eviction.  KASAN must see each free. */
 #define MAX_READY (IS_ENABLED(CONFIG_KASAN) ? 0 : 2560)
 
@@ -17,6 +20,7 @@ DEFINE_RAW_SPINLOCK(wattr_core_lock);
 bool wattr_step_is_over;
 static bool has_surplus;
 static struct wattr_stock *stocks;
+static struct wattr_job refill_job;
 
 static void push_object(void **list, void *object)
 {
@@ -108,11 +112,29 @@ void wattr_lock_break(void) __must_hold(&wattr_core_lock)
 	wattr_lock();
 }
 
+/*
+ * A starved thread that is descheduled inside the allocator would keep the next one waiting.
+ * Where that can happen, the worker keeps the stocks so full that no thread has to refill one.
+ */
+static void refill_ahead(struct work_struct *work)
+{
+	struct wattr_stock *stock;
+
+	wattr_lock();
+	for (stock = stocks; stock; stock = stock->next)
+		while (stock->nr_ready < AHEAD_READY && refill_stock(stock))
+			wattr_lock_break();
+	wattr_unlock();
+}
+
 void *wattr_stock_take(struct wattr_stock *stock)
 {
 	void *object = stock->ready;
 
 	wattr_assert_locked();
+	if (WATTR_ALLOCATOR_IS_PREEMPTIBLE && stock->nr_ready < AHEAD_READY / 2 &&
+	    stock->nr_ready % REFILL_OBJECTS == REFILL_OBJECTS - 1)
+		wattr_job_kick(&refill_job);
 	if (unlikely(stock->nr_ready <= MIN_READY)) {
 		wattr_step_is_over = true;
 		if (!object)
@@ -148,8 +170,17 @@ int wattr_stock_init(struct wattr_stock *stock, const char *name, size_t object_
 	return 0;
 }
 
+int wattr_stocks_init(void)
+{
+	if (WATTR_ALLOCATOR_IS_PREEMPTIBLE)
+		wattr_job_open(&refill_job, refill_ahead);
+	return 0;
+}
+
 void wattr_stocks_exit(void)
 {
+	if (WATTR_ALLOCATOR_IS_PREEMPTIBLE)
+		wattr_job_close(&refill_job);
 	for (; stocks; stocks = stocks->next) {
 		free_objects(stocks->cache, stocks->ready);
 		free_objects(stocks->cache, stocks->surplus);

@@ -38,6 +38,7 @@ void wattr_lock_break(void);
 void *wattr_stock_take(struct wattr_stock *stock);
 void wattr_stock_give(struct wattr_stock *stock, void *object);
 
+int wattr_stocks_init(void);
 /* While the module starts.  The stock lasts until wattr_stocks_exit(). */
 int wattr_stock_init(struct wattr_stock *stock, const char *name, size_t object_bytes);
 void wattr_stocks_exit(void);

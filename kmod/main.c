@@ -33,7 +33,7 @@ static const struct part {
 	{ wattr_status_init, wattr_status_exit },
 	{ wattr_clock_init, NULL },
 	{ wattr_worker_init, wattr_worker_exit },
-	{ NULL, wattr_stocks_exit },
+	{ wattr_stocks_init, wattr_stocks_exit },
 	{ wattr_shares_init, NULL },
 	{ wattr_tree_init, wattr_tree_exit },
 	{ wattr_cgroups_init, wattr_cgroups_exit },
