@@ -85,7 +85,7 @@ endif
 run-quick run-check run-kernel run-slow: $(RUN)
 	@tests/run report $(RUN)
 
-test-programs: all $(TEST_PROGRAMS) $(KSELFTESTS)
+test-programs: all $(TEST_PROGRAMS) $(KSELFTESTS) $(KSELFTESTS_SLOW)
 
 # $(call units,PREFIX): the programs of the chosen jobs.
 units = $(patsubst $(RESULTS)/$(1)/%,$(B)/$(1)/tests/%,$(filter $(RESULTS)/$(1)/%,$(RUN)))

@@ -16,5 +16,4 @@ KSELFTESTS_ICOUNT := $(call kselftests,abi accuracy base causes client defer hos
 KSELFTESTS_ONCE := $(call kselftests,budget label-budget text)
 # For slow/migration.sh, which has four CPUs.
 KSELFTESTS_SLOW := $(call kselftests,migration)
-TEST_PROGRAMS += $(KSELFTESTS_SLOW)
 KSELFTESTS_SMP := $(call kselftests,parallel fuzz stress)

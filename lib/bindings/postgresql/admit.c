@@ -22,7 +22,10 @@
 #include <utils/timestamp.h>
 
 #define DELAY_FUNCTION "wattr_admission_delay"
+/* PostgreSQL 16 and later have it. */
+#ifndef NS_PER_MS
 #define NS_PER_MS 1000000
+#endif
 #define MAX_ADMITTED 16
 #define MAX_REFUSALS 256
 #define MIN_GRACE_NS (INT64_C(100) * NS_PER_MS)
