@@ -4,6 +4,7 @@
 #define WATTR_CPU_H
 
 #include <linux/atomic.h>
+#include <linux/kernel_stat.h>
 #include <linux/percpu.h>
 #include <linux/sched/isolation.h>
 #include <linux/tick.h>
@@ -46,7 +47,8 @@ struct wattr_cpu {
 	struct wattr_table *table;    /* NULL until the CPU is first online */
 	struct wattr_untagged_slice untagged;
 	struct wattr_runs *runs;
-	u64 *delays; /* see untagged.h */
+	u64 *delays;	  /* see untagged.h */
+	u64 interrupt_ns; /* the CPU's total, at the last switch-in or settling */
 
 	/* Whoever takes the spare from WATTR_SPARE_EMPTY swaps the tables, and sets these. */
 	atomic_t spare_state;
@@ -64,6 +66,23 @@ struct wattr_cpu {
 DECLARE_PER_CPU(struct wattr_cpu, wattr_cpu);
 
 #define wattr_cpu_table() __this_cpu_read(wattr_cpu.table)
+
+/*
+ * The time since the last call that stamps have seen, but that the kernel keeps from every
+ * thread's clock because it went to interrupts.  Most kernels keep none.
+ */
+static __always_inline u64 wattr_take_interrupt_ns(void)
+{
+	u64 before_ns, total_ns;
+
+	if (!IS_ENABLED(CONFIG_IRQ_TIME_ACCOUNTING))
+		return 0;
+	before_ns = __this_cpu_read(wattr_cpu.interrupt_ns);
+	total_ns = __this_cpu_read(kernel_cpustat.cpustat[CPUTIME_IRQ]) +
+		   __this_cpu_read(kernel_cpustat.cpustat[CPUTIME_SOFTIRQ]);
+	__this_cpu_write(wattr_cpu.interrupt_ns, total_ns);
+	return total_ns - before_ns;
+}
 
 /* Untagged work is no reason to interrupt such a CPU. */
 static inline bool wattr_cpu_is_isolated(int cpu)

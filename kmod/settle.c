@@ -26,6 +26,7 @@ static __always_inline u64 take_runtime(struct wattr_thread *thread, u64 seen_ns
 	u64 runtime_ns = current->se.sum_exec_runtime;
 	u64 due_ns = runtime_ns, ran_ns;
 
+	seen_ns -= min(seen_ns, wattr_take_interrupt_ns());
 	if (unlikely(thread->flags & WATTR_UNSYNCED)) {
 		thread->charged_ns = runtime_ns;
 		return seen_ns;

@@ -32,6 +32,7 @@ static __always_inline void wattr_switch_in(struct wattr_thread *thread,
 	u64 booked_until = xchg(&thread->booked_until, 0);
 
 	thread->since = now;
+	wattr_take_interrupt_ns();
 	if (unlikely(booked_until != thread->left_at) && booked_until) {
 		thread->prebooked_until = booked_until;
 		thread->flags |= WATTR_PREBOOKED;

@@ -104,6 +104,7 @@ void wattr_untagged_settle(u64 now)
 	if (slice->task != current)
 		return;
 	guess_ns = slice->charged_ns + wattr_clock_span_ns(slice->since, now);
+	guess_ns -= min(guess_ns, wattr_take_interrupt_ns());
 	guess_ns = clamp(guess_ns, runtime_ns, runtime_ns + wattr_clock_max_lag_ns());
 	charge_slice(max_t(s64, guess_ns - slice->charged_ns, 0), now, false);
 	WRITE_ONCE(slice->since, now);

@@ -42,6 +42,7 @@ static __always_inline void wattr_untagged_switch_in(struct task_struct *task, u
 	__this_cpu_write(wattr_cpu.untagged.delay_ns, task->sched_info.run_delay);
 	__this_cpu_write(wattr_cpu.untagged.cgroup, wattr_task_cgroup(task));
 	__this_cpu_write(wattr_cpu.untagged.since, now);
+	wattr_take_interrupt_ns();
 	/* Pairs with the barrier in prepay_isolated_slice(). */
 	smp_wmb();
 	__this_cpu_write(wattr_cpu.untagged.task, task);

@@ -287,7 +287,11 @@ TEST_F(module, io_uring_workers_keep_the_base_tag)
 {
 	int64_t *spent_ns = shared_memory(2 * sizeof(*spent_ns));
 	wattr_tag_t tag = fresh_tag();
-	int64_t whole_ns = IN_CHILD({
+	int64_t whole_ns;
+
+	/* RHEL switches it off by default.  Older kernels have no such switch. */
+	write_file("/proc/sys/kernel/io_uring_disabled", "0");
+	whole_ns = IN_CHILD({
 		MUST(!wattr_set_base(tag));
 		spent_ns[0] = thread_cpu_ns();
 		read_in_io_uring_workers(400);
