@@ -174,7 +174,7 @@ void wattr_probe_dirty(void *unused, void *page_or_folio, struct address_space *
 }
 
 /* But a read and a direct write before this.  Writeback was counted when it was dirtied. */
-void wattr_probe_bio(void *unused, WATTR_BIO_ARGUMENTS)
+void wattr_probe_bio(void *unused, WATTR_BIO_ARGUMENTS(bio))
 {
 	u64 bytes = bio->bi_iter.bi_size;
 

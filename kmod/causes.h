@@ -16,6 +16,6 @@ void wattr_probe_migrate(void *unused, struct task_struct *task, int to_cpu);
 void wattr_probe_fault(void *unused, unsigned long address, struct pt_regs *registers,
 		       unsigned long error_code);
 void wattr_probe_dirty(void *unused, void *page_or_folio, struct address_space *mapping);
-void wattr_probe_bio(void *unused, WATTR_BIO_ARGUMENTS);
+void wattr_probe_bio(void *unused, WATTR_BIO_ARGUMENTS(bio));
 
 #endif

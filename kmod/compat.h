@@ -10,7 +10,7 @@
 #include <linux/version.h>
 #include <net/genetlink.h>
 
-#if __has_include(<linux/unaligned.h>)
+#ifdef WATTR_HAS_LINUX_UNALIGNED
 #include <linux/unaligned.h>
 #else
 #include <asm/unaligned.h>
@@ -53,9 +53,9 @@
 
 /* The arguments of the tracepoint block_bio_queue. */
 #ifdef WATTR_HAS_BIO_QUEUE_WITHOUT_QUEUE
-#define WATTR_BIO_ARGUMENTS struct bio *bio
+#define WATTR_BIO_ARGUMENTS(bio) struct bio *bio
 #else
-#define WATTR_BIO_ARGUMENTS struct request_queue *queue, struct bio *bio
+#define WATTR_BIO_ARGUMENTS(bio) struct request_queue *queue, struct bio *bio
 #endif
 
 /* This macro came when the task's "state" became "__state". */
@@ -71,11 +71,11 @@
  * own will do: a waker may change it meanwhile, but not to TASK_RUNNING, nor from TASK_DEAD.
  */
 #ifdef WATTR_HAS_SWITCH_PREV_STATE
-#define WATTR_SWITCH_ARGUMENTS \
+#define WATTR_SWITCH_ARGUMENTS(prev, next) \
 	struct task_struct *prev, struct task_struct *next, unsigned int state
 #define wattr_prev_state() state
 #else
-#define WATTR_SWITCH_ARGUMENTS struct task_struct *prev, struct task_struct *next
+#define WATTR_SWITCH_ARGUMENTS(prev, next) struct task_struct *prev, struct task_struct *next
 #define wattr_prev_state() wattr_task_state(prev)
 #endif
 

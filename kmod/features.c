@@ -24,6 +24,9 @@ void *try = genl_info_dump;
 #include <linux/sched/isolation.h>
 int try = HK_TYPE_DOMAIN;
 
+#elif defined(TRY_LINUX_UNALIGNED)
+#include <linux/unaligned.h>
+
 #elif defined(TRY_PARAM_SET_UINT_MINMAX)
 #include <linux/moduleparam.h>
 void *try = param_set_uint_minmax;

@@ -55,7 +55,7 @@ static void press(enum event event, enum mark mark)
 	watch->total_ns -= at_ns[MARK_START] - at_ns[MARK_READY];
 }
 
-static void mark_switch(void *mark, bool preempt, WATTR_SWITCH_ARGUMENTS)
+static void mark_switch(void *mark, bool preempt, WATTR_SWITCH_ARGUMENTS(prev, next))
 {
 	press(EVENT_SWITCH, (uintptr_t)mark);
 }

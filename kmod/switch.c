@@ -80,7 +80,7 @@ static noinline void switch_from_untagged(struct task_struct *prev, struct task_
 }
 
 /* Both run under the run queue's lock, with interrupts off. */
-void wattr_probe_switch(void *unused, bool preempt, WATTR_SWITCH_ARGUMENTS)
+void wattr_probe_switch(void *unused, bool preempt, WATTR_SWITCH_ARGUMENTS(prev, next))
 {
 	struct wattr_thread *thread = __this_cpu_read(wattr_cpu.running);
 	unsigned int prev_state = wattr_prev_state();
@@ -97,7 +97,8 @@ void wattr_probe_switch(void *unused, bool preempt, WATTR_SWITCH_ARGUMENTS)
 		switch_slowly(NULL, preempt, prev, next, prev_state);
 }
 
-void wattr_probe_switch_without_counter(void *unused, bool preempt, WATTR_SWITCH_ARGUMENTS)
+void wattr_probe_switch_without_counter(void *unused, bool preempt,
+					WATTR_SWITCH_ARGUMENTS(prev, next))
 {
 	struct wattr_thread *thread = __this_cpu_read(wattr_cpu.running);
 	unsigned int prev_state = wattr_prev_state();

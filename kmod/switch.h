@@ -5,8 +5,9 @@
 
 #include "compat.h"
 
-void wattr_probe_switch(void *unused, bool preempt, WATTR_SWITCH_ARGUMENTS);
+void wattr_probe_switch(void *unused, bool preempt, WATTR_SWITCH_ARGUMENTS(prev, next));
 /* In its place, where stamps come from the scheduler's clock. */
-void wattr_probe_switch_without_counter(void *unused, bool preempt, WATTR_SWITCH_ARGUMENTS);
+void wattr_probe_switch_without_counter(void *unused, bool preempt,
+					WATTR_SWITCH_ARGUMENTS(prev, next));
 
 #endif
