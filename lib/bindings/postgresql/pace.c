@@ -13,8 +13,11 @@
 #include <libpq/libpq.h>
 #include <storage/ipc.h>
 
-/* A cancel that comes just before a nap waits for its end. */
-#define NAP_NS 50000000
+/*
+ * A signal ends a nap, unless it comes in the microsecond before it.  Shorter naps would cost
+ * some hundred sessions under one limit all of their budget.
+ */
+#define NAP_NS 1000000000
 
 /*
  * After an unsafe check, this many of the following ones are tried before the
