@@ -113,6 +113,15 @@ test_a_model_of_format_1_keeps_opening() {
 	expect_eq "$(jq '.tested_on == 241 and .error < 0.001' out)" true
 }
 
+# The recording repeats exactly, so a forest that is read right soon earns all the weight.
+test_a_blended_model_of_format_1_keeps_opening() {
+	make_recording
+	wattr-power predict clean.csv --model "$TOP/tests/samples/power-model-v1-blended.json" \
+		--format json >out
+	expect_eq "$(jq '[.rows[0].predicted, (.rows[-40:-1][] | .predicted - .measured | fabs < 0.01)] |
+		unique' -c out)" '[true,250]'
+}
+
 test_a_model_that_does_not_fit_is_refused_by_name() {
 	make_recording
 	cut -d, -f1,2,4 clean.csv >less.csv

@@ -187,6 +187,14 @@ test_run_passes_on_the_status_and_the_arguments() {
 	expect_error 5 '' env --ignore-signal=CHLD wattrctl run job=x -- sh -c 'exit 5'
 }
 
+test_a_snapshot_of_the_whole_host_keeps_opening() {
+	local sample=$TOP/tests/samples/snapshot-v1-whole-host.json
+
+	expect_eq "$(csv merge "$sample" --all --by unit --where unit=db.service -o cpu)" \
+		"$(jq '[.rows[] | select(.labels.unit == "db.service").cpu_ns] | add' "$sample")"
+	expect_has "$(wattrctl merge "$sample" --by query)" SELECT
+}
+
 test_run_passes_on_signals() {
 	local status=0
 
