@@ -24,9 +24,10 @@ static u64 estimate_runtime(const struct wattr_thread *thread, u64 runtime_ns, u
 static __always_inline u64 take_runtime(struct wattr_thread *thread, u64 seen_ns, bool last)
 {
 	u64 runtime_ns = current->se.sum_exec_runtime;
+	u64 interrupt_ns = wattr_take_interrupt_ns();
 	u64 due_ns = runtime_ns, ran_ns;
 
-	seen_ns -= min(seen_ns, wattr_take_interrupt_ns());
+	seen_ns -= min(seen_ns, interrupt_ns);
 	if (unlikely(thread->flags & WATTR_UNSYNCED)) {
 		thread->charged_ns = runtime_ns;
 		return seen_ns;

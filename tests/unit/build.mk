@@ -8,7 +8,8 @@ TSAN_TESTS += unit-tag
 
 KMOD_UNITS := blame evict ledger settle
 KERNEL_STUBS := $(patsubst %,$(B)/stubs/linux/%.h,atomic bitops build_bug hash jump_label kernel \
-	list llist math64 minmax overflow percpu sched/clock sched/isolation seqlock string tick)
+	kernel_stat list llist math64 minmax overflow percpu sched/clock sched/isolation seqlock \
+	string tick)
 
 $(foreach name,$(KMOD_UNITS),$(call unit_test,$(name)))
 $(KMOD_UNITS:%=$(B)/obj/tests/unit/%.o): $(KERNEL_STUBS)

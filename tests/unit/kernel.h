@@ -27,6 +27,8 @@ typedef int atomic_t;
 #define WATTR_COMPAT_H
 #define WATTR_CLOCK_SKIPS 1
 #define TICK_NSEC 4000000
+#define CONFIG_IRQ_TIME_ACCOUNTING 1
+#define IS_ENABLED(option) (option)
 
 #define BIT(n) (1U << (n))
 #define noinline __attribute__((__noinline__))
@@ -74,6 +76,12 @@ typedef int atomic_t;
 #define lockdep_assert_irqs_disabled() ((void)0)
 #define tick_nohz_full_cpu(cpu) (tickless && (cpu) == 0)
 #define smp_processor_id() 0
+
+enum { CPUTIME_IRQ, CPUTIME_SOFTIRQ, NR_STATS };
+
+static struct {
+	u64 cpustat[NR_STATS];
+} kernel_cpustat __attribute__((__unused__));
 
 typedef unsigned int seqcount_t;
 #define raw_read_seqcount(count) (*(count))

@@ -126,6 +126,18 @@ START_TEST(stolen_time_comes_off_every_tag_alike)
 }
 END_TEST
 
+START_TEST(time_in_interrupts_stays_out_of_an_estimate)
+{
+	self.own.tag = 1;
+	kernel_cpustat.cpustat[CPUTIME_IRQ] = 50 * MS;
+	wattr_switch_in(&self, &task, 100 * MS);
+	kernel_cpustat.cpustat[CPUTIME_IRQ] += MS / 4;
+	kernel_cpustat.cpustat[CPUTIME_SOFTIRQ] += 3 * MS / 4;
+	wattr_settle(&self, 103 * MS);
+	assert_cpu(1, 2 * MS);
+}
+END_TEST
+
 START_TEST(an_overestimate_is_repaid_and_no_counter_falls)
 {
 	self.own.tag = 1;
@@ -317,6 +329,7 @@ void unit_add_tests(TCase *tests)
 	tcase_add_loop_test(
 		tests, what_the_stamps_missed_goes_to_the_tag_that_ended_the_first_defer, 0, 2);
 	tcase_add_test(tests, stolen_time_comes_off_every_tag_alike);
+	tcase_add_test(tests, time_in_interrupts_stays_out_of_an_estimate);
 	tcase_add_test(tests, an_overestimate_is_repaid_and_no_counter_falls);
 	tcase_add_test(tests, a_tickless_cpu_loses_nothing_to_its_stale_clock);
 	tcase_add_test(tests, steady_steal_does_not_pile_up_in_a_long_slice);
