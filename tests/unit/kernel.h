@@ -28,7 +28,7 @@ typedef int atomic_t;
 #define WATTR_CLOCK_SKIPS 1
 #define TICK_NSEC 4000000
 #define CONFIG_IRQ_TIME_ACCOUNTING 1
-#define IS_ENABLED(option) (option)
+#define IS_ENABLED(...) (__VA_ARGS__)
 
 #define BIT(n) (1U << (n))
 #define noinline __attribute__((__noinline__))
@@ -77,7 +77,11 @@ typedef int atomic_t;
 #define tick_nohz_full_cpu(cpu) (tickless && (cpu) == 0)
 #define smp_processor_id() 0
 
-enum { CPUTIME_IRQ, CPUTIME_SOFTIRQ, NR_STATS };
+enum {
+	CPUTIME_IRQ,
+	CPUTIME_SOFTIRQ,
+	NR_STATS
+};
 
 static struct {
 	u64 cpustat[NR_STATS];
