@@ -233,6 +233,7 @@ TEST_F(module, time_on_a_cpu_that_went_offline_is_not_lost)
 	wattr_tag_t tag = fresh_tag();
 	int64_t due;
 
+	prepare_to_unplug_cpu_1();
 	pin_to(1);
 	ASSERT_EQ(wattr_attach(), 0);
 	due = burn_as(tag, 300 * MS);

@@ -228,6 +228,7 @@ FIXTURE_SETUP(stress)
 			    write_file(FAILSLAB "verbose", "0") &&
 			    write_file(FAILSLAB "times", "-1") &&
 			    write_file(FAILSLAB "probability", "20"));
+	prepare_to_unplug_cpu_1();
 	module_reload("max_owner_rows=512 max_commands=32");
 	ASSERT_EQ(chdir("/sys/fs/cgroup"), 0);
 }

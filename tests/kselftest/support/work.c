@@ -192,6 +192,23 @@ bool write_file(const char *path, const char *text)
 	return done;
 }
 
+/*
+ * Linux 6.12 stops a dying CPU's fair server even if that has stopped already, and then warns
+ * in task_non_contending().  A server without runtime is left alone.  Setting that stops it
+ * too, so it is done from CPU 1, while the server runs.  Older kernels have no such file.
+ */
+void prepare_to_unplug_cpu_1(void)
+{
+	pid_t child = fork_child();
+
+	if (!child) {
+		pin_to(1);
+		write_file("/sys/kernel/debug/sched/fair_server/cpu1/runtime", "0");
+		_exit(0);
+	}
+	reap(child);
+}
+
 long setting(const char *variable, long otherwise)
 {
 	const char *text = getenv(variable);

@@ -24,6 +24,7 @@ void spin(int64_t ns);
 void rest(int64_t ns);
 
 void pin_to(int cpu);
+void prepare_to_unplug_cpu_1(void);
 void run_fifo(int priority);
 void become(uid_t uid);
 
