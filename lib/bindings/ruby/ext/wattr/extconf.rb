@@ -7,5 +7,6 @@ pkg_config("wattr") if dir_config("wattr").none?
 unless have_library("wattr", "wattr_tag_each_label", "wattr.h")
   abort "libwattr is missing or too old: install wattr first, or give --with-wattr-dir=PREFIX"
 end
-append_cflags("-fvisibility=hidden")
+$defs << "-D_GNU_SOURCE"
+append_cflags(%w[-fvisibility=hidden -Werror=implicit-function-declaration])
 create_makefile("wattr/native")
