@@ -13,6 +13,10 @@ BUSY_PROGRAM='awk "BEGIN { while (i < 2000000) i++ }"'
 FORCE_PARALLEL='-c max_parallel_workers_per_gather=2 -c debug_parallel_query=on'
 ((MAJOR >= 16)) || FORCE_PARALLEL=${FORCE_PARALLEL/debug_parallel_query/force_parallel_mode}
 
+# Percent added to the tolerances.  ASan makes it dearer to start a process and to allocate.
+ROOM=0
+[ -z "${WATTR_PG_ASAN-}" ] || ROOM=10
+
 guest_start() {
 	[ -n "${WATTR_VM-}" ] || fail 'this suite installs files, and must run in a guest'
 	CGROUP=/sys/fs/cgroup/$CLUSTER
@@ -73,8 +77,8 @@ used() {
 
 # expect_share PATTERN [PERCENT]
 expect_share() {
-	awk -v part="$(used "$1")" -v all="$(total)" -v rows="$(used '.*')" -v least="${2-95}" \
-		'BEGIN {
+	awk -v part="$(used "$1")" -v all="$(total)" -v rows="$(used '.*')" \
+		-v least=$((${2-95} - ROOM)) 'BEGIN {
 			printf "%.0f ms: rows %.2f %%, right %.1f %%\n", all / 1000, 100 * rows / all,
 				100 * part / all
 			exit 100 * part < least * all
@@ -127,8 +131,8 @@ alternate() {
 	set -- "$(used "alice $(query_id "$cheap")")" $((costs[1] - costs[3])) \
 		"$(used "alice $(query_id "$costly")")" $((costs[2] - costs[3]))
 	echo "cheap: $1 us, alone $2; costly: $3 us, alone $4"
-	expect_near "$1" "$2" 5
-	expect_near "$3" "$4" 5
+	expect_near "$1" "$2" $((5 + ROOM))
+	expect_near "$3" "$4" $((5 + ROOM))
 }
 
 now_us() {
@@ -164,7 +168,7 @@ expect_rate() {
 
 	actual=$(rate "${@:2}")
 	echo "$actual CPUs, for $1"
-	expect_near "$actual" "$1" 10
+	expect_near "$actual" "$1" $((10 + ROOM))
 }
 
 is_running() {
