@@ -64,12 +64,16 @@ test_the_releases_programs_run_with_this_library() {
 
 test_this_library_and_these_programs_run_on_the_releases_module() {
 	local suite=$RELEASE/tests/system/icount/postgresql
+	local budget=$RELEASE/tests/system/guest/wattrctl-budget
 
 	build_release
 	# This one expects a sleep in code that never checks for interrupts, which is not safe.
 	sed '/^tap_main/i unset -f test_limit_never_sleeps_under_a_lock_and_yields_to_a_cancel' \
 		"$suite.sh" >"$suite-later.sh"
-	chmod +x "$suite-later.sh"
+	# A budget on a path that matches nothing yet now gets a warning on standard error.
+	sed '/budget set case=paced/s/ 2>&1//' "$budget.sh" >"$budget-later.sh"
+	chmod +x "$suite-later.sh" "$budget-later.sh"
+	GUEST_SUITES=("${GUEST_SUITES[@]/budget.sh/budget-later.sh}")
 	ICOUNT_SUITES=("${ICOUNT_SUITES[@]/postgresql.sh/postgresql-later.sh}")
 	mix "$BUILD"/{bin,postgresql-15/wattr.so,ruby}
 	run_release_suites "$RELEASE" "$MIXTURE"
