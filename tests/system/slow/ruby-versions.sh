@@ -8,6 +8,9 @@
 # shellcheck source=../../vm/cache.sh
 . "$TOP/tests/vm/cache.sh"
 
+# Root runs some tests as another user, who cannot reach root's home.
+((EUID)) || CACHE=/var/cache/wattr
+
 # check_ruby VERSION: the one on the PATH, without the module and then with it.
 check_ruby() {
 	local many_to_few modes=(0 1)
