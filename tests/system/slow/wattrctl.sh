@@ -11,6 +11,8 @@ PATIENCE=120
 test_top_shows_100000_active_rows() {
 	keep_parameters
 	wattrctl limits max_owner_rows=120000
+	# The rows of commands would come and go.
+	echo 0 >/sys/module/wattr/parameters/untagged
 	open_terminal 100 20 'wattrctl top --interval 1h'
 	see 'Nothing tagged ran'
 	workload set tenant=big flood 100000
