@@ -5,26 +5,13 @@
 # A version that is not installed comes from conda-forge, which needs micromamba.
 # shellcheck source=../tap.sh
 . "$(dirname "$0")/../tap.sh"
-# shellcheck source=../../vm/cache.sh
-. "$TOP/tests/vm/cache.sh"
-
-# Root runs the server as nobody, who cannot reach root's home.
-((EUID)) || CACHE=/var/cache/wattr
-
-install_from_conda() {
-	local directory=$PWD
-
-	# It wants to make the directory itself.
-	cd /
-	rmdir "$directory"
-	micromamba create -q -y -p "$directory" --override-channels -c conda-forge \
-		"postgresql=$1" postgresql-plpython
-}
+# shellcheck source=../conda.sh
+. "$TOP/tests/system/conda.sh"
 
 # use_conda MAJOR
 use_conda() {
-	command -v micromamba >/dev/null || skip "PostgreSQL $1 needs micromamba"
-	WATTR_PG_CONFIG=$(cached "postgresql-$1" install_from_conda "$1")/bin/pg_config
+	conda_install postgresql "$1" postgresql-plpython
+	WATTR_PG_CONFIG=$CONDA_BIN/pg_config
 }
 
 # use_version MAJOR

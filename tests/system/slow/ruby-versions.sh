@@ -5,11 +5,8 @@
 # others from conda-forge.
 # shellcheck source=../tap.sh
 . "$(dirname "$0")/../tap.sh"
-# shellcheck source=../../vm/cache.sh
-. "$TOP/tests/vm/cache.sh"
-
-# Root runs some tests as another user, who cannot reach root's home.
-((EUID)) || CACHE=/var/cache/wattr
+# shellcheck source=../conda.sh
+. "$TOP/tests/system/conda.sh"
 
 # check_ruby VERSION: the one on the PATH, without the module and then with it.
 check_ruby() {
@@ -40,16 +37,12 @@ check_ruby() {
 
 # check_conda_ruby VERSION
 check_conda_ruby() {
-	local directory
-
-	command -v micromamba >/dev/null || skip 'needs micromamba'
-	directory=$(cached "ruby-$1" micromamba create -q -y -p "$CACHE/ruby-$1/env" \
-		--override-channels -c conda-forge "ruby=$1")
+	conda_install ruby "$1"
 	# mkmf asks for the compiler that built Ruby.
 	mkdir compiler
 	ln -s "$(command -v gcc)" \
-		"compiler/$("$directory/env/bin/ruby" -e 'print File.basename(RbConfig::CONFIG["CC"])')"
-	PATH=$directory/env/bin:$PWD/compiler:$PATH
+		"compiler/$("$CONDA_BIN/ruby" -e 'print File.basename(RbConfig::CONFIG["CC"])')"
+	PATH=$CONDA_BIN:$PWD/compiler:$PATH
 	check_ruby "$1"
 }
 
