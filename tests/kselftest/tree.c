@@ -82,7 +82,9 @@ TEST_F(module, a_flood_evicts_only_its_own_rows)
 	/* Evicted rows keep their labels for a while, up to six times the limit. */
 	EXPECT_LT(dump.host->kernel_bytes,
 		  limit * 512ULL + (count < 7L * limit ? count : 6L * limit) * 300);
-	EXPECT_EQ(dump.host->evictions + dump.host->owner_rows, (uint64_t)count + 52);
+	/* A late charge brings an evicted row back to life, and it then counts twice. */
+	EXPECT_BETWEEN(dump.host->evictions + dump.host->owner_rows, count + 52,
+		       count + 52 + count / 1000);
 	for (int i = 0; i < 50; i++)
 		ASSERT_EQ(dump_own(dump, numbered_child(quiet, "query", i), WATTR_SETS), 1);
 }
