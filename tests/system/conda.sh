@@ -13,6 +13,7 @@ conda_install() {
 	local name=$1-$2
 
 	command -v micromamba >/dev/null || skip "$1 $2 needs micromamba"
+	# shellcheck disable=SC2034
 	CONDA_BIN=$(cached "conda-$name" micromamba create -q -y -p "$CACHE/conda-$name/env" \
 		--override-channels -c conda-forge "$1=$2" "${@:3}")/env/bin
 }
