@@ -36,7 +36,7 @@
 #define WATTR_ENTRY_SET 0
 #define WATTR_ENTRY_DEFER 1
 #define WATTR_ENTRY_SPEND 2
-/* One more call, if its value is 1.  With any other value it is ignored. */
+/* With the value 1, one more call.  A larger one is the nanoseconds of a call that has ended. */
 #define WATTR_ENTRY_CALL 3
 #define WATTR_ENTRY_KIND_MASK 3
 
@@ -51,11 +51,29 @@ struct wattr_entry {
 };
 
 /**
+ * struct wattr_off_cpu - where a thread's time went while it did not run; no two overlap
+ * @runqueue_ns: waiting for a CPU
+ * @sleep_ns: asleep, for any reason but the next two
+ * @io_wait_ns: asleep for I/O
+ * @throttled_ns: asleep for a budget
+ */
+struct wattr_off_cpu {
+	__u64 runqueue_ns;
+	__u64 sleep_ns;
+	__u64 io_wait_ns;
+	__u64 throttled_ns;
+};
+
+/**
  * struct wattr_journal - the start of a page that a thread shares with the module
  * @head: the thread's count of entries; the next goes at @head % WATTR_JOURNAL_ENTRIES
  * @limit: set by the module; the thread may append while (__s32)(@limit - @head) > 0,
  *	and otherwise makes the ioctl, which also empties the journal
  * @attached: set by the module; 0 once it no longer reads this page
+ * @timed_from: the thread copies @sequence here whenever a call begins, pauses or resumes
+ * @epoch: set by the module at each attach, never to 0; totals of two epochs cannot be subtracted
+ * @sequence: set by the module; odd, and rises whenever @off_cpu changes
+ * @off_cpu: running totals.  Once @timed_from is not 0, the module adds to them at each switch-in
  * @reserved: zero
  * @entries: the ring
  * @user: the thread's own; the module never touches it
@@ -64,7 +82,11 @@ struct wattr_journal {
 	__u32 head;
 	__u32 limit;
 	__u32 attached;
-	__u32 reserved[13];
+	__u32 timed_from;
+	__u32 epoch;
+	__u32 sequence;
+	struct wattr_off_cpu off_cpu;
+	__u32 reserved[2];
 	struct wattr_entry entries[WATTR_JOURNAL_ENTRIES];
 	__u64 user[248];
 };
@@ -83,6 +105,52 @@ struct wattr_attach {
 	__u32 flags;
 	__u32 uid;
 };
+
+/*
+ * Timed calls
+ *
+ * At a call's start, a thread counts it, sets its journal's @timed_from, and reads @epoch,
+ * @off_cpu and a stamp; if @sequence has moved meanwhile, it does so again.  At the end it appends
+ * the duration to its journal.  For a call of wattr_status.slow_call_ns or more, or if the journal
+ * has no room, it makes WATTR_IOC_END_CALL instead.
+ */
+
+#define WATTR_MAX_CALL_ID_BYTES 64
+
+/* Only the duration is known, as when the journal's epoch has changed during the call. */
+#define WATTR_CALL_NO_PARTS 0x1
+
+/**
+ * struct wattr_call_end - record a call under the thread's tag, and keep it if it was slow
+ * @duration_ns: from its start to its end
+ * @off_cpu: how far the journal's totals rose while the call had a thread
+ * @paused_ns: for how long it had none, as a coroutine that has yielded
+ * @from: the journal's sequence when the call began on this thread, or resumed
+ * @until: the same when it ended, or paused; only culprits between the two are named
+ * @flags: WATTR_CALL_*
+ * @id_bytes: up to WATTR_MAX_CALL_ID_BYTES
+ * @id: any text, such as the id of a trace
+ *
+ * The rest of the duration was on a CPU.  Parts that exceed it are taken as WATTR_CALL_NO_PARTS.
+ */
+struct wattr_call_end {
+	__u64 duration_ns;
+	struct wattr_off_cpu off_cpu;
+	__u64 paused_ns;
+	__u32 from;
+	__u32 until;
+	__u32 flags;
+	__u32 id_bytes;
+	char id[WATTR_MAX_CALL_ID_BYTES];
+};
+
+/*
+ * Durations are counted in buckets, five to each doubling.  Bucket 5 * d + i begins at
+ * 2^(d - 24) seconds times 16, 18, 21, 24 or 28, for i from 0 to 4.  So the first begins at about a
+ * microsecond, and the last ends at 12 days.  Those two also take what lies beyond them.
+ */
+#define WATTR_LATENCY_STEPS 5
+#define WATTR_LATENCY_BUCKETS 200
 
 /* Labels */
 
@@ -331,6 +399,8 @@ struct wattr_memory_slot {
  * @all_have_slack: 1 while no budget is near its limit.  A lease for WATTR_COVER_SLACK then
  *	holds under every tag
  * @reserved: zero
+ * @stamp_scale: nanoseconds for each stamp, times 2^32; 0 if the module is too old to time calls
+ * @slow_call_ns: a call that takes this long or longer is slow; with 0, none is
  * @evicted: changes at tag % WATTR_EVICTION_BUCKETS when it forgets that tag's labels
  */
 struct wattr_status {
@@ -341,7 +411,9 @@ struct wattr_status {
 	__u32 has_evicted;
 	__u32 budget_generation;
 	__u32 all_have_slack;
-	__u32 reserved[9];
+	__u32 reserved[5];
+	__u64 stamp_scale;
+	__u64 slow_call_ns;
 	__u32 evicted[WATTR_EVICTION_BUCKETS];
 };
 
@@ -363,6 +435,9 @@ struct wattr_status {
 #define WATTR_DUMP_CAUSES 0x200
 /* Add the texts that describe labels and tags. */
 #define WATTR_DUMP_TEXTS 0x400
+/* With WATTR_DUMP_ROWS: add how long each row's calls took. */
+#define WATTR_DUMP_LATENCY 0x800
+#define WATTR_DUMP_SLOW_CALLS 0x1000
 
 enum wattr_record_type {
 	WATTR_RECORD_HOST = 1,
@@ -379,6 +454,9 @@ enum wattr_record_type {
 	WATTR_RECORD_OFF,
 	WATTR_RECORD_TAG_TEXT,
 	WATTR_RECORD_LOCK,
+	WATTR_RECORD_LATENCY,
+	WATTR_RECORD_SLOW_CALLS,
+	WATTR_RECORD_SLOW_CALL,
 };
 
 /**
@@ -714,6 +792,80 @@ struct wattr_tag_text_record {
 	__u64 text_id;
 };
 
+/**
+ * struct wattr_latency_record - a part of a row's histogram; a __u64 for each bucket follows
+ * @record: WATTR_RECORD_LATENCY
+ * @row_birth: as in struct wattr_share_record
+ * @cgroup_birth: likewise, or 0 for the counters in the row's own record
+ * @first_bucket: see WATTR_LATENCY_BUCKETS
+ * @nr_buckets: how many counts of calls follow; they only rise
+ * @flags: WATTR_SHARE_*
+ *
+ * Records for the same buckets add up, and they move with the counters of their share.
+ */
+struct wattr_latency_record {
+	struct wattr_record record;
+	__u64 row_birth;
+	__u64 cgroup_birth;
+	__u16 first_bucket;
+	__u16 nr_buckets;
+	__u32 flags;
+};
+
+/**
+ * struct wattr_slow_calls_record - in every dump with WATTR_DUMP_SLOW_CALLS
+ * @record: WATTR_RECORD_SLOW_CALLS
+ * @count: the slow calls that the reader may see, since the load, whether they were kept or not
+ * @last_birth: the dump has no call that is newer, and each later call will be
+ * @slow_call_ns: as in struct wattr_status
+ */
+struct wattr_slow_calls_record {
+	struct wattr_record record;
+	__u64 count;
+	__u64 last_birth;
+	__u64 slow_call_ns;
+};
+
+/**
+ * struct wattr_call_party - a slow call's own work, or one cause of its time off the CPU
+ * @ns: of a cause: an estimate from samples, so the causes may exceed the call's own totals
+ * @root: as in struct wattr_path; 0 for a command, and for a cause that names no work
+ * @uid: the work's owner
+ * @cause: an enum wattr_cause; 0 for the call's own work
+ * @is_command: 1 if the work is untagged; it then has one label, as a command's row has
+ * @label_bytes: the size of the labels, as in struct wattr_path, that follow
+ * @cgroup_bytes: the size of the cgroup's path, which follows those, with padding; 0 if unknown
+ * @reserved: zero
+ */
+struct wattr_call_party {
+	__u64 ns;
+	__u64 root;
+	__u32 uid;
+	__u16 cause;
+	__u16 is_command;
+	__u16 label_bytes;
+	__u16 cgroup_bytes;
+	__u32 reserved;
+};
+
+/**
+ * struct wattr_slow_call_record - a call that was kept; its parties follow, with its own first
+ * @record: WATTR_RECORD_SLOW_CALL
+ * @birth: as of a row
+ * @ended_at_ns: CLOCK_REALTIME
+ * @call: as the thread gave it, with zeros after the id
+ * @nr_parties: at least 1; the causes come largest first, and one cause may have several
+ * @reserved: zero
+ */
+struct wattr_slow_call_record {
+	struct wattr_record record;
+	__u64 birth;
+	__u64 ended_at_ns;
+	struct wattr_call_end call;
+	__u32 nr_parties;
+	__u32 reserved;
+};
+
 /* @tag is the base tag. */
 #define WATTR_THREAD_BASE 0x1
 /* @tag is the fallback of a defer. */
@@ -871,6 +1023,7 @@ struct wattr_timing {
 /* Give one tag a text, for the calling thread's owner. */
 #define WATTR_IOC_DESCRIBE_TAG _IOW(WATTR_IOC_TYPE, 0x18, struct wattr_tag_text)
 #define WATTR_IOC_RESERVE_TAG _IOWR(WATTR_IOC_TYPE, 0x19, struct wattr_reservation)
+#define WATTR_IOC_END_CALL _IOW(WATTR_IOC_TYPE, 0x20, struct wattr_call_end)
 
 /* Generic netlink */
 

@@ -13,5 +13,6 @@
 
 #include <wattr/account.h>
 #include <wattr/budget.h>
+#include <wattr/call.h>
 
 #endif

@@ -6,6 +6,7 @@
 #include <wattr/budget.h>
 
 #include "attach.h"
+#include "journal.h"
 #include "lease.h"
 #include "names.h"
 
@@ -39,6 +40,11 @@ static int call_module(union wattr_self *self, unsigned int kind, uint64_t value
 		[WATTR_ENTRY_CALL] = WATTR_IOC_COUNT_CALL,
 	};
 
+	if (kind == WATTR_ENTRY_CALL && value > 1) {
+		struct wattr_call_end call = { .duration_ns = value, .flags = WATTR_CALL_NO_PARTS };
+
+		return wattr_self_call(self, WATTR_IOC_END_CALL, &call);
+	}
 	return wattr_self_call(self, requests[kind], &value);
 }
 
@@ -185,6 +191,12 @@ wattr_tag_t wattr_tag_get(void)
 void wattr_count_call(void)
 {
 	log_entry(WATTR_ENTRY_CALL, 1);
+}
+
+void wattr_journal_add_duration(uint64_t ns)
+{
+	/* The values 0 and 1 are no durations. */
+	log_entry(WATTR_ENTRY_CALL, ns | 2);
 }
 
 void wattr_count_units(uint64_t units)

@@ -78,7 +78,7 @@ test_the_pins_notice_a_change() {
 	local edit
 
 	for edit in 's/TYPE, 0x05/TYPE, 0x15/' 's/__s32 tid/__u32 tid/' 's|"/dev/wattr"|"/dev/w"|' \
-		's/reserved\[13\]/reserved[15]/' 's/^\tWATTR_SETS,/WATTR_NEW, &/'; do
+		's/user\[248\]/user[250]/' 's/^\tWATTR_SETS,/WATTR_NEW, &/'; do
 		alter_uapi "$edit"
 		expect_error 1 'has changed' check_pins linux/wattr.h uapi.pins cc
 	done
