@@ -9,7 +9,8 @@
 /* The host has few owners.  If it has more, the largest of the rest is found by the hint. */
 #define MAX_SEARCHED_OWNERS 1024
 
-struct wattr_root *wattr_visible_root(const struct wattr_records *records, struct wattr_tree *tree)
+/* The top of what a dump shows of a tree, or NULL. */
+static struct wattr_root *visible_root(const struct wattr_records *records, struct wattr_tree *tree)
 {
 	if (records->uid == WATTR_UID_ANY)
 		return &tree->root;
@@ -18,7 +19,7 @@ struct wattr_root *wattr_visible_root(const struct wattr_records *records, struc
 
 static u64 visible_cpu_ns(const struct wattr_records *records, struct wattr_tree *tree)
 {
-	const struct wattr_root *root = wattr_visible_root(records, tree);
+	const struct wattr_root *root = visible_root(records, tree);
 
 	return root ? atomic64_read(&root->cpu_ns) : 0;
 }
@@ -51,7 +52,7 @@ static void fill_in_times(const struct wattr_records *records, struct wattr_host
 
 static u32 largest_owner_rows(const struct wattr_records *records)
 {
-	const struct wattr_root *root = wattr_visible_root(records, &wattr_tags);
+	const struct wattr_root *root = visible_root(records, &wattr_tags);
 	const struct wattr_row *owner, *largest = root ? &root->row : NULL;
 	int count = 0;
 
@@ -139,7 +140,7 @@ static void summarize_lock(struct wattr_records *records)
 }
 
 /* The records have room for this. */
-void wattr_summarize_host(struct wattr_records *records)
+static void summarize_host(struct wattr_records *records)
 {
 	struct wattr_host_record *host =
 		wattr_records_append(records, WATTR_RECORD_HOST, sizeof(*host));
@@ -171,7 +172,7 @@ static u32 thread_flags(const struct wattr_thread *thread)
 	return flags;
 }
 
-void wattr_summarize_thread(struct wattr_thread *thread, struct task_struct *task, void *records)
+static void summarize_thread(struct wattr_thread *thread, struct task_struct *task, void *records)
 {
 	struct wattr_key key = wattr_thread_peek_key(thread, task);
 	struct wattr_thread_record *record;
@@ -246,7 +247,7 @@ static void finish_capture(void)
 
 static size_t tree_bytes(const struct wattr_records *records, struct wattr_tree *tree)
 {
-	const struct wattr_root *root = wattr_visible_root(records, tree);
+	const struct wattr_root *root = visible_root(records, tree);
 	size_t bytes;
 
 	if (!root)
@@ -310,7 +311,7 @@ static int build_records(struct wattr_records *records)
 		return err;
 	/* Folds that come later see the capture, and take the lock until it ends. */
 	wattr_lock_exclusive();
-	wattr_summarize_host(records);
+	summarize_host(records);
 	if (records->flags & WATTR_DUMP_ROWS) {
 		phase = COPYING_ROWS;
 		wattr_capture_begin(records, &wattr_tree_rows, wattr_last_birth);
@@ -322,7 +323,7 @@ static int build_records(struct wattr_records *records)
 	if (records->flags & WATTR_DUMP_BUDGETS)
 		wattr_budgets_dump(records);
 	if (records->flags & WATTR_DUMP_THREADS)
-		wattr_threads_visit(wattr_summarize_thread, records);
+		wattr_threads_visit(summarize_thread, records);
 	if (records->flags & WATTR_DUMP_TEXTS)
 		wattr_texts_dump(records);
 	return 0;

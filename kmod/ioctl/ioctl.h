@@ -54,12 +54,4 @@ struct wattr_open_dump {
 struct wattr_open_dump *wattr_dump_take(u32 flags, bool sees_all);
 void wattr_dump_free(struct wattr_open_dump *dump);
 
-/* A dump's records of the host and of its threads.  All of it is under the core lock. */
-
-/* The top of what a dump shows of a tree, or NULL. */
-struct wattr_root *wattr_visible_root(const struct wattr_records *records, struct wattr_tree *tree);
-
-void wattr_summarize_host(struct wattr_records *records);
-void wattr_summarize_thread(struct wattr_thread *thread, struct task_struct *task, void *records);
-
 #endif
