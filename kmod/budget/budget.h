@@ -341,6 +341,7 @@ bool wattr_budgets_try_debit(struct wattr_debits *debits, const struct wattr_row
 			     enum wattr_resource resource, u64 amount);
 void wattr_debits_flush(struct wattr_debits *debits);
 
+bool wattr_budgets_are_unused(void);
 int wattr_budgets_init(void);
 
 #endif

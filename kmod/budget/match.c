@@ -25,6 +25,20 @@ static u32 nr_by_tag, nr_of_users;
 /* How many budgets' labels fall in each class, so that a search can skip most labels. */
 static u32 nr_in_key_class[KEY_CLASSES];
 static siphash_key_t seed;
+static unsigned long used_at __read_mostly; /* jiffies */
+
+/* All CPUs call this, so it seldom writes. */
+static void note_use(void)
+{
+	if (jiffies - READ_ONCE(used_at) > HZ / 20)
+		WRITE_ONCE(used_at, jiffies);
+}
+
+/* True if no budget has been set or debited for 200 ms or more. */
+bool wattr_budgets_are_unused(void)
+{
+	return jiffies - READ_ONCE(used_at) > HZ / 4;
+}
 
 struct match {
 	struct wattr_budget_entry *budget;
@@ -228,6 +242,7 @@ int wattr_budget_link(struct wattr_budget_entry *budget)
 			hash_text(wattr_label_text(label), label->key_bytes + label->value_bytes);
 	}
 	budget->id = ++wattr_last_birth;
+	note_use();
 	wattr_token_bucket_update(&budget->bucket);
 	wattr_lock_exclusive();
 	hlist_add_head(&budget->node, head_of(budget->lookup_key, setter_of(budget)));
@@ -450,6 +465,8 @@ void wattr_budgets_debit(const struct wattr_row *row, u32 worker, enum wattr_res
 	struct search search = find_budgets(row);
 	u32 i;
 
+	if (search.count)
+		note_use();
 	for (i = 0; i < search.count; i++) {
 		struct wattr_token_bucket *bucket = get_bucket(&search, &search.matches[i]);
 
@@ -469,6 +486,8 @@ static void flush_debit(struct wattr_debit *debit)
 
 void wattr_debits_flush(struct wattr_debits *debits)
 {
+	if (debits->count)
+		note_use();
 	while (debits->count)
 		flush_debit(&debits->entries[--debits->count]);
 }

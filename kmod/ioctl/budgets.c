@@ -4,7 +4,7 @@
 
 #include "ioctl.h"
 
-#define TICKS_FOR_TIDYING 50
+#define UNUSED_TICK_MS 250
 #define DEFAULT_BURST_NS (100 * NSEC_PER_MSEC)
 
 #define KIND_FLAGS (WATTR_BUDGET_BY_LABEL | WATTR_BUDGET_EACH)
@@ -81,17 +81,25 @@ static void tidy_budgets(void)
 	wattr_unlock();
 }
 
-/* Debits what threads spend between safe points. */
+/*
+ * Debits what threads spend between safe points.  There is no hurry while no work is under any
+ * budget: a thread that comes under one folds its CPU's table by itself when it asks.
+ */
 static void tick(struct work_struct *work)
 {
-	static unsigned int ticks;
+	static unsigned long tidied_at;
+	unsigned int next_ms = WATTR_BUDGET_TICK_MS;
 
 	wattr_collect_soon();
-	if (++ticks % TICKS_FOR_TIDYING == 0)
+	if (jiffies - tidied_at >= HZ) {
+		tidied_at = jiffies;
 		tidy_budgets();
+	}
+	if (READ_ONCE(wattr_status->all_have_slack) && wattr_budgets_are_unused())
+		next_ms = UNUSED_TICK_MS;
 	if (READ_ONCE(wattr_status->budgets))
 		queue_delayed_work(wattr_workqueue, to_delayed_work(work),
-				   msecs_to_jiffies(WATTR_BUDGET_TICK_MS));
+				   msecs_to_jiffies(next_ms));
 }
 
 static DECLARE_DELAYED_WORK(tick_work, tick);
@@ -220,7 +228,7 @@ int wattr_budgets_set(const struct wattr_budget *request)
 		free_budget(budget);
 	if (result < 0)
 		return result;
-	queue_delayed_work(wattr_workqueue, &tick_work, msecs_to_jiffies(WATTR_BUDGET_TICK_MS));
+	mod_delayed_work(wattr_workqueue, &tick_work, 0);
 	wattr_sleepers_wake(is_admin ? WATTR_UID_ANY : uid);
 	return 0;
 }
@@ -266,35 +274,7 @@ static int clear_matching(const struct wattr_labels *labels, u32 flags, u32 uid,
 		wattr_lock_break();
 	}
 	wattr_unlock();
-	if (!cleared)
-		return err;
-	wattr_sleepers_wake(is_admin ? WATTR_UID_ANY : uid);
-	return cleared;
-}
-
-int wattr_budgets_clear(const struct wattr_budget *request)
-{
-	struct wattr_labels *labels;
-	bool is_admin;
-	int result;
-	u32 uid;
-
-	if (request->flags & ~(WATTR_BUDGET_ALL | WATTR_BUDGET_FROM_FILE | KIND_FLAGS))
-		return -EINVAL;
-	result = check_access(request, &uid, &is_admin);
-	if (result)
-		return result;
-	labels = wattr_labels_copy(&request->path);
-	if (IS_ERR(labels))
-		return PTR_ERR(labels);
-	if (request->flags & WATTR_BUDGET_ALL)
-		result = clear_matching(NULL, request->flags, uid, is_admin);
-	else if (labels_fit_kind(labels, request->flags))
-		result = clear_matching(labels, request->flags, uid, is_admin);
-	else
-		result = -EINVAL;
-	kfree(labels);
-	return result;
+	return cleared ?: err;
 }
 
 static bool is_value_of(const struct wattr_value *value, const struct wattr_label *label)
@@ -348,20 +328,21 @@ static int forgive_matching(const struct wattr_labels *labels, u32 flags, u32 ui
 		put_budget(budget);
 	}
 	wattr_unlock();
-	if (!forgiven)
-		return err;
-	wattr_sleepers_wake(is_admin ? WATTR_UID_ANY : uid);
-	return forgiven;
+	return forgiven ?: err;
 }
 
-int wattr_budgets_forgive(const struct wattr_budget *request)
+/* Returns how many budgets it has changed, or an error if none. */
+typedef int budget_changer(const struct wattr_labels *labels, u32 flags, u32 uid, bool is_admin);
+
+static int change_budgets(const struct wattr_budget *request, u32 known_flags,
+			  budget_changer *change)
 {
 	struct wattr_labels *labels;
 	bool is_admin;
 	int result;
 	u32 uid;
 
-	if (request->flags & ~KIND_FLAGS)
+	if (request->flags & ~known_flags)
 		return -EINVAL;
 	result = check_access(request, &uid, &is_admin);
 	if (result)
@@ -369,11 +350,27 @@ int wattr_budgets_forgive(const struct wattr_budget *request)
 	labels = wattr_labels_copy(&request->path);
 	if (IS_ERR(labels))
 		return PTR_ERR(labels);
-	result = -EINVAL;
-	if (labels_fit_kind(labels, request->flags))
-		result = forgive_matching(labels, request->flags, uid, is_admin);
+	if (request->flags & WATTR_BUDGET_ALL)
+		result = change(NULL, request->flags, uid, is_admin);
+	else if (labels_fit_kind(labels, request->flags))
+		result = change(labels, request->flags, uid, is_admin);
+	else
+		result = -EINVAL;
 	kfree(labels);
+	if (result > 0)
+		wattr_sleepers_wake(is_admin ? WATTR_UID_ANY : uid);
 	return result;
+}
+
+int wattr_budgets_clear(const struct wattr_budget *request)
+{
+	return change_budgets(request, KIND_FLAGS | WATTR_BUDGET_ALL | WATTR_BUDGET_FROM_FILE,
+			      clear_matching);
+}
+
+int wattr_budgets_forgive(const struct wattr_budget *request)
+{
+	return change_budgets(request, KIND_FLAGS, forgive_matching);
 }
 
 size_t wattr_budgets_dump_bytes(void)
@@ -494,5 +491,6 @@ void wattr_budgets_dump(struct wattr_records *records)
 void wattr_budgets_exit(void)
 {
 	clear_matching(NULL, 0, WATTR_UID_ANY, true);
+	wattr_sleepers_wake(WATTR_UID_ANY);
 	cancel_delayed_work_sync(&tick_work);
 }
