@@ -26,6 +26,8 @@ union request {
 	struct wattr_timing timing;
 };
 
+static struct wattr_handle_kind plain_handles, meter_handles;
+
 static ssize_t dump_read(struct file *file, char __user *buffer, size_t bytes, loff_t *offset)
 {
 	const struct wattr_open_dump *dump = file->private_data;
@@ -94,6 +96,21 @@ static int read_meter(struct file *file, struct wattr_times *times)
 	return wattr_meter_read(file, times);
 }
 
+static int open_handle(const struct wattr_handle_kind *kind)
+{
+	struct file *file = wattr_handle_open(kind);
+	int fd;
+
+	if (IS_ERR(file))
+		return PTR_ERR(file);
+	fd = get_unused_fd_flags(O_CLOEXEC);
+	if (fd < 0)
+		fput(file);
+	else
+		fd_install(fd, file);
+	return fd;
+}
+
 static int serve_request(struct file *file, unsigned int command, union request *request)
 {
 	switch (command) {
@@ -113,6 +130,9 @@ static int serve_request(struct file *file, unsigned int command, union request 
 		atomic64_inc(&wattr_stats.refused_labels);
 		return 0;
 	case WATTR_IOC_SET_BASE:
+		if (request->base.flags & WATTR_BASE_METER &&
+		    path_equal(&file->f_path, &plain_handles.path))
+			return -EINVAL;
 		return wattr_base_set(file, &request->base);
 	case WATTR_IOC_READ_METER:
 		return read_meter(file, &request->times);
@@ -136,6 +156,10 @@ static int serve_request(struct file *file, unsigned int command, union request 
 		return wattr_memory_add(request->value, wattr_tagging_uid());
 	case WATTR_IOC_TIME_PROBES:
 		return wattr_stopwatch_run(&request->timing);
+	case WATTR_IOC_OPEN_HANDLE:
+		return open_handle(&plain_handles);
+	case WATTR_IOC_OPEN_METER:
+		return open_handle(&meter_handles);
 	default:
 		return -ENOTTY;
 	}
@@ -195,6 +219,44 @@ static const struct file_operations device_operations = {
 	.unlocked_ioctl = device_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,
 };
+
+#ifdef CONFIG_COMPAT
+#define REQUESTS .proc_ioctl = device_ioctl, .proc_compat_ioctl = compat_ptr_ioctl
+#else
+#define REQUESTS .proc_ioctl = device_ioctl
+#endif
+
+/* These have no release, for which procfs would search all their holders at each close. */
+static struct wattr_handle_kind plain_handles = {
+	"handle",
+	{ WATTR_HANDLE_OPERATIONS, REQUESTS, .proc_mmap = device_mmap },
+	sizeof(struct wattr_status),
+};
+
+static struct wattr_handle_kind meter_handles = {
+	"meter",
+	{ WATTR_HANDLE_OPERATIONS, REQUESTS, .proc_release = device_release },
+};
+
+int wattr_device_handles_init(void)
+{
+	int err = wattr_handle_kind_add(&plain_handles);
+
+	if (err)
+		return err;
+	err = wattr_handle_kind_add(&meter_handles);
+	if (err)
+		wattr_handle_kind_remove(&plain_handles);
+	return err;
+}
+
+void wattr_device_handles_exit(void)
+{
+	WRITE_ONCE(wattr_status->abi_version, 0);
+	wattr_sleepers_wake(WATTR_UID_ANY);
+	wattr_handle_kind_remove(&plain_handles);
+	wattr_handle_kind_remove(&meter_handles);
+}
 
 static struct miscdevice device = {
 	.minor = MISC_DYNAMIC_MINOR,

@@ -3,11 +3,36 @@
 #ifndef WATTR_ENTRY_H
 #define WATTR_ENTRY_H
 
+#include <linux/path.h>
+#include <linux/proc_fs.h>
 #include <linux/tracepoint.h>
 
 #include "ioctl.h"
 
-/* /dev/wattr */
+/* Open files that do not keep the module loaded. */
+
+struct wattr_handle_kind {
+	const char *name;
+	const struct proc_ops operations; /* with WATTR_HANDLE_OPERATIONS */
+	loff_t bytes;			  /* some runtimes map no more than a file's size */
+	struct proc_dir_entry *entry;
+	struct path path;
+};
+
+#define WATTR_HANDLE_OPERATIONS .proc_open = wattr_handle_admit, .proc_lseek = noop_llseek
+
+int wattr_handle_admit(struct inode *inode, struct file *file);
+struct file *wattr_handle_open(const struct wattr_handle_kind *kind);
+int wattr_handle_kind_add(struct wattr_handle_kind *kind);
+void wattr_handle_kind_remove(struct wattr_handle_kind *kind);
+
+int wattr_handles_init(void);
+void wattr_handles_exit(void);
+
+/* /dev/wattr, and the handles that take the same requests. */
+
+int wattr_device_handles_init(void);
+void wattr_device_handles_exit(void);
 
 int wattr_device_init(void);
 void wattr_device_exit(void);

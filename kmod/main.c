@@ -79,6 +79,8 @@ static const struct part {
 	{ NULL, wattr_budgets_exit },
 	{ wattr_texts_init, wattr_texts_exit },
 	{ wattr_control_init, wattr_control_exit },
+	{ wattr_handles_init, wattr_handles_exit },
+	{ wattr_device_handles_init, wattr_device_handles_exit },
 	{ wattr_netlink_init, wattr_netlink_exit },
 	{ wattr_device_init, wattr_device_exit },
 };

@@ -3,6 +3,7 @@
 #ifndef WATTR_COMPAT_H
 #define WATTR_COMPAT_H
 
+#include <linux/fs.h>
 #include <linux/mm.h>
 #include <linux/moduleparam.h>
 #include <linux/overflow.h>
@@ -20,8 +21,9 @@
 #error "wattr needs Linux 5.10 or later"
 #endif
 
-#if !defined(CONFIG_64BIT) || !defined(CONFIG_TRACEPOINTS) || !defined(CONFIG_SCHED_INFO)
-#error "wattr needs a 64-bit kernel with CONFIG_TRACEPOINTS and CONFIG_SCHED_INFO"
+#if !defined(CONFIG_64BIT) || !defined(CONFIG_TRACEPOINTS) || !defined(CONFIG_SCHED_INFO) || \
+	!defined(CONFIG_PROC_FS)
+#error "wattr needs a 64-bit kernel with CONFIG_TRACEPOINTS, CONFIG_SCHED_INFO and CONFIG_PROC_FS"
 #endif
 
 /* Whether the scheduler's clock may leave out time for which a thread was on its CPU. */
@@ -37,6 +39,10 @@
 #ifndef __uninitialized
 #define __uninitialized
 #endif
+
+/* Always exported, but in no public header before Linux 6.4. */
+int vfs_path_lookup(struct dentry *dentry, struct vfsmount *mount, const char *name,
+		    unsigned int flags, struct path *path);
 
 /* The id of the root of cgroup version 2. */
 #define WATTR_ROOT_CGROUP 1

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/cache.h>
+#include <linux/random.h>
 #include <linux/vmalloc.h>
 
 #include "core.h"
@@ -33,18 +34,27 @@ int wattr_status_map(struct vm_area_struct *vma)
 	return remap_vmalloc_range(vma, wattr_status, vma->vm_pgoff);
 }
 
+/* Whatever a client remembers of one load's labels and budgets must not match another's. */
+static void renew_counts(void)
+{
+	memset32(wattr_status->evicted, get_random_u32(), WATTR_EVICTION_BUCKETS);
+	wattr_status->budget_generation = get_random_u32() ?: 1;
+}
+
 int wattr_status_init(void)
 {
 	wattr_status = vmalloc_user(sizeof(*wattr_status));
 	if (!wattr_status)
 		return -ENOMEM;
 	wattr_status->abi_version = WATTR_ABI_VERSION;
-	wattr_status->budget_generation = 1;
+	renew_counts();
 	return 0;
 }
 
+/* The pages last for as long as a client maps them. */
 void wattr_status_exit(void)
 {
+	renew_counts();
 	vfree(wattr_status);
 }
 

@@ -117,11 +117,14 @@ static int ask_budgets(struct pacing *pacing, bool may_sleep)
 	pacing->question.worker = pacing->key.worker;
 	wattr_budgets_ask(row, &pacing->question, pacing->slept_ns, &pacing->decision);
 	set_generation(pacing, row, wattr_status->budget_generation);
-	pacing->is_sleeper = may_sleep && pacing->decision.delay_ns;
+	/* An unload clears the version before it wakes the sleepers, and then waits for them. */
+	if (!READ_ONCE(wattr_status->abi_version))
+		err = -ESHUTDOWN;
+	pacing->is_sleeper = may_sleep && pacing->decision.delay_ns && !err;
 	if (pacing->is_sleeper)
 		wattr_sleeper_add(&pacing->sleeper, pacing->decision.setter_uid);
 	wattr_unlock();
-	return 0;
+	return err;
 }
 
 static u64 sleep_length(u64 delay_ns)

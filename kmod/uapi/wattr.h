@@ -27,6 +27,19 @@
 /* Labels and records are padded with zeros to a multiple of 8 bytes. */
 #define WATTR_ALIGN(bytes) (((bytes) + 7) & ~7UL)
 
+/*
+ * Handles
+ *
+ * An open device, or a mapping of it, keeps the module from being unloaded.  A handle takes the
+ * same ioctls and the same mapping, and does not.  So open the device, ask it for a handle with
+ * WATTR_IOC_OPEN_HANDLE, and close it.
+ *
+ * When the module is unloaded, wattr_status.abi_version becomes 0 first.  Sleeps for a budget end
+ * with -ESHUTDOWN, every later ioctl on a handle gets -ENOTTY, and reading a dump gets -EIO.
+ * Then each journal's @attached becomes 0.  The mapping stays readable.  To go on, get a handle
+ * from the next module's device, map its status, attach again, and name the tags again.
+ */
+
 /* Tagging */
 
 #define WATTR_JOURNAL_BYTES 4096
@@ -243,6 +256,8 @@ struct wattr_reservation {
 
 /* Count the time under this base tag for WATTR_IOC_READ_METER on the same open file. */
 #define WATTR_BASE_METER 0x1
+/* Leave alone a thread that has a base tag. */
+#define WATTR_BASE_IF_UNSET 0x2
 
 /**
  * struct wattr_base - set the tag that applies while a thread's own is 0
@@ -383,13 +398,13 @@ struct wattr_memory_slot {
 	__u64 bytes;
 };
 
-/* The status area: mmap() the device read-only and shared, at offset 0. */
+/* The status area: mmap() the device or a handle read-only and shared, at offset 0. */
 
 #define WATTR_EVICTION_BUCKETS 16384
 
 /**
  * struct wattr_status - what a thread can learn without a system call
- * @abi_version: WATTR_ABI_VERSION
+ * @abi_version: WATTR_ABI_VERSION, or 0 once this module has been unloaded
  * @enabled: 0 while the module is switched off
  * @budgets: how many budgets the host has
  * @stamp_khz: the rate of stamps, or 0 if they are unusable
@@ -398,10 +413,13 @@ struct wattr_memory_slot {
  *	the module is too old for WATTR_IOC_ASK and WATTR_ENTRY_CALL
  * @all_have_slack: 1 while no budget is near its limit.  A lease for WATTR_COVER_SLACK then
  *	holds under every tag
+ * @is_replaced: 1 if it was unloaded by a reload, so that the next module should follow at once
  * @reserved: zero
  * @stamp_scale: nanoseconds for each stamp, times 2^32; 0 if the module is too old to time calls
  * @slow_call_ns: a call that takes this long or longer is slow; with 0, none is
  * @evicted: changes at tag % WATTR_EVICTION_BUCKETS when it forgets that tag's labels
+ *
+ * Each load starts @budget_generation and @evicted at random, and an unload changes them.
  */
 struct wattr_status {
 	__u32 abi_version;
@@ -411,7 +429,8 @@ struct wattr_status {
 	__u32 has_evicted;
 	__u32 budget_generation;
 	__u32 all_have_slack;
-	__u32 reserved[5];
+	__u32 is_replaced;
+	__u32 reserved[4];
 	__u64 stamp_scale;
 	__u64 slow_call_ns;
 	__u32 evicted[WATTR_EVICTION_BUCKETS];
@@ -438,6 +457,14 @@ struct wattr_status {
 /* With WATTR_DUMP_ROWS: add how long each row's calls took. */
 #define WATTR_DUMP_LATENCY 0x800
 #define WATTR_DUMP_SLOW_CALLS 0x1000
+/* Add what the next module needs to take over; for an administrator.  See "Reloading". */
+#define WATTR_DUMP_STATE 0x10000
+/*
+ * Take the dump when the module is unloaded; for a caller who sees all.  The descriptor is that of
+ * a plain file, which outlasts the module.  Until the dump is whole, the file is empty or begins
+ * with zeros.  The host can have 16 of these open.
+ */
+#define WATTR_DUMP_AT_UNLOAD 0x20000
 
 enum wattr_record_type {
 	WATTR_RECORD_HOST = 1,
@@ -457,6 +484,10 @@ enum wattr_record_type {
 	WATTR_RECORD_LATENCY,
 	WATTR_RECORD_SLOW_CALLS,
 	WATTR_RECORD_SLOW_CALL,
+	WATTR_RECORD_SAVED_THREAD,
+	WATTR_RECORD_SAVED_PAGE,
+	WATTR_RECORD_SAVED_DEBT,
+	WATTR_RECORD_SAVED_RESERVATION,
 };
 
 /**
@@ -950,6 +981,102 @@ struct wattr_budget_tail {
 	__u64 refusals;
 };
 
+/*
+ * Reloading: WATTR_DUMP_STATE
+ *
+ * Each of these four is the body of a record, after its struct wattr_record.  An administrator
+ * gives the first three to the next module by ioctl.  Labels, budgets, texts and reservations are
+ * set again by the usual requests, under the effective uid of their owner.
+ */
+
+/**
+ * struct wattr_task - a thread, in a way that a later one with its number does not match
+ * @start_ticks: when it began, as in /proc/PID/stat
+ * @tid: in the initial pid namespace
+ * @execs: changes with each exec, and is inherited
+ */
+struct wattr_task {
+	__u64 start_ticks;
+	__s32 tid;
+	__u32 execs;
+};
+
+/**
+ * struct wattr_saved_thread - a thread that the module follows
+ * @task: if it has gained privilege by an exec since, restoring gets -ESRCH
+ * @base: its base tag, or 0; it is restored only to a thread that has none
+ * @uid: the owner of @base, or else of the thread's own tag
+ * @worker: its number among the debtors of budgets, or 0
+ * @is_exempt: as for WATTR_IOC_SET_EXEMPT
+ * @reserved: zero
+ *
+ * A thread that the module follows already keeps its own @worker and @is_exempt.
+ */
+struct wattr_saved_thread {
+	struct wattr_task task;
+	__u64 base;
+	__u32 uid;
+	__u32 worker;
+	__u32 is_exempt;
+	__u32 reserved;
+};
+
+/**
+ * struct wattr_saved_page - a page that was given to WATTR_IOC_ADD_MEMORY
+ * @task: the first thread of its process; after any exec, restoring gets -ESRCH
+ * @address: in that process
+ * @uid: the owner of its tags
+ * @reserved: zero
+ */
+struct wattr_saved_page {
+	struct wattr_task task;
+	__u64 address;
+	__u32 uid;
+	__u32 reserved;
+};
+
+/**
+ * struct wattr_saved_debt - what has been spent and not repaid, the burst included
+ * @budget: wattr_budget_record.tag of the budget or the value, whose record comes just before
+ * @owed_ns: for each resource, how long the rate takes to repay it
+ * @worker: who owes it; 0 is all of the budget's threads together
+ * @reserved: zero
+ */
+struct wattr_saved_debt {
+	__u64 budget;
+	__u64 owed_ns[WATTR_NR_RESOURCES];
+	__u32 worker;
+	__u32 reserved;
+};
+
+/**
+ * struct wattr_saved_reservation - an answer to WATTR_IOC_RESERVE_TAG
+ * @reservation: the tag and its holder
+ * @uid: the owner
+ * @reserved: zero
+ */
+struct wattr_saved_reservation {
+	struct wattr_reservation reservation;
+	__u32 uid;
+	__u32 reserved;
+};
+
+/**
+ * struct wattr_budget_debt - add a saved debt to a budget that has been set again
+ * @budget: its path, uid and flags, as in its record; with WATTR_BUDGET_VALUE for one value's debt
+ * @debt: its @budget is ignored
+ * @value: with WATTR_BUDGET_VALUE, the address of the value
+ * @value_bytes: its size
+ * @reserved: zero
+ */
+struct wattr_budget_debt {
+	struct wattr_budget budget;
+	struct wattr_saved_debt debt;
+	__u64 value;
+	__u32 value_bytes;
+	__u32 reserved;
+};
+
 /**
  * struct wattr_dump - take a dump; the ioctl returns a descriptor to read it from
  * @flags: WATTR_DUMP_*: what to include beside the host's record
@@ -1004,7 +1131,10 @@ struct wattr_timing {
 /* Returns how many it cleared; -EPERM if only an administrator's match, -ESRCH if none. */
 #define WATTR_IOC_CLEAR_BUDGET _IOW(WATTR_IOC_TYPE, 0x0a, struct wattr_budget)
 #define WATTR_IOC_PACE _IOWR(WATTR_IOC_TYPE, 0x0b, struct wattr_pace)
-/* Takes the address of a page of slots, like a journal's; it is read until exit or exec. */
+/*
+ * Takes the address of a page of slots, like a journal's; it is read until exit or exec.
+ * A page that is added twice counts once.
+ */
 #define WATTR_IOC_ADD_MEMORY _IOW(WATTR_IOC_TYPE, 0x0c, __u64)
 #define WATTR_IOC_ASK _IOWR(WATTR_IOC_TYPE, 0x0d, struct wattr_ask)
 /* Count one call under the thread's tag. */
@@ -1024,6 +1154,13 @@ struct wattr_timing {
 #define WATTR_IOC_DESCRIBE_TAG _IOW(WATTR_IOC_TYPE, 0x18, struct wattr_tag_text)
 #define WATTR_IOC_RESERVE_TAG _IOWR(WATTR_IOC_TYPE, 0x19, struct wattr_reservation)
 #define WATTR_IOC_END_CALL _IOW(WATTR_IOC_TYPE, 0x20, struct wattr_call_end)
+/* Returns a handle, which is closed on exec; or -EAGAIN while a reload restores the state. */
+#define WATTR_IOC_OPEN_HANDLE _IO(WATTR_IOC_TYPE, 0x28)
+/* Returns a handle that also takes WATTR_BASE_METER, as the device does and other handles do not. */
+#define WATTR_IOC_OPEN_METER _IO(WATTR_IOC_TYPE, 0x29)
+#define WATTR_IOC_RESTORE_THREAD _IOW(WATTR_IOC_TYPE, 0x2a, struct wattr_saved_thread)
+#define WATTR_IOC_RESTORE_PAGE _IOW(WATTR_IOC_TYPE, 0x2b, struct wattr_saved_page)
+#define WATTR_IOC_RESTORE_DEBT _IOW(WATTR_IOC_TYPE, 0x2c, struct wattr_budget_debt)
 
 /* Generic netlink */
 
@@ -1032,13 +1169,16 @@ struct wattr_timing {
 
 enum wattr_command {
 	WATTR_CMD_UNSPEC,
-	WATTR_CMD_DUMP, /* with NLM_F_DUMP */
+	WATTR_CMD_DUMP,	     /* with NLM_F_DUMP; the module cannot be unloaded until it is read */
+	WATTR_CMD_OPEN_DUMP, /* as WATTR_IOC_DUMP: the reply has WATTR_ATTR_FD and _BYTES */
 };
 
 enum wattr_attribute {
 	WATTR_ATTR_UNSPEC,
 	WATTR_ATTR_FLAGS,  /* u32, in the request: WATTR_DUMP_*; WATTR_DUMP_ROWS if absent */
 	WATTR_ATTR_RECORD, /* binary, repeated in each reply: one record */
+	WATTR_ATTR_FD,	   /* u32: a new descriptor of the sender */
+	WATTR_ATTR_BYTES,  /* u64: the size of the dump */
 };
 
 #endif
