@@ -105,6 +105,7 @@ LIBWATTR_STATIC := $(B)/lib/libwattr.a
 LIBLOOKUP := $(B)/lib/liblookup.a
 LIBBASE := $(B)/lib/libbase.a
 LIBLABEL := $(B)/lib/liblabel.a
+LIBCONTAINER := $(B)/lib/libcontainer.a
 LIBDAEMON := $(B)/lib/libdaemon.a
 LIBENERGY := $(B)/lib/libenergy.a
 LIBHISTORY := $(B)/lib/libhistory.a

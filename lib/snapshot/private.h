@@ -19,6 +19,9 @@ struct wattr_row {
 
 /* The keys that a cgroup gives, in the order from coarse to fine. */
 enum wattr_cgroup_key {
+	WATTR_CGROUP_NAMESPACE,
+	WATTR_CGROUP_POD,
+	WATTR_CGROUP_CONTAINER_NAME,
 	WATTR_CGROUP_UNIT,
 	WATTR_CGROUP_CONTAINER,
 	WATTR_CGROUP_PATH,
@@ -206,6 +209,7 @@ enum wattr_key_kind {
 	WATTR_KEY_UID,
 	WATTR_KEY_HOST,
 	WATTR_KEY_TAG,
+	WATTR_KEY_TEXT,
 	WATTR_NR_KEY_KINDS
 };
 

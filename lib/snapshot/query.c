@@ -13,6 +13,8 @@ enum wattr_key_kind wattr_key_kind(const char *key)
 		return WATTR_KEY_UID;
 	if (!strcmp(key, "host"))
 		return WATTR_KEY_HOST;
+	if (!strcmp(key, "label-text"))
+		return WATTR_KEY_TEXT;
 	return strcmp(key, "tag") ? WATTR_KEY_LABEL : WATTR_KEY_TAG;
 }
 
@@ -78,12 +80,14 @@ int wattr_query_by(struct wattr_query *query, const char *key)
 int wattr_query_where(struct wattr_query *query, const char *key, const char *value,
 		      unsigned int flags)
 {
-	struct wattr_condition condition = { .negated = flags & WATTR_WHERE_NOT };
+	struct wattr_condition condition = { .negated = flags & WATTR_WHERE_NOT,
+					     .is_prefix = flags & WATTR_WHERE_PREFIX };
 
-	if (flags & ~WATTR_WHERE_NOT || parse_key(key, &condition.key))
+	if (flags & ~(WATTR_WHERE_NOT | WATTR_WHERE_PREFIX) || parse_key(key, &condition.key) ||
+	    condition.key.kind == WATTR_KEY_TEXT)
 		return -EINVAL;
 	if ((condition.key.kind == WATTR_KEY_UID || condition.key.kind == WATTR_KEY_TAG) &&
-	    parse_number(value, &condition.number))
+	    (condition.is_prefix || parse_number(value, &condition.number)))
 		return -EINVAL;
 	if (!wattr_array_reserve(query->where, query->where.count + 1))
 		return -ENOMEM;
@@ -118,7 +122,8 @@ const char *wattr_query_condition(const struct wattr_query *query, size_t index,
 	if (value)
 		*value = query->where.at[index].value;
 	if (flags)
-		*flags = query->where.at[index].negated ? WATTR_WHERE_NOT : 0;
+		*flags = query->where.at[index].negated * WATTR_WHERE_NOT |
+			 query->where.at[index].is_prefix * WATTR_WHERE_PREFIX;
 	return query->where.at[index].key.text;
 }
 
@@ -129,6 +134,8 @@ static bool has_value(const struct wattr_work *work, const char *value,
 		return work->uid == condition->number;
 	if (condition->key.kind == WATTR_KEY_TAG)
 		return work->tag == condition->number;
+	if (condition->is_prefix)
+		return !strncmp(value ? value : "", condition->value, strlen(condition->value));
 	return !strcmp(value ? value : "", condition->value);
 }
 

@@ -12,7 +12,7 @@ struct wattr_key {
 
 struct wattr_condition {
 	struct wattr_key key;
-	bool negated;
+	bool negated, is_prefix;
 	uint64_t number;
 	char *value;
 };

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* The group-by.  Roll-ups, why, the history and the page all find a row's group here. */
 #include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -40,6 +42,22 @@ static void offer_text(const struct member *member, wattr_tag_t group, wattr_tag
 		wattr_snapshot_offer_tag_text(member->result, group, name->description, member->ns);
 }
 
+/* The text of the innermost label that has one.  Only a snapshot knows texts. */
+static const char *text_of(const struct member *member, wattr_tag_t tag)
+{
+	const struct wattr_name *path[WATTR_MAX_PATH_NAMES];
+	size_t count = member->label ? 0 : wattr_snapshot_path(member->context, tag, path, NULL);
+	const char *text = NULL;
+
+	while (!text && count--) {
+		text = path[count]->description;
+		if (!text)
+			text = wattr_snapshot_text(member->context, path[count]->text,
+						   wattr_name_value(path[count]));
+	}
+	return text;
+}
+
 /* Gives @work the tag that has its labels for the query's keys, in the query's order. */
 static int group_by_labels(const struct member *member, struct wattr_work *work)
 {
@@ -48,13 +66,24 @@ static int group_by_labels(const struct member *member, struct wattr_work *work)
 	wattr_tag_t parent = 0;
 
 	for (size_t i = 0; i < query->nr_by; i++) {
-		const char *key = query->by[i].text, *value;
+		const char *key = query->by[i].text, *value = NULL, *text = NULL;
+		char hash[sizeof("0123456789abcdef")];
 		wattr_tag_t tag;
 		int err;
 
-		if (query->by[i].kind != WATTR_KEY_LABEL)
+		if (query->by[i].kind == WATTR_KEY_LABEL)
+			value = value_of(member, work, key);
+		else if (query->by[i].kind == WATTR_KEY_TEXT)
+			text = text_of(member, work->tag);
+		else
 			continue;
-		value = value_of(member, work, key);
+		/* A text may be longer than a value. */
+		if (text) {
+			snprintf(hash, sizeof(hash), "%016" PRIx64,
+				 (uint64_t)XXH3_64bits(text, strlen(text)));
+			key = "label_text";
+			value = hash;
+		}
 		if (!value)
 			has_every_key = false;
 		if (!value || !*value) {
@@ -64,9 +93,11 @@ static int group_by_labels(const struct member *member, struct wattr_work *work)
 		err = wattr_tag_hash(parent, key, value, &tag);
 		if (!err && member->result && !wattr_snapshot_find_name(member->result, tag))
 			err = wattr_snapshot_add_name(member->result, tag, parent, key, value);
+		if (!err && member->result && text)
+			err = wattr_snapshot_add_tag_text(member->result, tag, text);
 		if (err)
 			return err;
-		if (member->result)
+		if (member->result && !query->by_kind[WATTR_KEY_TEXT])
 			offer_text(member, tag, work->tag, key);
 		parent = tag;
 	}

@@ -29,7 +29,8 @@ struct sleeper {
 struct inquiry {
 	const struct wattr_snapshot *snapshot;
 	const struct wattr_query *query;
-	struct wattr_query *by_tag, *by_command, *by_cgroup; /* for culprits that lack the keys */
+	struct wattr_query *by_tag, *by_name, *by_command,
+		*by_cgroup; /* for culprits that lack the keys */
 	struct sleeper *sleepers;
 	struct wattr_lookup sleeper_by_work;
 	struct wattr_snapshot *answer;
@@ -198,6 +199,8 @@ static const struct wattr_query *grouping_for(const struct inquiry *inquiry,
 		return inquiry->query;
 	if (!(culprit->flags & WATTR_ROW_UNTAGGED))
 		return inquiry->by_tag;
+	if (has_label(inquiry, culprit, "container_name"))
+		return inquiry->by_name;
 	if (!cgroup || !strcmp(cgroup, "/") || has_label(inquiry, culprit, "unit") ||
 	    has_label(inquiry, culprit, "container"))
 		return inquiry->by_command;
@@ -357,11 +360,14 @@ static int fit_sleeps(struct inquiry *inquiry)
 static int fill_answer(struct inquiry *inquiry)
 {
 	static const char *const tag_keys[] = { "tag", NULL };
+	static const char *const name_keys[] = { "namespace", "pod", "container_name", "command",
+						 NULL };
 	static const char *const command_keys[] = { "unit", "container", "command", NULL };
 	static const char *const cgroup_keys[] = { "cgroup", "command", NULL };
 	struct wattr_snapshot *answer = inquiry->answer;
 
 	if (find_sleepers(inquiry) || new_grouping(tag_keys, &inquiry->by_tag) ||
+	    new_grouping(name_keys, &inquiry->by_name) ||
 	    new_grouping(command_keys, &inquiry->by_command) ||
 	    new_grouping(cgroup_keys, &inquiry->by_cgroup) || sum_victims(inquiry) ||
 	    sum_causes(inquiry))
@@ -385,6 +391,7 @@ int wattr_snapshot_why(const struct wattr_snapshot *snapshot, const struct wattr
 		return err;
 	err = fill_answer(&inquiry);
 	wattr_query_free(inquiry.by_tag);
+	wattr_query_free(inquiry.by_name);
 	wattr_query_free(inquiry.by_command);
 	wattr_query_free(inquiry.by_cgroup);
 	free_sleepers(&inquiry);

@@ -178,6 +178,8 @@ UNIT_TEST(a_rows_own_label_wins_over_its_cgroup)
 	wattr_snapshot_free(snapshot);
 }
 
+#define POD_ID "99999999999999999999999999999999aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa"
+
 static const struct {
 	const char *path, *unit, *container;
 } paths[] = {
@@ -200,6 +202,19 @@ static const struct {
 	{ "/system.slice/containerd.service/kubepods-pod1.slice:cri-containerd:" ID,
 	  "containerd.service", "3f4e8d1c2b7a" },
 	{ "/docker/0" ID },
+	{ "/libpod_parent/libpod-" ID, NULL, "3f4e8d1c2b7a" },
+	{ "/libpod_parent/" POD_ID "/libpod-" ID, NULL, "3f4e8d1c2b7a" },
+	{ "/libpod_parent/" POD_ID "/conmon" },
+	{ "/machine.slice/machine-libpod_pod_" POD_ID ".slice/libpod-" ID ".scope",
+	  "libpod-" ID ".scope", "3f4e8d1c2b7a" },
+	{ "/system.slice/web.service/libpod-payload-" ID, "web.service", "3f4e8d1c2b7a" },
+	{ "/kubepods.slice/crio-conmon-" ID ".scope", "crio-conmon-" ID ".scope" },
+	{ "/lxc.payload.web/system.slice/nginx.service", NULL, "web" },
+	{ "/lxc.payload.web/docker/" ID, NULL, "web" },
+	{ "/docker/" ID "/lxc.payload.web", NULL, "3f4e8d1c2b7a" },
+	{ "/lxc/101/ns/init.scope", NULL, "101" },
+	{ "/lxc.monitor.web" },
+	{ "/lxc.payload." },
 };
 
 UNIT_LOOP_TEST(a_path_gives_its_unit_and_container, 0, sizeof(paths) / sizeof(*paths))
@@ -211,6 +226,26 @@ UNIT_LOOP_TEST(a_path_gives_its_unit_and_container, 0, sizeof(paths) / sizeof(*p
 	ck_assert_str_eq(label_of(snapshot, 0, "cgroup"), paths[_i].path);
 	ck_assert_pstr_eq(label_of(snapshot, 0, "unit"), paths[_i].unit);
 	ck_assert_pstr_eq(label_of(snapshot, 0, "container"), paths[_i].container);
+	wattr_snapshot_free(snapshot);
+}
+
+UNIT_TEST(names_follow_a_containers_path)
+{
+	struct wattr_snapshot *snapshot;
+
+	ck_assert(!wattr_snapshot_new("db1", &snapshot));
+	add_in_cgroup(snapshot, "/a.slice/crio-" ID ".scope\nshop\nweb-0\nnginx", 1);
+	add_in_cgroup(snapshot, "/docker/" ID "\n\n\ncache", 1);
+	add_in_cgroup(snapshot, "/lxc.payload.mail/init.scope", 1);
+	ck_assert_str_eq(label_of(snapshot, 0, "cgroup"), "/a.slice/crio-" ID ".scope");
+	ck_assert_str_eq(label_of(snapshot, 0, "unit"), "crio-" ID ".scope");
+	ck_assert_str_eq(label_of(snapshot, 0, "container"), "3f4e8d1c2b7a");
+	ck_assert_str_eq(label_of(snapshot, 0, "namespace"), "shop");
+	ck_assert_str_eq(label_of(snapshot, 0, "pod"), "web-0");
+	ck_assert_str_eq(label_of(snapshot, 0, "container_name"), "nginx");
+	ck_assert_ptr_null(label_of(snapshot, 1, "pod"));
+	ck_assert_str_eq(label_of(snapshot, 1, "container_name"), "cache");
+	ck_assert_str_eq(label_of(snapshot, 2, "container_name"), "mail");
 	wattr_snapshot_free(snapshot);
 }
 

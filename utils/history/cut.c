@@ -88,8 +88,8 @@ static void add_to_parent_cgroup(struct cutter *cutter, struct span *totals,
 				 const struct wattr_row *row)
 {
 	struct wattr_work work = *wattr_row_work(row);
+	char container[WATTR_MAX_VALUE_BYTES + 1], *parent;
 	size_t length = 0;
-	char *parent;
 
 	for (size_t i = 1, depth = 0; work.cgroup[i] && depth < MAX_CGROUP_DEPTH; i++) {
 		if (work.cgroup[i] == '/') {
@@ -98,6 +98,12 @@ static void add_to_parent_cgroup(struct cutter *cutter, struct span *totals,
 		}
 	}
 	parent = xstrndup(work.cgroup, length);
+	/* A container's names stay for as long as the path is the container's. */
+	if (wattr_cgroup_label(parent, "container", container)) {
+		free(parent);
+		parent =
+			xasprintf("%.*s%s", (int)length, work.cgroup, strchrnul(work.cgroup, '\n'));
+	}
 	lost_add_cgroup(&cutter->result->lost, work.cgroup, parent);
 	work.cgroup = parent;
 	span_add_row(totals, work, row, SPAN_ALL);

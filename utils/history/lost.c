@@ -13,7 +13,8 @@
  * A cgroup's time moves to its parent, and into no "other" row.  So its labels are kept
  * apart, under keys that start with a slash and that never count among the unlisted.
  */
-static const char *const cgroup_keys[] = { "/cgroup", "/unit", "/container" };
+static const char *const cgroup_keys[] = { "/cgroup",	 "/unit", "/container",
+					   "/namespace", "/pod",  "/container_name" };
 
 static bool is_kept_apart(const char *key)
 {

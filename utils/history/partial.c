@@ -9,7 +9,7 @@
 
 struct condition {
 	const char *key, *value;
-	bool negated;
+	bool negated, is_prefix;
 };
 
 struct partial {
@@ -51,7 +51,8 @@ struct partial *partial_new(const struct span *sum, struct wattr_query *query)
 	for (size_t i = 0; (key = wattr_query_condition(query, i, &value, &flags)); i++) {
 		if (strcmp(key, "tag") && strcmp(key, "uid"))
 			*XAPPEND(partial->where, partial->nr_where) =
-				(struct condition){ key, value, flags & WATTR_WHERE_NOT };
+				(struct condition){ key, value, flags & WATTR_WHERE_NOT,
+						    flags & WATTR_WHERE_PREFIX };
 		else
 			partial->filters_by_number = true;
 	}
@@ -122,6 +123,29 @@ static uint64_t digest_values(const struct partial *partial, const struct wattr_
 	return wattr_lookup_digest(digests, sizeof(digests));
 }
 
+static bool matches(const struct condition *condition, const char *value)
+{
+	if (condition->is_prefix)
+		return !strncmp(value, condition->value, strlen(condition->value));
+	return !strcmp(value, condition->value);
+}
+
+/* What to ask of the lost labels.  Those are hashes, so any of them may have a prefix. */
+static const char *lost_value(const struct condition *condition)
+{
+	return condition->is_prefix ? NULL : condition->value;
+}
+
+/* As lost_has().  A text may have gone with any label. */
+static bool has_lost(const struct partial *partial, const char *key, const char *value)
+{
+	const struct lost_labels *lost = &partial->sum->lost;
+
+	if (!strcmp(key, "label-text"))
+		return lost->nr_keys || lost->unlisted_keys;
+	return lost_has(lost, key, value);
+}
+
 /* Whether a row whose value for @key is @value, or NULL if unknown, can pass the filters on it. */
 static bool may_pass_key(const struct partial *partial, const char *key, const char *value)
 {
@@ -133,16 +157,16 @@ static bool may_pass_key(const struct partial *partial, const char *key, const c
 		if (strcmp(condition->key, key))
 			continue;
 		if (condition->negated) {
-			if (value && !strcmp(value, condition->value))
+			if (value && matches(condition, value))
 				return false;
 			continue;
 		}
 		has_wanted = true;
 		if (value)
-			is_wanted |= !strcmp(value, condition->value);
+			is_wanted |= matches(condition, value);
 		else
 			is_wanted |= !*condition->value ||
-				     lost_has(&partial->sum->lost, key, condition->value);
+				     lost_has(&partial->sum->lost, key, lost_value(condition));
 	}
 	return is_wanted || !has_wanted;
 }
@@ -163,7 +187,7 @@ static bool may_pass_filters(const struct partial *partial, const struct wattr_r
 		if (!may_pass_key(partial, condition->key, value))
 			return false;
 		if (!value && lost_has(&partial->sum->lost, condition->key,
-				       *condition->value ? condition->value : NULL))
+				       *condition->value ? lost_value(condition) : NULL))
 			*lost_key = condition->key;
 	}
 	return true;
@@ -190,7 +214,7 @@ static void index_other_row(struct partial *partial, const struct wattr_row *oth
 	for (size_t i = 0; i < partial->nr_by; i++) {
 		if (value_of(snapshot, other, partial->by[i], number))
 			key_set |= 1U << i;
-		else if (lost_has(&partial->sum->lost, partial->by[i], NULL))
+		else if (has_lost(partial, partial->by[i], NULL))
 			lost_key = partial->by[i];
 	}
 	if (groups_have_paths(partial)) {
@@ -335,7 +359,7 @@ static bool has_lost_cgroup(const struct partial *partial, const struct wattr_sn
 			return true;
 	}
 	for (size_t i = 0; i < partial->nr_where; i++)
-		if (lost_has_cgroup(lost, partial->where[i].key, partial->where[i].value))
+		if (lost_has_cgroup(lost, partial->where[i].key, lost_value(&partial->where[i])))
 			return true;
 	return false;
 }

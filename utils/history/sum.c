@@ -143,16 +143,21 @@ static bool read_large(struct sum *sum)
 
 void sum_read(struct sum *sum)
 {
-	const struct sum_needs *needs = &sum->needs;
+	struct sum_needs *needs = &sum->needs;
 	const struct wattr_query *query = needs->query;
+	/* Steps have no texts, so rows can be grouped by those only after the sum. */
+	bool needs_texts = step_find_key(query, "label-text") >= 0;
 	bool has_conditions = query && wattr_query_condition(query, 0, NULL, NULL);
-	bool may_stop = has_conditions || needs->top;
 	struct step_filter *filter = &sum->filter;
+	bool may_stop;
 
+	if (needs_texts)
+		needs->top = 0;
+	may_stop = has_conditions || needs->top;
 	filter->query = query;
 	filter->bare = &sum->bare;
 	filter->trims_labels = query && !needs->shrink && wattr_query_key(query, 0) &&
-			       step_find_key(query, "tag") < 0;
+			       step_find_key(query, "tag") < 0 && !needs_texts;
 	if (read_ranges(sum, *filter, may_stop) &&
 	    !(lacks_names(sum) && (filter->trims_labels || sum->has_shrunk)))
 		return;

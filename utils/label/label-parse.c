@@ -162,3 +162,29 @@ uid_t label_parse_owner(const char *text)
 		die_usage("there is no user '%s'", text);
 	return uid;
 }
+
+const char *label_split_filter(const char *text, size_t *key_length, unsigned int *flags)
+{
+	const char *equals = strchr(text, '='), *end = equals;
+
+	if (!equals)
+		return NULL;
+	*flags = 0;
+	if (end > text && end[-1] == '^') {
+		*flags |= WATTR_WHERE_PREFIX;
+		end--;
+	}
+	if (end > text && end[-1] == '!') {
+		*flags |= WATTR_WHERE_NOT;
+		end--;
+	}
+	*key_length = end - text;
+	return equals + 1;
+}
+
+const char *label_operator(unsigned int flags)
+{
+	if (flags & WATTR_WHERE_PREFIX)
+		return flags & WATTR_WHERE_NOT ? "!^=" : "^=";
+	return flags & WATTR_WHERE_NOT ? "!=" : "=";
+}

@@ -21,6 +21,15 @@ int label_parse_number(const char *text, wattr_tag_t *tag);
 wattr_tag_t label_parse(const char *text,
 			wattr_tag_t (*name)(wattr_tag_t, const char *, const char *));
 
+/*
+ * Splits KEY=VALUE, KEY!=VALUE, KEY^=PREFIX or KEY!^=PREFIX.  Returns the value, and gives the
+ * length of the key and the WATTR_WHERE_* flags; or returns NULL if there is no '='.
+ */
+const char *label_split_filter(const char *text, size_t *key_length, unsigned int *flags);
+
+/* The "=", "!=", "^=" or "!^=" for such flags. */
+const char *label_operator(unsigned int flags);
+
 /* Reads a user's name or number, likewise. */
 uid_t label_parse_owner(const char *text);
 
@@ -70,7 +79,7 @@ const char *label_text(const struct wattr_snapshot *snapshot, wattr_tag_t tag);
 /* As much of @text as suits the end of a line, with "..." after a cut.  The caller frees it. */
 char *label_shorten_text(const char *text);
 
-/* The value of "unit", "container" or "cgroup", unless the row's own path has that key; or NULL. */
+/* The value of a key such as "unit", unless the row's own path has that key; or NULL. */
 const char *label_from_cgroup(const struct wattr_snapshot *snapshot, const struct wattr_row *row,
 			      const char *key);
 

@@ -22,6 +22,16 @@ static void add_cgroup_label(struct row_labels *labels, const struct wattr_snaps
 		add_label(labels, key, wattr_snapshot_work_label(snapshot, work, key), NULL);
 }
 
+/* Such a unit is only the container's id once more, in 64 digits. */
+static bool is_unit_of_named_container(const struct wattr_work *work)
+{
+	char unit[WATTR_MAX_VALUE_BYTES + 1], container[WATTR_MAX_VALUE_BYTES + 1];
+
+	return work->cgroup && strchr(work->cgroup, '\n') &&
+	       wattr_cgroup_label(work->cgroup, "unit", unit) &&
+	       wattr_cgroup_label(work->cgroup, "container", container) && strstr(unit, container);
+}
+
 void tree_row_labels(const struct wattr_snapshot *snapshot, const struct wattr_work *work,
 		     unsigned int levels, struct row_labels *labels)
 {
@@ -36,7 +46,11 @@ void tree_row_labels(const struct wattr_snapshot *snapshot, const struct wattr_w
 		snprintf(labels->uid, sizeof(labels->uid), "%u", work->uid);
 		add_label(labels, "uid", labels->uid, NULL);
 	}
-	add_cgroup_label(labels, snapshot, work, "unit");
+	add_cgroup_label(labels, snapshot, work, "namespace");
+	add_cgroup_label(labels, snapshot, work, "pod");
+	add_cgroup_label(labels, snapshot, work, "container_name");
+	if (!is_unit_of_named_container(work))
+		add_cgroup_label(labels, snapshot, work, "unit");
 	add_cgroup_label(labels, snapshot, work, "container");
 	if (levels & TREE_BY_CGROUP)
 		add_cgroup_label(labels, snapshot, work, "cgroup");

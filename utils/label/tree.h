@@ -7,7 +7,7 @@
 #include "lookup.h"
 
 /* A row's path, with its host, owner, cgroup and bare tag. */
-#define MAX_ROW_LABELS (WATTR_MAX_PATH_NAMES + 6)
+#define MAX_ROW_LABELS (WATTR_MAX_PATH_NAMES + 9)
 /* A node has a value for each counter, and after those one more that is the caller's. */
 #define MAX_TREE_VALUES (WATTR_MAX_COUNTERS + 1)
 

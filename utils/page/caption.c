@@ -92,7 +92,8 @@ static void append_missing_keys(struct caption *caption, const struct wattr_snap
 	if (is_untagged)
 		text_append(&caption->name, ", ", "untagged");
 	if (wattr_snapshot_figure(groups, WATTR_FIGURE_COMMANDS_NS))
-		question_append_filter(&caption->where, "command", "", is_untagged);
+		question_append_filter(&caption->where, "command", "",
+				       is_untagged ? WATTR_WHERE_NOT : 0);
 }
 
 struct caption caption_of_group(const struct wattr_snapshot *groups, const struct wattr_work *work,

@@ -7,8 +7,9 @@
 #include "suggest.h"
 
 /* Keys that no label needs to have. */
-static const char *const standard_keys[] = { "uid",    "host",	    "tag",    "unit",
-					     "cgroup", "container", "command" };
+static const char *const standard_keys[] = { "uid",    "host",		"tag",	   "unit",
+					     "cgroup", "container",	"command", "namespace",
+					     "pod",    "container_name" };
 
 static bool is_known_key(const struct wattr_snapshot *sum, struct suggestion *nearest)
 {

@@ -16,7 +16,10 @@ static const struct {
 	const char *key;
 	int rank;
 } host_keys[] = {
-	{ "host", -3 },
+	{ "host", -6 },
+	{ "namespace", -5 },
+	{ "pod", -4 },
+	{ "container_name", -3 },
 	{ "unit", -2 },
 	{ "container", -1 },
 	{ "command", MAX_ROW_LABELS },

@@ -61,7 +61,7 @@ static void write_heading(FILE *out, const struct answer *answer)
 	}
 	for (size_t i = 0;
 	     (key = wattr_query_condition(answer->question->query, i, &value, &flags)); i++) {
-		fprintf(out, "<p>Only where %s%s", key, flags & WATTR_WHERE_NOT ? "!=" : "=");
+		fprintf(out, "<p>Only where %s%s", key, label_operator(flags));
 		plain_write_text(out, value);
 		fputs("</p>\n", out);
 	}

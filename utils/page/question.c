@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "alloc.h"
+#include "label.h"
 #include "number.h"
 #include "span.h"
 #include "text.h"
@@ -54,11 +55,11 @@ char *question_filters_text(const struct wattr_query *query, size_t index, const
 	return text;
 }
 
-void question_append_filter(char **where, const char *key, const char *value, bool negated)
+void question_append_filter(char **where, const char *key, const char *value, unsigned int flags)
 {
 	char *shown = text_terminal(value),
-	     *filter = xcalloc(1, strlen(key) + 4 * strlen(value) + 3);
-	char *end = stpcpy(stpcpy(filter, key), negated ? "!=" : "=");
+	     *filter = xcalloc(1, strlen(key) + 4 * strlen(value) + sizeof("!^="));
+	char *end = stpcpy(stpcpy(filter, key), label_operator(flags));
 	bool is_printable = !strcmp(shown, value);
 
 	for (const unsigned char *at = (const unsigned char *)value; *at; at++) {
@@ -129,14 +130,16 @@ static const char *unescape_filter(const char *text, char *out)
 
 static char *parse_filter(struct wattr_query *query, char *text)
 {
-	char *equals = strchr(text, '='), *key, *error = NULL;
-	bool negated;
+	char *key, *error = NULL;
+	unsigned int flags;
+	size_t key_length;
+	const char *value = label_split_filter(text, &key_length, &flags);
 
-	if (!equals)
-		return xasprintf("where takes KEY=VALUE or KEY!=VALUE, not '%s'", text);
-	negated = equals > text && equals[-1] == '!';
-	key = text_trim(text, equals - text - negated);
-	if (span_check(wattr_query_where(query, key, equals + 1, negated ? WATTR_WHERE_NOT : 0)))
+	if (!value)
+		return xasprintf("where takes KEY=VALUE or KEY!=VALUE, or KEY^=PREFIX, not '%s'",
+				 text);
+	key = text_trim(text, key_length);
+	if (span_check(wattr_query_where(query, key, value, flags)))
 		error = xasprintf("where: '%s' is not a key, or takes a number", key);
 	free(key);
 	return error;

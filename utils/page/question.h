@@ -37,6 +37,6 @@ char *question_filters_text(const struct wattr_query *query, size_t index, const
 			    const char *value);
 
 /* Appends a filter to the allocated text @where, in that form. */
-void question_append_filter(char **where, const char *key, const char *value, bool negated);
+void question_append_filter(char **where, const char *key, const char *value, unsigned int flags);
 
 #endif

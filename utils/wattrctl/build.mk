@@ -5,18 +5,18 @@ BUILD_DEPS += libkmod-dev libncurses-dev libprotobuf-c-dev libsmartcols-dev liby
 TEST_DEPS += bash-completion golang-go jq python3 tmux xxhash
 
 WRITER_PKGS := libprotobuf-c smartcols zlib
-WATTRCTL_PKGS := $(WRITER_PKGS) inih libkmod libzstd ncursesw sqlite3 yajl
+WATTRCTL_PKGS := $(WRITER_PKGS) inih json-c libkmod libzstd ncursesw sqlite3 yajl
 
 SEES_utils/wattrctl/output := utils/label utils/base lib/lookup lib/include
 SEES_utils/wattrctl/merge := utils/wattrctl/output utils/history $(SEES_utils/history)
 SEES_utils/wattrctl/top := utils/wattrctl $(SEES_utils/wattrctl/merge)
-SEES_utils/wattrctl := utils/wattrctl/merge utils/daemon utils/energy utils/page $(SEES_utils/wattrctl/merge)
+SEES_utils/wattrctl := utils/wattrctl/merge utils/container utils/daemon utils/energy utils/page $(SEES_utils/wattrctl/merge)
 SEES_utils/wattrctl/doctor := utils/wattrctl $(SEES_utils/wattrctl)
 
 all: $(B)/bin/wattrctl
 
 $(call program,$(B)/bin/wattrctl,$(wildcard utils/wattrctl/*.c utils/wattrctl/*/*.c), \
-	$(WATTRCTL_PKGS),$(LIBDAEMON) $(LIBENERGY) $(LIBPAGE) $(HISTORY_LIBS))
+	$(WATTRCTL_PKGS),$(LIBCONTAINER) $(LIBDAEMON) $(LIBENERGY) $(LIBPAGE) $(HISTORY_LIBS))
 $(call installs,755,$(B)/bin/wattrctl,$(BINDIR)/wattrctl)
 $(call manual,wattrctl.1)
 $(call installs,644,utils/wattrctl/completion.bash,$(DATADIR)/bash-completion/completions/wattrctl)

@@ -13,7 +13,7 @@ _wattrctl_section() {
 }
 
 _wattrctl_keys() {
-	echo uid host tag unit container cgroup command
+	echo uid host tag unit namespace pod container_name container cgroup command
 	"${words[0]}" snapshot --top 1 --format json 2>/dev/null |
 		sed -n 's/^  {"tag": "[^"]*", "parent": [^,]*, "key": "\([a-z0-9_]*\)".*/\1/p' | sort -u
 }

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "containers.h"
 #include "label.h"
 #include "message.h"
 #include "sleep.h"
@@ -61,10 +62,20 @@ const char *module_explain_take(int err, unsigned int flags)
 	return module_explain(err);
 }
 
+int module_try_take(unsigned int flags, struct wattr_snapshot **out)
+{
+	static struct containers containers;
+	int err = wattr_snapshot_take(flags, out);
+
+	if (!err)
+		containers_name(&containers, *out);
+	return err;
+}
+
 struct wattr_snapshot *module_take(unsigned int flags)
 {
 	struct wattr_snapshot *snapshot;
-	int err = wattr_snapshot_take(flags, &snapshot);
+	int err = module_try_take(flags, &snapshot);
 
 	if (err)
 		die("%s", module_explain_take(err, flags));

@@ -12,6 +12,9 @@
 const char *module_explain(int err);
 const char *module_explain_take(int err, unsigned int flags);
 
+/* As wattr_snapshot_take(), with the names of containers. */
+int module_try_take(unsigned int flags, struct wattr_snapshot **out);
+
 /* These end the program with a message if they fail. */
 struct wattr_snapshot *module_take(unsigned int flags);
 /* Waits for @interval_ns and gives the diff; or, for 0, all since the load. */

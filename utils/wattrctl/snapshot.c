@@ -104,7 +104,7 @@ static struct wattr_snapshot *take_next(const struct request *request, int64_t *
 
 		*tick_ns = sleep_next_tick(*tick_ns, request->interval_ns);
 		sleep_until(*tick_ns);
-		err = wattr_snapshot_take(request->flags, &snapshot);
+		err = module_try_take(request->flags, &snapshot);
 		if (!err)
 			return snapshot;
 		/* After a reload, only root can open the device until udev has set its mode. */

@@ -32,7 +32,7 @@ static _Noreturn void print_help(const struct listing *listing)
 	      "Lists the threads that carry a tag now, or only those at or below the path TAG.\n"
 	      "Those that ran last come first.\n"
 	      "\n"
-	      "      --where KEY=VALUE  only with this label, at any depth; also KEY!=VALUE; may be repeated\n" OPTION_VIA_HELP,
+	      "      --where KEY=VALUE  only with this label, at any depth; also != and ^=PREFIX; may be repeated\n" OPTION_VIA_HELP,
 	      stdout);
 	listing_help(listing);
 	exit(EXIT_SUCCESS);

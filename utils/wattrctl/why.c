@@ -39,7 +39,7 @@ static _Noreturn void print_help(void)
 	     "waiting for I/O; asleep, and who woke it; or throttled.  With no range of time, it\n"
 	     "covers all since the module was loaded.\n"
 	     "\n"
-	     "      --where KEY=VALUE  the work, tagged or not; also KEY!=VALUE; may be repeated\n"
+	     "      --where KEY=VALUE  the work, tagged or not; also != and ^=PREFIX; may be repeated\n"
 	     "      --by KEY,...       sum the culprits that agree in these keys\n"
 	     "      --top N            in a table, at most N causes for each state; default 10\n"
 	     "  -i, --interval TIME    wait, and explain only what happened meanwhile\n"
@@ -105,8 +105,8 @@ static char *describe_victims(const struct view *view)
 
 	for (size_t i = 0; i < view->nr_where; i++) {
 		const struct view_filter *filter = &view->where[i];
-		char *word = xasprintf("%s%s=%s", filter->key, filter->negated ? "!" : "",
-				       filter->value);
+		char *word = xasprintf("%s%s%s", filter->key,
+				       label_operator(view_filter_flags(filter)), filter->value);
 
 		text_append(&list, ", ", word);
 		free(word);
@@ -187,7 +187,7 @@ static void print_label_text(const struct view *view, const struct wattr_snapsho
 	const char *text;
 	wattr_tag_t tag;
 
-	if (filter->negated || wattr_tag_hash(0, key, filter->value, &tag))
+	if (view_filter_flags(filter) || wattr_tag_hash(0, key, filter->value, &tag))
 		return;
 	groups = view_select(&victims, span);
 	text = label_text(groups, tag);

@@ -73,6 +73,7 @@ struct span sampler_next(struct sampler *sampler)
 		bool sees_all =
 			wattr_snapshot_figure(now, WATTR_FIGURE_FLAGS) & WATTR_HOST_SEES_ALL;
 
+		containers_name(&sampler->containers, now);
 		interval = span_new(sampler->host ?: wattr_snapshot_host(now));
 		err = fill_interval(&interval, sampler, now);
 		wattr_snapshot_free(sampler->latest);
@@ -93,6 +94,7 @@ struct span sampler_next(struct sampler *sampler)
 void sampler_free(struct sampler *sampler)
 {
 	wattr_snapshot_free(sampler->latest);
+	containers_free(&sampler->containers);
 	free(sampler->module.cause);
 	free(sampler->privilege.cause);
 }

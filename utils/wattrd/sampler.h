@@ -3,6 +3,7 @@
 #ifndef WATTRD_SAMPLER_H
 #define WATTRD_SAMPLER_H
 
+#include "containers.h"
 #include "span.h"
 #include "trouble.h"
 
@@ -10,6 +11,7 @@
 struct sampler {
 	const char *host; /* NULL for the machine's name */
 	struct wattr_snapshot *latest;
+	struct containers containers;
 	bool saw_no_module;
 	struct trouble module, privilege;
 };

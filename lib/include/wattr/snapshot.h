@@ -261,7 +261,7 @@ int wattr_snapshot_add_name(struct wattr_snapshot *snapshot, wattr_tag_t tag, wa
  * struct wattr_work - whose work a row counts; no two rows agree in all of this
  * @host: NULL in a row that sums several hosts
  * @cgroup: a path such as "/system.slice/cron.service"; NULL or empty if it is
- *	not known, or if the row sums several
+ *	not known, or if the row sums several.  See also wattr_snapshot_name_containers()
  * @tag: the tag
  * @birth: as in struct wattr_row_record, or 0 if it is not known
  * @uid: the owner, or WATTR_UID_ANY
@@ -309,6 +309,23 @@ int wattr_snapshot_add_row(struct wattr_snapshot *snapshot, const char *host, ui
 int wattr_snapshot_add_work(struct wattr_snapshot *snapshot, const struct wattr_work *work,
 			    const uint64_t *counters, size_t count);
 
+/* The names of @container, whose cgroup is @path: "NAMESPACE\nPOD\nNAME"; or NULL. */
+typedef const char *wattr_container_fn(void *context, const char *path, const char *container);
+
+/**
+ * wattr_snapshot_name_containers() - give work the keys "namespace", "pod" and "container_name"
+ * @snapshot: taken or parsed; a diff gets the names of its later snapshot
+ * @names_of: is asked for each cgroup of a container.  A name may be empty, and has no slash
+ * @context: for @names_of
+ *
+ * The cgroup of such work is then its path, a newline, and the names.  So the names go wherever
+ * the work is copied.  The kernel allows no newline in a path.
+ *
+ * Return: 0, -EINVAL for another kind of snapshot, or -ENOMEM.
+ */
+int wattr_snapshot_name_containers(struct wattr_snapshot *snapshot, wattr_container_fn *names_of,
+				   void *context);
+
 /* Filtering and grouping */
 
 /**
@@ -333,12 +350,17 @@ void wattr_query_free(struct wattr_query *query);
  * @query: the query
  * @key: the key
  *
+ * The key "label-text" groups by the text of a row's innermost label that has one.  Such a
+ * group has that text, on a label "label_text" whose value is a hash of it.
+ *
  * Return: 0, -EINVAL for what cannot be a key, -EEXIST, or -E2BIG for a 17th.
  */
 int wattr_query_by(struct wattr_query *query, const char *key);
 
 /* Select the rows that do not have the value. */
 #define WATTR_WHERE_NOT 0x1
+/* Any value that starts with the given one counts as it.  Not for "uid" and "tag". */
+#define WATTR_WHERE_PREFIX 0x2
 
 /**
  * wattr_query_where() - select only the rows in which a key has a value
@@ -551,7 +573,8 @@ const char *wattr_snapshot_label(const struct wattr_snapshot *snapshot, wattr_ta
  *
  * Work that has no label of that name also has the keys "cgroup", which is the
  * path, shortened if it is longer than a value may be; "unit", the systemd unit;
- * and "container", the short id in the paths of Docker, Podman and Kubernetes.
+ * and "container", the short id in the paths of Docker, Podman and Kubernetes, or the
+ * name in those of LXC.  A named container gives "namespace", "pod" and "container_name".
  *
  * Return: the value, or NULL.
  */
@@ -559,8 +582,8 @@ const char *wattr_snapshot_work_label(const struct wattr_snapshot *snapshot,
 				      const struct wattr_work *work, const char *key);
 
 /**
- * wattr_cgroup_label() - the value that a cgroup gives to "cgroup", "unit" or "container"
- * @path: the cgroup's, or NULL
+ * wattr_cgroup_label() - the value that a cgroup gives to one of those keys
+ * @path: the cgroup's, as in struct wattr_work
  * @key: any key
  * @buffer: receives the value
  *

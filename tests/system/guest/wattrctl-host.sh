@@ -37,6 +37,21 @@ test_formats_for_programs_have_untagged_work_too() {
 	expect_eq "$(wattrctl snapshot --tagged --format json | grep -c -e '"command"' -e '"cgroup"' || true)" 0
 }
 
+test_a_pod_has_its_names_unless_the_program_has_such_a_label() {
+	local id=${CONTAINER/3f/aa} where=(--where container=aa4e8d1c2b7a)
+
+	mkdir -p /var/log/containers
+	ln -s /nowhere "/var/log/containers/web-7c9_shop_nginx-$id.log"
+	(in_cgroup "kubepods.slice/cri-containerd-$id.scope" workload burn 20ms set pod=own burn 1ms)
+	expect_eq "$(csv snapshot --by namespace,pod,container_name "${where[@]}" -o namespace,pod,container_name)" \
+		$'shop,web-7c9,nginx\nshop,own,nginx'
+	wattrctl snapshot --format json "${where[@]}" >node.json
+	rm "/var/log/containers/web-7c9_shop_nginx-$id.log"
+	expect_eq "$(jq -r '.rows[0].cgroup' node.json)" "/kubepods.slice/cri-containerd-$id.scope"
+	expect_eq "$(csv merge node.json --by pod --where pod^=web- -o pod)" web-7c9
+	expect_has "$(wattrctl merge node.json --tree)" 'container_name=nginx'
+}
+
 test_a_user_sees_only_their_own_commands_and_culprits() {
 	started taskset -c 0 workload name roots-hog touch ready burn 600s
 	"${AS_USER[@]}" taskset -c 0 workload name users-own burn 5ms set case=hidden burn 100ms

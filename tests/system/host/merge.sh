@@ -44,6 +44,35 @@ test_a_cheap_query_at_the_gateway_labels_its_time_elsewhere() {
 		'[["storage",900000000],["gateway",200000000]]'
 }
 
+test_a_prefix_selects_and_excludes() {
+	local tenants='[.rows[].labels.tenant] | sort | join(" ")'
+
+	make_history db1 'row 5 tenant=eu-a 1 0' 'row 5 tenant=eu-b 2 0' 'row 5 tenant=us-eu- 4 0' \
+		'row 5 tenant=eu* 8 0' 'row 5 job=eu-c 16 0'
+	expect_eq "$(report "$tenants" --by tenant --where tenant^=eu-)" 'eu-a eu-b'
+	expect_eq "$(report "$tenants" --by tenant --where 'tenant!^=eu')" ' us-eu-'
+	expect_eq "$(report "$tenants" --by tenant --where tenant^=us --where 'tenant=eu*')" 'eu* us-eu-'
+	expect_eq "$(report "$tenants" --by tenant --where tenant^=eu- --where tenant!=eu-a)" eu-b
+	expect_eq "$(report "$tenants" --by tenant --where 'tenant=us*')" ''
+	expect_has "$(cat remarks)" 'for a prefix, write tenant^=us'
+	expect_error 2 'has no prefix' wattrctl report --history history.db --where uid^=5
+}
+
+test_a_prefix_of_labels_that_a_step_gave_up_is_partial() {
+	history-fill history.db 20 plain 300 1798167600 10 1
+	expect_eq "$(report '[.partial, .rows[0].partial]' --by tenant --where query^=q29)" '[true,true]'
+}
+
+test_rows_with_one_text_are_one_group() {
+	TAG_TEXT='SELECT 1' history-fill history.db 1000 host 12 1798167600 10 1
+	report . >a.json
+	report '.host = "b" | (.names[] | select(.value == "q3")).text = "SELECT 1"' >b.json
+	expect_eq "$(report '[.rows[] | select(.labels."label-text" == "SELECT 1").cpu_ns]' --by label-text --top 4)" \
+		'[110000]'
+	# Tags are joined, so the text that b has for q3 counts for both hosts.
+	expect_eq "$(merged '.rows[] | select(.labels."label-text" == "SELECT 1").cpu_ns' a.json b.json --by label-text)" 280000
+}
+
 # Tenant tN of a "plain" history has the queries N, N + 10 and so on, and query N uses 10 N us.
 test_a_tenant_is_exact_or_is_marked_whatever_the_files_left_out() {
 	local totals='[.rows[] | select(.labels.tenant == "t1") | .cpu_ns, .partial]'

@@ -62,7 +62,7 @@ export function filterText(filter) {
 // The change that goes into a group.  Two values of one key would be alternatives, so the
 // group's replace those that were there.
 export function into(where) {
-  const keyOf = filter => filter.split('=')[0];
+  const keyOf = filter => filter.split(/\^?=/)[0];
   const added = splitFilters(where);
   const kept = splitFilters(shown.view.where).filter(old => !added.some(one => keyOf(one) === keyOf(old)));
 

@@ -112,12 +112,32 @@ static uint64_t read_sum(struct input *input, const struct value *object, const 
 	return input_number(input, object, key, OPTIONAL);
 }
 
+static const char *read_container_name(const struct value *labels, const char *key)
+{
+	const struct value *name = labels ? input_find(labels, key) : NULL;
+
+	return name && name->text && !strpbrk(name->text, "/\n") ? name->text : "";
+}
+
+/* NULL, or a container's @path with the names that its row has.  The caller frees it. */
+static char *add_container_names(const char *path, const struct value *labels)
+{
+	const char *name = read_container_name(labels, "container_name");
+	char container[WATTR_MAX_VALUE_BYTES + 1];
+
+	if (!*name || !wattr_cgroup_label(path, "container", container))
+		return NULL;
+	return xasprintf("%s\n%s\n%s\n%s", path, read_container_name(labels, "namespace"),
+			 read_container_name(labels, "pod"), name);
+}
+
 static void read_row(struct input *input, const struct value *row)
 {
 	struct document *document = input->context;
 	const struct value *labels = input_member(input, row, "labels", VALUE_OBJECT, OPTIONAL);
 	struct wattr_work work = read_work(input, row);
 	uint64_t counters[WATTR_NR_COUNTERS];
+	char *named;
 
 	for (int i = 0; i < WATTR_NR_COUNTERS; i++) {
 		const char *key = wattr_counter_describe(i)->key;
@@ -134,8 +154,12 @@ static void read_row(struct input *input, const struct value *row)
 		document->rest_ns += counters[WATTR_CPU_NS];
 	if (labels && !wattr_snapshot_find_name(document->span.snapshot, work.tag))
 		read_labels(document->span.snapshot, labels, 0, 0, work.tag);
+	named = add_container_names(work.cgroup, labels);
+	if (named)
+		work.cgroup = named;
 	if (span_add_counters(&document->span, work, counters))
 		input_fail(input, "with this row, a counter's sum overflows 64 bits");
+	free(named);
 }
 
 /* Without this member, as in a snapshot, only the "other" rows can tell. */

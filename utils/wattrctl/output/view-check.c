@@ -10,8 +10,9 @@
 void view_help(const struct view *view)
 {
 	printf("      --by KEY,...       sum rows that agree in these keys: those of labels, and\n"
-	       "                         unit, container, cgroup, command, uid, host, tag\n"
-	       "      --where KEY=VALUE  only such rows; also KEY!=VALUE; may be repeated\n"
+	       "                         unit, namespace, pod, container_name, container,\n"
+	       "                         cgroup, command, uid, host, tag, label-text\n"
+	       "      --where KEY=VALUE  only such rows; also != and ^=PREFIX; may be repeated\n"
 	       "      --sort NAME        by a counter, largest first, or a key (default: cpu)\n"
 	       "      --top N            only the first N rows, and the rest summed in one\n"
 	       "      --tree             labels as a tree, with own and total time\n"
@@ -85,6 +86,15 @@ void view_check(const struct view *view)
 		die_usage("a profile is binary; send it to a file, as in '> wattr.pb.gz'");
 }
 
+static const char *explain_no_names(const struct wattr_snapshot *snapshot, const char *key)
+{
+	for (int i = 0; i < VIEW_NR_NAME_KEYS; i++)
+		if (!strcmp(key, view_cgroup_keys[i]) && view_any_row_has(snapshot, "container") &&
+		    !view_any_row_has(snapshot, "container_name"))
+			return "; to name containers, use sudo, or start wattr-containers.service";
+	return "";
+}
+
 /* An unknown key only gets a warning: labels come and go, and a script must not fail. */
 static void check_key(const struct view *view, const struct wattr_snapshot *snapshot,
 		      const char *key, bool may_be_column)
@@ -96,7 +106,7 @@ static void check_key(const struct view *view, const struct wattr_snapshot *snap
 		return;
 	if (view_is_cgroup_key(key) || !strcmp(key, "command")) {
 		if (wattr_snapshot_row_count(snapshot) && !view_any_row_has(snapshot, key))
-			message("no row has a %s", key);
+			message("no row has a %s%s", key, explain_no_names(snapshot, key));
 		return;
 	}
 	for (size_t i = 0; i < wattr_snapshot_name_count(snapshot); i++) {
@@ -120,17 +130,29 @@ static void check_key(const struct view *view, const struct wattr_snapshot *snap
 	message("no label has the key '%s'%s", key, suggest_hint(&nearest));
 }
 
+static bool has_value(const struct wattr_snapshot *snapshot, const char *value)
+{
+	const struct wattr_name *name;
+
+	for (size_t i = 0; (name = wattr_snapshot_name(snapshot, i)); i++)
+		if (!strcmp(wattr_name_value(name), value))
+			return true;
+	return false;
+}
+
 /* Catches --where tenant=acme,user=bob, which would look for the tenant "acme,user=bob". */
 static void check_value(const struct wattr_snapshot *snapshot, const struct view_filter *filter)
 {
 	const char *comma = strchr(filter->value, ',');
-	const struct wattr_name *name;
 
+	if (!filter->is_prefix && *filter->value && strchr(filter->value, '\0')[-1] == '*' &&
+	    !has_value(snapshot, filter->value))
+		message("'*' is an ordinary character; for a prefix, write %s^=%.*s", filter->key,
+			(int)strlen(filter->value) - 1, filter->value);
 	if (!comma || !strchr(comma, '=') || !is_label_key(filter->key))
 		return;
-	for (size_t i = 0; (name = wattr_snapshot_name(snapshot, i)); i++)
-		if (!strcmp(wattr_name_value(name), filter->value))
-			return;
+	if (has_value(snapshot, filter->value))
+		return;
 	message("no %s is '%s'; give --where once for each label", filter->key, filter->value);
 }
 

@@ -16,7 +16,8 @@ static const char *const format_names[] = {
 	[FORMAT_FOLDED] = "folded", [FORMAT_PPROF] = "pprof", [FORMAT_HTML] = "html",
 };
 
-const char *const view_cgroup_keys[] = { "unit", "container", "cgroup" };
+const char *const view_cgroup_keys[] = { "namespace", "pod",	   "container_name",
+					 "unit",      "container", "cgroup" };
 
 void view_split(char ***words, size_t *count, const char *list, const char *option)
 {
@@ -50,15 +51,20 @@ enum view_format view_parse_format(const char *name, enum view_format last)
 
 static void add_filter(struct view *view, const char *text)
 {
-	const char *equals = strchr(text, '=');
-	struct view_filter *filter;
+	unsigned int flags;
+	size_t key_length;
+	const char *value = label_split_filter(text, &key_length, &flags);
 
-	if (!equals)
-		die_usage("--where takes KEY=VALUE or KEY!=VALUE, not '%s'", text);
-	filter = XAPPEND(view->where, view->nr_where);
-	filter->negated = equals > text && equals[-1] == '!';
-	filter->key = xstrndup(text, equals - text - filter->negated);
-	filter->value = xstrdup(equals + 1);
+	if (!value)
+		die_usage("--where takes KEY=VALUE or KEY!=VALUE, or KEY^=PREFIX, not '%s'", text);
+	*XAPPEND(view->where, view->nr_where) =
+		(struct view_filter){ xstrndup(text, key_length), xstrdup(value),
+				      flags & WATTR_WHERE_NOT, flags & WATTR_WHERE_PREFIX };
+}
+
+unsigned int view_filter_flags(const struct view_filter *filter)
+{
+	return filter->negated * WATTR_WHERE_NOT | filter->is_prefix * WATTR_WHERE_PREFIX;
 }
 
 static enum view_format last_format(const struct view *view)
@@ -153,13 +159,16 @@ static void add_condition(struct wattr_query *query, const struct view_filter *f
 	char number[LABEL_SHORT_BYTES];
 	wattr_tag_t tag;
 
+	if (filter->is_prefix && (!strcmp(filter->key, "uid") || !strcmp(filter->key, "tag")))
+		die_usage("--where: a %s is a number, and has no prefix; use '='", filter->key);
+	if (!strcmp(filter->key, "label-text"))
+		die_usage("--where cannot match label-text; name the label that has the text");
 	if (!strcmp(filter->key, "uid"))
 		value = label_number(number, label_parse_owner(value));
 	else if (!strcmp(filter->key, "tag") && label_parse_number(value, &tag))
 		value = label_number(number, label_parse(value, NULL));
-	check_key(
-		wattr_query_where(query, filter->key, value, filter->negated ? WATTR_WHERE_NOT : 0),
-		"--where", filter->key);
+	check_key(wattr_query_where(query, filter->key, value, view_filter_flags(filter)),
+		  "--where", filter->key);
 }
 
 bool view_has_cgroups(const struct view *view)
@@ -193,6 +202,14 @@ bool view_any_row_has(const struct wattr_snapshot *snapshot, const char *key)
 	return false;
 }
 
+static bool is_replaced(const struct view *view, const struct view_filter *filter)
+{
+	for (size_t i = 0; filter->is_prefix && !filter->negated && i < view->nr_where; i++)
+		if (view->where[i].replaces_prefixes && !strcmp(view->where[i].key, filter->key))
+			return true;
+	return false;
+}
+
 struct wattr_query *view_query(const struct view *view)
 {
 	struct wattr_query *query;
@@ -201,7 +218,8 @@ struct wattr_query *view_query(const struct view *view)
 	for (size_t i = 0; i < view->nr_by; i++)
 		check_key(wattr_query_by(query, view->by[i]), "--by", view->by[i]);
 	for (size_t i = 0; i < view->nr_where; i++)
-		add_condition(query, &view->where[i]);
+		if (!is_replaced(view, &view->where[i]))
+			add_condition(query, &view->where[i]);
 	if (!view_has_cgroups(view))
 		wattr_query_tagged_only(query);
 	else if (view->tagged)

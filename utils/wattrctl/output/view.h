@@ -37,7 +37,12 @@ struct view_filter {
 	char *key;
 	char *value;
 	bool negated;
+	bool is_prefix;
+	bool replaces_prefixes; /* of its key, to which it would otherwise be an alternative */
 };
+
+/* Its WATTR_WHERE_* flags. */
+unsigned int view_filter_flags(const struct view_filter *filter);
 
 struct view {
 	char **by;
@@ -118,8 +123,9 @@ void view_free(struct view *view);
 /* Whether rows have their cgroups.  With --tagged, a tag's are summed unless a key needs them. */
 bool view_has_cgroups(const struct view *view);
 
-/* "unit", "container" and "cgroup": the keys that follow from a row's cgroup. */
-#define VIEW_NR_CGROUP_KEYS 3
+/* The keys that follow from a row's cgroup, such as "unit".  The first few name a container. */
+#define VIEW_NR_CGROUP_KEYS 6
+#define VIEW_NR_NAME_KEYS 3
 extern const char *const view_cgroup_keys[VIEW_NR_CGROUP_KEYS];
 bool view_is_cgroup_key(const char *key);
 

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* A snapshot as JSON, which Documentation/wattrctl.rst specifies. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "alloc.h"
 #include "column.h"
 #include "label.h"
 #include "text.h"
@@ -41,6 +45,8 @@ static void write_row_labels(struct json_writer *json, const struct view *view,
 		if (column_find(view, view->by[i]).kind == COLUMN_KEY &&
 		    !wattr_snapshot_work_label(selected, wattr_row_work(row), view->by[i]))
 			json_put_text(json, view->by[i], "");
+	if (view_groups_by(view, "label-text"))
+		json_put_text(json, "label-text", label_text(selected, wattr_row_tag(row)) ?: "");
 	json_end_object(json);
 }
 
@@ -59,8 +65,13 @@ void write_json_identity(struct json_writer *json, const struct view *view,
 	if (wattr_row_birth(row))
 		json_put_u64(json, "birth", wattr_row_birth(row));
 	write_row_labels(json, view, selected, row);
-	if (cgroup && *cgroup)
-		json_put_text(json, "cgroup", cgroup);
+	if (cgroup && *cgroup) {
+		/* A container's names follow the path, and are among the labels. */
+		char *path = xstrndup(cgroup, strcspn(cgroup, "\n"));
+
+		json_put_text(json, "cgroup", path);
+		free(path);
+	}
 	if (wattr_row_flags(row) & WATTR_ROW_UNTAGGED)
 		json_put_bool(json, "untagged", true);
 	if (wattr_row_flags(row) & WATTR_ROW_OTHER)

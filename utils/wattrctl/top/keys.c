@@ -58,7 +58,9 @@ void top_group(struct top *top, const char *list)
 
 void top_group_by_default(struct top *top)
 {
-	if (view_any_row_has(top->last, "unit"))
+	if (view_any_row_has(top->last, "container_name"))
+		set_keys(&top->view, "unit,namespace,pod,container_name");
+	else if (view_any_row_has(top->last, "unit"))
 		set_keys(&top->view, "unit");
 	else if (view_any_row_has(top->last, "container"))
 		set_keys(&top->view, "container");
@@ -67,7 +69,7 @@ void top_group_by_default(struct top *top)
 static bool is_fixed(const struct view *view, const char *key)
 {
 	for (size_t i = 0; i < view->nr_where; i++)
-		if (!view->where[i].negated && !strcmp(view->where[i].key, key))
+		if (!view_filter_flags(&view->where[i]) && !strcmp(view->where[i].key, key))
 			return true;
 	return false;
 }
@@ -96,6 +98,10 @@ static struct view open_keys(const struct top *top)
 			*XAPPEND(open.by, open.nr_by) = xstrdup("unit");
 		if (view_any_row_has(rows, "container"))
 			*XAPPEND(open.by, open.nr_by) = xstrdup("container");
+		for (int i = 0; i < VIEW_NR_NAME_KEYS; i++)
+			if (view_any_row_has(rows, view_cgroup_keys[i]) &&
+			    !is_fixed(&top->view, view_cgroup_keys[i]))
+				*XAPPEND(open.by, open.nr_by) = xstrdup(view_cgroup_keys[i]);
 	}
 	for (size_t n = 0; n < wattr_snapshot_row_count(rows); n++) {
 		const struct wattr_name *path[WATTR_MAX_PATH_NAMES];
@@ -161,7 +167,7 @@ static void narrow_to_value(struct top *top, const char *key, const struct wattr
 	for (size_t i = 0, count = top->view.nr_where; i < count; i++) {
 		struct view_filter other = top->view.where[i];
 
-		if (other.negated || strcmp(other.key, key) ||
+		if (view_filter_flags(&other) || strcmp(other.key, key) ||
 		    !strcmp(other.value, value ? value : "") || !strcmp(key, "uid") ||
 		    !strcmp(key, "tag"))
 			continue;
@@ -169,6 +175,7 @@ static void narrow_to_value(struct top *top, const char *key, const struct wattr
 		top->view.where[top->view.nr_where - 1].negated = true;
 	}
 	add_filter(&top->view, key, value);
+	top->view.where[top->view.nr_where - 1].replaces_prefixes = true;
 }
 
 /* A group is narrowed to all its keys, and a plain row to its first open one. */

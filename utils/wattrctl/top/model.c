@@ -92,12 +92,14 @@ static char *describe_empty_group(const struct top *top, const struct wattr_row 
 
 char *top_describe_row(const struct top *top, const struct wattr_row *row)
 {
-	const char *key = "container", *value;
+	const char *key = "container_name", *value;
 	char *labels, *text;
 
 	if (top->view.nr_by && !wattr_row_tag(row) && !(wattr_row_flags(row) & WATTR_ROW_OTHER))
 		return describe_empty_group(top, row);
 	labels = label_row(top->selected, row);
+	if (!label_from_cgroup(top->selected, row, key))
+		key = "container";
 	if (!label_from_cgroup(top->selected, row, key))
 		key = "unit";
 	value = label_from_cgroup(top->selected, row, key);
@@ -208,7 +210,7 @@ static void push_interval(struct top *top, struct wattr_snapshot *diff)
 void top_sample(struct top *top)
 {
 	struct wattr_snapshot *now;
-	int err = wattr_snapshot_take(top->flags, &now);
+	int err = module_try_take(top->flags, &now);
 
 	top->trouble = err ? module_explain_take(err, top->flags) : NULL;
 	if (err)

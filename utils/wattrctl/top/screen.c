@@ -151,8 +151,9 @@ static void draw_choice(const struct top *top)
 	int x = 0;
 
 	for (size_t i = 0; i < top->view.nr_where; i++)
-		x = top_text_put(2, x, "%s%s=%s > ", top->view.where[i].key,
-				 top->view.where[i].negated ? "!" : "", top->view.where[i].value);
+		x = top_text_put(2, x, "%s%s%s > ", top->view.where[i].key,
+				 label_operator(view_filter_flags(&top->view.where[i])),
+				 top->view.where[i].value);
 	x = top_text_put(2, x, "%s%s, sorted by %s", *keys ? "by " : "all rows", keys,
 			 top->view.sort ? top->view.sort : "cpu");
 	if (*top->search)

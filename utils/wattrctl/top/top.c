@@ -33,7 +33,7 @@ static _Noreturn void print_help(void)
 	     "\n"
 	     "  -i, --interval TIME    default 1s\n" OPTION_VIA_HELP
 	     "      --by KEY,...       start grouped by these keys (default: unit)\n"
-	     "      --where KEY=VALUE  only such rows; also KEY!=VALUE; may be repeated\n"
+	     "      --where KEY=VALUE  only such rows; also != and ^=PREFIX; may be repeated\n"
 	     "      --sort NAME        by a counter or a key (default: cpu)\n"
 	     "  -h, --help             show this help");
 	exit(EXIT_SUCCESS);
