@@ -3,8 +3,10 @@
 #include <linux/tracepoint.h>
 #include <trace/events/block.h>
 #include <trace/events/cgroup.h>
+#include <trace/events/context_tracking.h>
 #include <trace/events/sched.h>
 #include <trace/events/task.h>
+#include <trace/events/timer.h>
 #include <trace/events/writeback.h>
 
 /* Not every architecture has tracepoints for faults, and their header has moved. */
@@ -103,14 +105,22 @@ static struct probe {
 	const char *name;
 	void *function;
 	enum group group;
-	bool is_optional; /* not every architecture or configuration has it */
+	bool is_optional;     /* not every architecture or configuration has it */
+	bool is_for_tickless; /* only a host with nohz_full CPUs needs it */
 	struct tracepoint *tracepoint;
 	bool is_attached;
 } probes[] = {
+#ifdef CONFIG_NO_HZ_FULL
+	/* This one comes first, so that it runs while the task that leaves is still tracked. */
+	PROBE(sched_switch, wattr_probe_tickless_switch, GROUP_CORE, .is_for_tickless = true),
+	PROBE(user_enter, wattr_probe_user_enter, GROUP_CORE, .is_for_tickless = true),
+#endif
 	PROBE(sched_switch, wattr_probe_switch, GROUP_CORE),
 	PROBE(task_newtask, probe_new_task, GROUP_CORE),
 	PROBE(sched_process_exec, probe_exec, GROUP_CORE),
 	PROBE(sched_migrate_task, wattr_probe_migrate, GROUP_CORE),
+	PROBE(hrtimer_expire_entry, wattr_probe_timer_entry, GROUP_CORE),
+	PROBE(hrtimer_expire_exit, wattr_probe_timer_exit, GROUP_CORE),
 	PROBE(cgroup_attach_task, probe_cgroup_attach, GROUP_CORE, true),
 	PROBE(task_rename, probe_rename, GROUP_UNTAGGED),
 	PROBE(cgroup_mkdir, wattr_probe_cgroup_mkdir, GROUP_UNTAGGED, true),
@@ -166,7 +176,8 @@ static int attach_group(enum group group)
 	for_each_probe(probe) {
 		int err = -ENOENT;
 
-		if (probe->group != group || (!probe->tracepoint && probe->is_optional))
+		if (probe->group != group || (!probe->tracepoint && probe->is_optional) ||
+		    (probe->is_for_tickless && !tick_nohz_full_enabled()))
 			continue;
 		if (probe->tracepoint)
 			err = tracepoint_probe_register_prio(probe->tracepoint, probe->function,

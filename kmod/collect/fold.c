@@ -81,7 +81,7 @@ static noinline struct wattr_row *find_command_row(const struct wattr_key *key)
 
 static __always_inline struct wattr_row *find_row(const struct wattr_key *key)
 {
-	if (likely(key->kind))
+	if (likely(wattr_key_is_tagged(key)))
 		return wattr_tree_find(&wattr_tags, key->uid, key->tag);
 	return find_command_row(key);
 }
@@ -90,7 +90,7 @@ static struct wattr_row *get_row(const struct wattr_key *key)
 {
 	struct command_label named;
 
-	if (key->kind)
+	if (wattr_key_is_tagged(key))
 		return wattr_tree_get(&wattr_tags, key->uid, key->tag, NULL);
 	return wattr_tree_get(&wattr_commands, key->uid, label_command(key, &named), &named.label);
 }
@@ -158,10 +158,13 @@ static __always_inline u64 add_to_share(struct wattr_share *share, const struct 
 {
 	u8 kind = slot->key.kind;
 
-	if (unlikely(kind == WATTR_KEY_TAGGED + WATTR_GROUP_RARE))
+	if (unlikely(kind & ~WATTR_KEY_TAGGED)) {
+		if ((kind & ~WATTR_KEY_TAGGED) == WATTR_GROUP_IO)
+			return add_group(share->counts, slot->columns, WATTR_GROUP_IO, 0);
+		wattr_split_add(share, wattr_slot_modes(slot)->ticks,
+				wattr_slot_modes(slot)->timed_ns);
 		return add_group(share->counts, slot->columns, WATTR_GROUP_RARE, 0);
-	if (unlikely(kind == WATTR_KEY_TAGGED + WATTR_GROUP_IO))
-		return add_group(share->counts, slot->columns, WATTR_GROUP_IO, 0);
+	}
 	*cpu_ns += wattr_slot_counter(slot, WATTR_CPU_NS);
 	if (likely(kind))
 		return add_group(share->counts, slot->columns, WATTR_GROUP_SWITCH, 0);
@@ -204,7 +207,7 @@ void wattr_fold_slot(const struct wattr_slot *slot)
 		return;
 	row = get_row(key);
 	/* A tag that could not have a row of its own is "other" in the row that it got. */
-	is_other = !row->tag || (key->kind && row->tag != key->tag);
+	is_other = !row->tag || (wattr_key_is_tagged(key) && row->tag != key->tag);
 	share = wattr_share_peek(row, cgroup_id_of(key));
 	if (!share || is_other)
 		share = get_share(row, is_other, cgroup_id_of(key));
@@ -244,7 +247,7 @@ static __always_inline enum outcome try_slot(const struct wattr_slot *slot, stru
 	if (is_blank(slot))
 		return FOLDED;
 	row = find_row(key);
-	if (!row || !row->tag || (key->kind && key->meter))
+	if (!row || !row->tag || (wattr_key_is_tagged(key) && key->meter))
 		return NEEDS_LOCK;
 	share = find_share(row, cgroup_id_of(key));
 	if (!share)

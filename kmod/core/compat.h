@@ -57,6 +57,13 @@ int vfs_path_lookup(struct dentry *dentry, struct vfsmount *mount, const char *n
 #define wattr_clone_flags unsigned long
 #endif
 
+/* The last argument of the tracepoint hrtimer_expire_entry. */
+#ifdef WATTR_HAS_TIMER_NOW_BY_VALUE
+#define wattr_timer_now ktime_t
+#else
+#define wattr_timer_now ktime_t *
+#endif
+
 /* The arguments of the tracepoint block_bio_queue. */
 #ifdef WATTR_HAS_BIO_QUEUE_WITHOUT_QUEUE
 #define WATTR_BIO_ARGUMENTS(bio) struct bio *bio

@@ -61,7 +61,18 @@ enum wattr_group {
 	X(WATTR_MINOR_FAULTS, WATTR_GROUP_IO, 2, 0)                                   \
 	X(WATTR_MAJOR_FAULTS, WATTR_GROUP_IO, 3, 0)                                   \
 	X(WATTR_MEMORY_BYTES, WATTR_GROUP_NONE, 0, 0)                                 \
-	X(WATTR_ENERGY_UJ, WATTR_GROUP_NONE, 1, 0)
+	X(WATTR_ENERGY_UJ, WATTR_GROUP_NONE, 1, 0)                                    \
+	X(WATTR_SYSTEM_NS, WATTR_GROUP_NONE, 2, WATTR_OF_UNTAGGED)
+
+/* What system time is worked out from: the last two columns of WATTR_GROUP_RARE, tagged or not. */
+struct wattr_modes {
+	u64 ticks;    /* all of them in the low half, and those in the kernel in the high half */
+	u64 timed_ns; /* system time on nohz_full CPUs */
+};
+
+#define wattr_slot_modes(slot) ((struct wattr_modes *)&(slot)->columns[WATTR_SLOT_COLUMNS - 2])
+#define WATTR_USER_TICK 1ULL
+#define WATTR_SYSTEM_TICK (1ULL << 32 | 1)
 
 /* Defines WATTR_CPU_NS_GROUP and WATTR_CPU_NS_COLUMN, and so on. */
 #define WATTR_DEFINE_POSITION(counter, group, column, flags)                       \
@@ -102,12 +113,12 @@ static __always_inline u64 wattr_column(const u64 *columns, enum wattr_group gro
 
 /* A key says whose time something is: a tag or a command, its owner, and its cgroup. */
 
-/* In wattr_key.kind, added to an enum wattr_group.  A command's kind is 0. */
+/* In wattr_key.kind, added to an enum wattr_group.  A command's kind is only the group. */
 #define WATTR_KEY_TAGGED 0x80
 
 /*
  * Three words, so that a look-up compares it quickly.  For untagged work the
- * first two hold the task's name, whose last byte is always 0.
+ * first two hold the task's name, except for its last byte.
  */
 struct wattr_key {
 	u64 tag;
@@ -132,6 +143,11 @@ struct wattr_key {
 static inline struct wattr_key wattr_key_of_tag(u32 uid, u64 tag)
 {
 	return (struct wattr_key){ .tag = tag, .kind = WATTR_KEY_TAGGED, .uid = uid };
+}
+
+static inline bool wattr_key_is_tagged(const struct wattr_key *key)
+{
+	return key->kind & WATTR_KEY_TAGGED;
 }
 
 /* Time that is charged to nobody has a key of zeros. */

@@ -49,6 +49,10 @@ void try(struct task_struct *task)
 	trace_sched_switch(false, task, task, TASK_DEAD);
 }
 
+#elif defined(TRY_TIMER_NOW_BY_VALUE)
+#include <trace/events/timer.h>
+void (*try)(struct hrtimer *timer, ktime_t now) = trace_hrtimer_expire_entry;
+
 #elif defined(TRY_VM_FLAGS_CLEAR)
 #include <linux/mm.h>
 void *try = vm_flags_clear;

@@ -22,6 +22,8 @@ static noinline struct wattr_slot *add_slot_when_crowded(struct wattr_table *tab
 		wattr_job_kick(&wattr_tidy_job);
 	if (!kind && (tag || how) && table->used >= WATTR_TABLE_COMMAND_SLOTS)
 		return wattr_table_find(table, 0, 0, who);
+	if (kind && !(kind & WATTR_KEY_TAGGED) && table->used >= WATTR_TABLE_COMMAND_SLOTS)
+		return &table->slots[WATTR_SLOT_NOBODY];
 	if (table->used < (kind ? WATTR_TABLE_SLOTS : WATTR_TABLE_UNTAGGED_SLOTS))
 		return wattr_table_append(table, tag, how, who, bucket);
 	if (kind == WATTR_KEY_TAGGED + WATTR_GROUP_SWITCH)
@@ -37,7 +39,7 @@ struct wattr_slot *wattr_table_probe(struct wattr_table *table, u64 tag, u64 how
 		       add_slot_when_crowded(table, tag, how, who, bucket);
 }
 
-/* Use wattr_table_count().  Only tags have counters outside the switch group. */
+/* Use wattr_table_count().  It does nothing for untagged work. */
 void wattr_table_add(struct wattr_table *table, const struct wattr_slot *slot, unsigned int group,
 		     unsigned int column, u64 amount)
 {

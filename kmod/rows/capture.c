@@ -127,6 +127,7 @@ void wattr_capture_share(struct wattr_share *share)
 	share->captured_in = wattr_capture.number;
 	if (!capture_row(share->row))
 		return;
+	wattr_split(share);
 	if (shows_all_work())
 		cgroup_birth = wattr_capture_cgroup(share->cgroup);
 	if (!cgroup_birth) {

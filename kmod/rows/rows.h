@@ -75,6 +75,7 @@ struct wattr_row {
 
 	u32 captured_in;       /* the last capture that has it, */
 	size_t capture_offset; /* and where its record is */
+	u64 lone_ticks;	       /* of rows below it that had no other tick; see split.c */
 };
 
 /* The top row of an owner or of the host, with sums over all the rows below it. */
@@ -113,6 +114,15 @@ struct wattr_cgroup {
 	char name[255];
 };
 
+/* What a share's system time is worked out from. */
+struct wattr_split {
+	u64 cpu_ns;	     /* the share's, at the last split */
+	atomic64_t ticks;    /* since then, as in struct wattr_modes */
+	atomic64_t timed_ns; /* since then, on nohz_full CPUs */
+	u16 fraction;	     /* of system time in the last split */
+	bool has_fraction;   /* that fraction is from the share's own ticks */
+};
+
 struct wattr_share {
 	struct hlist_node in_row;
 	u32 cgroup_id; /* 0 without a cgroup */
@@ -123,6 +133,7 @@ struct wattr_share {
 	struct hlist_node in_cgroup;
 	struct hlist_node node;
 	u64 counts[WATTR_NR_COUNTERS];
+	struct wattr_split split;
 };
 
 static inline u32 wattr_row_label_bytes(const struct wattr_row_label *label)
@@ -279,6 +290,9 @@ void wattr_share_move(struct wattr_share *share, struct wattr_row *row,
 		      struct wattr_cgroup *cgroup);
 void wattr_share_free(struct wattr_share *share);
 int wattr_shares_init(void);
+
+void wattr_split_add(struct wattr_share *share, u64 ticks, u64 timed_ns);
+void wattr_split(struct wattr_share *share);
 
 /*
  * The module's mirror of the cgroups, which outlives them.  Finding one needs only shared access,

@@ -87,6 +87,7 @@ struct wattr_share *wattr_share_get(struct wattr_row *row, struct wattr_cgroup *
 				    bool is_other)
 {
 	struct wattr_share *share = wattr_share_find(row, cgroup, is_other);
+	int i;
 
 	if (!share && cgroup && !has_room_for_share(row)) {
 		cgroup = NULL;
@@ -97,7 +98,11 @@ struct wattr_share *wattr_share_get(struct wattr_row *row, struct wattr_cgroup *
 	share = wattr_pool_take(&pool);
 	if (!share)
 		return NULL;
-	memset(share->counts, 0, sizeof(share->counts));
+		/* This is under the lock, and plain stores are quicker than memset()'s string loop. */
+#pragma GCC unroll 32
+	for (i = 0; i < WATTR_NR_COUNTERS; i++)
+		WRITE_ONCE(share->counts[i], 0);
+	share->split = (struct wattr_split){};
 	share->captured_in = wattr_capture.number;
 	link_share(share, row, cgroup, is_other);
 	return share;
@@ -118,6 +123,7 @@ void wattr_share_move(struct wattr_share *share, struct wattr_row *row, struct w
 
 	wattr_capture_before(share);
 	unlink_share(share);
+	wattr_split(share);
 	if (!heir) {
 		link_share(share, row, cgroup, is_other);
 		return;
@@ -126,6 +132,8 @@ void wattr_share_move(struct wattr_share *share, struct wattr_row *row, struct w
 #pragma GCC unroll 16
 	for (i = 0; i < WATTR_NR_COUNTERS; i++)
 		wattr_counter_add(&heir->counts[i], share->counts[i]);
+	/* That time has been split already. */
+	wattr_counter_add(&heir->split.cpu_ns, share->counts[WATTR_CPU_NS]);
 	wattr_pool_give(&pool, share);
 }
 

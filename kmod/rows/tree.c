@@ -44,6 +44,7 @@ static void init_row(struct wattr_row *row, u32 uid, u64 tag, struct wattr_row_l
 	row->trimmed_in = row->held_in;
 	INIT_LIST_HEAD(&row->crowded);
 	row->captured_in = 0;
+	row->lone_ticks = 0;
 }
 
 static void init_root(struct wattr_root *root, u32 uid, struct wattr_root *host)

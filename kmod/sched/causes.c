@@ -6,23 +6,28 @@
 /* How far back in its journal a waker's last change of tag is sought. */
 #define MAX_PEEKED_ENTRIES 8
 
-/* Finds the key that the current task is working under.  Returns false if it is not counted. */
-static bool peek_current_key(struct wattr_key *key)
+/*
+ * Finds the key that the current task is working under, which in a defer is the fallback.  It
+ * looks at no more than the journal's last max_entries.  Returns false if the task is not counted.
+ */
+bool wattr_peek_current_key(struct wattr_key *key, bool *is_deferring, u32 max_entries)
 {
 	/* wattr_cpu.running may be the next thread: see wattr_thread_is_current(). */
 	const struct wattr_thread *thread = wattr_thread_find(current);
 	u32 head, count;
 
+	*is_deferring = thread && thread->flags & WATTR_DEFERRING;
 	if (thread) {
 		*key = thread->own;
 		head = READ_ONCE(thread->journal->head);
-		for (count = min_t(u32, head - thread->tail, MAX_PEEKED_ENTRIES); count; count--) {
+		for (count = min_t(u32, head - thread->tail, max_entries); count; count--) {
 			const struct wattr_entry *entry =
 				&thread->journal->entries[--head % WATTR_JOURNAL_ENTRIES];
 			unsigned int kind = READ_ONCE(entry->stamp) & WATTR_ENTRY_KIND_MASK;
 
 			if (kind == WATTR_ENTRY_SET || kind == WATTR_ENTRY_DEFER) {
 				key->tag = READ_ONCE(entry->value);
+				*is_deferring = kind == WATTR_ENTRY_DEFER;
 				break;
 			}
 		}
@@ -32,6 +37,8 @@ static bool peek_current_key(struct wattr_key *key)
 			return true;
 	}
 	*key = wattr_task_key(current, wattr_task_cgroup(current));
+	/* An interrupt can come in the middle of a renaming, before the last byte is cleared. */
+	key->kind = 0;
 	return wattr_counts_untagged() && current->pid;
 }
 
@@ -41,6 +48,7 @@ static void blame_waker(struct wattr_thread *thread, struct task_struct *task, u
 	struct wattr_key victim, waker;
 	struct wattr_table *table;
 	unsigned long flags;
+	bool is_deferring;
 
 	/* Pairs with the release in wattr_note_leaving().  At 0 it has not left its CPU yet. */
 	if (!smp_load_acquire(&thread->offcpu_charged_until) || !thread->slept ||
@@ -53,7 +61,7 @@ static void blame_waker(struct wattr_thread *thread, struct task_struct *task, u
 	local_irq_save(flags);
 	if (!in_task())
 		cause = WATTR_WOKEN_BY_INTERRUPT;
-	else if (!peek_current_key(&waker))
+	else if (!wattr_peek_current_key(&waker, &is_deferring, MAX_PEEKED_ENTRIES))
 		cause = WATTR_WOKEN_UNKNOWN;
 	table = wattr_cpu_table();
 	wattr_blame_sleep(table, wattr_table_slot(table, &victim), cause,

@@ -204,7 +204,8 @@ static noinline const struct wattr_entry *replay_mixed_entries(const struct watt
 
 static bool holds_time(const struct wattr_thread *thread)
 {
-	return thread->held_cpu_ns || thread->held_wait_ns || thread->flags & WATTR_FIRST_HELD;
+	return thread->held_cpu_ns || thread->held_wait_ns ||
+	       thread->flags & (WATTR_FIRST_HELD | WATTR_HOLDS_SYSTEM);
 }
 
 static void replay_entries(struct wattr_thread *thread, struct wattr_table *table,

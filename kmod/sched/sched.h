@@ -193,12 +193,13 @@ static inline unsigned long wattr_task_throttling(const struct task_struct *task
 
 /* A thread's flags.  Any of them takes its next switch off the fast path. */
 #define WATTR_DEFERRING BIT(0)
-#define WATTR_MID_SLICE BIT(1)	/* settled at least once since it was switched in */
-#define WATTR_UNSYNCED BIT(2)	/* tracked only since this slice, so charged_ns is not valid */
-#define WATTR_FIRST_HELD BIT(3) /* the defer that the slice began in has not ended */
-#define WATTR_THROTTLED BIT(4)	/* asleep for a budget, or about to be */
-#define WATTR_IO_SLEEP BIT(5)	/* its last switch-out was to wait for I/O */
-#define WATTR_PRECHARGED BIT(6) /* a reader has charged part of the time before this slice */
+#define WATTR_MID_SLICE BIT(1)	  /* settled at least once since it was switched in */
+#define WATTR_UNSYNCED BIT(2)	  /* tracked only since this slice, so charged_ns is not valid */
+#define WATTR_FIRST_HELD BIT(3)	  /* the defer that the slice began in has not ended */
+#define WATTR_THROTTLED BIT(4)	  /* asleep for a budget, or about to be */
+#define WATTR_IO_SLEEP BIT(5)	  /* its last switch-out was to wait for I/O */
+#define WATTR_PRECHARGED BIT(6)	  /* a reader has charged part of the time before this slice */
+#define WATTR_HOLDS_SYSTEM BIT(7) /* its defer has held_modes */
 /* With any of these, the reason for a sleep is known, and its waker is not blamed. */
 #define WATTR_SLEEP_IS_EXPLAINED (WATTR_THROTTLED | WATTR_IO_SLEEP | WATTR_DEFERRING)
 
@@ -257,6 +258,8 @@ struct wattr_thread {
 	/* While WATTR_MID_SLICE: the key at switch-in, and se.sum_exec_runtime as last seen. */
 	struct wattr_key first;
 	u64 runtime_ns;
+
+	struct wattr_modes held_modes; /* for the tag that ends its defer */
 
 	struct wattr_io io;	/* how much of the task's counts has been charged */
 	struct llist_node idle; /* in the pool, or waiting to be freed */
@@ -590,6 +593,9 @@ static __always_inline void wattr_charge_cpu_time(struct wattr_thread *thread,
 	wattr_hold_cpu_time(thread, table, slot, cpu_ns);
 }
 
+void wattr_system_release(struct wattr_thread *thread, struct wattr_table *table,
+			  const struct wattr_slot *slot);
+
 /* Ends a defer, if there is one, and charges the held time to a slot. */
 static __always_inline void wattr_end_defer(struct wattr_thread *thread, struct wattr_table *table,
 					    struct wattr_slot *slot)
@@ -601,8 +607,12 @@ static __always_inline void wattr_end_defer(struct wattr_thread *thread, struct 
 	table->held_ns -= thread->held_cpu_ns;
 	thread->held_cpu_ns = 0;
 	thread->held_wait_ns = 0;
-	if (thread->flags & WATTR_FIRST_HELD)
-		thread->first = slot->key;
+	if (unlikely(thread->flags & (WATTR_FIRST_HELD | WATTR_HOLDS_SYSTEM))) {
+		if (thread->flags & WATTR_FIRST_HELD)
+			thread->first = slot->key;
+		if (thread->flags & WATTR_HOLDS_SYSTEM)
+			wattr_system_release(thread, table, slot);
+	}
 	thread->flags &= ~(WATTR_DEFERRING | WATTR_FIRST_HELD);
 }
 
@@ -826,11 +836,21 @@ struct request_queue;
 struct task_struct;
 struct wattr_dirty_page;
 
+bool wattr_peek_current_key(struct wattr_key *key, bool *is_deferring, u32 max_entries);
 void wattr_probe_waking(void *unused, struct task_struct *task);
 void wattr_probe_migrate(void *unused, struct task_struct *task, int to_cpu);
 void wattr_probe_fault(void *unused, unsigned long address, struct pt_regs *registers,
 		       unsigned long error_code);
 void wattr_probe_dirty(void *unused, struct wattr_dirty_page *page, struct address_space *mapping);
 void wattr_probe_bio(void *unused, WATTR_BIO_ARGUMENTS(bio));
+
+/* The probes that tell system time from user time.  The last two are for nohz_full CPUs. */
+
+struct hrtimer;
+
+void wattr_probe_timer_entry(void *unused, struct hrtimer *timer, wattr_timer_now now);
+void wattr_probe_timer_exit(void *unused, struct hrtimer *timer);
+void wattr_probe_user_enter(void *unused, int dummy);
+void wattr_probe_tickless_switch(void *unused, bool preempt, WATTR_SWITCH_ARGUMENTS(prev, next));
 
 #endif

@@ -608,7 +608,7 @@ struct wattr_lock_record {
 
 /*
  * All but WATTR_MEMORY_BYTES, which is a level, only rise.  Untagged work has
- * only CPU time, run-queue wait and switches.
+ * only CPU time, system time, run-queue wait and switches.
  */
 enum wattr_counter {
 	WATTR_CPU_NS,
@@ -626,6 +626,7 @@ enum wattr_counter {
 	WATTR_WRITE_BYTES,
 	WATTR_MINOR_FAULTS,
 	WATTR_MAJOR_FAULTS,
+	WATTR_SYSTEM_NS, /* a part of WATTR_CPU_NS, by the ticks since the row was last dumped */
 	WATTR_NR_COUNTERS
 };
 

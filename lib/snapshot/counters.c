@@ -50,7 +50,9 @@
 	X(WATTR_MINOR_FAULTS, 13, MODULE, COUNT, SUM, \
 	  "minor_faults", "minflt", "page faults that needed no I/O") \
 	X(WATTR_MAJOR_FAULTS, 14, MODULE, COUNT, SUM, \
-	  "major_faults", "majflt", "page faults that needed I/O")
+	  "major_faults", "majflt", "page faults that needed I/O") \
+	X(WATTR_SYSTEM_NS, 15, MODULE | IF_USED, NS, SUM, \
+	  "system_ns", "system", "the part of CPU time spent in the kernel; sampled")
 
 #define AS_ENTRY(number, id, flags, unit, is_level, key, name, help) \
 	[number] = { { key, name, help, WATTR_UNIT_##unit, is_level }, id, flags },

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* With three parallel CPUs, the last of them tickless.  Tolerances allow for a busy host. */
+#include "support/modes.h"
 #include "support/netlink.h"
 #include "support/suite.h"
 
@@ -149,6 +150,26 @@ static void *stay_asleep(void *unused)
 {
 	pause();
 	return NULL;
+}
+
+TEST_F(module, system_time_on_a_tickless_cpu_goes_to_the_tag_that_made_the_calls)
+{
+	wattr_tag_t both = fresh_tenant();
+	wattr_tag_t computing = numbered_child(both, "query", 1);
+	wattr_tag_t calling = numbered_child(both, "query", 2);
+
+	wattr_tag_set(both);
+	pin_to(TICKLESS_CPU);
+	for (int i = 0; i < 200; i++) {
+		wattr_tag_set(computing);
+		work_in_user_mode(2 * MS);
+		wattr_tag_set(calling);
+		work_in_kernel(2 * MS);
+	}
+	wattr_tag_set(0);
+	EXPECT_POINTS(system_percent_of(computing), 0, 25);
+	EXPECT_POINTS(system_percent_of(calling), 100, 40);
+	EXPECT_POINTS(system_percent_of(both), own_system_percent(), 15);
 }
 
 TEST_F(module, a_move_to_a_cgroup_interrupts_only_the_cpus_of_the_process_that_moves)

@@ -6,7 +6,7 @@ SEES_tests/unit/tag.c := lib/tag lib/device
 $(call unit_test,tag,,libnl-genl-3.0,$(LIBWATTR_STATIC))
 TSAN_TESTS += unit-tag
 
-KMOD_UNITS := blame evict ledger refund settle
+KMOD_UNITS := blame evict ledger refund settle split
 KERNEL_STUBS := $(addprefix $(B)/stubs/,$(sort $(shell sed -n 's/^.include <\(linux.*\)>$$/\1/p' \
 	kmod/*/*.h kmod/sched/*.c kmod/rows/evict.c kmod/budget/ledger.c | grep -v types.h)))
 

@@ -22,6 +22,7 @@ typedef s64 atomic64_t;
 typedef void (*work_func_t)(void *);
 
 #define U32_MAX UINT32_MAX
+#define S32_MAX INT32_MAX
 #define S64_MAX INT64_MAX
 #define NSEC_PER_USEC 1000
 #define GOLDEN_RATIO_32 0x61c88647
@@ -31,6 +32,7 @@ typedef void (*work_func_t)(void *);
 #define WATTR_ROOT_CGROUP 1
 #define WATTR_BIO_ARGUMENTS(...) void *bio
 #define WATTR_SWITCH_ARGUMENTS(...) void *prev
+#define wattr_timer_now s64
 #define TICK_NSEC 4000000
 #define CONFIG_IRQ_TIME_ACCOUNTING 1
 #define IS_ENABLED(...) (__VA_ARGS__)
@@ -63,6 +65,8 @@ typedef void (*work_func_t)(void *);
 #define atomic64_add_return_relaxed(amount, pointer) (*(pointer) += (amount))
 #define atomic64_or(bits, pointer) (*(pointer) |= (bits))
 #define atomic64_read(pointer) (*(pointer))
+#define atomic64_set(pointer, value) (*(pointer) = (value))
+#define atomic64_add(amount, pointer) (*(pointer) += (amount))
 #define xchg(pointer, value) __atomic_exchange_n(pointer, value, __ATOMIC_RELAXED)
 #define fls64(x) ((x) ? 64 - __builtin_clzll(x) : 0)
 #define fls fls64

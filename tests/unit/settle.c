@@ -41,6 +41,12 @@ struct wattr_slot *wattr_untagged_slot(struct wattr_table *table, u32 cgroup)
 	return &table->slots[WATTR_SLOT_NOBODY];
 }
 
+void wattr_system_release(struct wattr_thread *thread, struct wattr_table *table,
+			  const struct wattr_slot *slot)
+{
+	ck_abort_msg("no tick was held");
+}
+
 static u64 faults[TAGS + 1], noted_ns[TAGS + 1], blamed_wait_ns[TAGS + 1];
 
 void wattr_table_add(struct wattr_table *table, const struct wattr_slot *slot, unsigned int group,

@@ -197,6 +197,7 @@ UNIT_TEST(released_counters_keep_their_columns_and_ids)
 		{ "throttled_ns", 7 }, { "memory_bytes", 8 },  { "energy_uj", 0 },
 		{ "calls", 9 },	       { "io_wait_ns", 10 },   { "read_bytes", 11 },
 		{ "write_bytes", 12 }, { "minor_faults", 13 }, { "major_faults", 14 },
+		{ "system_ns", 15 },
 	};
 
 	for (size_t column = 0; column < sizeof(released) / sizeof(*released); column++) {

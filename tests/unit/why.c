@@ -248,6 +248,7 @@ UNIT_TEST(an_idle_connection_does_not_explain_a_sleep_that_goes_on)
 	add_counter(update, WATTR_IO_WAIT_NS, 200 * MS);
 	add_counter(update, WATTR_READ_BYTES, 1 << 20);
 	add_counter(update, WATTR_CPU_NS, 200 * MS);
+	add_counter(update, WATTR_SYSTEM_NS, 150 * MS);
 	add_counter(update, WATTR_CALLS, 4);
 	blame(update, WATTR_WOKEN_BY_WORK, tagged("tenant=bolt"), 100 * MS);
 	ask("tenant", "acme", NULL);
@@ -256,6 +257,7 @@ UNIT_TEST(an_idle_connection_does_not_explain_a_sleep_that_goes_on)
 			 "  500 ms  50.0%    not woken yet, or by an unknown waker\n"
 			 "  100 ms  10.0%    until woken by tenant=bolt\n"
 			 "  200 ms  20.0%  on a CPU\n"
+			 "  150 ms  15.0%    in the kernel\n"
 			 "  200 ms  20.0%  waiting for I/O\n"
 			 "  900 ms         idle, waiting for a client\n"
 			 "\n"

@@ -9,6 +9,7 @@
 
 enum cause_list {
 	NO_CAUSES,
+	MODES, /* of CPU time, which has no causes */
 	WAITS,
 	SLEEPS
 };
@@ -133,6 +134,14 @@ static void add_causes(struct text_builder *builder, const struct part *part, si
 	free(words);
 }
 
+static void add_system_time(struct text_builder *builder)
+{
+	uint64_t ns = wattr_snapshot_total(builder->answer, WATTR_SYSTEM_NS);
+
+	if (ns && ns >= builder->whole_ns / 1000)
+		add_time(builder, ns, "  ", "in the kernel");
+}
+
 static int compare_parts(const void *left, const void *right)
 {
 	const struct part *a = left, *b = right;
@@ -146,7 +155,7 @@ static void add_parts(struct text_builder *builder, uint64_t asleep_ns, size_t m
 {
 	const struct wattr_snapshot *answer = builder->answer;
 	struct part parts[] = {
-		{ wattr_snapshot_total(answer, WATTR_CPU_NS), "on a CPU" },
+		{ wattr_snapshot_total(answer, WATTR_CPU_NS), "on a CPU", MODES },
 		{ wattr_snapshot_total(answer, WATTR_RUNQUEUE_NS), "waiting for a CPU", WAITS },
 		{ wattr_snapshot_total(answer, WATTR_IO_WAIT_NS), "waiting for I/O" },
 		{ asleep_ns, "asleep", SLEEPS },
@@ -158,6 +167,8 @@ static void add_parts(struct text_builder *builder, uint64_t asleep_ns, size_t m
 		builder->whole_ns += parts[i].ns;
 	for (size_t i = 0; i < ARRAY_SIZE(parts) && parts[i].ns; i++) {
 		add_time(builder, parts[i].ns, "", parts[i].words);
+		if (parts[i].causes == MODES)
+			add_system_time(builder);
 		add_causes(builder, &parts[i], most_causes);
 	}
 }

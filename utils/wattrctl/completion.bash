@@ -45,7 +45,7 @@ _wattrctl_value() {
 		compopt -o nospace
 		;;
 	--sort) COMPREPLY=($(compgen -W 'cpu wait blocked switches sets units throttled memory energy
-		calls iowait read written minflt majflt' -- "$cur")) ;;
+		calls iowait read written minflt majflt system' -- "$cur")) ;;
 	-o | --output) _wattrctl_list "$(_wattrctl_section Columns "${command[@]}")" ;;
 	--uid) COMPREPLY=($(compgen -u -- "$cur")) ;;
 	-p | --pid) _pids ;;

@@ -102,7 +102,8 @@ bool column_is_exported(const struct wattr_snapshot *snapshot, unsigned int coun
 bool column_is_counted(const struct wattr_row *row, unsigned int counter)
 {
 	return !(wattr_row_flags(row) & WATTR_ROW_UNTAGGED) || wattr_row_counter(row, counter) ||
-	       counter == WATTR_CPU_NS || counter == WATTR_RUNQUEUE_NS || counter == WATTR_SWITCHES;
+	       counter == WATTR_CPU_NS || counter == WATTR_SYSTEM_NS ||
+	       counter == WATTR_RUNQUEUE_NS || counter == WATTR_SWITCHES;
 }
 
 bool column_is_chosen(const struct view *view, const char *name)
