@@ -6,6 +6,7 @@
 
 #define MIN_LIMIT 16
 #define MAX_LIMIT (1 << 21)
+#define MAX_SAMPLE_HZ 2000
 
 /* Parameters can be written before the module has started, and after it has stopped. */
 static bool live;
@@ -51,6 +52,11 @@ static int set_limit(const char *text, const struct kernel_param *param)
 	return err;
 }
 
+static int set_sample_hz(const char *text, const struct kernel_param *param)
+{
+	return param_set_uint_minmax(text, param, 1, MAX_SAMPLE_HZ);
+}
+
 static int set_children(const char *text, const struct kernel_param *param)
 {
 	unsigned int limits[WATTR_MAX_DEPTH] = {};
@@ -89,6 +95,7 @@ static const struct kernel_param_ops switch_ops = {
 };
 
 static const struct kernel_param_ops limit_ops = { .set = set_limit, .get = param_get_uint };
+static const struct kernel_param_ops rate_ops = { .set = set_sample_hz, .get = param_get_uint };
 static const struct kernel_param_ops children_ops = { .set = set_children, .get = get_children };
 
 module_param_cb(enabled, &switch_ops, &wattr_params.enabled, 0644);
@@ -108,6 +115,8 @@ MODULE_PARM_DESC(max_owner_threads, "Tagged threads of one uid (default: 32768)"
 module_param_cb(max_children, &children_ops, NULL, 0644);
 MODULE_PARM_DESC(max_children,
 		 "Children of one parent at each depth, with commas (default: 0, any)");
+module_param_cb(sample_hz, &rate_ops, &wattr_params.sample_hz, 0644);
+MODULE_PARM_DESC(sample_hz, "How often each CPU fires wattr:sample while it is used (default: 99)");
 module_param_named(stamps, wattr_params.stamps, bool, 0644);
 MODULE_PARM_DESC(stamps,
 		 "Let threads tag with no system call; once off, it stays off (default: yes)");

@@ -57,6 +57,7 @@ static const struct part {
 } parts[] = {
 	{ wattr_status_init, wattr_status_exit },
 	{ wattr_clock_init, NULL },
+	{ wattr_sample_init, NULL },
 	{ wattr_jobs_init, wattr_jobs_exit },
 	{ wattr_pools_init, wattr_pools_exit },
 	{ wattr_shares_init, NULL },

@@ -576,6 +576,7 @@ struct wattr_params {
 	unsigned int max_owner_rows;
 	unsigned int max_owner_threads;
 	unsigned int max_commands;
+	unsigned int sample_hz;
 	unsigned int max_children[WATTR_MAX_DEPTH];
 };
 

@@ -31,6 +31,10 @@ void *try = genl_info_dump;
 #include <linux/sched/isolation.h>
 int try = HK_TYPE_DOMAIN;
 
+#elif defined(TRY_HRTIMER_SETUP)
+#include <linux/hrtimer.h>
+void *try = hrtimer_setup;
+
 #elif defined(TRY_LINUX_UNALIGNED)
 #include <linux/unaligned.h>
 

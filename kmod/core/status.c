@@ -67,6 +67,7 @@ struct wattr_params wattr_params __read_mostly = {
 	.max_owner_rows = 16384,
 	.max_owner_threads = 32768,
 	.max_commands = 8192,
+	.sample_hz = 99,
 };
 
 DEFINE_STATIC_KEY_FALSE(wattr_untagged_key);

@@ -199,7 +199,7 @@ static inline unsigned long wattr_task_throttling(const struct task_struct *task
 #define WATTR_THROTTLED BIT(4)	  /* asleep for a budget, or about to be */
 #define WATTR_IO_SLEEP BIT(5)	  /* its last switch-out was to wait for I/O */
 #define WATTR_PRECHARGED BIT(6)	  /* a reader has charged part of the time before this slice */
-#define WATTR_HOLDS_SYSTEM BIT(7) /* its defer has held_modes */
+#define WATTR_HOLDS_SYSTEM BIT(7) /* its defer has held_modes or a sampled_defer */
 /* With any of these, the reason for a sleep is known, and its waker is not blamed. */
 #define WATTR_SLEEP_IS_EXPLAINED (WATTR_THROTTLED | WATTR_IO_SLEEP | WATTR_DEFERRING)
 
@@ -260,6 +260,7 @@ struct wattr_thread {
 	u64 runtime_ns;
 
 	struct wattr_modes held_modes; /* for the tag that ends its defer */
+	u64 sampled_defer;	       /* the number that wattr:sample gave that defer, or 0 */
 
 	struct wattr_io io;	/* how much of the task's counts has been charged */
 	struct llist_node idle; /* in the pool, or waiting to be freed */
@@ -848,9 +849,15 @@ void wattr_probe_bio(void *unused, WATTR_BIO_ARGUMENTS(bio));
 
 struct hrtimer;
 
+struct wattr_thread *wattr_system_hold(void);
 void wattr_probe_timer_entry(void *unused, struct hrtimer *timer, wattr_timer_now now);
 void wattr_probe_timer_exit(void *unused, struct hrtimer *timer);
 void wattr_probe_user_enter(void *unused, int dummy);
 void wattr_probe_tickless_switch(void *unused, bool preempt, WATTR_SWITCH_ARGUMENTS(prev, next));
+
+/* The module's own tracepoints, for profilers. */
+
+void wattr_sample_end_defer(struct wattr_thread *thread, const struct wattr_key *key);
+int wattr_sample_init(void);
 
 #endif

@@ -35,10 +35,12 @@ void wattr_system_release(struct wattr_thread *thread, struct wattr_table *table
 	modes->timed_ns += thread->held_modes.timed_ns;
 	thread->held_modes = (struct wattr_modes){};
 	thread->flags &= ~WATTR_HOLDS_SYSTEM;
+	if (thread->sampled_defer)
+		wattr_sample_end_defer(thread, &slot->key);
 }
 
 /* Has the end of the current thread's defer release it.  NULL if that defer can hold no more. */
-static struct wattr_thread *hold(void)
+struct wattr_thread *wattr_system_hold(void)
 {
 	struct wattr_thread *thread = __this_cpu_read(wattr_cpu.running);
 
@@ -60,7 +62,7 @@ static noinline struct wattr_modes *modes_of_current(void)
 
 	if (!wattr_peek_current_key(&key, &is_deferring, WATTR_JOURNAL_ENTRIES))
 		key = (struct wattr_key){};
-	thread = is_deferring ? hold() : NULL;
+	thread = is_deferring ? wattr_system_hold() : NULL;
 	return thread ? &thread->held_modes : modes_of_key(wattr_cpu_table(), key);
 }
 

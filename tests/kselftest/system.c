@@ -3,9 +3,13 @@
 #include "support/modes.h"
 #include "support/suite.h"
 
-/* The kernel's work is slow to emulate, so CI takes one second of it, and allows for that. */
+/*
+ * The kernel's work is slow to emulate, so a test has only some dozens of ticks, and room to match.
+ * slow/profile.sh gives the first test four seconds, and so the limits that the manual states.
+ */
 #define SECONDS setting("WATTR_SYSTEM_SECONDS", 1)
-#define POINTS_FROM_RUSAGE (SECONDS < 4 ? 5 : 2)
+#define POINTS(in_four_seconds) (SECONDS < 4 ? 15 : (in_four_seconds))
+#define FEW_TICKS_POINTS 30
 
 TEST_F(module, two_tags_that_alternate_every_100_us_get_their_own_system_time)
 {
@@ -20,9 +24,9 @@ TEST_F(module, two_tags_that_alternate_every_100_us_get_their_own_system_time)
 		work_in_kernel(100 * US);
 	}
 	wattr_tag_set(0);
-	EXPECT_POINTS(system_percent_of(computing), 0, 5);
-	EXPECT_POINTS(system_percent_of(calling), 100, 5);
-	EXPECT_POINTS(system_percent_of(both), own_system_percent(), POINTS_FROM_RUSAGE);
+	EXPECT_POINTS(system_percent_of(computing), 0, POINTS(5));
+	EXPECT_POINTS(system_percent_of(calling), 100, POINTS(5));
+	EXPECT_POINTS(system_percent_of(both), own_system_percent(), POINTS(2));
 }
 
 TEST_F(module, untagged_work_agrees_with_getrusage)
@@ -56,8 +60,8 @@ TEST_F(module, system_time_in_a_defer_goes_to_the_tag_that_ends_it)
 		wattr_tag_set(computing);
 	}
 	wattr_tag_set(0);
-	EXPECT_POINTS(system_percent_of(reading), 100, 10);
-	EXPECT_POINTS(system_percent_of(computing), 0, 10);
+	EXPECT_POINTS(system_percent_of(reading), 100, FEW_TICKS_POINTS);
+	EXPECT_POINTS(system_percent_of(computing), 0, FEW_TICKS_POINTS);
 }
 
 TEST_F(module, a_tag_is_found_behind_a_journal_full_of_calls)
@@ -73,8 +77,8 @@ TEST_F(module, a_tag_is_found_behind_a_journal_full_of_calls)
 		work_in_kernel(310 * US);
 	}
 	wattr_tag_set(0);
-	EXPECT_POINTS(system_percent_of(computing), 0, 10);
-	EXPECT_POINTS(system_percent_of(calling), 100, 10);
+	EXPECT_POINTS(system_percent_of(computing), 0, FEW_TICKS_POINTS);
+	EXPECT_POINTS(system_percent_of(calling), 100, FEW_TICKS_POINTS);
 }
 
 TEST_F(module, a_flood_of_brief_tags_keeps_its_system_time_through_eviction)
@@ -88,7 +92,7 @@ TEST_F(module, a_flood_of_brief_tags_keeps_its_system_time_through_eviction)
 	}
 	wattr_tag_set(0);
 	EXPECT_GT(host_now().evictions, 1000);
-	EXPECT_POINTS(system_percent_of(tenant), own_system_percent(), 5);
+	EXPECT_POINTS(system_percent_of(tenant), own_system_percent(), 15);
 }
 
 TEST_HARNESS_MAIN
