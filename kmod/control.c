@@ -57,6 +57,20 @@ static int set_sample_hz(const char *text, const struct kernel_param *param)
 	return param_set_uint_minmax(text, param, 1, MAX_SAMPLE_HZ);
 }
 
+static void publish_threshold(void)
+{
+	WRITE_ONCE(wattr_status->slow_call_ns, (u64)wattr_params.slow_call_us * NSEC_PER_USEC);
+}
+
+static int set_threshold(const char *text, const struct kernel_param *param)
+{
+	int err = param_set_uint(text, param);
+
+	if (!err && live)
+		publish_threshold();
+	return err;
+}
+
 static int set_children(const char *text, const struct kernel_param *param)
 {
 	unsigned int limits[WATTR_MAX_DEPTH] = {};
@@ -96,6 +110,8 @@ static const struct kernel_param_ops switch_ops = {
 
 static const struct kernel_param_ops limit_ops = { .set = set_limit, .get = param_get_uint };
 static const struct kernel_param_ops rate_ops = { .set = set_sample_hz, .get = param_get_uint };
+static const struct kernel_param_ops threshold_ops = { .set = set_threshold,
+						       .get = param_get_uint };
 static const struct kernel_param_ops children_ops = { .set = set_children, .get = get_children };
 
 module_param_cb(enabled, &switch_ops, &wattr_params.enabled, 0644);
@@ -117,6 +133,9 @@ MODULE_PARM_DESC(max_children,
 		 "Children of one parent at each depth, with commas (default: 0, any)");
 module_param_cb(sample_hz, &rate_ops, &wattr_params.sample_hz, 0644);
 MODULE_PARM_DESC(sample_hz, "How often each CPU fires wattr:sample while it is used (default: 99)");
+module_param_cb(slow_call_us, &threshold_ops, &wattr_params.slow_call_us, 0644);
+MODULE_PARM_DESC(slow_call_us,
+		 "Keep calls that take so many microseconds; 0 keeps none (default: 100000)");
 module_param_named(stamps, wattr_params.stamps, bool, 0644);
 MODULE_PARM_DESC(stamps,
 		 "Let threads tag with no system call; once off, it stays off (default: yes)");
@@ -128,6 +147,7 @@ int wattr_control_init(void)
 	int err;
 
 	kernel_param_lock(THIS_MODULE);
+	publish_threshold();
 	err = apply_switches();
 	live = !err;
 	kernel_param_unlock(THIS_MODULE);

@@ -24,6 +24,7 @@ union request {
 	struct wattr_budget budget;
 	struct wattr_ask ask;
 	struct wattr_timing timing;
+	struct wattr_call_end call;
 };
 
 static struct wattr_handle_kind plain_handles, meter_handles;
@@ -152,6 +153,8 @@ static int serve_request(struct file *file, unsigned int command, union request 
 		return wattr_pace(&request->ask);
 	case WATTR_IOC_COUNT_CALL:
 		return wattr_tagging_entry(WATTR_ENTRY_CALL, 1);
+	case WATTR_IOC_END_CALL:
+		return wattr_call_end(&request->call);
 	case WATTR_IOC_ADD_MEMORY:
 		return wattr_memory_add(request->value, wattr_tagging_uid());
 	case WATTR_IOC_TIME_PROBES:

@@ -64,9 +64,9 @@ static int dump_start(struct netlink_callback *callback)
 		return PTR_ERR(dump);
 
 	*progress_of(callback) = (struct progress){ dump };
+	/* No other record is as large. */
 	callback->min_dump_alloc =
-		nlmsg_total_size(GENL_HDRLEN + nla_total_size(sizeof(struct wattr_budget_record) +
-							      WATTR_MAX_PATH_BYTES));
+		nlmsg_total_size(GENL_HDRLEN + nla_total_size(WATTR_MAX_SLOW_CALL_BYTES));
 	return 0;
 }
 

@@ -47,6 +47,12 @@ extern struct wattr_totals wattr_totals;
 void wattr_fold_slot(const struct wattr_slot *slot);
 void wattr_fold_cause(const struct wattr_key *victim, enum wattr_cause cause,
 		      const struct wattr_key *culprit, u64 ns);
+/* The row and the cgroup of a key, which may be NULL or empty.  The row is made if need be. */
+struct wattr_party wattr_fold_party(const struct wattr_key *key);
+
+/* Both take the slot's entry in first_bin, which must not be 0. */
+bool wattr_bins_try_fold(struct wattr_table *table, u16 *first, const struct wattr_share *share);
+void wattr_bins_fold(struct wattr_table *table, u16 *first, struct wattr_share *share);
 
 void wattr_fold_spare(int cpu, unsigned int flip, bool has_cooled);
 int wattr_fold_init(void);

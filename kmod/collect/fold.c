@@ -193,6 +193,17 @@ static __always_inline u64 spending_of(const struct wattr_slot *slot, enum wattr
 	return 0;
 }
 
+/* The share for a key, whose row is given. */
+static __always_inline struct wattr_share *share_of(const struct wattr_key *key,
+						    struct wattr_row *row)
+{
+	/* A tag that could not have a row of its own is "other" in the row that it got. */
+	bool is_other = !row->tag || (wattr_key_is_tagged(key) && row->tag != key->tag);
+	struct wattr_share *share = wattr_share_peek(row, cgroup_id_of(key));
+
+	return share && !is_other ? share : get_share(row, is_other, cgroup_id_of(key));
+}
+
 void wattr_fold_slot(const struct wattr_slot *slot)
 {
 	const struct wattr_key *key = &slot->key;
@@ -200,17 +211,12 @@ void wattr_fold_slot(const struct wattr_slot *slot)
 	struct wattr_share *share;
 	struct wattr_row *row;
 	u64 cpu_ns = 0, spent;
-	bool is_other;
 
 	wattr_assert_locked();
 	if (is_blank(slot))
 		return;
 	row = get_row(key);
-	/* A tag that could not have a row of its own is "other" in the row that it got. */
-	is_other = !row->tag || (wattr_key_is_tagged(key) && row->tag != key->tag);
-	share = wattr_share_peek(row, cgroup_id_of(key));
-	if (!share || is_other)
-		share = get_share(row, is_other, cgroup_id_of(key));
+	share = share_of(key, row);
 	wattr_capture_before(share);
 	wattr_tree_touch(row, add_to_share(share, slot, &cpu_ns));
 	add_to_roots(share->row->root, cpu_ns);
@@ -236,7 +242,9 @@ static void change_parent(struct batch_sums *sums, struct wattr_row *parent)
 }
 
 /* As wattr_fold_slot(), with shared access.  If that is not enough, it does nothing. */
-static __always_inline enum outcome try_slot(const struct wattr_slot *slot, struct batch_sums *sums)
+static __always_inline enum outcome try_slot(struct wattr_table *table,
+					     const struct wattr_slot *slot, u16 *first_bin,
+					     struct batch_sums *sums)
 {
 	const struct wattr_key *key = &slot->key;
 	enum wattr_resource resource;
@@ -244,7 +252,7 @@ static __always_inline enum outcome try_slot(const struct wattr_slot *slot, stru
 	struct wattr_row *row;
 	u64 spent, weight_ns;
 
-	if (is_blank(slot))
+	if (is_blank(slot) && !*first_bin)
 		return FOLDED;
 	row = find_row(key);
 	if (!row || !row->tag || (wattr_key_is_tagged(key) && key->meter))
@@ -252,6 +260,8 @@ static __always_inline enum outcome try_slot(const struct wattr_slot *slot, stru
 	share = find_share(row, cgroup_id_of(key));
 	if (!share)
 		return NEEDS_SHARE;
+	if (*first_bin && !wattr_bins_try_fold(table, first_bin, share))
+		return NEEDS_LOCK;
 	spent = spending_of(slot, &resource);
 	if (spent && !wattr_budgets_try_debit(&sums->debits, row, key->worker, resource, spent))
 		return NEEDS_LOCK;
@@ -268,6 +278,7 @@ static __always_inline enum outcome try_slot(const struct wattr_slot *slot, stru
 static void try_slots(struct wattr_table *table, struct progress *progress)
 {
 	struct wattr_slot *slots = &table->slots[WATTR_SLOT_FIRST + progress->first];
+	u16 *first_bins = &table->first_bin[WATTR_SLOT_FIRST + progress->first];
 	struct batch_sums sums __uninitialized;
 	u64 bits;
 
@@ -278,7 +289,7 @@ static void try_slots(struct wattr_table *table, struct progress *progress)
 	sums.debits.met_many = false;
 	for (bits = progress->to_try; bits; bits &= bits - 1) {
 		struct wattr_slot *slot = &slots[__ffs64(bits)];
-		enum outcome outcome = try_slot(slot, &sums);
+		enum outcome outcome = try_slot(table, slot, &first_bins[__ffs64(bits)], &sums);
 
 		if (likely(outcome == FOLDED))
 			wattr_table_clear_slot(table, slot);
@@ -313,7 +324,7 @@ static void make_shares(const struct wattr_table *table, struct progress *progre
 	progress->is_retry = true;
 }
 
-static struct wattr_party get_party(const struct wattr_key *key)
+struct wattr_party wattr_fold_party(const struct wattr_key *key)
 {
 	if (!key || wattr_key_is_empty(key))
 		return (struct wattr_party){};
@@ -325,7 +336,7 @@ void wattr_fold_cause(const struct wattr_key *victim, enum wattr_cause cause,
 		      const struct wattr_key *culprit, u64 ns)
 {
 	if (!wattr_key_is_empty(victim))
-		wattr_pair_add(get_party(victim), cause, get_party(culprit), ns);
+		wattr_pair_add(wattr_fold_party(victim), cause, wattr_fold_party(culprit), ns);
 }
 
 /* False if the row or the cgroup is yet to be made. */
@@ -414,7 +425,11 @@ static void fold_rest_of_batch(struct wattr_cpu *state, struct progress *progres
 
 		if (item < count_slots(table)) {
 			struct wattr_slot *slot = &table->slots[WATTR_SLOT_FIRST + item];
+			u16 *first_bin = &table->first_bin[WATTR_SLOT_FIRST + item];
 
+			if (*first_bin)
+				wattr_bins_fold(table, first_bin,
+						share_of(&slot->key, get_row(&slot->key)));
 			wattr_fold_slot(slot);
 			wattr_table_clear_slot(table, slot);
 		} else {

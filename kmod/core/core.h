@@ -205,6 +205,46 @@ struct wattr_sample {
 	u8 cause;
 };
 
+#define WATTR_TABLE_BINS 4096
+
+/* How many calls of one slot ended in one bucket of the histogram. */
+struct wattr_bin {
+	u32 calls;
+	u32 key;  /* the slot's index, above the bucket's byte */
+	u16 next; /* the slot's next bin, or 0 */
+};
+
+#define WATTR_CULPRITS 24
+
+/* Time that a thread lost to one cause.  The numbers are those of its journal's sequence. */
+struct wattr_culprit {
+	struct wattr_key key;
+	u64 ns;
+	u64 stale_at_ns; /* the entry for which this is earliest makes room for a new one */
+	u32 first;	 /* of the switch-in after the first such time, */
+	u32 last;	 /* and after the last */
+	u32 cause;
+};
+
+/* Who has lately kept one thread off the CPU, for its slow calls.  Any CPU may add to it. */
+struct wattr_culprits {
+	raw_spinlock_t lock;
+	int left_cpu; /* 1 more than the last CPU that it was moved from while it waited, or 0 */
+	struct wattr_culprit list[WATTR_CULPRITS];
+};
+
+/* Tells wattr_table_sample() that its victim is a thread which times calls. */
+struct wattr_witness {
+	struct wattr_culprits *culprits; /* or NULL */
+	u32 sequence;			 /* of the switch-in that ends the wait or the sleep */
+	u32 timed_from;
+};
+
+void wattr_witness_note(const struct wattr_witness *witness, enum wattr_cause cause,
+			const struct wattr_key *key, u64 ns);
+u32 wattr_culprits_copy(struct wattr_culprits *culprits, u32 from, u32 until,
+			struct wattr_culprit *copies);
+
 /* The two newest slots whose keys have this hash, as offsets in words, which saves a shift. */
 struct wattr_bucket {
 	u16 newer;
@@ -242,6 +282,12 @@ struct wattr_table {
 	u32 nr_samples;
 	struct wattr_sample samples[WATTR_TABLE_SAMPLES];
 	u16 sample_buckets[1 << WATTR_TABLE_SAMPLE_BUCKET_BITS]; /* an index plus 1 */
+	struct wattr_witness witness;
+
+	u32 nr_bins; /* the first is not used */
+	struct wattr_bin bins[WATTR_TABLE_BINS];
+	u16 first_bin[WATTR_TABLE_SLOTS];
+	u16 bin_hints[2 * WATTR_TABLE_BINS];
 };
 
 /* A counter of the switch group, in a slot of that group. */
@@ -250,11 +296,16 @@ struct wattr_table {
 			 BUILD_BUG_ON_ZERO(counter##_COLUMN >= (int)WATTR_SLOT_COLUMNS || \
 					   (int)counter##_GROUP != (int)WATTR_GROUP_SWITCH)])
 
-/* Counts the call that a journal entry with this value stands for, if any. */
-static __always_inline void wattr_slot_count_call(struct wattr_slot *slot, u64 value)
+void wattr_table_time_call(struct wattr_table *table, const struct wattr_slot *slot, u64 ns);
+
+/* Applies a journal entry of the kind WATTR_ENTRY_CALL. */
+static __always_inline void wattr_slot_count_call(struct wattr_table *table,
+						  struct wattr_slot *slot, u64 value)
 {
 	if (likely(value == 1))
 		slot->columns[WATTR_HALVED_COLUMN] += 1ULL << 32;
+	else if (value)
+		wattr_table_time_call(table, slot, value);
 }
 
 /* Adds to a counter of any other group, for the key of a slot of the switch group. */
@@ -576,6 +627,7 @@ struct wattr_params {
 	unsigned int max_owner_rows;
 	unsigned int max_owner_threads;
 	unsigned int max_commands;
+	unsigned int slow_call_us;
 	unsigned int sample_hz;
 	unsigned int max_children[WATTR_MAX_DEPTH];
 };

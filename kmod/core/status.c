@@ -67,6 +67,7 @@ struct wattr_params wattr_params __read_mostly = {
 	.max_owner_rows = 16384,
 	.max_owner_threads = 32768,
 	.max_commands = 8192,
+	.slow_call_us = 100000,
 	.sample_hz = 99,
 };
 

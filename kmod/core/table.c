@@ -66,6 +66,8 @@ void wattr_table_sample(struct wattr_table *table, const struct wattr_slot *vict
 		return;
 	if (!culprit)
 		culprit = &nobody;
+	if (unlikely(table->witness.culprits))
+		wattr_witness_note(&table->witness, cause, culprit, ns);
 	if (cause != WATTR_WOKEN_BY_CLIENT)
 		bucket = wattr_hash(culprit->tag + cause, culprit->how + culprit->who + index,
 				    table->seed, WATTR_TABLE_SAMPLE_BUCKET_BITS);
@@ -102,6 +104,7 @@ void wattr_table_reset(struct wattr_table *table)
 	table->credits = 0;
 	table->ran_tagged = false;
 	table->nr_samples = 0;
+	table->nr_bins = 1;
 }
 
 /* Returns what the caller must vfree(), or NULL. */

@@ -77,7 +77,8 @@ static void fill_in_limits(const struct wattr_records *records, struct wattr_hos
 	host->threads = wattr_threads_count();
 	host->kernel_bytes = wattr_tree_bytes();
 	host->cpu_bytes = wattr_cpu_bytes();
-	host->thread_bytes = L1_CACHE_ALIGN(sizeof(struct wattr_thread)) + PAGE_SIZE;
+	host->thread_bytes = L1_CACHE_ALIGN(sizeof(struct wattr_thread)) + PAGE_SIZE +
+			     roundup_pow_of_two(sizeof(struct wattr_culprits));
 
 	host->max_rows = READ_ONCE(wattr_params.max_rows);
 	host->max_owner_rows = READ_ONCE(wattr_params.max_owner_rows);
@@ -255,6 +256,8 @@ static size_t tree_bytes(const struct wattr_records *records, struct wattr_tree 
 	bytes = root->row.subtree_rows * WATTR_ROW_RECORD_BYTES + root->label_bytes;
 	if (records->flags & WATTR_DUMP_ALL_WORK)
 		bytes += root->nr_shares * WATTR_SHARE_RECORD_BYTES;
+	if (records->flags & WATTR_DUMP_LATENCY)
+		bytes += root->nr_latency_blocks * WATTR_LATENCY_RECORD_BYTES;
 	return bytes;
 }
 
@@ -275,6 +278,8 @@ static size_t bytes_needed(const struct wattr_records *records)
 		bytes += wattr_threads_count() * sizeof(struct wattr_thread_record);
 	if (records->flags & WATTR_DUMP_TEXTS)
 		bytes += wattr_texts_dump_bytes(records);
+	if (records->flags & WATTR_DUMP_SLOW_CALLS)
+		bytes += wattr_slow_calls_dump_bytes();
 	return bytes;
 }
 
@@ -317,6 +322,8 @@ static int build_records(struct wattr_records *records)
 		wattr_capture_begin(records, &wattr_tree_rows, wattr_last_birth);
 		finish_capture();
 	}
+	if (records->flags & WATTR_DUMP_SLOW_CALLS)
+		wattr_slow_calls_dump(records, visible_root(records, &wattr_tags));
 	wattr_unlock();
 
 	/* Only budgets, threads and texts that came during the dump can find it full. */
@@ -333,7 +340,7 @@ static bool flags_are_valid(u32 flags)
 {
 	if (flags & WATTR_DUMP_CAUSES && !(flags & WATTR_DUMP_ALL_WORK))
 		return false;
-	if (flags & WATTR_DUMP_ALL_WORK && !(flags & WATTR_DUMP_ROWS))
+	if (flags & (WATTR_DUMP_ALL_WORK | WATTR_DUMP_LATENCY) && !(flags & WATTR_DUMP_ROWS))
 		return false;
 	return !(flags & ~WATTR_DUMP_FLAGS);
 }

@@ -12,6 +12,7 @@ void wattr_tagging_leave(struct wattr_thread *thread);
 u32 wattr_tagging_uid(void);
 int wattr_tagging_entry(unsigned int kind, u64 value);
 int wattr_tagging_attach(struct wattr_attach *request);
+int wattr_call_end(const struct wattr_call_end *request);
 
 /* Base tags, for the caller or for another process. */
 
@@ -44,7 +45,7 @@ int wattr_pace_exempt(u64 is_exempt);
 
 #define WATTR_DUMP_FLAGS                                                                   \
 	(WATTR_DUMP_ROWS | WATTR_DUMP_THREADS | WATTR_DUMP_BUDGETS | WATTR_DUMP_ALL_WORK | \
-	 WATTR_DUMP_CAUSES | WATTR_DUMP_TEXTS)
+	 WATTR_DUMP_CAUSES | WATTR_DUMP_TEXTS | WATTR_DUMP_LATENCY | WATTR_DUMP_SLOW_CALLS)
 
 struct wattr_open_dump {
 	struct wattr_owner *owner;

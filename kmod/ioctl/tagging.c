@@ -72,6 +72,7 @@ int wattr_tagging_entry(unsigned int kind, u64 value)
 
 int wattr_tagging_attach(struct wattr_attach *request)
 {
+	struct wattr_culprits *culprits;
 	struct wattr_thread *thread;
 	struct wattr_journal *page;
 
@@ -82,8 +83,10 @@ int wattr_tagging_attach(struct wattr_attach *request)
 	page = wattr_page_pin(request->journal);
 	if (IS_ERR(page))
 		return PTR_ERR(page);
-	thread = wattr_tagging_enter();
+	culprits = wattr_culprits_new();
+	thread = culprits ? wattr_tagging_enter() : ERR_PTR(-ENOMEM);
 	if (IS_ERR(thread)) {
+		kfree(culprits);
 		wattr_page_unpin(page);
 		return PTR_ERR(thread);
 	}
@@ -99,9 +102,11 @@ int wattr_tagging_attach(struct wattr_attach *request)
 	WRITE_ONCE(page->head, 0);
 	WRITE_ONCE(page->limit, 0);
 	WRITE_ONCE(page->attached, 1);
+	culprits = wattr_timed_attach(thread, page, culprits);
 	swap(thread->page, page);
 	wattr_tagging_leave(thread);
 
+	kfree(culprits);
 	wattr_page_unpin(page);
 	return 0;
 }

@@ -130,6 +130,8 @@ void wattr_capture_share(struct wattr_share *share)
 	wattr_split(share);
 	if (shows_all_work())
 		cgroup_birth = wattr_capture_cgroup(share->cgroup);
+	if (share->latency)
+		wattr_latency_capture(share, cgroup_birth);
 	if (!cgroup_birth) {
 		sums = captured_counts(share->row, share->is_other);
 		for (i = 0; i < WATTR_NR_COUNTERS; i++)

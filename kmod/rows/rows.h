@@ -84,6 +84,8 @@ struct wattr_root {
 	struct wattr_root *host; /* NULL for the host's own */
 	atomic64_t cpu_ns;
 	u32 nr_shares;
+	u32 nr_latency_blocks;
+	u64 slow_calls;	 /* kept or not; only the tree of tags counts them */
 	u32 label_bytes; /* as padded in a dump */
 	u32 rows_at_depth[WATTR_MAX_DEPTH + 1];
 	u32 nr_held; /* rows that threads held in the scan held_in */
@@ -123,6 +125,15 @@ struct wattr_split {
 	bool has_fraction;   /* that fraction is from the share's own ticks */
 };
 
+#define WATTR_BLOCK_BUCKETS (2 * WATTR_LATENCY_STEPS)
+
+/* Some buckets of a share's histogram of calls. */
+struct wattr_latency {
+	struct wattr_latency *next;
+	u32 first_bucket;
+	u64 calls[WATTR_BLOCK_BUCKETS];
+};
+
 struct wattr_share {
 	struct hlist_node in_row;
 	u32 cgroup_id; /* 0 without a cgroup */
@@ -132,6 +143,7 @@ struct wattr_share {
 	struct wattr_cgroup *cgroup; /* or NULL */
 	struct hlist_node in_cgroup;
 	struct hlist_node node;
+	struct wattr_latency *latency;
 	u64 counts[WATTR_NR_COUNTERS];
 	struct wattr_split split;
 };
@@ -291,6 +303,28 @@ void wattr_share_move(struct wattr_share *share, struct wattr_row *row,
 void wattr_share_free(struct wattr_share *share);
 int wattr_shares_init(void);
 
+/* Shares' histograms of calls.  Finding a count and adding to it need only shared access. */
+
+#define WATTR_LATENCY_RECORD_BYTES \
+	(sizeof(struct wattr_latency_record) + WATTR_BLOCK_BUCKETS * sizeof(u64))
+
+/* NULL if the share has no block for the bucket yet. */
+static inline u64 *wattr_latency_find(const struct wattr_share *share, u32 bucket)
+{
+	struct wattr_latency *block;
+
+	for (block = READ_ONCE(share->latency); block; block = block->next)
+		if (bucket - block->first_bucket < WATTR_BLOCK_BUCKETS)
+			return &block->calls[bucket - block->first_bucket];
+	return NULL;
+}
+
+void wattr_latency_add(struct wattr_share *share, u32 bucket, u64 calls);
+void wattr_latency_count(const struct wattr_share *share, int change);
+void wattr_latency_bequeath(struct wattr_share *share, struct wattr_share *heir);
+void wattr_latency_capture(const struct wattr_share *share, u64 cgroup_birth);
+int wattr_latency_init(void);
+
 void wattr_split_add(struct wattr_share *share, u64 ticks, u64 timed_ns);
 void wattr_split(struct wattr_share *share);
 
@@ -430,6 +464,19 @@ void wattr_texts_dump(struct wattr_records *records);
 
 int wattr_texts_init(void);
 void wattr_texts_exit(void);
+
+/* The slow calls that are kept. */
+
+#define WATTR_MAX_SLOW_CALL_BYTES 6784
+
+/* Under the core lock. */
+size_t wattr_slow_calls_dump_bytes(void);
+void wattr_slow_calls_dump(struct wattr_records *records, const struct wattr_root *root);
+
+/* These take the lock. */
+void wattr_slow_call_add(const struct wattr_slow_call_record *record);
+int wattr_slow_calls_init(void);
+void wattr_slow_calls_exit(void);
 
 /* The bytes that processes say they hold under each tag. */
 

@@ -54,6 +54,8 @@ static void link_share(struct wattr_share *share, struct wattr_row *row,
 	if (cgroup)
 		hlist_add_head(&share->in_cgroup, &cgroup->shares);
 	count_share(row, 1);
+	if (share->latency)
+		wattr_latency_count(share, 1);
 }
 
 static void unlink_share(struct wattr_share *share)
@@ -64,6 +66,8 @@ static void unlink_share(struct wattr_share *share)
 	if (share->cgroup)
 		__hlist_del(&share->in_cgroup);
 	count_share(share->row, -1);
+	if (share->latency)
+		wattr_latency_count(share, -1);
 }
 
 /* Whether a row may have one more share.  Its first is never refused. */
@@ -103,6 +107,7 @@ struct wattr_share *wattr_share_get(struct wattr_row *row, struct wattr_cgroup *
 	for (i = 0; i < WATTR_NR_COUNTERS; i++)
 		WRITE_ONCE(share->counts[i], 0);
 	share->split = (struct wattr_split){};
+	share->latency = NULL;
 	share->captured_in = wattr_capture.number;
 	link_share(share, row, cgroup, is_other);
 	return share;
@@ -111,6 +116,7 @@ struct wattr_share *wattr_share_get(struct wattr_row *row, struct wattr_cgroup *
 void wattr_share_free(struct wattr_share *share)
 {
 	unlink_share(share);
+	wattr_latency_bequeath(share, NULL);
 	wattr_pool_give(&pool, share);
 }
 
@@ -134,6 +140,8 @@ void wattr_share_move(struct wattr_share *share, struct wattr_row *row, struct w
 		wattr_counter_add(&heir->counts[i], share->counts[i]);
 	/* That time has been split already. */
 	wattr_counter_add(&heir->split.cpu_ns, share->counts[WATTR_CPU_NS]);
+	if (share->latency)
+		wattr_latency_bequeath(share, heir);
 	wattr_pool_give(&pool, share);
 }
 

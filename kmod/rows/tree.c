@@ -350,7 +350,8 @@ u64 wattr_tree_bytes(void)
 	const struct wattr_root *root = &wattr_tags.root;
 
 	return root->row.subtree_rows * sizeof(root->row) + wattr_labels_bytes() +
-	       root->nr_shares * sizeof(struct wattr_share);
+	       root->nr_shares * sizeof(struct wattr_share) +
+	       root->nr_latency_blocks * sizeof(struct wattr_latency);
 }
 
 /* Call this after a limit has changed. */

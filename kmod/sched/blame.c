@@ -166,9 +166,14 @@ void wattr_blame_end_slice(struct wattr_table *table)
 	/* Pairs with the release in wattr_blame_departure().  The rest wait for the next slice. */
 	for (i = 0; i < 2 && taken != smp_load_acquire(&runs->departures_added); i++) {
 		const struct wattr_departure *left = &runs->departures[taken++ % WATTR_DEPARTURES];
+		const struct wattr_thread *thread =
+			left->task ? wattr_thread_find(left->task) : NULL;
 
+		if (thread && thread->culprits == left->witness.culprits)
+			table->witness = left->witness;
 		sample_wait(table, wattr_table_slot(table, &left->key),
 			    left->until - wattr_clock_stamps(left->wait_ns), left->until);
+		table->witness.culprits = NULL;
 		/* Pairs with the acquire in wattr_blame_departure(). */
 		smp_store_release(&runs->departures_taken, taken);
 	}
@@ -177,9 +182,12 @@ void wattr_blame_end_slice(struct wattr_table *table)
 /*
  * A waiting task is being moved away from a CPU, whose run queue is locked.  That
  * CPU divides the wait, since only it will learn which tags its present slice had.
+ * The thread is NULL if the task is not tracked.
  */
-void wattr_blame_departure(int cpu, const struct wattr_key *key, u64 wait_ns)
+void wattr_blame_departure(int cpu, const struct wattr_key *key, u64 wait_ns,
+			   const struct wattr_thread *thread)
 {
+	struct wattr_witness witness = wattr_witness_of(thread, false);
 	struct wattr_runs *runs = per_cpu(wattr_cpu, cpu).runs;
 	u64 now = wattr_clock_now();
 	u32 added = runs->departures_added;
@@ -189,7 +197,11 @@ void wattr_blame_departure(int cpu, const struct wattr_key *key, u64 wait_ns)
 	/* Pairs with the release in wattr_blame_end_slice(). */
 	if (added - smp_load_acquire(&runs->departures_taken) == WATTR_DEPARTURES)
 		return;
-	runs->departures[added % WATTR_DEPARTURES] = (struct wattr_departure){ *key, now, wait_ns };
+	if (witness.culprits)
+		WRITE_ONCE(witness.culprits->left_cpu, cpu + 1);
+	runs->departures[added % WATTR_DEPARTURES] =
+		(struct wattr_departure){ *key, now, wait_ns,
+					  witness.culprits ? thread->task : NULL, witness };
 	/* Pairs with the acquire in wattr_blame_end_slice(). */
 	smp_store_release(&runs->departures_added, added + 1);
 }

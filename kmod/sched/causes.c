@@ -64,9 +64,11 @@ static void blame_waker(struct wattr_thread *thread, struct task_struct *task, u
 	else if (!wattr_peek_current_key(&waker, &is_deferring, MAX_PEEKED_ENTRIES))
 		cause = WATTR_WOKEN_UNKNOWN;
 	table = wattr_cpu_table();
+	table->witness = wattr_witness_of(thread, false);
 	wattr_blame_sleep(table, wattr_table_slot(table, &victim), cause,
 			  cause == WATTR_WOKEN_BY_WORK ? &waker : NULL, thread->left_at,
 			  wattr_clock_span(thread->left_at, now));
+	table->witness.culprits = NULL;
 	local_irq_restore(flags);
 }
 
@@ -114,7 +116,7 @@ static void migrate_tracked(struct wattr_thread *thread, struct task_struct *tas
 	if (!key.tag && wattr_counts_untagged())
 		key = wattr_task_key(task, key.cgroup);
 	if (key.tag)
-		wattr_blame_departure(task_cpu(task), &key, wait_ns);
+		wattr_blame_departure(task_cpu(task), &key, wait_ns, thread);
 }
 
 /* Runs with interrupts off. */

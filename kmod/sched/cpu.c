@@ -110,6 +110,7 @@ int wattr_clock_init(void)
 		wattr_clock_rate = div64_u64(hz << WATTR_RATE_SHIFT, NSEC_PER_SEC);
 		wattr_status->stamp_khz = div_u64(hz, 1000);
 	}
+	wattr_status->stamp_scale = wattr_clock_scale;
 	wattr_short_stamps = wattr_clock_stamps(NSEC_PER_SEC);
 	wattr_point_shift = ilog2(wattr_clock_stamps(MAX_POINT_NS));
 	wattr_point_stamps = 1ULL << wattr_point_shift;

@@ -163,7 +163,7 @@ static noinline const struct wattr_entry *replay_mixed_entries(const struct watt
 		/* Units and calls take no time of their own. */
 		if (unlikely(stamp & WATTR_ENTRY_SPEND)) {
 			if ((stamp & WATTR_ENTRY_KIND_MASK) == WATTR_ENTRY_CALL)
-				wattr_slot_count_call(slot, tag);
+				wattr_slot_count_call(table, slot, tag);
 			else if (!replay_units(table, slot, tag))
 				break;
 			continue;

@@ -262,8 +262,9 @@ struct wattr_thread {
 	struct wattr_modes held_modes; /* for the tag that ends its defer */
 	u64 sampled_defer;	       /* the number that wattr:sample gave that defer, or 0 */
 
-	struct wattr_io io;	/* how much of the task's counts has been charged */
-	struct llist_node idle; /* in the pool, or waiting to be freed */
+	struct wattr_io io;		 /* how much of the task's counts has been charged */
+	struct wattr_culprits *culprits; /* not NULL once it has had a page */
+	struct llist_node idle;		 /* in the pool, or waiting to be freed */
 	struct wattr_link link;
 	struct rcu_head rcu;
 };
@@ -290,6 +291,33 @@ static inline struct wattr_key wattr_thread_peek_key(const struct wattr_thread *
 	key.cgroup = wattr_task_cgroup(task);
 	return key;
 }
+
+/* Threads that time calls.  A thread's page may be read only while it cannot attach or end. */
+
+#define WATTR_SEQUENCE_STEP 2
+
+static __always_inline bool wattr_thread_times_calls(const struct wattr_thread *thread)
+{
+	return thread->page && READ_ONCE(thread->page->timed_from);
+}
+
+/* For the time off the CPU before the thread's present slice, or else before its next. */
+static inline struct wattr_witness wattr_witness_of(const struct wattr_thread *thread,
+						    bool is_running)
+{
+	if (!thread || likely(!wattr_thread_times_calls(thread)))
+		return (struct wattr_witness){};
+	return (struct wattr_witness){
+		thread->culprits,
+		READ_ONCE(thread->page->sequence) + (is_running ? 0 : WATTR_SEQUENCE_STEP),
+		READ_ONCE(thread->page->timed_from),
+	};
+}
+
+void wattr_timed_switch_in(struct wattr_thread *thread, const struct task_struct *task);
+struct wattr_culprits *wattr_culprits_new(void);
+struct wattr_culprits *wattr_timed_attach(struct wattr_thread *thread, struct wattr_journal *page,
+					  struct wattr_culprits *culprits);
 
 /* What the module keeps for each CPU. */
 
@@ -416,6 +444,8 @@ struct wattr_departure {
 	struct wattr_key key;
 	u64 until; /* a stamp */
 	u64 wait_ns;
+	const struct task_struct *task; /* only to look up; it may have ended since */
+	struct wattr_witness witness;
 };
 
 struct wattr_runs {
@@ -447,7 +477,8 @@ void wattr_blame_note_run(const struct wattr_key *key, u64 from, u64 until);
 void wattr_blame_wait(struct wattr_table *table, const struct wattr_slot *victim, u64 until,
 		      u64 wait_ns, bool is_switch);
 void wattr_blame_end_slice(struct wattr_table *table);
-void wattr_blame_departure(int cpu, const struct wattr_key *key, u64 wait_ns);
+void wattr_blame_departure(int cpu, const struct wattr_key *key, u64 wait_ns,
+			   const struct wattr_thread *thread);
 
 /*
  * Short sleeps are sampled: one counts only if it contains a point, and then for a whole period.
@@ -642,7 +673,7 @@ static __always_inline struct wattr_slot *wattr_apply_entry(struct wattr_thread 
 	if (kind == WATTR_ENTRY_SPEND) {
 		wattr_table_count(table, slot, WATTR_UNITS, value);
 	} else if (kind == WATTR_ENTRY_CALL) {
-		wattr_slot_count_call(slot, value);
+		wattr_slot_count_call(table, slot, value);
 	} else {
 		thread->own.tag = value;
 		next = wattr_thread_slot(thread, table);
@@ -691,6 +722,14 @@ static __always_inline u64 wattr_settle_sleep(s64 off_ns, u64 missed_ns, u64 wai
 	return max_t(s64, off_ns - missed_ns - wait_ns, 0);
 }
 
+static __always_inline void wattr_check_keys(struct wattr_thread *thread,
+					     const struct task_struct *task)
+{
+	if (unlikely(raw_read_seqcount(&thread->base_count) != thread->base_taken ||
+		     READ_ONCE(wattr_cgroup_moves) != thread->cgroup_moves))
+		wattr_settle_keys(thread, task);
+}
+
 static __always_inline void wattr_switch_in(struct wattr_thread *thread,
 					    const struct task_struct *task, u64 now)
 {
@@ -702,9 +741,10 @@ static __always_inline void wattr_switch_in(struct wattr_thread *thread,
 		thread->precharged_until = offcpu_charged_until;
 		thread->flags |= WATTR_PRECHARGED;
 	}
-	if (unlikely(raw_read_seqcount(&thread->base_count) != thread->base_taken ||
-		     READ_ONCE(wattr_cgroup_moves) != thread->cgroup_moves))
-		wattr_settle_keys(thread, task);
+	if (unlikely(wattr_thread_times_calls(thread)))
+		wattr_timed_switch_in(thread, task);
+	else
+		wattr_check_keys(thread, task);
 }
 
 static __always_inline bool wattr_slice_has_causes(const struct wattr_thread *thread,

@@ -144,11 +144,14 @@ static __always_inline struct wattr_slot *charge_time_off_cpu(struct wattr_threa
 		wattr_slot_counter(slot, WATTR_RUNQUEUE_NS) += due_wait_ns;
 
 	/* Blame only the part of the wait that was on this CPU, and after the last switch-out. */
-	if (wattr_counts_causes() && unlikely(wattr_slice_has_point(wait_ns, thread->since, now)))
+	if (wattr_counts_causes() && unlikely(wattr_slice_has_point(wait_ns, thread->since, now))) {
+		table->witness = wattr_witness_of(thread, true);
 		wattr_blame_wait(table, slot, thread->since,
 				 min3(wait_ns, delay_ns - READ_ONCE(thread->blamed_delay_ns),
 				      wattr_clock_span_ns(thread->left_at, thread->since)),
 				 last);
+		table->witness.culprits = NULL;
+	}
 	return slot;
 }
 

@@ -272,7 +272,10 @@ void wattr_thread_retire(struct wattr_thread *thread)
 
 static void free_thread(struct rcu_head *head)
 {
-	kmem_cache_free(cache, container_of(head, struct wattr_thread, rcu));
+	struct wattr_thread *thread = container_of(head, struct wattr_thread, rcu);
+
+	kfree(thread->culprits);
+	kmem_cache_free(cache, thread);
 }
 
 static void (*forget_worker)(u32 worker);

@@ -153,5 +153,5 @@ void wattr_untagged_migrate(struct task_struct *task, int to_cpu)
 	key = wattr_task_key(task, wattr_task_cgroup(task));
 	wattr_slot_counter(wattr_table_slot(wattr_cpu_table(), &key), WATTR_RUNQUEUE_NS) += wait_ns;
 	if (wattr_counts_causes())
-		wattr_blame_departure(task_cpu(task), &key, wait_ns);
+		wattr_blame_departure(task_cpu(task), &key, wait_ns, NULL);
 }

@@ -85,9 +85,10 @@ struct wattr_off_cpu {
  * @attached: set by the module; 0 once it no longer reads this page
  * @timed_from: the thread copies @sequence here whenever a call begins, pauses or resumes
  * @epoch: set by the module at each attach, never to 0; totals of two epochs cannot be subtracted
- * @sequence: set by the module; odd, and rises whenever @off_cpu changes
+ * @sequence: set by the module; odd, and rises by 2 whenever @off_cpu changes
  * @off_cpu: running totals.  Once @timed_from is not 0, the module adds to them at each switch-in
- * @reserved: zero
+ * @woken_in: @sequence after the last switch-in that ended a sleep
+ * @woken_wait_us: the wait for a CPU between that wake-up and that switch-in
  * @entries: the ring
  * @user: the thread's own; the module never touches it
  */
@@ -99,7 +100,8 @@ struct wattr_journal {
 	__u32 epoch;
 	__u32 sequence;
 	struct wattr_off_cpu off_cpu;
-	__u32 reserved[2];
+	__u32 woken_in;
+	__u32 woken_wait_us;
 	struct wattr_entry entries[WATTR_JOURNAL_ENTRIES];
 	__u64 user[248];
 };
@@ -144,7 +146,7 @@ struct wattr_attach {
  * @id_bytes: up to WATTR_MAX_CALL_ID_BYTES
  * @id: any text, such as the id of a trace
  *
- * The rest of the duration was on a CPU.  Parts that exceed it are taken as WATTR_CALL_NO_PARTS.
+ * The rest of the duration was on a CPU.  Readers ignore parts that exceed it by over 1 %.
  */
 struct wattr_call_end {
 	__u64 duration_ns;

@@ -138,7 +138,7 @@ static void scribble(void)
 	for (uint64_t count = below(20); count--;)
 		journal->entries[journal->head++ % WATTR_JOURNAL_ENTRIES] =
 			(struct wattr_entry){ any_value(), any_value() };
-	damage(journal, offsetof(struct wattr_journal, reserved));
+	damage(journal, offsetof(struct wattr_journal, entries));
 	slots[below(24)] = (struct wattr_memory_slot){ any_value(), any_value() };
 }
 

@@ -47,6 +47,16 @@ void wattr_system_release(struct wattr_thread *thread, struct wattr_table *table
 	ck_abort_msg("no tick was held");
 }
 
+void wattr_timed_switch_in(struct wattr_thread *thread, const struct task_struct *switched)
+{
+	ck_abort_msg("the thread has no page");
+}
+
+void wattr_table_time_call(struct wattr_table *table, const struct wattr_slot *slot, u64 ns)
+{
+	ck_assert_uint_gt(ns, 1);
+}
+
 static u64 faults[TAGS + 1], noted_ns[TAGS + 1], blamed_wait_ns[TAGS + 1];
 
 void wattr_table_add(struct wattr_table *table, const struct wattr_slot *slot, unsigned int group,
