@@ -166,3 +166,18 @@ void text_append(char **list, const char *separator, const char *item)
 	*list = xasprintf("%s%s%s", shorter, *shorter ? separator : "", item);
 	free(shorter);
 }
+
+void text_write_html(FILE *out, const char *text)
+{
+	char *safe = text_terminal(text);
+
+	for (const char *at = safe; *at; at++) {
+		if (*at == '<')
+			fputs("&lt;", out);
+		else if (*at == '&')
+			fputs("&amp;", out);
+		else
+			putc_unlocked(*at, out);
+	}
+	free(safe);
+}

@@ -39,6 +39,9 @@ void text_write_json(FILE *out, const char *text);
 /* One CSV cell, quoted if need be.  A ' goes before what a spreadsheet would run. */
 void text_write_csv(FILE *out, const char *text);
 
+/* As text_terminal(), inside an element of HTML.  It is not safe in an attribute. */
+void text_write_html(FILE *out, const char *text);
+
 /* The value of a Prometheus label, with its quotes. */
 void text_write_label(FILE *out, const char *text);
 

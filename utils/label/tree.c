@@ -95,34 +95,40 @@ static struct tree *find_root(struct tree_builder *builder)
 				   new_node(builder, NULL, (struct row_label){});
 }
 
-static struct tree *find_child(struct tree_builder *builder, struct tree *parent,
-			       struct row_label label)
+struct tree *tree_child(struct tree_builder *builder, struct tree *parent, struct row_label label)
 {
 	const char *key = label.key ?: "";
-	uint64_t parts[] = { parent->serial, wattr_lookup_digest(key, strlen(key)),
+	uint64_t parts[] = { parent ? parent->serial : 0, wattr_lookup_digest(key, strlen(key)),
 			     wattr_lookup_digest(label.value, strlen(label.value)) };
 	uint64_t digest = wattr_lookup_digest(parts, sizeof(parts));
 	size_t serial = wattr_lookup_find(&builder->by_label, digest);
 
 	if (serial != WATTR_NOWHERE)
 		return builder->nodes[serial];
+	if (!parent)
+		parent = find_root(builder);
 	if (wattr_lookup_add(&builder->by_label, digest, builder->nr_nodes))
 		xcheck(NULL);
 	return new_node(builder, parent, label);
 }
 
+struct tree *tree_node(struct tree_builder *builder, const struct row_labels *labels,
+		       const char *last)
+{
+	struct tree *node = NULL;
+
+	for (size_t i = 0; i < labels->count; i++)
+		node = tree_child(builder, node, labels->at[i]);
+	if (last || !node)
+		node = tree_child(builder, node,
+				  (struct row_label){ .value = last ?: "(no labels)" });
+	return node;
+}
+
 void tree_add(struct tree_builder *builder, const struct row_labels *labels, const char *last,
 	      const uint64_t *values)
 {
-	struct tree *node = find_root(builder);
-
-	for (size_t i = 0; i < labels->count; i++)
-		node = find_child(builder, node, labels->at[i]);
-	if (!last && !labels->count)
-		last = "(no labels)";
-	if (last)
-		node = find_child(builder, node, (struct row_label){ .value = last });
-	tree_add_values(node->own, values);
+	tree_add_values(tree_node(builder, labels, last)->own, values);
 }
 
 static int compare_siblings(const void *left, const void *right, void *context)

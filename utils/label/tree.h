@@ -52,7 +52,14 @@ struct tree_builder {
 	struct wattr_lookup by_label;
 };
 
-/* Adds @values under @labels, and under the frame @last if it is not NULL. */
+/* Finds or makes a child.  A @parent of NULL is the root. */
+struct tree *tree_child(struct tree_builder *builder, struct tree *parent, struct row_label label);
+
+/* Likewise the node under @labels, and under the frame @last if that is not NULL. */
+struct tree *tree_node(struct tree_builder *builder, const struct row_labels *labels,
+		       const char *last);
+
+/* Adds @values to that node. */
 void tree_add(struct tree_builder *builder, const struct row_labels *labels, const char *last,
 	      const uint64_t *values);
 

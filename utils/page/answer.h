@@ -74,6 +74,5 @@ void hints_write(struct json_writer *json, const struct answer *answer);
 
 /* plain.c: the totals and the table as HTML, for a reader without scripts. */
 void plain_write(FILE *out, struct answer *answer);
-void plain_write_text(FILE *out, const char *text);
 
 #endif

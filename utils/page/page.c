@@ -5,10 +5,8 @@
 #include <stdlib.h>
 
 #include "answer.h"
-
-#define EMBED(symbol, file)         \
-	extern const char symbol[]; \
-	__asm__(".pushsection .rodata\n" #symbol ": .incbin \"" file "\"\n.byte 0\n.popsection")
+#include "embed.h"
+#include "text.h"
 
 EMBED(page_head, "utils/page/assets/head.html");
 EMBED(page_style, "utils/page/assets/style.css");
@@ -64,6 +62,6 @@ void page_write_json(FILE *out, const struct page *page)
 void page_write_empty(FILE *out, const char *excuse)
 {
 	write_start(out);
-	plain_write_text(out, excuse);
+	text_write_html(out, excuse);
 	write_end(out, "{\"served\":true}");
 }

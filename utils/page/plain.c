@@ -13,27 +13,12 @@
 
 static const char *const state_titles[NR_STATES] = { "CPU", "Wait", "I/O", "Asleep", "Throttled" };
 
-void plain_write_text(FILE *out, const char *text)
-{
-	char *safe = text_terminal(text);
-
-	for (const char *at = safe; *at; at++) {
-		if (*at == '<')
-			fputs("&lt;", out);
-		else if (*at == '&')
-			fputs("&amp;", out);
-		else
-			putc_unlocked(*at, out);
-	}
-	free(safe);
-}
-
 static void write_range(FILE *out, const char *what, int64_t from_ns, int64_t to_ns)
 {
 	char from[TIMESTAMP_BYTES], to[TIMESTAMP_BYTES];
 
 	fputs("<p>", out);
-	plain_write_text(out, what);
+	text_write_html(out, what);
 	fprintf(out, " from %s to %s</p>\n", timestamp_format(from, from_ns),
 		timestamp_format(to, to_ns));
 }
@@ -45,7 +30,7 @@ static void write_heading(FILE *out, const struct answer *answer)
 	unsigned int flags;
 
 	fputs("<h1>", out);
-	plain_write_text(out, wattr_snapshot_host(page->sum->snapshot) ?: "several hosts");
+	text_write_html(out, wattr_snapshot_host(page->sum->snapshot) ?: "several hosts");
 	fputs("</h1>\n", out);
 	write_range(out, "In UTC,", span_from_ns(page->sum), span_to_ns(page->sum));
 	for (size_t i = 0; page->report && i < page->report->plan.nr_gaps; i++)
@@ -62,7 +47,7 @@ static void write_heading(FILE *out, const struct answer *answer)
 	for (size_t i = 0;
 	     (key = wattr_query_condition(answer->question->query, i, &value, &flags)); i++) {
 		fprintf(out, "<p>Only where %s%s", key, label_operator(flags));
-		plain_write_text(out, value);
+		text_write_html(out, value);
 		fputs("</p>\n", out);
 	}
 	fputs("<p>The charts need JavaScript. Times are in seconds.</p>\n", out);
@@ -77,10 +62,10 @@ static void write_row(FILE *out, const struct answer *answer, const char *name, 
 		      const uint64_t *values)
 {
 	fputs("<tr><th>", out);
-	plain_write_text(out, name);
+	text_write_html(out, name);
 	if (text && answer->page->shows_text) {
 		fputs("<code>", out);
-		plain_write_text(out, text);
+		text_write_html(out, text);
 		fputs("</code>", out);
 	}
 	for (int state = 0; state < NR_STATES; state++) {

@@ -4,8 +4,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "alloc.h"
 #include "column.h"
-#include "message.h"
+#include "label.h"
+#include "text.h"
 
 void view_help(const struct view *view)
 {
@@ -171,4 +173,42 @@ void view_check_keys(const struct view *view, const struct wattr_snapshot *snaps
 			check_key(view, snapshot, view->columns[i], true);
 	if (view_sort_counter(view) < 0 && !view_groups_by(view, view->sort))
 		check_key(view, snapshot, view->sort, true);
+}
+
+char *view_describe_where(const struct view *view)
+{
+	char *list = xstrdup(view->nr_where ? "" : "all work");
+
+	for (size_t i = 0; i < view->nr_where; i++) {
+		const struct view_filter *filter = &view->where[i];
+		char *word = xasprintf("%s%s%s", filter->key,
+				       label_operator(view_filter_flags(filter)), filter->value);
+
+		text_append(&list, ", ", word);
+		free(word);
+	}
+	return list;
+}
+
+void view_tell_busiest(const struct wattr_snapshot *snapshot, char *key)
+{
+	const struct view by_key = { .by = &key, .nr_by = 1 };
+	struct wattr_snapshot *groups = view_select(&by_key, snapshot);
+	const struct wattr_row *row;
+	char *list = xstrdup("");
+	int listed = 0;
+
+	for (size_t i = 0; listed < VIEW_VALUES_OFFERED && (row = wattr_snapshot_row(groups, i));
+	     i++) {
+		const char *value = wattr_snapshot_label(groups, wattr_row_tag(row), key);
+
+		if (value) {
+			text_append(&list, ", ", value);
+			listed++;
+		}
+	}
+	if (listed)
+		message("the busiest by %s were %s", key, list);
+	free(list);
+	wattr_snapshot_free(groups);
 }

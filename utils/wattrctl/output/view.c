@@ -35,18 +35,24 @@ void view_split(char ***words, size_t *count, const char *list, const char *opti
 	} while (*at++);
 }
 
-enum view_format view_parse_format(const char *name, enum view_format last)
+enum view_format view_parse_format_from(const char *name, enum view_format first,
+					enum view_format last)
 {
 	struct suggestion nearest = { .word = name };
 	char known[64], *end = known;
 
-	for (enum view_format format = FORMAT_TABLE; format <= last; format++) {
+	for (enum view_format format = first; format <= last; format++) {
 		if (!strcasecmp(name, format_names[format]))
 			return format;
 		suggest_consider(&nearest, format_names[format]);
-		end = stpcpy(stpcpy(end, format ? ", " : ""), format_names[format]);
+		end = stpcpy(stpcpy(end, format > first ? ", " : ""), format_names[format]);
 	}
 	die_usage("format '%s' is not one of %s%s", name, known, suggest_hint(&nearest));
+}
+
+enum view_format view_parse_format(const char *name, enum view_format last)
+{
+	return view_parse_format_from(name, FORMAT_TABLE, last);
 }
 
 static void add_filter(struct view *view, const char *text)
@@ -302,24 +308,30 @@ struct wattr_snapshot *view_select(const struct view *view, const struct wattr_s
 	return selected;
 }
 
-struct tree *view_tree(const struct view *view, const struct wattr_snapshot *selected)
+struct tree *view_tree_node(const struct view *view, const struct wattr_snapshot *selected,
+			    const struct wattr_row *row, struct tree_builder *builder)
 {
 	unsigned int levels = view_groups_by(view, "host") * TREE_BY_HOST |
 			      view_groups_by(view, "uid") * TREE_BY_UID |
 			      view_groups_by(view, "cgroup") * TREE_BY_CGROUP;
+	struct row_labels labels;
+
+	tree_row_labels(selected, wattr_row_work(row), levels, &labels);
+	return tree_node(builder, &labels,
+			 view_is_partial(view, selected, row) ? "(partial)" : label_remainder(row));
+}
+
+struct tree *view_tree(const struct view *view, const struct wattr_snapshot *selected)
+{
 	struct tree_builder builder = {};
 	const struct wattr_row *row;
 
 	for (size_t i = 0; (row = wattr_snapshot_row(selected, i)); i++) {
-		const char *last =
-			view_is_partial(view, selected, row) ? "(partial)" : label_remainder(row);
 		uint64_t values[MAX_TREE_VALUES] = {};
-		struct row_labels labels;
 
 		for (unsigned int counter = wattr_counter_count(); counter--;)
 			values[counter] = wattr_row_counter(row, counter);
-		tree_row_labels(selected, wattr_row_work(row), levels, &labels);
-		tree_add(&builder, &labels, last, values);
+		tree_add_values(view_tree_node(view, selected, row, &builder)->own, values);
 	}
 	return tree_finish(&builder, view_sort_counter(view), view->tree ? view->top : 0);
 }

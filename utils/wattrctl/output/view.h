@@ -108,6 +108,8 @@ void view_split(char ***words, size_t *count, const char *list, const char *opti
 
 /* Reads the name of a format up to @last. */
 enum view_format view_parse_format(const char *name, enum view_format last);
+enum view_format view_parse_format_from(const char *name, enum view_format first,
+					enum view_format last);
 
 /* Returns false if @option is not one of VIEW_OPTIONS. */
 bool view_option(struct view *view, int option, const char *argument);
@@ -154,6 +156,18 @@ struct wattr_snapshot *view_select(const struct view *view, const struct wattr_s
  * groups by them.  With --tree, --top limits each node's children.
  */
 struct tree *view_tree(const struct view *view, const struct wattr_snapshot *selected);
+
+/* Finds or makes the node of one row of it. */
+struct tree_builder;
+struct tree *view_tree_node(const struct view *view, const struct wattr_snapshot *selected,
+			    const struct wattr_row *row, struct tree_builder *builder);
+
+/* "tenant=acme, query!=7", or "all work".  The caller frees it. */
+char *view_describe_where(const struct view *view);
+
+/* For when nothing matched: says which values of @key used the most CPU time. */
+#define VIEW_VALUES_OFFERED 5
+void view_tell_busiest(const struct wattr_snapshot *snapshot, char *key);
 
 /* Warns of each key that the view names and no label has, with a suggestion. */
 void view_check_keys(const struct view *view, const struct wattr_snapshot *snapshot);

@@ -33,16 +33,16 @@ static void write_stack(const struct tree *node, FILE *out)
 	write_frame(node->frame, out);
 }
 
-static void write_children(const struct tree *parent, int counter, FILE *out)
+void write_folded_tree(const struct tree *tree, int index, FILE *out)
 {
-	for (size_t i = 0; i < parent->nr_children; i++) {
-		const struct tree *node = parent->children[i];
+	for (size_t i = 0; i < tree->nr_children; i++) {
+		const struct tree *node = tree->children[i];
 
-		if (node->own[counter]) {
+		if (node->own[index]) {
 			write_stack(node, out);
-			fprintf(out, " %" PRIu64 "\n", node->own[counter]);
+			fprintf(out, " %" PRIu64 "\n", node->own[index]);
 		}
-		write_children(node, counter, out);
+		write_folded_tree(node, index, out);
 	}
 }
 
@@ -51,6 +51,6 @@ void write_folded(const struct view *view, const struct wattr_snapshot *selected
 	struct tree *tree = view_tree(view, selected);
 	int counter = view_sort_counter(view);
 
-	write_children(tree, counter < 0 ? WATTR_CPU_NS : counter, out);
+	write_folded_tree(tree, counter < 0 ? WATTR_CPU_NS : counter, out);
 	tree_free(tree);
 }

@@ -28,7 +28,7 @@ struct frame {
 struct builder {
 	Pprof__Profile profile;
 	Pprof__ValueType types[WATTR_MAX_COUNTERS];
-	int counters[WATTR_MAX_COUNTERS];
+	const struct pprof_value *values;
 };
 
 /* Takes @text over. */
@@ -38,7 +38,7 @@ static int64_t add_string(Pprof__Profile *profile, char *text)
 	return profile->n_strings - 1;
 }
 
-static void add_type(struct builder *builder, int counter, bool is_default)
+static void add_type(struct builder *builder, const struct pprof_value *value)
 {
 	static const char *const units[] = {
 		[WATTR_UNIT_COUNT] = "count",
@@ -46,16 +46,14 @@ static void add_type(struct builder *builder, int counter, bool is_default)
 		[WATTR_UNIT_BYTES] = "bytes",
 		[WATTR_UNIT_UJ] = "microjoules",
 	};
-	const struct wattr_quantity *quantity = wattr_counter_describe(counter);
 	Pprof__Profile *profile = &builder->profile;
 	Pprof__ValueType *type = &builder->types[profile->n_sample_types];
 
 	pprof__value_type__init(type);
-	type->type = add_string(profile, xstrdup(quantity->name));
-	type->unit = add_string(profile, xstrdup(units[quantity->unit]));
-	if (is_default)
+	type->type = add_string(profile, xstrdup(value->name));
+	type->unit = add_string(profile, xstrdup(units[value->unit]));
+	if (value->is_default)
 		profile->default_sample_type = type->type;
-	builder->counters[profile->n_sample_types] = counter;
 	*XAPPEND(profile->sample_types, profile->n_sample_types) = type;
 }
 
@@ -69,7 +67,7 @@ static void add_sample(struct builder *builder, struct frame *frame, const struc
 	sample->values = (int64_t *)frame->numbers;
 	sample->n_values = profile->n_sample_types;
 	for (size_t i = 0; i < sample->n_values; i++) {
-		uint64_t value = node->own[builder->counters[i]];
+		uint64_t value = node->own[builder->values[i].index];
 
 		sample->values[i] = value;
 		any |= value != 0;
@@ -138,13 +136,12 @@ static void free_profile(Pprof__Profile *profile)
 	free(profile->sample_types);
 }
 
-void write_pprof(const struct view *view, const struct wattr_snapshot *selected, FILE *out)
+void write_pprof_tree(const struct tree *tree, const struct pprof_value *values, size_t nr_values,
+		      const struct wattr_snapshot *span, FILE *out)
 {
-	struct builder builder = { PPROF__PROFILE__INIT };
+	struct builder builder = { PPROF__PROFILE__INIT, .values = values };
 	Pprof__Mapping mapping = PPROF__MAPPING__INIT;
-	struct tree *tree = view_tree(view, selected);
 	Pprof__Profile *profile = &builder.profile;
-	int sorted = view_sort_counter(view);
 	uint8_t *packed;
 
 	add_string(profile, xstrdup(""));
@@ -152,22 +149,39 @@ void write_pprof(const struct view *view, const struct wattr_snapshot *selected,
 	mapping.file_name = add_string(profile, xstrdup("wattr"));
 	mapping.has_functions = true;
 	profile->mapping = &mapping;
-	for (int i = 0, counter; (counter = wattr_counter_of_column(i)) >= 0; i++) {
-		if (!column_in_use(selected, counter) && counter != sorted)
-			continue;
-		if (wattr_snapshot_total(selected, counter) > INT64_MAX)
-			message("the sum of %s is too large for a profile, and is left out",
-				wattr_counter_describe(counter)->key);
-		else
-			add_type(&builder, counter, counter == WATTR_CPU_NS || counter == sorted);
-	}
-	profile->time_ns = wattr_snapshot_figure(selected, WATTR_FIGURE_FROM_NS);
-	profile->duration_ns = column_span_ns(selected);
+	for (size_t i = 0; i < nr_values; i++)
+		add_type(&builder, &values[i]);
+	profile->time_ns = wattr_snapshot_figure(span, WATTR_FIGURE_FROM_NS);
+	profile->duration_ns = column_span_ns(span);
 	add_children(&builder, tree, 1);
-	tree_free(tree);
 
 	packed = xcalloc(pprof__profile__get_packed_size(profile), 1);
 	write_gzip(packed, pprof__profile__pack(profile, packed), out);
 	free(packed);
 	free_profile(profile);
+}
+
+void write_pprof(const struct view *view, const struct wattr_snapshot *selected, FILE *out)
+{
+	struct pprof_value values[WATTR_MAX_COUNTERS];
+	struct tree *tree = view_tree(view, selected);
+	int sorted = view_sort_counter(view);
+	size_t count = 0;
+
+	for (int i = 0, counter; (counter = wattr_counter_of_column(i)) >= 0; i++) {
+		const struct wattr_quantity *quantity = wattr_counter_describe(counter);
+
+		if (!column_in_use(selected, counter) && counter != sorted)
+			continue;
+		if (wattr_snapshot_total(selected, counter) > INT64_MAX)
+			message("the sum of %s is too large for a profile, and is left out",
+				quantity->key);
+		else
+			values[count++] =
+				(struct pprof_value){ quantity->name, quantity->unit, counter,
+						      counter == WATTR_CPU_NS ||
+							      counter == sorted };
+	}
+	write_pprof_tree(tree, values, count, selected, out);
+	tree_free(tree);
 }
