@@ -19,6 +19,7 @@ struct page {
 struct registration {
 	bool is_done;
 	struct page *last_registered;
+	atomic_uint load; /* wattr_loads, when the first page was registered */
 	atomic_llong retry_at_ms;
 };
 
@@ -112,6 +113,11 @@ void wattr_claim_close(struct wattr_claim *claim)
 	unlock_pages();
 }
 
+static bool has_module_gone(void)
+{
+	return !wattr_status->abi_version || registration->load != wattr_loads;
+}
+
 /* Registers the next page that the module has not seen.  NULL if there is none, or it fails. */
 static struct page *register_page(void)
 {
@@ -119,14 +125,19 @@ static struct page *register_page(void)
 	__u64 address;
 
 	lock_pages();
+	/* If a reload has carried a page over, the module counts it once. */
+	if (has_module_gone())
+		registration->last_registered = NULL;
 	page = registration->last_registered ? registration->last_registered->next : first_page;
 	address = page ? (uintptr_t)page->slots : 0;
 	if (!page) {
 		__atomic_store_n(&registration->is_done, true, __ATOMIC_RELAXED);
 	} else if (wattr_device_call(WATTR_IOC_ADD_MEMORY, &address) < 0) {
-		registration->retry_at_ms = wattr_coarse_ms() + WATTR_RETRY_MS;
+		registration->retry_at_ms = wattr_coarse_ms() + wattr_device_retry_ms();
 		page = NULL;
 	} else {
+		if (page == first_page)
+			registration->load = wattr_loads;
 		registration->last_registered = page;
 	}
 	unlock_pages();
@@ -148,8 +159,12 @@ void wattr_claims_register(wattr_tag_t stale)
 {
 	struct page *page;
 
-	if (stale)
+	if (stale) {
 		wattr_names_ensure(stale);
+		/* An unload makes every tag stale. */
+		if (registration && has_module_gone())
+			__atomic_store_n(&registration->is_done, false, __ATOMIC_RELAXED);
+	}
 	/* This has its own retry timer, since a loaded module can refuse a page too. */
 	if (__atomic_load_n(wattr_claims_registered, __ATOMIC_RELAXED) ||
 	    wattr_coarse_ms() < registration->retry_at_ms)

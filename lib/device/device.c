@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -9,14 +10,27 @@
 #include <time.h>
 #include <unistd.h>
 
+#include <wattr/tag.h>
+
 #include "device.h"
+
+/* For so long after it has missed a module, a process expects the next at any moment. */
+#define RELOAD_MS 10000
+/* And for so long a request that must not be lost waits for it. */
+#define AWAIT_MS 3000
+#define AWAIT_NAP_NS 5000000
+#define LOCK_NAP_NS 100000
+#define LOCK_NAPS 1000
 
 static struct wattr_status absent;
 const volatile struct wattr_status *wattr_status = &absent;
+atomic_uint wattr_loads;
 
 static atomic_int shared_fd = -1;
-static _Atomic dev_t device_number;
-static atomic_llong retry_at_ms;
+static _Atomic dev_t shared_file_system;
+static _Atomic ino_t shared_inode;
+static atomic_llong retry_at_ms, missed_at_ms;
+static atomic_bool is_reloading; /* as of missed_at_ms */
 
 long long wattr_coarse_ms(void)
 {
@@ -26,18 +40,40 @@ long long wattr_coarse_ms(void)
 	return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
 }
 
-int wattr_device_open(void)
+/*
+ * One thread connects at a time, and none forks meanwhile: a child that inherited the open device
+ * would keep the module loaded.  Two that connect together only waste a descriptor.  So a thread
+ * goes on without the lock after a while, since it may have interrupted the holder.
+ */
+static atomic_bool is_locked;
+
+static void lock(void)
 {
-	int fd = open(WATTR_DEVICE_PATH, O_RDONLY | O_CLOEXEC);
+	int saved_errno = errno;
+
+	for (int naps = 0; atomic_exchange(&is_locked, true) && naps < LOCK_NAPS; naps++)
+		nanosleep(&(struct timespec){ .tv_nsec = LOCK_NAP_NS }, NULL);
+	errno = saved_errno;
+}
+
+static void unlock(void)
+{
+	is_locked = false;
+}
+
+/* The first to be registered runs last, after the handlers that call the library. */
+__attribute__((constructor(101))) static void guard_fork(void)
+{
+	pthread_atfork(lock, unlock, unlock);
+}
+
+/* A daemon that closed its standard streams expects to get them back. */
+static int move_above_streams(int fd)
+{
 	int moved;
 
-	/* A node with no module behind it. */
-	if (fd < 0)
-		return errno == ENODEV || errno == ENXIO ? -ENOENT : -errno;
-	if (fd > STDERR_FILENO)
+	if (fd < 0 || fd > STDERR_FILENO)
 		return fd;
-
-	/* A daemon that closed its standard streams expects to get them back. */
 	moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 	if (moved < 0)
 		moved = -errno;
@@ -45,28 +81,34 @@ int wattr_device_open(void)
 	return moved;
 }
 
-/* The mapping also keeps the module loaded, so it never has to be replaced. */
-static int map_status(int fd)
+static int open_device(void)
 {
-	const volatile struct wattr_status *expected = &absent;
+	int fd = open(WATTR_DEVICE_PATH, O_RDONLY | O_CLOEXEC);
 	struct stat file;
-	void *area;
 
-	if (wattr_status != &absent)
-		return 0;
-	if (fstat(fd, &file))
-		return -errno;
-	if (!S_ISCHR(file.st_mode))
-		return -ENOENT;
-	area = mmap(NULL, sizeof(absent), PROT_READ, MAP_SHARED, fd, 0);
-	if (area == MAP_FAILED)
-		return -errno;
+	/* A node with no module behind it. */
+	if (fd < 0)
+		return errno == ENODEV || errno == ENXIO ? -ENOENT : -errno;
+	if (!fstat(fd, &file) && S_ISCHR(file.st_mode))
+		return fd;
+	close(fd);
+	return -ENOENT;
+}
 
-	device_number = file.st_rdev;
-	if (!__atomic_compare_exchange_n(&wattr_status, &expected, area, false, __ATOMIC_SEQ_CST,
-					 __ATOMIC_SEQ_CST))
-		munmap(area, sizeof(absent));
-	return 0;
+/* From a module that is too old for handles, this returns the device itself. */
+static int open_handle(void)
+{
+	int device = open_device(), fd;
+
+	if (device < 0)
+		return device;
+	fd = ioctl(device, WATTR_IOC_OPEN_HANDLE);
+	if (fd < 0 && errno == ENOTTY)
+		return move_above_streams(device);
+	if (fd < 0)
+		fd = -errno;
+	close(device);
+	return move_above_streams(fd);
 }
 
 /* Applications close descriptors that they do not own, and reuse the numbers. */
@@ -75,49 +117,150 @@ static bool is_ours(int fd)
 	struct stat file;
 
 	/* The C library's fstat() goes by way of an empty path, at twice the cost. */
-	return fd >= 0 && !syscall(SYS_fstat, fd, &file) && S_ISCHR(file.st_mode) &&
-	       file.st_rdev == device_number;
+	return fd >= 0 && !syscall(SYS_fstat, fd, &file) && file.st_ino == shared_inode &&
+	       file.st_dev == shared_file_system;
+}
+
+/* Other threads may be about to use the old descriptor, so the new one takes its number. */
+static int share_descriptor(int fd)
+{
+	struct stat file;
+
+	if (fstat(fd, &file))
+		return -errno;
+	if (is_ours(shared_fd) && dup3(fd, shared_fd, O_CLOEXEC) >= 0)
+		close(fd);
+	else
+		shared_fd = fd;
+	shared_file_system = file.st_dev;
+	shared_inode = file.st_ino;
+	return 0;
+}
+
+/* Other threads may be reading the old status, so the new one takes its address. */
+static void share_status(void *area)
+{
+	wattr_loads++;
+	if (wattr_status == &absent ||
+	    mremap(area, sizeof(absent), sizeof(absent), MREMAP_MAYMOVE | MREMAP_FIXED,
+		   (void *)wattr_status) == MAP_FAILED)
+		__atomic_store_n(&wattr_status, area, __ATOMIC_SEQ_CST);
+}
+
+/* The status comes last, so whoever sees that it is a loaded module's has its descriptor too. */
+static int take_handle(int fd)
+{
+	bool is_same_load = wattr_status->abi_version;
+	void *area = is_same_load ? NULL : mmap(NULL, sizeof(absent), PROT_READ, MAP_SHARED, fd, 0);
+	int err = area == MAP_FAILED ? -errno : share_descriptor(fd);
+
+	if (err)
+		close(fd);
+	if (is_same_load || area == MAP_FAILED)
+		return err == -EIO ? -ENOENT : err;
+	if (err)
+		munmap(area, sizeof(absent));
+	else
+		share_status(area);
+	return err;
+}
+
+static bool is_connected(void)
+{
+	return __atomic_load_n(&wattr_status->abi_version, __ATOMIC_ACQUIRE) && is_ours(shared_fd);
+}
+
+int wattr_device_retry_ms(void)
+{
+	return missed_at_ms && wattr_coarse_ms() < missed_at_ms + RELOAD_MS ? 1 : WATTR_RETRY_MS;
+}
+
+static int connect_locked(void)
+{
+	int fd, err;
+
+	if (is_connected())
+		return 0;
+	fd = open_handle();
+	err = fd < 0 ? fd : take_handle(fd);
+	if (!err) {
+		missed_at_ms = 0;
+		retry_at_ms = 0;
+		return 0;
+	}
+	if (!missed_at_ms && (err == -EAGAIN || (wattr_loads && !wattr_status->abi_version))) {
+		is_reloading = err == -EAGAIN || wattr_status->is_replaced;
+		missed_at_ms = wattr_coarse_ms();
+	}
+	retry_at_ms = wattr_coarse_ms() + wattr_device_retry_ms();
+	return err == -EAGAIN ? -ENOENT : err;
 }
 
 static int connect_device(void)
 {
-	int stale = shared_fd;
-	int fd, err;
+	int err;
 
-	if (is_ours(stale))
-		return stale;
-
-	fd = wattr_device_open();
-	err = fd < 0 ? fd : map_status(fd);
-	if (err) {
-		if (fd >= 0)
-			close(fd);
-		retry_at_ms = wattr_coarse_ms() + WATTR_RETRY_MS;
-		return err;
-	}
-	retry_at_ms = 0;
-	if (atomic_compare_exchange_strong(&shared_fd, &stale, fd))
-		return fd;
-
-	/* Another thread was faster. */
-	close(fd);
-	return stale;
+	if (is_connected())
+		return 0;
+	lock();
+	err = connect_locked();
+	unlock();
+	return err;
 }
 
 int wattr_device_call(unsigned long request, void *argument)
 {
-	int saved_errno = errno;
-	int result = connect_device();
+	int saved_errno = errno, result;
 
-	if (result >= 0) {
-		result = ioctl(result, request, argument);
-		if (result < 0)
-			result = -errno;
-		if (result == -ENOTTY)
-			result = -EOPNOTSUPP;
+	while (!(result = connect_device())) {
+		unsigned int loads = wattr_loads;
+
+		result = wattr_device_call_unchecked(request, argument);
+		/* The answer of a module that has gone says nothing about the next. */
+		if ((result != -ENOTTY && result != -ESHUTDOWN) ||
+		    (wattr_status->abi_version && loads == wattr_loads))
+			break;
 	}
 	errno = saved_errno;
+	return result == -ENOTTY ? -EOPNOTSUPP : result;
+}
+
+bool wattr_device_await(int result, unsigned int *loads)
+{
+	unsigned int before = *loads;
+	int saved_errno = errno;
+
+	/* A new node is root's alone for a moment. */
+	if (result != -ENOENT && result != -EACCES)
+		return false;
+	while (connect_device() && is_reloading && wattr_coarse_ms() < missed_at_ms + AWAIT_MS)
+		nanosleep(&(struct timespec){ .tv_nsec = AWAIT_NAP_NS }, NULL);
+	errno = saved_errno;
+	*loads = wattr_loads;
+	return *loads != before;
+}
+
+int wattr_device_call_patiently(unsigned long request, void *argument)
+{
+	unsigned int loads = wattr_loads;
+	int result;
+
+	do
+		result = wattr_device_call(request, argument);
+	while (wattr_device_await(result, &loads));
 	return result;
+}
+
+unsigned int wattr_loads_seen(void)
+{
+	return wattr_loads;
+}
+
+int wattr_device_open_meter(void)
+{
+	int fd = wattr_device_call(WATTR_IOC_OPEN_METER, NULL);
+
+	return move_above_streams(fd == -EOPNOTSUPP ? open_device() : fd);
 }
 
 int wattr_device_call_unchecked(unsigned long request, void *argument)

@@ -20,6 +20,9 @@
 
 struct dump {
 	WATTR_ARRAY(char) bytes;
+	/* The reply to WATTR_CMD_OPEN_DUMP. */
+	int fd;
+	uint64_t size;
 };
 
 static int read_whole(int fd, struct dump *dump, size_t size)
@@ -40,21 +43,42 @@ static int read_whole(int fd, struct dump *dump, size_t size)
 	return 0;
 }
 
+/* Returns the descriptor of a dump, or a negative errno. */
+static int open_by_device(struct wattr_dump *request)
+{
+	int fd;
+
+	do
+		fd = wattr_device_call(WATTR_IOC_DUMP, request);
+	while (fd == -EINTR);
+	return fd;
+}
+
+/* It closes the descriptor, which may be a negative errno instead. */
+static int read_dump(int fd, struct dump *dump, size_t size)
+{
+	int err;
+
+	if (fd < 0)
+		return fd;
+	dump->bytes.count = 0;
+	err = read_whole(fd, dump, size);
+	close(fd);
+	/* The module was unloaded meanwhile. */
+	return err == -EIO ? -ENOENT : err;
+}
+
 static int fetch_from_device(unsigned int flags, struct dump *dump)
 {
-	struct wattr_dump request = { .flags = flags };
-	int device = wattr_device_open();
-	int fd, err;
+	unsigned int loads = wattr_loads;
+	int err;
 
-	if (device < 0)
-		return device;
-	do
-		fd = ioctl(device, WATTR_IOC_DUMP, &request);
-	while (fd < 0 && errno == EINTR);
-	err = fd < 0 ? -errno : read_whole(fd, dump, request.bytes);
-	if (fd >= 0)
-		close(fd);
-	close(device);
+	do {
+		struct wattr_dump request = { .flags = flags };
+		int fd = open_by_device(&request);
+
+		err = read_dump(fd, dump, request.bytes);
+	} while (wattr_device_await(err, &loads));
 	return err;
 }
 
@@ -94,6 +118,10 @@ static int take_message(struct nlmsghdr *message, struct dump *dump)
 	for (; nla_ok(attribute, left); attribute = nla_next(attribute, &left)) {
 		size_t size = nla_len(attribute);
 
+		if (nla_type(attribute) == WATTR_ATTR_FD)
+			dump->fd = (int)nla_get_u32(attribute);
+		if (nla_type(attribute) == WATTR_ATTR_BYTES)
+			dump->size = nla_get_u64(attribute);
 		if (nla_type(attribute) != WATTR_ATTR_RECORD || !size)
 			continue;
 		if (!wattr_array_reserve(dump->bytes, dump->bytes.count + size) || !dump->bytes.at)
@@ -101,7 +129,7 @@ static int take_message(struct nlmsghdr *message, struct dump *dump)
 		memcpy(dump->bytes.at + dump->bytes.count, nla_data(attribute), size);
 		dump->bytes.count += size;
 	}
-	return MORE;
+	return dump->fd < 0 ? MORE : 0;
 }
 
 static int take_datagram(struct nl_sock *sock, struct dump *dump)
@@ -123,7 +151,7 @@ static int take_datagram(struct nl_sock *sock, struct dump *dump)
 }
 
 /* Returns a negative libnl error on failure. */
-static int send_request(struct nl_sock *sock, unsigned int flags)
+static int send_request(struct nl_sock *sock, enum wattr_command command, unsigned int flags)
 {
 	struct nl_msg *request;
 	int family, err = genl_connect(sock);
@@ -136,15 +164,15 @@ static int send_request(struct nl_sock *sock, unsigned int flags)
 	request = nlmsg_alloc();
 	err = -NLE_NOMEM;
 	if (request &&
-	    genlmsg_put(request, NL_AUTO_PORT, NL_AUTO_SEQ, family, 0, NLM_F_DUMP, WATTR_CMD_DUMP,
-			WATTR_GENL_VERSION) &&
+	    genlmsg_put(request, NL_AUTO_PORT, NL_AUTO_SEQ, family, 0,
+			command == WATTR_CMD_DUMP ? NLM_F_DUMP : 0, command, WATTR_GENL_VERSION) &&
 	    !nla_put_u32(request, WATTR_ATTR_FLAGS, flags))
 		err = nl_send_auto(sock, request);
 	nlmsg_free(request);
 	return err;
 }
 
-static int fetch_from_netlink(unsigned int flags, struct dump *dump)
+static int ask_netlink(enum wattr_command command, unsigned int flags, struct dump *dump)
 {
 	struct nl_sock *sock = nl_socket_alloc();
 	int result;
@@ -152,12 +180,51 @@ static int fetch_from_netlink(unsigned int flags, struct dump *dump)
 	if (!sock)
 		return -ENOMEM;
 	nl_socket_set_msg_buf_size(sock, DATAGRAM_BYTES);
-	result = send_request(sock, flags);
+	dump->fd = -1;
+	result = send_request(sock, command, flags);
 	result = result < 0 ? errno_from_libnl(result) : MORE;
 	while (result == MORE)
 		result = take_datagram(sock, dump);
 	nl_socket_free(sock);
 	return result;
+}
+
+/* The older command keeps the module loaded while the dump is read. */
+static int fetch_from_netlink(unsigned int flags, struct dump *dump)
+{
+	int err = ask_netlink(WATTR_CMD_OPEN_DUMP, flags, dump);
+
+	if (err == -EOPNOTSUPP)
+		return ask_netlink(WATTR_CMD_DUMP, flags, dump);
+	return err ?: read_dump(dump->fd, dump, dump->size);
+}
+
+static unsigned int with_implied_flags(unsigned int flags)
+{
+	if (flags & WATTR_DUMP_CAUSES)
+		flags |= WATTR_DUMP_ALL_WORK;
+	if (flags & WATTR_DUMP_ALL_WORK)
+		flags |= WATTR_DUMP_TEXTS;
+	if (flags & WATTR_DUMP_TEXTS)
+		flags |= WATTR_DUMP_ROWS;
+	return flags & ~WATTR_VIA_NETLINK;
+}
+
+/* The flags were valid, so -EINVAL means that the module does not know one of them. */
+static int explain(int result)
+{
+	return result == -EINVAL ? -EOPNOTSUPP : result;
+}
+
+/* It frees the dump. */
+static int parse_unless(int err, struct dump *dump, struct wattr_snapshot **out)
+{
+	if (!err) {
+		wattr_dump_use_own_uid(dump->bytes.at, dump->bytes.count);
+		err = wattr_snapshot_parse(dump->bytes.at, dump->bytes.count, out);
+	}
+	free(dump->bytes.at);
+	return err;
 }
 
 int wattr_snapshot_take(unsigned int flags, struct wattr_snapshot **out)
@@ -167,23 +234,40 @@ int wattr_snapshot_take(unsigned int flags, struct wattr_snapshot **out)
 
 	if (flags & ~(DUMP_FLAGS | WATTR_VIA_NETLINK))
 		return -EINVAL;
-	if (flags & WATTR_DUMP_CAUSES)
-		flags |= WATTR_DUMP_ALL_WORK;
-	if (flags & WATTR_DUMP_ALL_WORK)
-		flags |= WATTR_DUMP_TEXTS;
-	if (flags & WATTR_DUMP_TEXTS)
-		flags |= WATTR_DUMP_ROWS;
 	if (flags & WATTR_VIA_NETLINK)
-		err = fetch_from_netlink(flags & ~WATTR_VIA_NETLINK, &dump);
+		err = fetch_from_netlink(with_implied_flags(flags), &dump);
 	else
-		err = fetch_from_device(flags, &dump);
-	/* The flags are valid, so the module does not know one of them. */
-	if (err == -EINVAL)
-		err = -EOPNOTSUPP;
-	if (!err) {
-		wattr_dump_use_own_uid(dump.bytes.at, dump.bytes.count);
-		err = wattr_snapshot_parse(dump.bytes.at, dump.bytes.count, out);
-	}
+		err = fetch_from_device(with_implied_flags(flags), &dump);
+	return parse_unless(explain(err), &dump, out);
+}
+
+int wattr_snapshot_open_last(unsigned int flags)
+{
+	struct wattr_dump request = { .flags = with_implied_flags(flags) | WATTR_DUMP_AT_UNLOAD };
+	struct dump dump = {};
+	int err;
+
+	if (flags & ~(DUMP_FLAGS | WATTR_VIA_NETLINK))
+		return -EINVAL;
+	if (!(flags & WATTR_VIA_NETLINK))
+		return explain(open_by_device(&request));
+	err = ask_netlink(WATTR_CMD_OPEN_DUMP, request.flags, &dump);
 	free(dump.bytes.at);
-	return err;
+	return explain(err) ?: dump.fd;
+}
+
+int wattr_snapshot_read_last(int fd, struct wattr_snapshot **out)
+{
+	struct wattr_record first = {};
+	struct dump dump = {};
+	off_t size;
+
+	if (pread(fd, &first, sizeof(first), 0) < 0)
+		return -errno;
+	if (!first.type || !first.bytes)
+		return -EAGAIN;
+	size = lseek(fd, 0, SEEK_END);
+	if (size < 0 || lseek(fd, 0, SEEK_SET))
+		return -errno;
+	return parse_unless(read_whole(fd, &dump, size), &dump, out);
 }

@@ -29,7 +29,8 @@ static void stop_skipping_module(union wattr_self *self)
 
 void wattr_self_note_no_module(union wattr_self *self)
 {
-	if (wattr_status->abi_version || !(self->may_skip_module || may_read_stamps()))
+	if (wattr_status->abi_version || wattr_device_retry_ms() < WATTR_RETRY_MS ||
+	    !(self->may_skip_module || may_read_stamps()))
 		return;
 	self->may_skip_module = true;
 	self->looked_in = wattr_period();
@@ -41,17 +42,31 @@ void wattr_self_note_no_module(union wattr_self *self)
 		stop_skipping_module(self);
 }
 
-/* The module forgets a thread while it is switched off, and may have been loaded late. */
-static void restore_tags(union wattr_self *self)
+static void restore_base(union wattr_self *self)
 {
 	struct wattr_base base = { .path.root = self->base };
+	int err;
+
+	/* A reload carries base tags over, and somebody may have changed this one before it. */
+	if (wattr_loads > 1 && !self->base_is_unsent)
+		base.flags = WATTR_BASE_IF_UNSET;
+	err = wattr_names_try_call(WATTR_IOC_SET_BASE, &base, &base.path, self->base);
+	if (err == -EAGAIN)
+		err = wattr_device_call(WATTR_IOC_SET_BASE, &base);
+	if (!err)
+		self->base_is_unsent = false;
+}
+
+/* The module forgets a thread while it is switched off, and may be another than before. */
+static void restore_tags(union wattr_self *self)
+{
 	wattr_tag_t tag = self->tag;
 
-	if (wattr_self_is_exempt)
-		wattr_device_call(WATTR_IOC_SET_EXEMPT, &(uint64_t){ 1 });
-	if (self->base &&
-	    wattr_names_try_call(WATTR_IOC_SET_BASE, &base, &base.path, self->base) == -EAGAIN)
-		wattr_device_call(WATTR_IOC_SET_BASE, &base);
+	if (wattr_self_is_exempt >= 0)
+		wattr_device_call(WATTR_IOC_SET_EXEMPT, &(uint64_t){ wattr_self_is_exempt });
+	if (self->base || self->base_is_unsent)
+		restore_base(self);
+	wattr_names_catch_up(self->owner);
 	if (tag) {
 		wattr_names_ensure_for(tag, self->owner);
 		wattr_device_call(WATTR_IOC_SET_TAG, &tag);
@@ -79,6 +94,7 @@ static int attach_journal(union wattr_self *self)
 		.journal = (uintptr_t)self,
 		.flags = may_read_stamps() ? 0 : WATTR_ATTACH_NO_STAMPS,
 	};
+	unsigned int loads = wattr_loads;
 	bool known = self->journal.attached;
 	int err = wattr_device_call(WATTR_IOC_ATTACH, &request);
 
@@ -93,7 +109,7 @@ static int attach_journal(union wattr_self *self)
 		request.uid = geteuid();
 	self->owner = wattr_owner_key(request.uid);
 	wattr_names_expect_owner(request.uid);
-	if (!known)
+	if (!known || loads != wattr_loads)
 		restore_tags(self);
 	return 0;
 }
@@ -111,9 +127,11 @@ bool wattr_self_try_attach(union wattr_self *self)
 
 	if (wattr_status->abi_version ? !wattr_status->enabled : !wattr_device_worth_trying())
 		return false;
-	if (self->retry_at_ms && wattr_coarse_ms() < self->retry_at_ms)
+	if (self->retry_at_ms && wattr_status->abi_version && self->tried_load == wattr_loads &&
+	    wattr_coarse_ms() < self->retry_at_ms)
 		return self->by_ioctl;
 
+	self->tried_load = wattr_loads;
 	err = attach(self);
 	if (self->by_ioctl || (err && err != -ESHUTDOWN && wattr_status->abi_version))
 		self->retry_at_ms = wattr_coarse_ms() + WATTR_RETRY_MS;

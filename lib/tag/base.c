@@ -18,6 +18,7 @@ int wattr_set_base(wattr_tag_t tag)
 {
 	union wattr_self *self = wattr_self_page();
 	struct wattr_base request = {};
+	int err;
 
 	if (!self)
 		return -ENOMEM;
@@ -28,7 +29,9 @@ int wattr_set_base(wattr_tag_t tag)
 	wattr_self_ready(self);
 	self->base = tag;
 	wattr_leases_end(self);
-	return wattr_names_call(WATTR_IOC_SET_BASE, &request, &request.path, tag);
+	err = wattr_names_call(WATTR_IOC_SET_BASE, &request, &request.path, tag);
+	self->base_is_unsent = err;
+	return err;
 }
 
 int wattr_process_set_base(pid_t pid, wattr_tag_t tag)
@@ -37,12 +40,12 @@ int wattr_process_set_base(pid_t pid, wattr_tag_t tag)
 
 	if (pid <= 0)
 		return -ESRCH;
-	return wattr_names_call(WATTR_IOC_SET_BASE, &request, &request.path, tag);
+	return wattr_names_call_patiently(WATTR_IOC_SET_BASE, &request, &request.path, tag);
 }
 
 int wattr_meter_new(struct wattr_meter **out)
 {
-	int fd = wattr_device_open();
+	int fd = wattr_device_open_meter();
 	struct wattr_meter *meter;
 
 	if (fd < 0)
@@ -57,6 +60,13 @@ int wattr_meter_new(struct wattr_meter **out)
 	return 0;
 }
 
+static int call_meter(const struct wattr_meter *meter, unsigned long request, void *argument)
+{
+	if (!ioctl(meter->fd, request, argument))
+		return 0;
+	return errno == ENOTTY ? -ESTALE : -errno;
+}
+
 int wattr_meter_start(struct wattr_meter *meter, wattr_tag_t tag)
 {
 	struct wattr_base request = { .path.root = tag, .flags = WATTR_BASE_METER };
@@ -65,16 +75,17 @@ int wattr_meter_start(struct wattr_meter *meter, wattr_tag_t tag)
 
 	if (err)
 		return err;
-	return ioctl(meter->fd, WATTR_IOC_SET_BASE, &request) ? -errno : 0;
+	return call_meter(meter, WATTR_IOC_SET_BASE, &request);
 }
 
 int wattr_meter_read(struct wattr_meter *meter, uint64_t *cpu_ns, uint64_t *runqueue_ns,
 		     uint64_t *blocked_ns)
 {
 	struct wattr_times times;
+	int err = call_meter(meter, WATTR_IOC_READ_METER, &times);
 
-	if (ioctl(meter->fd, WATTR_IOC_READ_METER, &times))
-		return -errno;
+	if (err)
+		return err;
 	*cpu_ns = times.cpu_ns;
 	*runqueue_ns = times.runqueue_ns;
 	*blocked_ns = times.blocked_ns;

@@ -53,7 +53,7 @@ static int call_by_label(unsigned long command, struct wattr_budget request,
 
 	request.flags |= WATTR_BUDGET_BY_LABEL | (scope->each ? WATTR_BUDGET_EACH : 0);
 	request.path = (struct wattr_path){ 0, (uintptr_t)labels.words, labels.bytes };
-	return wattr_device_call(command, &request);
+	return wattr_device_call_patiently(command, &request);
 }
 
 /*
@@ -81,7 +81,8 @@ static int call_on_scope(unsigned long command, struct wattr_budget request,
 		if (is_by_label)
 			result = call_by_label(command, request, scope);
 		else
-			result = wattr_names_call(command, &request, &request.path, scope->tag);
+			result = wattr_names_call_patiently(command, &request, &request.path,
+							    scope->tag);
 	} while (retry_as_any_owner(result, &request));
 
 	/* A module that has no generation of budgets knows neither labels nor flags. */
@@ -136,7 +137,7 @@ int wattr_budget_clear(wattr_tag_t tag, uid_t uid)
 	int result;
 
 	do
-		result = wattr_device_call(WATTR_IOC_CLEAR_BUDGET, &request);
+		result = wattr_device_call_patiently(WATTR_IOC_CLEAR_BUDGET, &request);
 	while (retry_as_any_owner(result, &request));
 	return result;
 }
@@ -145,5 +146,5 @@ int wattr_budget_clear_all(void)
 {
 	struct wattr_budget request = { .uid = WATTR_UID_ANY, .flags = WATTR_BUDGET_ALL };
 
-	return wattr_device_call(WATTR_IOC_CLEAR_BUDGET, &request);
+	return wattr_device_call_patiently(WATTR_IOC_CLEAR_BUDGET, &request);
 }

@@ -51,7 +51,7 @@ int wattr_tag_reserve(wattr_tag_t tag, void *holder)
 	if (!tag || !holder)
 		return -EINVAL;
 	memcpy(request.holder, holder, WATTR_HOLDER_BYTES);
-	err = wattr_device_call(WATTR_IOC_RESERVE_TAG, &request);
+	err = wattr_device_call_patiently(WATTR_IOC_RESERVE_TAG, &request);
 	if (err || !memcmp(holder, request.holder, WATTR_HOLDER_BYTES))
 		return err;
 	memcpy(holder, request.holder, WATTR_HOLDER_BYTES);

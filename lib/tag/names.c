@@ -9,16 +9,21 @@
 #include "self.h"
 
 #define LOCK_TRIES 100
+/* How many tags are named for a new module when a thread attaches, and beside each that it uses. */
+#define CATCH_UP_AT_ATTACH 256
+#define CATCH_UP_AT_USE 16
+/* With more tags than an owner has rows by default, evictions would bring the checks back. */
+#define MAX_CATCH_UP 16384
 
 struct wattr_names_entry *_Atomic wattr_names_buckets[WATTR_NAMES];
 
-static const uint32_t never, always = 1;
+static const uint32_t never, always = 1, until_caught_up = 1;
 const volatile uint32_t *volatile wattr_names_need_check = &never;
 
 /* Never held across malloc() or a system call. */
 static pthread_mutex_t names_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct wattr_names_entry names[WATTR_NAMES];
-static unsigned int clock_hand;
+static atomic_uint clock_hand, next_to_catch_up;
 
 static void lock(void)
 {
@@ -195,6 +200,18 @@ int wattr_names_call(unsigned long request, void *argument, struct wattr_path *p
 	return call_locked(request, argument, path, tag);
 }
 
+int wattr_names_call_patiently(unsigned long request, void *argument, struct wattr_path *path,
+			       wattr_tag_t tag)
+{
+	unsigned int loads = wattr_loads;
+	int result;
+
+	do
+		result = wattr_names_call(request, argument, path, tag);
+	while (wattr_device_await(result, &loads));
+	return result;
+}
+
 int wattr_names_try_call(unsigned long request, void *argument, struct wattr_path *path,
 			 wattr_tag_t tag)
 {
@@ -207,7 +224,8 @@ void wattr_names_always_check(void)
 		__atomic_store_n(&wattr_names_need_check, &always, __ATOMIC_RELAXED);
 }
 
-void wattr_names_ensure_for(wattr_tag_t tag, uint64_t owner)
+/* Returns whether the module lacked the labels. */
+static bool name_if_stale(wattr_tag_t tag, uint64_t owner)
 {
 	struct wattr_names_entry *name = wattr_names_find(tag);
 	/* Read it before the call, so that an eviction during the call leaves the entry stale. */
@@ -216,22 +234,66 @@ void wattr_names_ensure_for(wattr_tag_t tag, uint64_t owner)
 	int err;
 
 	if (!name || name->sent_version == version)
-		return;
+		return false;
 	err = wattr_names_try_call(WATTR_IOC_NAME, &path, &path, tag);
 	/* Asking again at each use would not help while the module is at a limit. */
 	if (err == -EAGAIN || err == -ENOMEM)
 		wattr_names_always_check();
 	else if (name->tag == tag)
 		name->sent_version = version;
+	return true;
+}
+
+/*
+ * A new module has none of the labels, so each tag change must check its own.  Naming the others
+ * too, a few at a time, lets the checks end.
+ */
+static void catch_up(uint64_t owner, int count)
+{
+	const volatile uint32_t *behind = &until_caught_up;
+
+	while (count-- && wattr_names_need_check == &until_caught_up) {
+		unsigned int next = next_to_catch_up++;
+
+		if (next < clock_hand && next < WATTR_NAMES)
+			name_if_stale(names[next].tag, owner);
+		else
+			__atomic_compare_exchange_n(&wattr_names_need_check, &behind,
+						    &wattr_status->has_evicted, false,
+						    __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+	}
+}
+
+void wattr_names_catch_up(uint64_t owner)
+{
+	catch_up(owner, CATCH_UP_AT_ATTACH);
+}
+
+void wattr_names_ensure_for(wattr_tag_t tag, uint64_t owner)
+{
+	if (name_if_stale(tag, owner))
+		catch_up(owner, CATCH_UP_AT_USE);
 }
 
 void wattr_names_expect_owner(uint32_t uid)
 {
 	static _Atomic uint32_t only_uid = WATTR_UID_ANY;
+	static atomic_uint known_loads = 1;
+	static atomic_bool has_two_owners;
 	const volatile uint32_t *unset = &never;
+	unsigned int loads = wattr_loads;
 	uint32_t first = WATTR_UID_ANY;
 
 	if (!atomic_compare_exchange_strong(&only_uid, &first, uid) && first != uid)
+		has_two_owners = true;
+	if (known_loads != loads) {
+		next_to_catch_up = 0;
+		__atomic_store_n(&wattr_names_need_check,
+				 clock_hand > MAX_CATCH_UP ? &always : &until_caught_up,
+				 __ATOMIC_SEQ_CST);
+		known_loads = loads;
+	}
+	if (has_two_owners)
 		wattr_names_always_check();
 	__atomic_compare_exchange_n(&wattr_names_need_check, &unset, &wattr_status->has_evicted,
 				    false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);

@@ -78,9 +78,13 @@ size_t wattr_names_copy(wattr_tag_t tag, void *labels, wattr_tag_t *root);
 int wattr_names_call(unsigned long request, void *argument, struct wattr_path *path,
 		     wattr_tag_t tag);
 
+/* The same, as wattr_device_call_patiently(). */
+int wattr_names_call_patiently(unsigned long request, void *argument, struct wattr_path *path,
+			       wattr_tag_t tag);
+
 /* The rest is async-signal-safe, and leaves errno alone. */
 
-/* The same, but -EAGAIN if the labels cannot be had at once. */
+/* wattr_names_call(), but -EAGAIN if the labels cannot be had at once. */
 int wattr_names_try_call(unsigned long request, void *argument, struct wattr_path *path,
 			 wattr_tag_t tag);
 
@@ -92,5 +96,8 @@ void wattr_names_always_check(void);
 
 /* A thread of this owner has attached.  With two owners, each tag change must be checked. */
 void wattr_names_expect_owner(uint32_t uid);
+
+/* After that: names some of the tags that were made before the module was reloaded. */
+void wattr_names_catch_up(uint64_t owner);
 
 #endif

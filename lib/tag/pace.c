@@ -87,9 +87,14 @@ __attribute__((noinline)) static int64_t ask_module(uint64_t max_sleep_ns, uint3
 __attribute__((noinline)) static int64_t pace_slowly(uint64_t max_sleep_ns, uint32_t kind)
 {
 	union wattr_self *self = wattr_self;
-	uint32_t set_id = wattr_set_id_of(self);
 	const struct wattr_lease *lease;
+	uint32_t set_id;
 
+	/* The module may have forgotten the thread, or may be another than gave the lease. */
+	if (!self->journal.attached && !prepare_to_ask())
+		return 0;
+	self = wattr_self;
+	set_id = wattr_set_id_of(self);
 	if (!set_id)
 		return 0;
 	if (wattr_status->all_have_slack)
@@ -112,17 +117,17 @@ __attribute__((always_inline)) static inline bool has_lease(union wattr_self *se
 /* The fast path.  It makes no call, so that its callers need no stack frame. */
 __attribute__((always_inline)) static inline bool need_not_ask(uint32_t kind)
 {
-	union wattr_self *self;
+	union wattr_self *self = wattr_self;
 	uint64_t hash, set_id;
 
-	if (!wattr_status->budgets) {
-		if (likely(wattr_status->abi_version))
-			return true;
-		/* Either there is no module, or the process has only inherited a base tag. */
-		self = wattr_self;
-		return self->busy == WATTR_NO_MODULE && wattr_self_skips_module(self);
+	if (unlikely(!self->journal.attached)) {
+		if (self->busy == WATTR_NO_MODULE)
+			return wattr_self_skips_module(self);
+		/* With a tag of its own, it must attach.  Without, it may have a base tag. */
+		return !self->tag && wattr_status->abi_version && !wattr_status->budgets;
 	}
-	self = wattr_self;
+	if (!wattr_status->budgets)
+		return true;
 	if (wattr_status->all_have_slack && has_lease(self, WATTR_COVER_SLACK, kind))
 		return true;
 	hash = wattr_set_id_hash(self->tag, self->owner, wattr_status->budget_generation);
@@ -190,7 +195,7 @@ int wattr_set_exempt(int is_exempt)
 {
 	uint64_t value = !!is_exempt;
 
-	wattr_self_is_exempt = is_exempt;
+	wattr_self_is_exempt = (int8_t)value;
 	return wattr_device_call(WATTR_IOC_SET_EXEMPT, &value);
 }
 

@@ -9,7 +9,7 @@ _Static_assert(sizeof(union wattr_self) == WATTR_JOURNAL_BYTES, "the state must 
 
 static union wattr_self no_page = { .busy = 1 };
 __thread union wattr_self *wattr_self = &no_page;
-__thread bool wattr_self_is_exempt;
+__thread int8_t wattr_self_is_exempt = -1;
 
 static pthread_key_t exit_key;
 static bool has_exit_key;

@@ -47,6 +47,8 @@ union wattr_self {
 		bool by_ioctl; /* the module does not have the page, but takes tags */
 		bool declines_journal;
 		long long retry_at_ms;
+		unsigned int tried_load; /* wattr_loads, when retry_at_ms was set */
+		bool base_is_unsent;
 		wattr_tag_t base;
 
 		bool may_skip_module; /* it was found that the thread may read stamps */
@@ -67,8 +69,11 @@ union wattr_self {
 /* Until the thread has a page, one that is always busy and is never written. */
 extern __thread union wattr_self *wattr_self __attribute__((visibility("hidden"), WATTR_TLS_MODEL));
 
-/* As wattr_set_exempt() left it.  It is not in the page, since a child keeps it. */
-extern __thread bool wattr_self_is_exempt __attribute__((visibility("hidden"), WATTR_TLS_MODEL));
+/*
+ * As wattr_set_exempt() left it, or -1 before that.  It is not in the page, since a child keeps
+ * it.
+ */
+extern __thread int8_t wattr_self_is_exempt __attribute__((visibility("hidden"), WATTR_TLS_MODEL));
 
 /* The thread's own page, made if need be; NULL without memory. */
 union wattr_self *wattr_self_page(void);

@@ -371,14 +371,6 @@ TEST_F(module, without_it_no_forbidden_stamp_is_read)
 }
 #endif
 
-TEST_F(module, a_process_that_has_tagged_keeps_it_loaded)
-{
-	ASSERT_EQ(wattr_attach(), 0);
-	closefrom(3);
-	EXPECT_EQ(syscall(SYS_delete_module, "wattr", O_NONBLOCK), -1);
-	EXPECT_EQ(errno, EWOULDBLOCK);
-}
-
 int main(int argc, char **argv)
 {
 	if (argc > 1 && !strcmp(argv[1], "--burn"))

@@ -124,8 +124,9 @@ struct wattr_budget_options {
  * @options: with at least one rate
  *
  * An administrator's budget and an owner's on the same tag both apply.  A
- * budget lasts until it is cleared or the module is unloaded.  A burst of more
- * than a day of its rate is cut to that.
+ * budget lasts until it is cleared or the module is unloaded; "wattrctl reload" keeps
+ * it.  A burst of more than a day of its rate is cut to that.  The calls that change
+ * budgets wait out a reload, for up to 3 seconds.
  *
  * Return: 0, -EINVAL, -EPERM for another's uid, -EDQUOT past the limit of
  * budgets, or -ENOENT without the module.

@@ -175,7 +175,8 @@ unsigned int wattr_figure_flags(unsigned int figure);
  * @out: receives the result; release it with wattr_snapshot_free()
  *
  * WATTR_DUMP_CAUSES implies WATTR_DUMP_ALL_WORK, which implies WATTR_DUMP_TEXTS, which
- * implies WATTR_DUMP_ROWS.  Nothing stays open, so a reader never keeps the module loaded.
+ * implies WATTR_DUMP_ROWS.  A reader does not keep the module loaded.  Through the device,
+ * the call waits out a reload.
  *
  * Uids are those of the caller's user namespace: its own rows have geteuid().
  *
@@ -184,6 +185,26 @@ unsigned int wattr_figure_flags(unsigned int figure);
  * is too old for @flags, or an error as from wattr_snapshot_parse(), with @out untouched.
  */
 int wattr_snapshot_take(unsigned int flags, struct wattr_snapshot **out);
+
+/**
+ * wattr_snapshot_open_last() - have the loaded module leave a snapshot when it is unloaded
+ * @flags: as for wattr_snapshot_take()
+ *
+ * So a reader loses nothing of the time between its latest snapshot and a reload.
+ *
+ * Return: a descriptor for wattr_snapshot_read_last(), which the caller closes; -EPERM without
+ * CAP_PERFMON; -EDQUOT if the host has 16 open; or an error as from wattr_snapshot_take().
+ */
+int wattr_snapshot_open_last(unsigned int flags);
+
+/**
+ * wattr_snapshot_read_last() - read the snapshot that a module left
+ * @fd: from wattr_snapshot_open_last()
+ * @out: as for wattr_snapshot_take()
+ *
+ * Return: 0, -EAGAIN if the module has left none yet, or an error as from wattr_snapshot_parse().
+ */
+int wattr_snapshot_read_last(int fd, struct wattr_snapshot **out);
 
 /**
  * wattr_snapshot_parse() - make a snapshot of a dump's records

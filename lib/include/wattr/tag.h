@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Tagging.  None of these calls changes errno, and without the module they do
- * nothing but remember the thread's tag.
+ * nothing but remember the thread's tag.  None keeps the module loaded: after a
+ * reload, a thread's tag returns when it next sets or makes a tag, counts or paces.
  */
 #ifndef WATTR_TAG_H
 #define WATTR_TAG_H
@@ -39,6 +40,16 @@ int wattr_attach(void);
  * Return: 0, -EBUSY if the thread has a journal already, or an error as from wattr_attach().
  */
 int wattr_attach_without_journal(void);
+
+/**
+ * wattr_loads_seen() - how many loads of the module this process has reached
+ *
+ * "wattrctl reload" carries budgets and texts over, but a plain unload loses them.  A server
+ * can call wattr_attach() now and then, and set them again when this number has changed.
+ *
+ * Return: the count, in which a child goes on from its parent's.
+ */
+unsigned int wattr_loads_seen(void);
 
 /**
  * wattr_tag_set() - charge the calling thread to a tag from now on
@@ -189,7 +200,8 @@ int wattr_meter_new(struct wattr_meter **out);
  * @meter: a meter that has not been started; a forked child may start its parent's
  * @tag: not 0
  *
- * Return: 0, -EBUSY if it was started before, or an error as from wattr_attach().
+ * Return: 0, -EBUSY if it was started before, -ESTALE as from wattr_meter_read() with the base tag
+ * set all the same, or an error as from wattr_attach().
  */
 int wattr_meter_start(struct wattr_meter *meter, wattr_tag_t tag);
 
@@ -202,7 +214,8 @@ int wattr_meter_start(struct wattr_meter *meter, wattr_tag_t tag);
  *
  * Time under tags that they set themselves is left out.
  *
- * Return: 0, or -ENODATA if the meter was never started.
+ * Return: 0, -ENODATA if the meter was never started, or -ESTALE if the module has been unloaded
+ * since the meter was made.
  */
 int wattr_meter_read(struct wattr_meter *meter, uint64_t *cpu_ns, uint64_t *runqueue_ns,
 		     uint64_t *blocked_ns);
