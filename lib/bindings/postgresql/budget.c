@@ -86,6 +86,7 @@ static int store_limit(const struct role_limit *limit)
 	if (!entry)
 		entry = &shared->limits[shared->nr_limits++];
 	*entry = *limit;
+	entry->may_be_lost = false;
 	err = set_in_module(limit->tag, limit->cpus);
 	entry->is_in_force = !err;
 	return err;
@@ -134,7 +135,7 @@ static void announce_change(void)
 		if (shared->limits[i].is_nested)
 			remove_limit(&shared->limits[i]);
 	shared->limits_version++;
-	shared_interrupt_statements();
+	shared_interrupt_sessions(false);
 }
 
 int budget_replace_for_roles(const List *roles, const List *wanted)
@@ -150,7 +151,7 @@ int budget_replace_for_roles(const List *roles, const List *wanted)
 		int err;
 
 		/* For a role by itself it is set anew, in case wattrctl has cleared it. */
-		if (was_in_force && roles == ALL_ROLES)
+		if (was_in_force && roles == ALL_ROLES && !entry->may_be_lost)
 			continue;
 		err = store_limit(limit);
 		if (err)
@@ -161,6 +162,15 @@ int budget_replace_for_roles(const List *roles, const List *wanted)
 	if (changed)
 		announce_change();
 	return result;
+}
+
+void budget_doubt_module(void)
+{
+	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+	for (int i = 0; i < shared->nr_limits; i++)
+		shared->limits[i].may_be_lost = true;
+	shared->limits_version++;
+	LWLockRelease(shared->lock);
 }
 
 bool budget_find_role(Oid role, NameData *name)
@@ -179,12 +189,13 @@ bool budget_find_role(Oid role, NameData *name)
 
 void budget_nest_role(Oid role, wattr_tag_t tag)
 {
-	const struct role_limit *original;
+	const struct role_limit *original, *nested;
 	bool exists;
 	int err = 0;
 
 	LWLockAcquire(shared->lock, LW_SHARED);
-	exists = find_by_tag(tag);
+	nested = find_by_tag(tag);
+	exists = nested && !nested->may_be_lost;
 	LWLockRelease(shared->lock);
 	if (exists)
 		return;

@@ -48,6 +48,7 @@ struct role_limit {
 	wattr_tag_t tag;
 	double cpus;
 	bool is_in_force; /* the module has taken it */
+	bool may_be_lost; /* the module has been reloaded since it was set */
 	bool is_nested;	  /* see budget_nest_role() */
 };
 
@@ -64,6 +65,9 @@ void budget_set_for_session(wattr_tag_t tag);
  * shared->lock, and does not throw.  Returns an error for budget_complain().
  */
 int budget_replace_for_roles(const List *roles, const List *wanted);
+
+/* After a reload of the module: has every budget set again, which keeps the debt of one that is there. */
+void budget_doubt_module(void);
 
 /* Whether @role has a limit in this database.  If so, gives the name that the limit is under. */
 bool budget_find_role(Oid role, NameData *name);

@@ -83,8 +83,8 @@ extern struct backend_slot *session_slot;
 
 void shared_init(void);
 
-/* Calls interrupt_request_of() for each session that is in a statement. */
-void shared_interrupt_statements(void);
+/* Calls interrupt_request_of() for each session that is in a statement, or for all. */
+void shared_interrupt_sessions(bool idle_ones_too);
 
 /* encoding.c: only encoding_start_session() and encoding_to_database() can throw. */
 

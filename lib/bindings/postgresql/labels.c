@@ -200,6 +200,9 @@ wattr_tag_t labels_session(void)
 	    (!settings.track_application || !strcmp(application, application_name)))
 		return tag;
 
+	/* The version also rises when the module is reloaded. */
+	if (limits_version != shared->limits_version)
+		reservation.due_at = 0;
 	role = GetOuterUserId();
 	limits_version = shared->limits_version;
 	settings.changed = false;

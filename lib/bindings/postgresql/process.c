@@ -110,10 +110,15 @@ static void start_worker(XactEvent event, void *unused)
 static void renew_attachment(void)
 {
 	static TimestampTz attached_at;
+	static uint32 known_version;
 	TimestampTz now = GetCurrentTimestamp();
+	/* It rises after a reload, which an idle session hears of only once. */
+	uint32 version = shared ? shared->limits_version : 0;
 
-	if (now >= attached_at && !TimestampDifferenceExceeds(attached_at, now, ATTACH_INTERVAL_MS))
+	if (version == known_version && now >= attached_at &&
+	    !TimestampDifferenceExceeds(attached_at, now, ATTACH_INTERVAL_MS))
 		return;
+	known_version = version;
 	if (!wattr_attach())
 		attached_at = now;
 }
@@ -145,7 +150,7 @@ static const char *suggest_remedy(int err)
 	if (err == -EACCES)
 		return "Add the server's user to the group of " WATTR_DEVICE_PATH ".";
 	if (err == -EOPNOTSUPP)
-		return "Stop the server, and run \"sudo rmmod wattr && sudo modprobe wattr\".";
+		return "Run \"sudo wattrctl reload\".";
 	return "Run \"wattrctl doctor\".";
 }
 

@@ -44,12 +44,12 @@ static void start_memory(void)
 	on_shmem_exit(forget_memory, 0);
 }
 
-void shared_interrupt_statements(void)
+void shared_interrupt_sessions(bool idle_ones_too)
 {
 	for (int i = 0; i < MaxBackends; i++) {
 		pid_t pid = shared->backends[i].pid;
 
-		if (pid && !shared->backends[i].is_between_statements)
+		if (pid && (idle_ones_too || !shared->backends[i].is_between_statements))
 			interrupt_request_of(pid);
 	}
 }

@@ -11,6 +11,7 @@
 
 #define ROUND_MS 50
 #define ROUNDS_PER_SECOND (1000 / ROUND_MS)
+#define ROUNDS_PER_ATTACH 5
 #define RESTART_SECONDS 5
 
 /* A statement locks its tables before any hook sees it, so its wait would count as idle. */
@@ -25,16 +26,27 @@ static void wake_unlabelled_lock_waiters(void)
 	}
 }
 
-/* The module may be loaded late, and forgets every thread while it is switched off. */
+/*
+ * The module may be loaded late or reloaded, and forgets every thread while it is switched off.
+ * Only "wattrctl reload" carries budgets and texts over, and giving them again does no harm.
+ */
 static void notice_module_arrival(void)
 {
+	static unsigned int known_loads;
 	static bool was_on;
 	bool is_on = !wattr_attach();
+	bool is_reloaded = is_on && known_loads && known_loads != wattr_loads_seen();
 
-	if (is_on && !was_on) {
-		limit_mark_stale();
-		shared_interrupt_statements();
+	if (is_reloaded) {
+		budget_doubt_module();
+		memset(shared->described, 0, sizeof(shared->described));
 	}
+	if (is_reloaded || (is_on && !was_on)) {
+		limit_mark_stale();
+		shared_interrupt_sessions(true);
+	}
+	if (is_on)
+		known_loads = wattr_loads_seen();
 	was_on = is_on;
 }
 
@@ -60,10 +72,10 @@ void wattr_watcher_main(Datum unused)
 
 	for (unsigned int round = 0; !ShutdownRequestPending; round++) {
 		wake_unlabelled_lock_waiters();
-		if (round % ROUNDS_PER_SECOND == 0) {
+		if (round % ROUNDS_PER_ATTACH == 0)
 			notice_module_arrival();
+		if (round % ROUNDS_PER_SECOND == 0)
 			notice_replayed_limits();
-		}
 
 		WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, ROUND_MS,
 			  PG_WAIT_EXTENSION);
