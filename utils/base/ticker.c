@@ -22,6 +22,12 @@ void ticker_start(struct ticker *ticker, int64_t interval_ns)
 	pthread_sigmask(SIG_BLOCK, &ticker->stop, NULL);
 }
 
+void ticker_add_signal(struct ticker *ticker, int signal)
+{
+	sigaddset(&ticker->stop, signal);
+	pthread_sigmask(SIG_BLOCK, &ticker->stop, NULL);
+}
+
 bool ticker_wait(struct ticker *ticker)
 {
 	int64_t now_ns = timestamp_now(CLOCK_MONOTONIC), missed;
@@ -30,7 +36,8 @@ bool ticker_wait(struct ticker *ticker)
 		int64_t left_ns = MAX(ticker->next_ns - now_ns, 0);
 		struct timespec left = { left_ns / NS_PER_SECOND, left_ns % NS_PER_SECOND };
 
-		if (sigtimedwait(&ticker->stop, NULL, &left) > 0)
+		ticker->signal = sigtimedwait(&ticker->stop, NULL, &left);
+		if (ticker->signal > 0)
 			return false;
 		now_ns = timestamp_now(CLOCK_MONOTONIC);
 	} while (now_ns < ticker->next_ns);

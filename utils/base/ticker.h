@@ -11,10 +11,14 @@ struct ticker {
 	sigset_t stop;
 	int64_t interval_ns, next_ns;
 	uint64_t missed;
+	int signal; /* the one that ended a wait */
 };
 
 /* Blocks the signals, so call it before starting any thread. */
 void ticker_start(struct ticker *ticker, int64_t interval_ns);
+
+/* Lets one more signal end a wait, likewise. */
+void ticker_add_signal(struct ticker *ticker, int signal);
 
 /* Sleeps until the next tick.  Returns false if one of the signals came. */
 bool ticker_wait(struct ticker *ticker);

@@ -281,8 +281,10 @@ bool meters_wait(struct meters *meters, struct ticker *ticker)
 		poll.next_ns = timestamp_now(CLOCK_MONOTONIC) + left_ns;
 		if (poll.next_ns >= ticker->next_ns)
 			return ticker_wait(ticker);
-		if (!ticker_wait(&poll))
+		if (!ticker_wait(&poll)) {
+			ticker->signal = poll.signal;
 			return false;
+		}
 		meters->sampled_ns = timestamp_now(METERS_CLOCK);
 		for (size_t i = 0; i < meters->count; i++)
 			meter_sample(&meters->all[i], meters->sampled_ns);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "charger.h"
+#include "loads.h"
 #include "privilege.h"
 #include "sampler.h"
 #include "server.h"
@@ -25,6 +26,7 @@ struct daemon {
 	struct recorder *recorder; /* NULL without a history */
 	struct trouble history;
 	struct server server;
+	int loads; /* from loads_listen() */
 };
 
 /* The user to switch to, or NULL to stay the same. */
@@ -121,13 +123,22 @@ static void run_interval(struct daemon *daemon, bool first)
 	span_free(&interval);
 }
 
-/* Intervals end on multiples of the wall clock, so that they fill minutes, and hosts agree. */
-static bool wait_for_interval(struct charger *charger, struct ticker *ticker)
+/*
+ * Intervals end on multiples of the wall clock, so that they fill minutes, and hosts agree.  The
+ * load of a module ends one early.  Returns false if the daemon is to stop.
+ */
+static bool wait_for_interval(struct daemon *daemon, struct ticker *ticker)
 {
 	int64_t left_ns = ticker->interval_ns - timestamp_now(CLOCK_REALTIME) % ticker->interval_ns;
 
 	ticker->next_ns = timestamp_now(CLOCK_MONOTONIC) + left_ns;
-	return charger_wait(charger, ticker);
+	while (!charger_wait(&daemon->charger, ticker)) {
+		if (ticker->signal != SIGIO)
+			return false;
+		if (loads_heard(daemon->loads))
+			break;
+	}
+	return true;
 }
 
 int main(int argc, char **argv)
@@ -144,6 +155,7 @@ int main(int argc, char **argv)
 	if (settings->zone)
 		zone_use(settings->zone);
 	ticker_start(&ticker, settings->interval_ns);
+	ticker_add_signal(&ticker, SIGIO);
 	/* Survive a limit on the size of files, and a log pipe whose reader has gone. */
 	signal(SIGXFSZ, SIG_IGN);
 	signal(SIGPIPE, SIG_IGN);
@@ -159,14 +171,15 @@ int main(int argc, char **argv)
 		open_history(&daemon);
 		restore_idle_power(&daemon);
 	}
-	daemon.sampler.host = settings->host;
+	daemon.loads = loads_listen();
+	daemon.sampler = (struct sampler){ settings->host, .last_dump = -1 };
 	daemon.server = (struct server){ settings, metrics_new(settings) };
 	run_interval(&daemon, true);
 	if (settings->serve)
 		server_start(&daemon.server);
 
 	do {
-		go_on = wait_for_interval(&daemon.charger, &ticker);
+		go_on = wait_for_interval(&daemon, &ticker);
 		run_interval(&daemon, false);
 	} while (go_on);
 
@@ -178,6 +191,8 @@ int main(int argc, char **argv)
 	recorder_close(daemon.recorder);
 	free(daemon.history.cause);
 	sampler_free(&daemon.sampler);
+	if (daemon.loads >= 0)
+		close(daemon.loads);
 	charger_close(&daemon.charger);
 	settings_free(&daemon.settings);
 	return failed ? EXIT_FAILURE : EXIT_SUCCESS;

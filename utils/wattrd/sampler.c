@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "duration.h"
 #include "message.h"
@@ -63,10 +64,41 @@ static const char *explain_failure(int err)
 	return err ? strerror(-err) : NULL;
 }
 
+static bool is_same_load(const struct wattr_snapshot *a, const struct wattr_snapshot *b)
+{
+	return a && wattr_snapshot_figure(a, WATTR_FIGURE_LOAD_ID) ==
+			    wattr_snapshot_figure(b, WATTR_FIGURE_LOAD_ID);
+}
+
+/*
+ * If the module has gone, this gives what it had counted at its end.  Its successor's counters
+ * can wait, since they run from its load.
+ */
+static int take_next(struct sampler *sampler, struct wattr_snapshot **out)
+{
+	int err = wattr_snapshot_take(DUMP_FLAGS, out), next;
+	struct wattr_snapshot *last;
+
+	if (!err && is_same_load(sampler->latest, *out))
+		return 0;
+	next = err ? -1 : wattr_snapshot_open_last(DUMP_FLAGS);
+	if (sampler->last_dump >= 0 && !wattr_snapshot_read_last(sampler->last_dump, &last)) {
+		wattr_snapshot_free(*out);
+		*out = last;
+	} else if (err) {
+		/* The unload may still be under way. */
+		return err;
+	}
+	if (sampler->last_dump >= 0)
+		close(sampler->last_dump);
+	sampler->last_dump = next;
+	return 0;
+}
+
 struct span sampler_next(struct sampler *sampler)
 {
 	struct wattr_snapshot *now = NULL;
-	int err = wattr_snapshot_take(DUMP_FLAGS, &now);
+	int err = take_next(sampler, &now);
 	struct span interval = {};
 
 	if (!err) {
@@ -94,6 +126,8 @@ struct span sampler_next(struct sampler *sampler)
 void sampler_free(struct sampler *sampler)
 {
 	wattr_snapshot_free(sampler->latest);
+	if (sampler->last_dump >= 0)
+		close(sampler->last_dump);
 	containers_free(&sampler->containers);
 	free(sampler->module.cause);
 	free(sampler->privilege.cause);

@@ -7,10 +7,11 @@
 #include "span.h"
 #include "trouble.h"
 
-/* Start from zeros, and @host. */
+/* Start from zeros, @host, and a @last_dump of -1. */
 struct sampler {
 	const char *host; /* NULL for the machine's name */
 	struct wattr_snapshot *latest;
+	int last_dump; /* from wattr_snapshot_open_last(), or negative */
 	struct containers containers;
 	bool saw_no_module;
 	struct trouble module, privilege;
