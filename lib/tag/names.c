@@ -24,6 +24,7 @@ const volatile uint32_t *volatile wattr_names_need_check = &never;
 static pthread_mutex_t names_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct wattr_names_entry names[WATTR_NAMES];
 static atomic_uint clock_hand, next_to_catch_up;
+static atomic_bool has_two_owners;
 
 static void lock(void)
 {
@@ -278,10 +279,9 @@ void wattr_names_ensure_for(wattr_tag_t tag, uint64_t owner)
 void wattr_names_expect_owner(uint32_t uid)
 {
 	static _Atomic uint32_t only_uid = WATTR_UID_ANY;
-	static atomic_uint known_loads = 1;
-	static atomic_bool has_two_owners;
+	static _Atomic uint32_t known_loads = 1;
 	const volatile uint32_t *unset = &never;
-	unsigned int loads = wattr_loads;
+	uint32_t loads = wattr_loads;
 	uint32_t first = WATTR_UID_ANY;
 
 	if (!atomic_compare_exchange_strong(&only_uid, &first, uid) && first != uid)

@@ -120,19 +120,19 @@ __attribute__((always_inline)) static inline bool need_not_ask(uint32_t kind)
 	union wattr_self *self = wattr_self;
 	uint64_t hash, set_id;
 
-	if (unlikely(!self->journal.attached)) {
+	if (!wattr_status->budgets) {
 		if (self->busy == WATTR_NO_MODULE)
 			return wattr_self_skips_module(self);
-		/* With a tag of its own, it must attach.  Without, it may have a base tag. */
-		return !self->tag && wattr_status->abi_version && !wattr_status->budgets;
+		if (likely(self->journal.attached))
+			return true;
+		/* A tag of its own must get to a module that is new, or was switched off. */
+		return !self->tag && wattr_status->abi_version;
 	}
-	if (!wattr_status->budgets)
-		return true;
 	if (wattr_status->all_have_slack && has_lease(self, WATTR_COVER_SLACK, kind))
 		return true;
 	hash = wattr_set_id_hash(self->tag, self->owner, wattr_status->budget_generation);
 	set_id = wattr_set_id_at(wattr_set_id_index(hash), hash);
-	return !set_id || has_lease(self, set_id, kind);
+	return set_id ? has_lease(self, set_id, kind) : self->journal.attached;
 }
 
 /* The cast is here, so that wattr_pace() can end in a tail call. */

@@ -109,11 +109,11 @@ static void start_worker(XactEvent event, void *unused)
 /* The module forgets a thread while it is switched off, until the thread calls it again. */
 static void renew_attachment(void)
 {
-	static TimestampTz attached_at;
-	static uint32 known_version;
-	TimestampTz now = GetCurrentTimestamp();
 	/* It rises after a reload, which an idle session hears of only once. */
-	uint32 version = shared ? shared->limits_version : 0;
+	uint32_t version = shared ? shared->limits_version : 0;
+	TimestampTz now = GetCurrentTimestamp();
+	static TimestampTz attached_at;
+	static uint32_t known_version;
 
 	if (version == known_version && now >= attached_at &&
 	    !TimestampDifferenceExceeds(attached_at, now, ATTACH_INTERVAL_MS))
