@@ -15,6 +15,7 @@ lint:
 
 format:
 	$(Q)clang-format -i $(call sources,*.[ch])
+	$(Q)gofmt -w $(call sources,*.go)
 
 .PHONY: lint format run-lint
 
@@ -65,6 +66,10 @@ check_js = NODE_PATH=/usr/share/nodejs eslint --format unix $(filter %.js,$^)
 # Finds a name that two of the page's modules declare.
 check_script = node --check $<
 check_python = pyflakes3 $(filter %.py,$^)
+check_types = mypy --strict --python-version 3.9 --cache-dir $(B)/mypy --no-error-summary \
+	lib/bindings/python/wattr
+check_gofmt = ! gofmt -d $(filter %.go,$^) 2>&1 | grep .
+check_vet = cd $(<D) && $(GO) vet ./...
 check_ruby = ! ruby -wc $< 2>&1 | grep -vx 'Syntax OK'
 
 # $(call lints_together,CHECK,NAME,FILES,PREREQUISITES): in one run, since checkpatch
@@ -95,6 +100,9 @@ $(call lints,rst,$(call sources,*.rst))
 $(call lints_together,js,,$(PAGE_MODULES),utils/page/scripts/.eslintrc.json)
 $(call lints_together,script,,$(PAGE_SCRIPT))
 $(call lints_together,python,,$(call sources,*.py))
+$(call lints_together,types,,$(wildcard lib/bindings/python/wattr/*.py*))
+$(call lints_together,gofmt,,$(GO_FILES))
+$(call lints,vet,$(GO_MODULES:%=%/go.mod),$(GO_FILES))
 $(call lints,ruby,$(call sources,*.rb))
 
 $(foreach part,$(filter-out lib/bindings/ lib/include/,$(wildcard lib/*/ lib/bindings/*/ utils/*/)), \
