@@ -49,7 +49,7 @@ $(TARBALL): FORCE
 		--owner=0 --group=0 --numeric-owner --mode=u+w,go-w,a+rX --mtime=@$(source_date)
 	@rm $@.list
 
-DEB_DEPS := build-essential debhelper dh-dkms
+DEB_DEPS := build-essential debhelper dh-dkms dh-python
 DEB_TREE := $(B)/deb/wattr-$(VERSION)
 comma := ,
 

@@ -117,6 +117,12 @@ check_ruby() {
 	(($(cpu_ns "$1") > 0))
 }
 
+check_python() {
+	as_member /usr/bin/python3 -c 'import sys, wattr
+with wattr.labels(tenant=sys.argv[1]): sum(range(200_000))' "$1"
+	(($(cpu_ns "$1") > 0))
+}
+
 check_manuals_and_completion() {
 	local page
 

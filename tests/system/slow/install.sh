@@ -28,6 +28,7 @@ check_installation() {
 	systemctl enable -q --now wattrd
 	check_the_daemon
 	check_ruby "$1"
+	check_python "python-$1"
 	check_manuals_and_completion /usr/local
 }
 

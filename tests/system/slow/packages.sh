@@ -8,8 +8,8 @@
 # shellcheck source=tests/system/installation/machine.sh
 . "$TOP/tests/system/installation/machine.sh"
 
-PACKAGES=(libwattr-dev libwattr0 postgresql-15-wattr ruby-wattr wattr-common wattr-dkms
-	wattr-power wattr-tools wattrd)
+PACKAGES=(golang-wattr-dev libwattr-dev libwattr0 postgresql-15-wattr python3-wattr ruby-wattr
+	wattr-common wattr-dkms wattr-power wattr-tools wattrd)
 
 prepare() {
 	[ "${WATTR_DEBS-}" ] || make -s -C "$TOP" "B=$BUILD" deb
@@ -99,6 +99,17 @@ test_ruby_tags() {
 	install_packages ruby-wattr
 	check_ruby gem
 	as_member ruby -e 'gem "wattr"; require "wattr"'
+}
+
+test_python_tags() {
+	install_packages python3-wattr
+	check_python python
+}
+
+test_the_go_module_is_whole() {
+	install_packages golang-wattr-dev
+	cd /usr/share/gocode/src/wattr.invalid/wattr
+	test -f go.mod -a -f wattrhttp/handler.go -a -f cmd/wattr-overlay/_runtime/arm64.s
 }
 
 test_postgresql_tags() {
