@@ -12,7 +12,7 @@
 
 #define READ_STEP_BYTES SZ_256K
 
-union request {
+union argument {
 	u64 value;
 	struct wattr_attach attach;
 	struct wattr_path path;
@@ -25,6 +25,8 @@ union request {
 	struct wattr_ask ask;
 	struct wattr_timing timing;
 	struct wattr_call_end call;
+	struct wattr_sleep sleep;
+	struct wattr_holder holder;
 };
 
 static struct wattr_handle_kind plain_handles, meter_handles;
@@ -112,7 +114,7 @@ static int open_handle(const struct wattr_handle_kind *kind)
 	return fd;
 }
 
-static int serve_request(struct file *file, unsigned int command, union request *request)
+static int serve_request(struct file *file, unsigned int command, union argument *request)
 {
 	switch (command) {
 	case WATTR_IOC_DEFER:
@@ -155,6 +157,10 @@ static int serve_request(struct file *file, unsigned int command, union request 
 		return wattr_tagging_entry(WATTR_ENTRY_CALL, 1);
 	case WATTR_IOC_END_CALL:
 		return wattr_call_end(&request->call);
+	case WATTR_IOC_READ_SLEEP:
+		return wattr_read_sleep(&request->sleep);
+	case WATTR_IOC_BLAME_HOLDER:
+		return wattr_blame_holder(&request->holder);
 	case WATTR_IOC_ADD_MEMORY:
 		return wattr_memory_add(request->value, wattr_tagging_uid());
 	case WATTR_IOC_TIME_PROBES:
@@ -172,7 +178,7 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 {
 	void __user *address = (void __user *)argument;
 	size_t bytes = _IOC_SIZE(command);
-	union request request;
+	union argument request;
 	int result;
 
 	/* The two frequent ones have a copy of fixed size, which is cheaper. */

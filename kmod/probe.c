@@ -132,6 +132,7 @@ static struct probe {
 #endif
 	PROBE(wattr_dirty_tracepoint, wattr_probe_dirty, GROUP_CAUSES, true),
 	PROBE(block_bio_queue, wattr_probe_bio, GROUP_CAUSES, true),
+	PROBE(block_rq_complete, wattr_probe_io_done, GROUP_CAUSES, true),
 };
 
 #define for_each_probe(probe) for (probe = probes; probe < probes + ARRAY_SIZE(probes); probe++)
@@ -243,6 +244,7 @@ static int start_causes(void)
 	if (err)
 		return err;
 	WRITE_ONCE(wattr_io_epoch, wattr_io_epoch + 1);
+	wattr_untagged_note_dump();
 	static_branch_enable(&wattr_causes_key);
 	return 0;
 }

@@ -8,22 +8,22 @@
 
 #include "collect.h"
 
-static void charge_sleep(const struct wattr_key *key, u32 flags, u64 sleep_ns,
-			 struct wattr_slot *slot)
+static void charge_sleep(const struct wattr_key *key, u32 flags, enum wattr_cause cause,
+			 u64 sleep_ns, struct wattr_slot *slot)
 {
 	struct wattr_slot rare = { *key };
 
-	rare.key.kind = WATTR_KEY_TAGGED + WATTR_GROUP_RARE;
+	rare.key.kind += WATTR_GROUP_RARE;
 	static_assert((int)WATTR_THROTTLED_NS_GROUP == (int)WATTR_GROUP_RARE &&
 		      (int)WATTR_IO_WAIT_NS_GROUP == (int)WATTR_GROUP_RARE);
 	if (flags & WATTR_THROTTLED) {
 		rare.columns[WATTR_THROTTLED_NS_COLUMN] = sleep_ns;
 	} else {
 		wattr_slot_counter(slot, WATTR_BLOCKED_NS) = sleep_ns;
-		if (flags & WATTR_IO_SLEEP)
+		if (flags & WATTR_IO_SLEEP || cause == WATTR_ASLEEP_FOR_IO)
 			rare.columns[WATTR_IO_WAIT_NS_COLUMN] = sleep_ns;
-		else if (flags & WATTR_DEFERRING && wattr_counts_causes())
-			wattr_fold_cause(key, WATTR_WOKEN_BY_CLIENT, NULL, sleep_ns);
+		else if (cause != WATTR_WOKEN_UNKNOWN && wattr_counts_causes())
+			wattr_fold_cause(key, cause, NULL, sleep_ns);
 	}
 	wattr_fold_slot(&rare);
 }
@@ -37,14 +37,14 @@ static void charge_offcpu_time(struct wattr_thread *thread, struct task_struct *
 {
 	/* Pairs with the release in wattr_note_leaving(). */
 	u64 from = smp_load_acquire(&thread->offcpu_charged_until), until = wattr_clock_now();
-	struct wattr_slot slot = { wattr_thread_peek_key(thread, task) };
+	struct wattr_slot slot = { wattr_thread_peek_work(thread, task) };
 	u64 woken_at = READ_ONCE(thread->woken_at), ready_at = from;
 	u32 flags = READ_ONCE(thread->flags);
 
 	/* After a reset of the counter, as in a suspend, the sleep goes on from the new count. */
 	if (from > until)
 		cmpxchg(&thread->offcpu_charged_until, from, until);
-	if (!from || until <= from || !slot.key.tag)
+	if (!from || until <= from || wattr_key_is_empty(&slot.key))
 		return;
 	if (READ_ONCE(thread->slept)) {
 		if (woken_at > READ_ONCE(thread->left_at))
@@ -62,7 +62,8 @@ static void charge_offcpu_time(struct wattr_thread *thread, struct task_struct *
 		return;
 
 	if (ready_at > from)
-		charge_sleep(&slot.key, flags, wattr_clock_span_ns(from, ready_at), &slot);
+		charge_sleep(&slot.key, flags, wattr_sleep_cause_so_far(task, thread),
+			     wattr_clock_span_ns(from, ready_at), &slot);
 	wattr_slot_counter(&slot, WATTR_RUNQUEUE_NS) = wattr_clock_span_ns(ready_at, until);
 	wattr_fold_slot(&slot);
 }
@@ -315,8 +316,10 @@ void wattr_collect(enum wattr_scope scope, u64 gap_ns)
 		wattr_unlock();
 	}
 	collect_tables(&collection);
-	if (scope == WATTR_COLLECT_ALL)
+	if (scope == WATTR_COLLECT_ALL) {
+		wattr_untagged_note_dump();
 		charge_isolated_slices();
+	}
 
 	wattr_lock();
 	if (machine.elapsed_ns > wattr_totals.machine.elapsed_ns)

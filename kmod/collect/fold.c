@@ -63,7 +63,7 @@ static u64 label_command(const struct wattr_key *key, struct command_label *name
 	memcpy(name, key, TASK_COMM_LEN);
 	bytes = strnlen(name, TASK_COMM_LEN - 1);
 	/* Kernel threads lose their suffix, as in "kworker/0:1". */
-	if (!key->uid && key->cgroup == WATTR_ROOT_CGROUP)
+	if (key->cgroup == WATTR_KERNEL_CGROUP)
 		bytes = strchrnul(name, '/') - name ?: bytes;
 	if (!bytes)
 		return 0;
@@ -97,7 +97,7 @@ static struct wattr_row *get_row(const struct wattr_key *key)
 
 static u32 cgroup_id_of(const struct wattr_key *key)
 {
-	return READ_ONCE(wattr_params.untagged) ? key->cgroup : 0;
+	return READ_ONCE(wattr_params.untagged) ? wattr_key_cgroup(key) : 0;
 }
 
 static __always_inline struct wattr_share *find_share(const struct wattr_row *row, u32 cgroup_id)

@@ -148,7 +148,7 @@ static void tidy_up(struct work_struct *work)
 		wattr_collect(WATTR_COLLECT_ALL, WATTR_READER_GAP_NS);
 	else
 		wattr_collect_soon();
-	wattr_pairs_drop_idle();
+	wattr_pairs_trim();
 
 	wattr_lock();
 	while (has_old_cgroups && !wattr_cgroups_evict_step())

@@ -5,6 +5,7 @@
 
 #include <linux/fs.h>
 #include <linux/hrtimer.h>
+#include <linux/blk_types.h>
 #include <linux/mm.h>
 #include <linux/moduleparam.h>
 #include <linux/overflow.h>
@@ -72,6 +73,13 @@ int vfs_path_lookup(struct dentry *dentry, struct vfsmount *mount, const char *n
 #define WATTR_BIO_ARGUMENTS(bio) struct request_queue *queue, struct bio *bio
 #endif
 
+/* The second argument of the tracepoint block_rq_complete. */
+#ifdef WATTR_HAS_BLOCK_STATUS_TRACED
+#define wattr_io_status blk_status_t
+#else
+#define wattr_io_status int
+#endif
+
 /* The tracepoint for a page that a write has dirtied, and the struct of its first argument. */
 #ifdef WATTR_HAS_DIRTY_FOLIO
 #define wattr_dirty_tracepoint writeback_dirty_folio
@@ -87,6 +95,12 @@ int vfs_path_lookup(struct dentry *dentry, struct vfsmount *mount, const char *n
 #else
 #define wattr_task_state(task) READ_ONCE((task)->state)
 #define task_is_running(task) (wattr_task_state(task) == TASK_RUNNING)
+#endif
+
+#ifdef CONFIG_SMP
+#define wattr_task_is_on_cpu(task) READ_ONCE((task)->on_cpu)
+#else
+#define wattr_task_is_on_cpu(task) ((task) == current)
 #endif
 
 /*

@@ -40,7 +40,7 @@ enum wattr_group {
 	WATTR_GROUP_NONE, /* for what no probe counts; the column only has to be unique */
 };
 
-/* Untagged work has this counter too. */
+/* Untagged work has this counter of the switch group too. */
 #define WATTR_OF_UNTAGGED 0x1
 /* The counter is a time, and counts toward the weight that protects a row from eviction. */
 #define WATTR_WEIGHS 0x2
@@ -49,7 +49,7 @@ enum wattr_group {
 #define WATTR_COUNTERS(X)                                                             \
 	X(WATTR_CPU_NS, WATTR_GROUP_SWITCH, 0, WATTR_OF_UNTAGGED | WATTR_WEIGHS)      \
 	X(WATTR_RUNQUEUE_NS, WATTR_GROUP_SWITCH, 1, WATTR_OF_UNTAGGED | WATTR_WEIGHS) \
-	X(WATTR_BLOCKED_NS, WATTR_GROUP_SWITCH, 2, WATTR_WEIGHS)                      \
+	X(WATTR_BLOCKED_NS, WATTR_GROUP_SWITCH, 2, WATTR_OF_UNTAGGED | WATTR_WEIGHS)  \
 	X(WATTR_SWITCHES, WATTR_GROUP_SWITCH, 3, WATTR_OF_UNTAGGED)                   \
 	X(WATTR_SETS, WATTR_GROUP_SWITCH, 4, 0)                                       \
 	X(WATTR_CALLS, WATTR_GROUP_SWITCH, 5, 0)                                      \
@@ -139,6 +139,14 @@ struct wattr_key {
 		u64 who;
 	};
 };
+
+/* In wattr_key.cgroup: the root, for a kernel thread. */
+#define WATTR_KERNEL_CGROUP U32_MAX
+
+static inline u32 wattr_key_cgroup(const struct wattr_key *key)
+{
+	return key->cgroup == WATTR_KERNEL_CGROUP ? WATTR_ROOT_CGROUP : key->cgroup;
+}
 
 static inline struct wattr_key wattr_key_of_tag(u32 uid, u64 tag)
 {

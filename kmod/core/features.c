@@ -10,6 +10,11 @@ void try(struct bio *bio)
 	trace_block_bio_queue(bio);
 }
 
+#elif defined(TRY_BLOCK_STATUS_TRACED)
+#include <trace/events/block.h>
+void (*try)(struct request *request, blk_status_t status,
+	    unsigned int bytes) = trace_block_rq_complete;
+
 #elif defined(TRY_CLONE_FLAGS_64)
 #include <linux/sched.h>
 #include <trace/events/task.h>

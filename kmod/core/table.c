@@ -39,16 +39,16 @@ struct wattr_slot *wattr_table_probe(struct wattr_table *table, u64 tag, u64 how
 		       add_slot_when_crowded(table, tag, how, who, bucket);
 }
 
-/* Use wattr_table_count().  It does nothing for untagged work. */
+/* Use wattr_table_count(). */
 void wattr_table_add(struct wattr_table *table, const struct wattr_slot *slot, unsigned int group,
 		     unsigned int column, u64 amount)
 {
 	struct wattr_key key = slot->key;
 	u64 *sum;
 
-	if (!key.kind || !amount)
+	if (!amount || wattr_key_is_empty(&key))
 		return;
-	key.kind = WATTR_KEY_TAGGED + group;
+	key.kind += group;
 	sum = &wattr_table_slot(table, &key)->columns[column];
 	/* Cost units are whatever an application says, and even they must not wrap. */
 	*sum = size_add(*sum, amount);

@@ -41,6 +41,11 @@ size_t wattr_budgets_dump_bytes(void);
 int wattr_pace(struct wattr_ask *request);
 int wattr_pace_exempt(u64 is_exempt);
 
+/* Another thread's present sleep. */
+
+int wattr_read_sleep(struct wattr_sleep *request);
+int wattr_blame_holder(const struct wattr_holder *request);
+
 /* Building a dump, behind both the device and netlink. */
 
 #define WATTR_DUMP_FLAGS                                                                   \

@@ -439,6 +439,14 @@ bool wattr_pair_try_add(struct wattr_party victim, enum wattr_cause cause,
 			struct wattr_party culprit, u64 ns);
 
 /* Under the core lock. */
+/* What a cause that has a culprit becomes for a reader who may not see that. */
+static inline enum wattr_cause wattr_cause_hidden(enum wattr_cause cause)
+{
+	if (cause == WATTR_WOKEN_BY_HOLDER)
+		return WATTR_WOKEN_HIDDEN_HOLDER;
+	return cause < WATTR_WOKEN_BY_WORK ? WATTR_WAIT_HIDDEN : WATTR_WOKEN_HIDDEN;
+}
+
 u32 wattr_pairs_count(void);
 void wattr_pair_add(struct wattr_party victim, enum wattr_cause cause, struct wattr_party culprit,
 		    u64 ns);
@@ -448,7 +456,7 @@ void wattr_pairs_start_capture(struct wattr_link *bookmark);
 bool wattr_pairs_capture_step(struct wattr_link *bookmark);
 
 /* These take the lock. */
-void wattr_pairs_drop_idle(void);
+void wattr_pairs_trim(void);
 int wattr_pairs_init(void);
 void wattr_pairs_exit(void);
 

@@ -216,7 +216,7 @@ static u32 party_bytes(const struct wattr_call_party *party)
 }
 
 /*
- * The culprits of other owners become one sum for waits and one for sleeps, since a time for each
+ * The culprits of other owners become one sum for each kind of cause, since a time for each
  * would show how busy it is.  So the copy is never longer than the record.
  */
 static void copy_visible_parties(const struct wattr_records *records,
@@ -224,25 +224,25 @@ static void copy_visible_parties(const struct wattr_records *records,
 				 struct wattr_slow_call_record *copy)
 {
 	const struct wattr_call_party *party = own_party(record);
-	struct wattr_call_party *hidden[2] = {};
+	struct wattr_call_party *hidden[WATTR_WOKEN_HIDDEN_HOLDER + 1] = {};
 	void *end = copy + 1;
 	u32 i;
 
 	*copy = *record;
 	for (i = 0; i < record->nr_parties; i++, party = (void *)party + party_bytes(party)) {
-		bool is_wait = party->cause < WATTR_WOKEN_BY_WORK;
+		enum wattr_cause cause = wattr_cause_hidden(party->cause);
 
 		if (party->uid == WATTR_UID_ANY || wattr_records_show(records, party->uid)) {
 			end = memcpy(end, party, party_bytes(party)) + party_bytes(party);
-		} else if (hidden[is_wait]) {
-			hidden[is_wait]->ns += party->ns;
+		} else if (hidden[cause]) {
+			hidden[cause]->ns += party->ns;
 			copy->nr_parties--;
 		} else {
-			hidden[is_wait] = end;
-			*hidden[is_wait] = (struct wattr_call_party){
+			hidden[cause] = end;
+			*hidden[cause] = (struct wattr_call_party){
 				.ns = party->ns,
 				.uid = WATTR_UID_ANY,
-				.cause = is_wait ? WATTR_WAIT_HIDDEN : WATTR_WOKEN_HIDDEN,
+				.cause = cause,
 			};
 			end += sizeof(*party);
 		}

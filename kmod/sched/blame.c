@@ -107,32 +107,51 @@ static void sample_wait(struct wattr_table *table, const struct wattr_slot *vict
 	}
 }
 
+/*
+ * While a CPU is busy, the load-tracking clock runs at its frequency over the highest that it has.
+ * So time by that clock is scaled by the stamps that have passed over how far the clock has risen.
+ */
+static u64 stamps_of_throttling(const struct wattr_throttle *throttle, u64 ns, u64 clock_ns,
+				u64 now)
+{
+	u64 passed = wattr_clock_span(throttle->read_at, now),
+	    rise_ns = clock_ns - throttle->clock_ns;
+
+	if ((s64)rise_ns <= 0 || rise_ns >= wattr_clock_ns(passed, wattr_clock_scale))
+		return wattr_clock_stamps(ns);
+	return mul_u64_u64_div_u64(passed, min(ns, rise_ns), rise_ns);
+}
+
 /* Returns the last throttling of the current task's cgroup.  The task has run since a stamp. */
 static const struct wattr_throttle *update_throttle(u64 since, bool is_switch)
 {
 	struct wattr_runs *runs = __this_cpu_read(wattr_cpu.runs);
 	struct wattr_throttle *throttle;
 	unsigned long group;
-	u64 total_ns;
+	u64 total_ns, clock_ns, now;
 	s64 more_ns;
 
-	group = wattr_task_throttling(current, &total_ns);
+	group = wattr_task_throttling(current, &total_ns, &clock_ns);
 	if (!group)
 		return NULL;
 	throttle = &runs->throttles[hash_long(group, WATTR_THROTTLE_BITS)];
+	now = wattr_clock_now();
 	/* In mid-slice it can read too high, since the task's own copy of the clock is stale. */
 	if (!is_switch)
-		total_ns -= min_t(u64, wattr_clock_span_ns(since, wattr_clock_now()), TICK_NSEC);
+		total_ns -= min_t(u64, wattr_clock_span_ns(since, now), TICK_NSEC);
 	/* The ancestor's copy can be stale too.  So it may read too low, and only a new high counts. */
 	total_ns = max_t(s64, total_ns, 0);
 	more_ns = total_ns - throttle->total_ns;
 	if (throttle->group != group || more_ns < -(s64)MAX_STALE_NS) {
 		*throttle = (struct wattr_throttle){ .group = group, .total_ns = total_ns };
 	} else if (more_ns >= MIN_THROTTLE_NS) {
-		throttle->from = since - min(wattr_clock_stamps(more_ns), since);
+		throttle->from =
+			since - min(stamps_of_throttling(throttle, more_ns, clock_ns, now), since);
 		throttle->until = since;
 		throttle->total_ns = total_ns;
 	}
+	throttle->clock_ns = clock_ns;
+	throttle->read_at = now;
 	return throttle;
 }
 

@@ -3,9 +3,6 @@
 
 #include "sched.h"
 
-/* How far back in its journal a waker's last change of tag is sought. */
-#define MAX_PEEKED_ENTRIES 8
-
 /*
  * Finds the key that the current task is working under, which in a defer is the fallback.  It
  * looks at no more than the journal's last max_entries.  Returns false if the task is not counted.
@@ -42,42 +39,14 @@ bool wattr_peek_current_key(struct wattr_key *key, bool *is_deferring, u32 max_e
 	return wattr_counts_untagged() && current->pid;
 }
 
-static void blame_waker(struct wattr_thread *thread, struct task_struct *task, u64 now)
-{
-	enum wattr_cause cause = WATTR_WOKEN_BY_WORK;
-	struct wattr_key victim, waker;
-	struct wattr_table *table;
-	unsigned long flags;
-	bool is_deferring;
-
-	/* Pairs with the release in wattr_note_leaving().  At 0 it has not left its CPU yet. */
-	if (!smp_load_acquire(&thread->offcpu_charged_until) || !thread->slept ||
-	    thread->flags & WATTR_SLEEP_IS_EXPLAINED)
-		return;
-	victim = wattr_thread_peek_key(thread, task);
-	if (!victim.tag)
-		return;
-
-	local_irq_save(flags);
-	if (!in_task())
-		cause = WATTR_WOKEN_BY_INTERRUPT;
-	else if (!wattr_peek_current_key(&waker, &is_deferring, MAX_PEEKED_ENTRIES))
-		cause = WATTR_WOKEN_UNKNOWN;
-	table = wattr_cpu_table();
-	table->witness = wattr_witness_of(thread, false);
-	wattr_blame_sleep(table, wattr_table_slot(table, &victim), cause,
-			  cause == WATTR_WOKEN_BY_WORK ? &waker : NULL, thread->left_at,
-			  wattr_clock_span(thread->left_at, now));
-	table->witness.culprits = NULL;
-	local_irq_restore(flags);
-}
-
 static noinline void note_wake_up(struct wattr_thread *thread, struct task_struct *task)
 {
 	u64 now = wattr_clock_now();
 
 	WRITE_ONCE(thread->woken_at, now);
-	blame_waker(thread, task, now);
+	/* Any other task is woken under its pi_lock, with interrupts off. */
+	if (task != current)
+		wattr_sleep_end_tracked(thread, task, now);
 }
 
 /* Runs in the waker's context.  Most wake-ups make no call here. */
@@ -87,14 +56,14 @@ void wattr_probe_waking(void *unused, struct task_struct *task)
 	u64 now;
 
 	if (!thread) {
-		if (unlikely(task->sched_info.last_queued))
-			wattr_untagged_wake_early(task);
+		if (wattr_counts_untagged())
+			wattr_untagged_wake(task);
 		return;
 	}
 	now = wattr_counter_read();
 	if (static_branch_likely(&wattr_clock_counts) &&
 	    likely(READ_ONCE(thread->flags) & WATTR_SLEEP_IS_EXPLAINED ||
-		   !wattr_has_point(READ_ONCE(thread->left_at), now)))
+		   (!wattr_has_point(READ_ONCE(thread->left_at), now) && !task->in_iowait)))
 		WRITE_ONCE(thread->woken_at, now);
 	else
 		note_wake_up(thread, task);
@@ -112,10 +81,8 @@ static void migrate_tracked(struct wattr_thread *thread, struct task_struct *tas
 	WRITE_ONCE(thread->blamed_delay_ns, delay_ns);
 	if (thread->slept && woken_at > thread->left_at)
 		wait_ns = min(wait_ns, wattr_clock_span_ns(woken_at, wattr_clock_now()));
-	key = wattr_thread_peek_key(thread, task);
-	if (!key.tag && wattr_counts_untagged())
-		key = wattr_task_key(task, key.cgroup);
-	if (key.tag)
+	key = wattr_thread_peek_work(thread, task);
+	if (!wattr_key_is_empty(&key))
 		wattr_blame_departure(task_cpu(task), &key, wait_ns, thread);
 }
 
@@ -189,6 +156,8 @@ void wattr_probe_bio(void *unused, WATTR_BIO_ARGUMENTS(bio))
 {
 	u64 bytes = bio->bi_iter.bi_size;
 
+	if (in_task())
+		wattr_sleep_note_submission();
 	if (!has_unreplayed_entries())
 		return;
 	if (bio_op(bio) == REQ_OP_READ)

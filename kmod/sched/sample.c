@@ -72,7 +72,7 @@ static u64 number_defer(struct sampler *sampler)
 
 void wattr_sample_end_defer(struct wattr_thread *thread, const struct wattr_key *key)
 {
-	trace_defer_end(wattr_key_is_tagged(key) ? key->tag : 0, key->uid, key->cgroup,
+	trace_defer_end(wattr_key_is_tagged(key) ? key->tag : 0, key->uid, wattr_key_cgroup(key),
 			thread->sampled_defer, 0);
 	thread->sampled_defer = 0;
 }
@@ -84,7 +84,8 @@ static enum hrtimer_restart take_sample(struct hrtimer *timer)
 
 	if (!is_idle_task(current)) {
 		wattr_peek_current_key(&key, &is_deferring, WATTR_JOURNAL_ENTRIES);
-		trace_sample(wattr_key_is_tagged(&key) ? key.tag : 0, key.uid, key.cgroup,
+		trace_sample(wattr_key_is_tagged(&key) ? key.tag : 0, key.uid,
+			     wattr_key_cgroup(&key),
 			     is_deferring ? number_defer(this_cpu_ptr(&samplers)) : 0, period_ns());
 	}
 	hrtimer_forward_now(timer, random_period());

@@ -108,10 +108,13 @@ int wattr_clock_init(void);
 static __always_inline u32 wattr_task_cgroup(const struct task_struct *task)
 {
 #ifdef CONFIG_CGROUPS
-	return cgroup_id(rcu_dereference_raw(task->cgroups)->dfl_cgrp);
+	u32 id = cgroup_id(rcu_dereference_raw(task->cgroups)->dfl_cgrp);
 #else
-	return WATTR_ROOT_CGROUP;
+	u32 id = WATTR_ROOT_CGROUP;
 #endif
+
+	return unlikely(task->flags & PF_KTHREAD) && id == WATTR_ROOT_CGROUP ? WATTR_KERNEL_CGROUP :
+									       id;
 }
 
 /* The key of a task's untagged work. */
@@ -132,6 +135,18 @@ static __always_inline struct wattr_key wattr_task_key(const struct task_struct 
  * checked against the time of the wake-up.
  */
 #define WATTR_SHORT_WAIT_NS (100 * NSEC_PER_USEC)
+
+/*
+ * run_delay starts when a CPU takes a woken task from its wake list.  If that was more than this
+ * after the wake-up, the CPU was idle and had to wake first, which counts as a wait too.
+ */
+#define WATTR_PROMPT_WAKE_NS (4 * NSEC_PER_USEC)
+
+/* io_uring marks each of its waits as one for I/O, but only it does so in an interruptible sleep. */
+static __always_inline bool wattr_task_awaits_io(const struct task_struct *task)
+{
+	return unlikely(task->in_iowait) && !(wattr_task_state(task) & TASK_INTERRUPTIBLE);
+}
 
 /* In sched_migrate_task: whether the task is taken from a run queue, and not just waking. */
 static inline bool wattr_task_is_waiting(const struct task_struct *task)
@@ -171,9 +186,10 @@ static __always_inline u64 wattr_io_sum(struct wattr_io io)
  * the time that its cgroup has been throttled on this CPU.
  *
  * Returns a number that stands for the pair of cgroup and CPU, or 0 if the task
- * cannot be throttled.
+ * cannot be throttled.  *clock_ns gets the ancestor's copy.
  */
-static inline unsigned long wattr_task_throttling(const struct task_struct *task, u64 *total_ns)
+static inline unsigned long wattr_task_throttling(const struct task_struct *task, u64 *total_ns,
+						  u64 *clock_ns)
 {
 #if defined(CONFIG_CFS_BANDWIDTH) && defined(CONFIG_SMP)
 	const struct sched_entity *top = task->se.parent;
@@ -182,7 +198,8 @@ static inline unsigned long wattr_task_throttling(const struct task_struct *task
 		return 0;
 	while (top->parent)
 		top = top->parent;
-	*total_ns = top->avg.last_update_time - task->se.avg.last_update_time;
+	*clock_ns = top->avg.last_update_time;
+	*total_ns = *clock_ns - task->se.avg.last_update_time;
 	return (unsigned long)task->se.parent;
 #else
 	return 0;
@@ -255,6 +272,8 @@ struct wattr_thread {
 	u64 precharged_until; /* what the switch-in took, while WATTR_PRECHARGED */
 	u64 blamed_delay_ns;  /* sched_info.run_delay, as written by the CPU that last moved it */
 
+	u64 lock_blamed_until; /* under pi_lock; past left_at, the sleep is known to be for a lock */
+
 	/* While WATTR_MID_SLICE: the key at switch-in, and se.sum_exec_runtime as last seen. */
 	struct wattr_key first;
 	u64 runtime_ns;
@@ -290,6 +309,20 @@ static inline struct wattr_key wattr_thread_peek_key(const struct wattr_thread *
 	key.kind = WATTR_KEY_TAGGED;
 	key.cgroup = wattr_task_cgroup(task);
 	return key;
+}
+
+/* The same, but that of its command if it has no tag.  It is empty if that is not counted. */
+static inline struct wattr_key wattr_thread_peek_work(const struct wattr_thread *thread,
+						      const struct task_struct *task)
+{
+	struct wattr_key key = wattr_thread_peek_key(thread, task);
+
+	if (key.tag)
+		return key;
+	key = wattr_task_key(task, key.cgroup);
+	/* The task may be in the middle of a renaming. */
+	key.kind = 0;
+	return wattr_counts_untagged() ? key : (struct wattr_key){};
 }
 
 /* Threads that time calls.  A thread's page may be read only while it cannot attach or end. */
@@ -336,6 +369,7 @@ struct wattr_untagged_slice {
 	u64 delay_ns;
 	u64 since;
 	u32 cgroup;
+	struct wattr_io io;	    /* minor_faults is U64_MAX if it began without "causes" */
 	struct wattr_key estimated; /* what the slice's last estimate was charged to */
 };
 
@@ -434,8 +468,10 @@ struct wattr_run {
 /* The last time that cpu.max held a cgroup back on this CPU. */
 struct wattr_throttle {
 	unsigned long group; /* from wattr_task_throttling() */
-	u64 total_ns;
-	u64 from; /* stamps */
+	u64 total_ns;	     /* by the load-tracking clock, */
+	u64 clock_ns;	     /* which read this */
+	u64 read_at;	     /* at this stamp */
+	u64 from;	     /* stamps */
 	u64 until;
 };
 
@@ -480,20 +516,18 @@ void wattr_blame_end_slice(struct wattr_table *table);
 void wattr_blame_departure(int cpu, const struct wattr_key *key, u64 wait_ns,
 			   const struct wattr_thread *thread);
 
-/*
- * Short sleeps are sampled: one counts only if it contains a point, and then for a whole period.
- * The culprit may be NULL.
- */
-static __always_inline void wattr_blame_sleep(struct wattr_table *table,
-					      const struct wattr_slot *victim,
-					      enum wattr_cause cause,
-					      const struct wattr_key *culprit, u64 from, u64 stamps)
-{
-	if (wattr_has_point(from, from + stamps))
-		wattr_table_sample(
-			table, victim, cause, culprit,
-			wattr_clock_ns(max(stamps, wattr_point_stamps), wattr_clock_scale));
-}
+/* Why a task sleeps, and who is to blame.  The first two are for its waker, with interrupts off. */
+
+void wattr_sleep_end_tracked(struct wattr_thread *thread, struct task_struct *task, u64 now);
+void wattr_sleep_end_untagged(struct task_struct *task, struct wattr_slot *slot, u64 sleep_ns,
+			      u64 sampled_ns);
+void wattr_sleep_note_submission(void);
+
+/* These need RCU. */
+enum wattr_cause wattr_sleep_cause_so_far(struct task_struct *task,
+					  const struct wattr_thread *thread);
+void wattr_sleep_read(struct task_struct *task, struct wattr_sleep *sleep);
+int wattr_sleep_blame_holder(struct task_struct *task, u32 uid, u64 holder_tag);
 
 /*
  * A key can be charged ahead of its CPU's tables: by an estimate that was too high, when its
@@ -525,7 +559,47 @@ struct wattr_slot *wattr_untagged_slot(struct wattr_table *table, u32 cgroup);
 void wattr_untagged_switch_out(u64 now);
 void wattr_untagged_settle(u64 now);
 void wattr_untagged_migrate(struct task_struct *task, int to_cpu);
-void wattr_untagged_wake_early(const struct task_struct *task);
+void wattr_untagged_wake(struct task_struct *task);
+void wattr_untagged_note_dump(void);
+
+/* The task that another CPU last woke onto this one.  It has a cache line of its own. */
+struct wattr_arrival {
+	const struct task_struct *task;
+	u64 woken_at_ns; /* local_clock() */
+};
+
+DECLARE_PER_CPU_ALIGNED(struct wattr_arrival, wattr_arrival);
+/* How far this CPU's clock for tasks is behind local_clock(), if WATTR_CLOCK_SKIPS. */
+DECLARE_PER_CPU_ALIGNED(u64, wattr_clock_lag_ns);
+
+/* For how long a task that is not tracked has been off its CPU, or 0.  A move zeroes exec_start. */
+static __always_inline u64 wattr_untagged_off_cpu_ns(const struct task_struct *task, u64 now_ns)
+{
+	u64 left_ns = READ_ONCE(task->se.exec_start);
+
+	if (WATTR_CLOCK_SKIPS && left_ns)
+		left_ns += READ_ONCE(per_cpu(wattr_clock_lag_ns, task_cpu(task)));
+	return likely(left_ns) ? wattr_clock_span(left_ns, now_ns) : 0;
+}
+
+/* At the switch-out of a task that goes to sleep, the scheduler has just set its exec_start. */
+static __always_inline void wattr_note_clock_lag(const struct task_struct *task)
+{
+	if (WATTR_CLOCK_SKIPS && wattr_counts_causes() && !task_is_running(task))
+		__this_cpu_write(wattr_clock_lag_ns, local_clock() - task->se.exec_start);
+}
+
+/* What run_delay misses of the wait of a task that is being switched in. */
+static __always_inline u64 wattr_take_arrival_ns(const struct task_struct *task)
+{
+	u64 ns;
+
+	if (likely(__this_cpu_read(wattr_arrival.task) != task))
+		return 0;
+	__this_cpu_write(wattr_arrival.task, NULL);
+	ns = task->sched_info.last_queued - __this_cpu_read(wattr_arrival.woken_at_ns);
+	return ns > WATTR_PROMPT_WAKE_NS && ns < NSEC_PER_SEC / 10 ? ns : 0;
+}
 
 static __always_inline void wattr_remember_delay(u64 *delays, const struct task_struct *task)
 {
@@ -540,13 +614,34 @@ static __always_inline void wattr_untagged_switch_in(struct task_struct *task, u
 		return;
 	}
 	__this_cpu_write(wattr_cpu.untagged.charged_ns, task->se.sum_exec_runtime);
-	__this_cpu_write(wattr_cpu.untagged.delay_ns, task->sched_info.run_delay);
+	if (wattr_counts_causes()) {
+		struct wattr_io io = wattr_task_io(task);
+
+		__this_cpu_write(wattr_cpu.untagged.io.read_bytes, io.read_bytes);
+		__this_cpu_write(wattr_cpu.untagged.io.write_bytes, io.write_bytes);
+		__this_cpu_write(wattr_cpu.untagged.io.minor_faults, io.minor_faults);
+		__this_cpu_write(wattr_cpu.untagged.io.major_faults, io.major_faults);
+		__this_cpu_write(wattr_cpu.untagged.delay_ns,
+				 task->sched_info.run_delay - wattr_take_arrival_ns(task));
+	} else {
+		__this_cpu_write(wattr_cpu.untagged.io.minor_faults, U64_MAX);
+		__this_cpu_write(wattr_cpu.untagged.delay_ns, task->sched_info.run_delay);
+	}
 	__this_cpu_write(wattr_cpu.untagged.cgroup, wattr_task_cgroup(task));
 	__this_cpu_write(wattr_cpu.untagged.since, now);
 	wattr_take_interrupt_ns();
 	/* Pairs with the barrier in charge_isolated_slice(). */
 	smp_wmb();
 	__this_cpu_write(wattr_cpu.untagged.task, task);
+}
+
+static __always_inline bool wattr_untagged_has_io(const struct task_struct *task)
+{
+	return wattr_io_sum(wattr_task_io(task)) !=
+	       __this_cpu_read(wattr_cpu.untagged.io.read_bytes) +
+		       __this_cpu_read(wattr_cpu.untagged.io.write_bytes) +
+		       __this_cpu_read(wattr_cpu.untagged.io.minor_faults) +
+		       __this_cpu_read(wattr_cpu.untagged.io.major_faults);
 }
 
 /*
@@ -570,8 +665,9 @@ static __always_inline bool wattr_untagged_switch_out_quickly(const struct task_
 	barrier();
 	wait_ns = task->sched_info.run_delay - __this_cpu_read(wattr_cpu.untagged.delay_ns);
 	if (wattr_counts_causes() &&
-	    unlikely(
-		    wattr_slice_has_point(wait_ns, __this_cpu_read(wattr_cpu.untagged.since), now)))
+	    unlikely(wattr_slice_has_point(wait_ns, __this_cpu_read(wattr_cpu.untagged.since),
+					   now) ||
+		     wattr_untagged_has_io(task)))
 		return false;
 	ran_ns = task->se.sum_exec_runtime - __this_cpu_read(wattr_cpu.untagged.charged_ns);
 	if (unlikely((u64)ran_ns > WATTR_QUICK_SLICE_NS || wait_ns > WATTR_SHORT_WAIT_NS))
@@ -580,6 +676,7 @@ static __always_inline bool wattr_untagged_switch_out_quickly(const struct task_
 	wattr_slot_counter(slot, WATTR_RUNQUEUE_NS) += wait_ns;
 	wattr_slot_counter(slot, WATTR_SWITCHES)++;
 	wattr_remember_delay(__this_cpu_read(wattr_cpu.delays), task);
+	wattr_note_clock_lag(task);
 	return true;
 }
 
@@ -671,7 +768,7 @@ static __always_inline struct wattr_slot *wattr_apply_entry(struct wattr_thread 
 	struct wattr_slot *next = slot;
 
 	if (kind == WATTR_ENTRY_SPEND) {
-		wattr_table_count(table, slot, WATTR_UNITS, value);
+		wattr_table_count(table, slot, WATTR_UNITS, slot->key.kind ? value : 0);
 	} else if (kind == WATTR_ENTRY_CALL) {
 		wattr_slot_count_call(table, slot, value);
 	} else {
@@ -693,6 +790,8 @@ void wattr_settle(struct wattr_thread *thread, u64 now);
 void wattr_settle_last(struct wattr_thread *thread, u64 now, bool slept);
 void wattr_settle_entry(struct wattr_thread *thread, unsigned int kind, u64 value);
 void wattr_settle_io(struct wattr_thread *thread, u64 later_read_bytes, u64 later_write_bytes);
+void wattr_charge_io(struct wattr_slot *slot, struct wattr_io *charged, u64 later_read_bytes,
+		     u64 later_write_bytes);
 void wattr_settle_held(struct wattr_thread *thread, struct task_struct *task);
 void wattr_settle_keys(struct wattr_thread *thread, const struct task_struct *task);
 
@@ -720,6 +819,15 @@ static __always_inline void wattr_settle_credit(struct wattr_thread *thread)
 static __always_inline u64 wattr_settle_sleep(s64 off_ns, u64 missed_ns, u64 wait_ns)
 {
 	return max_t(s64, off_ns - missed_ns - wait_ns, 0);
+}
+
+/* Whether run_delay can be taken for the wait after the thread's sleep. */
+static __always_inline bool wattr_wait_is_plain(const struct wattr_thread *thread, u64 wait_ns)
+{
+	return wait_ns <= WATTR_SHORT_WAIT_NS &&
+	       (!wattr_counts_causes() ||
+		(s64)(thread->since - READ_ONCE(thread->woken_at)) <=
+			(s64)wattr_clock_stamps(wait_ns + WATTR_PROMPT_WAKE_NS));
 }
 
 static __always_inline void wattr_check_keys(struct wattr_thread *thread,
@@ -759,7 +867,7 @@ static __always_inline void wattr_note_leaving(struct wattr_thread *thread,
 					       const struct task_struct *task, u64 now, bool slept)
 {
 	thread->slept = slept;
-	if (unlikely(task->in_iowait) && slept)
+	if (wattr_task_awaits_io(task) && slept)
 		thread->flags |= WATTR_IO_SLEEP;
 	thread->left_at = now;
 	/* Pairs with the acquire in charge_offcpu_time(), which reads the rest of the record. */
@@ -794,7 +902,7 @@ static __always_inline bool wattr_switch_out_quickly(struct wattr_thread *thread
 	wait_ns = READ_ONCE(task->sched_info.run_delay) - READ_ONCE(thread->delay_ns);
 	if (unlikely(ran_ns < 0 || wattr_slice_has_causes(thread, task, wait_ns, now)))
 		return false;
-	if (unlikely(wait_ns > WATTR_SHORT_WAIT_NS) && thread->slept)
+	if (thread->slept && unlikely(!wattr_wait_is_plain(thread, wait_ns)))
 		return false;
 
 	slot = thread->slot;
@@ -873,6 +981,7 @@ void wattr_probe_switch(void *unused, bool preempt, WATTR_SWITCH_ARGUMENTS(prev,
 struct address_space;
 struct bio;
 struct pt_regs;
+struct request;
 struct request_queue;
 struct task_struct;
 struct wattr_dirty_page;
@@ -884,6 +993,8 @@ void wattr_probe_fault(void *unused, unsigned long address, struct pt_regs *regi
 		       unsigned long error_code);
 void wattr_probe_dirty(void *unused, struct wattr_dirty_page *page, struct address_space *mapping);
 void wattr_probe_bio(void *unused, WATTR_BIO_ARGUMENTS(bio));
+void wattr_probe_io_done(void *unused, struct request *request, wattr_io_status status,
+			 unsigned int bytes);
 
 /* The probes that tell system time from user time.  The last two are for nohz_full CPUs. */
 

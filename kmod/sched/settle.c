@@ -59,9 +59,10 @@ static __always_inline void blame_client(struct wattr_table *table, const struct
 
 	if (likely(sample))
 		sample->ns += sleep_ns;
-	else
-		wattr_blame_sleep(table, slot, WATTR_WOKEN_BY_CLIENT, NULL, from,
-				  wattr_clock_stamps(sleep_ns));
+	else if (wattr_has_point(from, from + wattr_clock_stamps(sleep_ns)))
+		wattr_table_sample(
+			table, slot, WATTR_WOKEN_BY_CLIENT, NULL,
+			max(sleep_ns, wattr_clock_ns(wattr_point_stamps, wattr_clock_scale)));
 }
 
 static __always_inline void charge_sleep(struct wattr_thread *thread, struct wattr_table *table,
@@ -103,6 +104,20 @@ end_defer_at_once(struct wattr_thread *thread, struct wattr_table *table, struct
 	return slot;
 }
 
+/* Corrects run_delay by the stamp of the wake-up. */
+static __always_inline u64 wait_since_wake_up(const struct wattr_thread *thread, u64 wait_ns,
+					      u64 missed_ns)
+{
+	u64 woken_at = READ_ONCE(thread->woken_at), ready_ns;
+
+	if (!wattr_counts_causes() || woken_at <= thread->left_at)
+		return wait_ns;
+	ready_ns = wattr_clock_span_ns(woken_at, thread->since);
+	if (ready_ns > wait_ns + missed_ns + WATTR_PROMPT_WAKE_NS)
+		return ready_ns - missed_ns;
+	return min(wait_ns, ready_ns);
+}
+
 /*
  * Charges the time off the CPU before this slice to the tag that the thread had then.  In a defer,
  * the wait belongs to the next tag.  Returns the slot of the slice's first work.
@@ -115,13 +130,8 @@ static __always_inline struct wattr_slot *charge_time_off_cpu(struct wattr_threa
 	u64 delay_ns = current->sched_info.run_delay, wait_ns = delay_ns - thread->delay_ns;
 	u64 from = thread->left_at, due_wait_ns;
 
-	thread->delay_ns = delay_ns;
-	if (unlikely(wait_ns > WATTR_SHORT_WAIT_NS) && thread->slept && wattr_counts_causes()) {
-		u64 woken_at = READ_ONCE(thread->woken_at);
-
-		if (woken_at > from)
-			wait_ns = min(wait_ns, wattr_clock_span_ns(woken_at, thread->since));
-	}
+	if (thread->slept && unlikely(!wattr_wait_is_plain(thread, wait_ns)))
+		wait_ns = wait_since_wake_up(thread, wait_ns, missed_ns);
 	due_wait_ns = wait_ns;
 	/* A reader has charged the start of the time off the CPU, and the wait is at its end. */
 	if (unlikely(thread->flags & WATTR_PRECHARGED)) {
@@ -146,12 +156,14 @@ static __always_inline struct wattr_slot *charge_time_off_cpu(struct wattr_threa
 	/* Blame only the part of the wait that was on this CPU, and after the last switch-out. */
 	if (wattr_counts_causes() && unlikely(wattr_slice_has_point(wait_ns, thread->since, now))) {
 		table->witness = wattr_witness_of(thread, true);
+		if (READ_ONCE(thread->blamed_delay_ns) > thread->delay_ns)
+			wait_ns = min(wait_ns, delay_ns - READ_ONCE(thread->blamed_delay_ns));
 		wattr_blame_wait(table, slot, thread->since,
-				 min3(wait_ns, delay_ns - READ_ONCE(thread->blamed_delay_ns),
-				      wattr_clock_span_ns(thread->left_at, thread->since)),
+				 min(wait_ns, wattr_clock_span_ns(thread->left_at, thread->since)),
 				 last);
 		table->witness.culprits = NULL;
 	}
+	thread->delay_ns = delay_ns;
 	return slot;
 }
 
@@ -324,20 +336,15 @@ static u64 take_rise(u64 *charged, u64 count, u64 later)
 }
 
 /*
- * Charges the current thread's faults and I/O to the tag before those in its journal.
+ * Charges a slot with the current task's faults and I/O beyond those that have been charged.
  * The kernel counts some bytes before their tracepoint; those are left for later.
  */
-void wattr_settle_io(struct wattr_thread *thread, u64 later_read_bytes, u64 later_write_bytes)
+void wattr_charge_io(struct wattr_slot *slot, struct wattr_io *charged, u64 later_read_bytes,
+		     u64 later_write_bytes)
 {
-	struct wattr_io io = wattr_task_io(current), *charged = &thread->io;
 	struct wattr_table *table = wattr_cpu_table();
-	struct wattr_slot *slot = wattr_thread_slot(thread, table);
+	struct wattr_io io = wattr_task_io(current);
 
-	thread->io_sum = wattr_io_sum(io);
-	if (unlikely(thread->io_epoch != READ_ONCE(wattr_io_epoch))) {
-		thread->io_epoch = READ_ONCE(wattr_io_epoch);
-		*charged = io;
-	}
 	wattr_table_count(table, slot, WATTR_READ_BYTES,
 			  take_rise(&charged->read_bytes, io.read_bytes, later_read_bytes));
 	wattr_table_count(table, slot, WATTR_WRITE_BYTES,
@@ -346,6 +353,20 @@ void wattr_settle_io(struct wattr_thread *thread, u64 later_read_bytes, u64 late
 			  take_rise(&charged->minor_faults, io.minor_faults, 0));
 	wattr_table_count(table, slot, WATTR_MAJOR_FAULTS,
 			  take_rise(&charged->major_faults, io.major_faults, 0));
+}
+
+/* The same for a tracked thread, and the tag before those in its journal. */
+void wattr_settle_io(struct wattr_thread *thread, u64 later_read_bytes, u64 later_write_bytes)
+{
+	struct wattr_io io = wattr_task_io(current);
+
+	thread->io_sum = wattr_io_sum(io);
+	if (unlikely(thread->io_epoch != READ_ONCE(wattr_io_epoch))) {
+		thread->io_epoch = READ_ONCE(wattr_io_epoch);
+		thread->io = io;
+	}
+	wattr_charge_io(wattr_thread_slot(thread, wattr_cpu_table()), &thread->io, later_read_bytes,
+			later_write_bytes);
 }
 
 /* Gives held time to the fallback.  The task is current, or NULL for a thread that is not. */

@@ -77,6 +77,7 @@ static void adopt_slice(struct wattr_thread *thread, u64 now)
 	if (slice->task == current) {
 		thread->charged_ns = slice->charged_ns;
 		thread->delay_ns = slice->delay_ns;
+		thread->io = wattr_task_io(current);
 		thread->flags &= ~WATTR_UNSYNCED;
 	}
 	WRITE_ONCE(slice->task, NULL);

@@ -6,6 +6,8 @@
 #define EARLY_WAKE_UPS 64
 /* So many low bits of a stamp are left out, to make room for the pid. */
 #define COARSE_SHIFT 8
+/* The reason for a sleep is sampled at points that are 2^this nanoseconds apart. */
+#define SLEEP_POINT_SHIFT 23
 
 static_assert(PID_MAX_LIMIT <= 1 << WATTR_PID_BITS);
 
@@ -16,11 +18,10 @@ static_assert(PID_MAX_LIMIT <= 1 << WATTR_PID_BITS);
  */
 static u64 early_wake_ups[EARLY_WAKE_UPS];
 
-void wattr_untagged_wake_early(const struct task_struct *task)
-{
-	WRITE_ONCE(early_wake_ups[(u32)task->pid % EARLY_WAKE_UPS],
-		   wattr_clock_now() >> COARSE_SHIFT << WATTR_PID_BITS | task->pid);
-}
+DEFINE_PER_CPU_ALIGNED(struct wattr_arrival, wattr_arrival);
+DEFINE_PER_CPU_ALIGNED(u64, wattr_clock_lag_ns);
+
+static u64 dumped_at_ns __read_mostly;
 
 static bool is_word_of(u64 word, const struct task_struct *task)
 {
@@ -91,6 +92,9 @@ static __always_inline void charge_slice(u64 ran_ns, u64 now, bool is_switch)
 		wattr_blame_note_run(&slot->key, slice->since, now);
 		wattr_blame_end_slice(table);
 	}
+	if (wattr_counts_causes() && unlikely(wattr_untagged_has_io(current)) &&
+	    slice->io.minor_faults != U64_MAX)
+		wattr_charge_io(slot, &slice->io, 0, 0);
 	if (!is_switch)
 		slice->estimated = slot->key;
 	slice->charged_ns += ran_ns;
@@ -109,6 +113,7 @@ void wattr_untagged_switch_out(u64 now)
 		wattr_refund_here(&slice->estimated, -ran_ns);
 	charge_slice(max_t(s64, ran_ns, 0), now, true);
 	wattr_remember_delay(__this_cpu_read(wattr_cpu.delays), current);
+	wattr_note_clock_lag(current);
 	WRITE_ONCE(slice->task, NULL);
 }
 
@@ -126,6 +131,77 @@ void wattr_untagged_settle(u64 now)
 	charge_slice(max_t(s64, guess_ns - slice->charged_ns, 0), now, false);
 	WRITE_ONCE(slice->since, now);
 	WRITE_ONCE(slice->cgroup, wattr_task_cgroup(current));
+	if (wattr_counts_causes())
+		slice->io = wattr_task_io(current);
+}
+
+void wattr_untagged_note_dump(void)
+{
+	WRITE_ONCE(dumped_at_ns, local_clock());
+}
+
+static __always_inline void note_arrival(const struct task_struct *task, int cpu, u64 now_ns)
+{
+	struct wattr_arrival *arrival = per_cpu_ptr(&wattr_arrival, cpu);
+
+	WRITE_ONCE(arrival->woken_at_ns, now_ns);
+	WRITE_ONCE(arrival->task, task);
+}
+
+static __always_inline bool has_sleep_point(u64 sleep_ns, u64 now_ns)
+{
+	return ((now_ns - sleep_ns) ^ now_ns) >> SLEEP_POINT_SHIFT;
+}
+
+static noinline void wake_slowly(struct task_struct *task, u64 sleep_ns, u64 now_ns)
+{
+	struct wattr_key key = wattr_task_key(task, wattr_task_cgroup(task));
+	struct wattr_slot *slot;
+	u64 sampled_ns = 0;
+
+	if (task->sched_info.last_queued)
+		WRITE_ONCE(early_wake_ups[(u32)task->pid % EARLY_WAKE_UPS],
+			   wattr_clock_now() >> COARSE_SHIFT << WATTR_PID_BITS | task->pid);
+	/* Days of sleep must not land in one interval. */
+	if (sleep_ns > WATTR_WHOLE_SLEEP_NS)
+		sleep_ns = min(sleep_ns, max(wattr_clock_span(READ_ONCE(dumped_at_ns), now_ns),
+					     WATTR_WHOLE_SLEEP_NS));
+	if (has_sleep_point(sleep_ns, now_ns))
+		sampled_ns = max(sleep_ns, 1ULL << SLEEP_POINT_SHIFT);
+	/* The task may be in the middle of a renaming. */
+	key.kind = 0;
+	if (unlikely(wattr_key_is_empty(&key)))
+		return;
+	slot = wattr_table_slot(wattr_cpu_table(), &key);
+	wattr_slot_counter(slot, WATTR_BLOCKED_NS) += sleep_ns;
+	if (sampled_ns || task->in_iowait)
+		wattr_sleep_end_untagged(task, slot, sleep_ns, sampled_ns);
+}
+
+/* Charges the sleep of a task that is not tracked.  Its waker holds its pi_lock. */
+void wattr_untagged_wake(struct task_struct *task)
+{
+	struct wattr_table *table;
+	struct wattr_slot *slot;
+	struct wattr_key key;
+	u64 now_ns, sleep_ns;
+
+	/* Only a task that wakes itself may have interrupts on. */
+	if (unlikely(wattr_task_is_on_cpu(task)))
+		return;
+	now_ns = local_clock();
+	sleep_ns = wattr_untagged_off_cpu_ns(task, now_ns);
+	if (task_cpu(task) != smp_processor_id())
+		note_arrival(task, task_cpu(task), now_ns);
+	if (unlikely(has_sleep_point(sleep_ns, now_ns) || task->in_iowait ||
+		     task->sched_info.last_queued))
+		return wake_slowly(task, sleep_ns, now_ns);
+	table = wattr_cpu_table();
+	key = wattr_task_key(task, wattr_task_cgroup(task));
+	slot = wattr_table_guess(table, wattr_table_bucket(table, key.tag, key.how, key.who));
+	if (unlikely(key.kind || !wattr_slot_is(slot, key.tag, key.how, key.who)))
+		return wake_slowly(task, sleep_ns, now_ns);
+	wattr_slot_counter(slot, WATTR_BLOCKED_NS) += sleep_ns;
 }
 
 /* A task that is not tracked is being moved.  If it is waiting, its run queue is locked. */
@@ -134,6 +210,11 @@ void wattr_untagged_migrate(struct task_struct *task, int to_cpu)
 	const u64 *delays = per_cpu(wattr_cpu, task_cpu(task)).delays;
 	u64 word, wait_ns = task->sched_info.run_delay;
 	struct wattr_key key;
+
+	if (READ_ONCE(per_cpu(wattr_arrival, task_cpu(task)).task) == task)
+		WRITE_ONCE(per_cpu(wattr_arrival, task_cpu(task)).task, NULL);
+	if (wattr_counts_causes() && wattr_task_state(task) == TASK_WAKING)
+		note_arrival(task, to_cpu, local_clock());
 
 	/* A task can have slept on a CPU that has been offline since before the module. */
 	word = delays ? READ_ONCE(delays[(u32)task->pid % WATTR_REMEMBERED_DELAYS]) : 0;

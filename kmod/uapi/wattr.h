@@ -490,6 +490,7 @@ enum wattr_record_type {
 	WATTR_RECORD_SAVED_PAGE,
 	WATTR_RECORD_SAVED_DEBT,
 	WATTR_RECORD_SAVED_RESERVATION,
+	WATTR_RECORD_CAUSE_TOTAL,
 };
 
 /**
@@ -610,7 +611,7 @@ struct wattr_lock_record {
 
 /*
  * All but WATTR_MEMORY_BYTES, which is a level, only rise.  Untagged work has
- * only CPU time, system time, run-queue wait and switches.
+ * none of those that an application counts.
  */
 enum wattr_counter {
 	WATTR_CPU_NS,
@@ -752,12 +753,65 @@ enum wattr_cause {
 	WATTR_WAIT_CPU_MAX,	 /* the victim's own cgroup was throttled */
 	WATTR_WAIT_FOR_IDLE_CPU, /* the CPU was idle, and had yet to wake up */
 	WATTR_WAIT_UNKNOWN,
+	WATTR_WAIT_ANY = 7, /* only with WATTR_WAIT_TOTAL: the sum of all causes */
 	/* Of blocked time other than I/O wait. */
 	WATTR_WOKEN_BY_WORK = 16, /* the culprit ended the sleep */
 	WATTR_WOKEN_HIDDEN,
 	WATTR_WOKEN_BY_INTERRUPT, /* a timer, a device or the network */
-	WATTR_WOKEN_BY_CLIENT,	  /* the victim slept in a defer, waiting for work */
+	WATTR_WOKEN_BY_CLIENT,	  /* the victim was idle, and waited for work */
 	WATTR_WOKEN_UNKNOWN,
+	WATTR_WOKEN_BY_HOLDER,	   /* the culprit held a lock */
+	WATTR_WOKEN_HIDDEN_HOLDER, /* another owner's work held one */
+	WATTR_ASLEEP_FOR_LOCK,	   /* its holder is not known, or not yet */
+	WATTR_ASLEEP_FOR_TIMER,
+	WATTR_ASLEEP_MAYBE_IDLE, /* in a futex or a read, without a tag of its own */
+	WATTR_ASLEEP_FOR_PEER,	 /* under its own tag, for something that has not come yet */
+	WATTR_ASLEEP_FOR_IO,	 /* only in struct wattr_sleep */
+};
+
+/*
+ * Added to a cause of run-queue wait, in a record of type WATTR_RECORD_CAUSE_TOTAL.  Its victim is
+ * all of one owner's tags in one cgroup.  Other records count the same time again, by victim, for
+ * as many pairs of victim and culprit as there is room for.
+ */
+#define WATTR_WAIT_TOTAL 8
+
+/* An untagged sleep counts when it ends: whole up to this length, or else from the last dump on. */
+#define WATTR_WHOLE_SLEEP_NS 1000000000ULL
+
+/* The thread's row has the sleep already, up to the last dump. */
+#define WATTR_SLEEP_IS_COUNTED 0x1
+
+/**
+ * struct wattr_sleep - what a thread, tagged or not, is asleep for now
+ * @tid: in: a thread with the caller's effective uid, or any with CAP_PERFMON
+ * @cause: an enum wattr_cause that has no culprit
+ * @flags: WATTR_SLEEP_*
+ * @reserved: zero
+ * @asleep_ns: since it left its CPU; 0 if it is not asleep
+ * @since_lock_ns: it has not waited for a lock for at least so long
+ */
+struct wattr_sleep {
+	__s32 tid;
+	__u32 cause;
+	__u32 flags;
+	__u32 reserved;
+	__u64 asleep_ns;
+	__u64 since_lock_ns;
+};
+
+/**
+ * struct wattr_holder - say that a thread's present sleep is a wait for a lock
+ * @tag: the holder, who is blamed for the part of the sleep that nobody has been yet; or 0
+ * @tid: a thread that has a tag of the caller's owner
+ * @reserved: zero
+ *
+ * It does nothing if the thread is awake, or sleeps in a defer, for I/O or for a budget.
+ */
+struct wattr_holder {
+	__u64 tag;
+	__s32 tid;
+	__u32 reserved;
 };
 
 /* That side stands for work at or below its row, and not for the row's own. */
@@ -766,19 +820,20 @@ enum wattr_cause {
 
 /**
  * struct wattr_cause_record - time that one row spent off the CPU for one reason
- * @record: WATTR_RECORD_CAUSE
+ * @record: WATTR_RECORD_CAUSE or WATTR_RECORD_CAUSE_TOTAL
  * @birth: diff by this alone: the other fields move up a tree as rows are evicted
  * @victim_birth: a row or a command
  * @victim_cgroup_birth: or 0
- * @culprit_birth: a row or a command, for the two causes that name work; otherwise 0
+ * @culprit_birth: a row or a command, for the causes that name work; otherwise 0
  * @culprit_cgroup_birth: or 0
  * @ns: only rises
  * @cause: an enum wattr_cause; take an unknown one for the last of its sixteen
  * @flags: WATTR_CAUSE_*
  *
- * These are estimates from samples, and they are added when a wait or a sleep
- * ends, while a row's counters also rise during it.  The module may drop a
- * record that has not risen for a minute.  So scale them to the row's counters.
+ * These are estimates from samples.  One with a culprit is added when a wait or a sleep
+ * ends, while a row's counters also rise during it.  Meanwhile WATTR_ASLEEP_FOR_LOCK,
+ * _FOR_PEER or _MAYBE_IDLE may count the same sleep.  The module may drop a record that is
+ * light, or has not risen for a minute.  So scale them to the row's counters.
  */
 struct wattr_cause_record {
 	struct wattr_record record;
@@ -1164,6 +1219,8 @@ struct wattr_timing {
 #define WATTR_IOC_RESTORE_THREAD _IOW(WATTR_IOC_TYPE, 0x2a, struct wattr_saved_thread)
 #define WATTR_IOC_RESTORE_PAGE _IOW(WATTR_IOC_TYPE, 0x2b, struct wattr_saved_page)
 #define WATTR_IOC_RESTORE_DEBT _IOW(WATTR_IOC_TYPE, 0x2c, struct wattr_budget_debt)
+#define WATTR_IOC_READ_SLEEP _IOWR(WATTR_IOC_TYPE, 0x30, struct wattr_sleep)
+#define WATTR_IOC_BLAME_HOLDER _IOW(WATTR_IOC_TYPE, 0x31, struct wattr_holder)
 
 /* Generic netlink */
 

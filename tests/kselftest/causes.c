@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Time off the CPU, who caused it, faults and I/O.  For one CPU that counts instructions. */
+#include <poll.h>
 #include <sys/resource.h>
 
 #include "support/rival.h"
@@ -201,7 +202,7 @@ TEST_F(module, a_convoy_shows_in_each_interval_and_then_names_its_waker)
 		       6 * (wall_ns() - started));
 	/* A pipe wakes one reader, which wakes the next. */
 	EXPECT_NEAR(blamed_ns(after, victims, WATTR_WOKEN_BY_WORK, holder),
-		    (double)count_of(victims, WATTR_BLOCKED_NS) / 6, on_debug_kernel() ? 20 : 2);
+		    count_of(victims, WATTR_BLOCKED_NS), on_debug_kernel() ? 20 : 2);
 	EXPECT_NEAR(blamed_ns(after, victims, WATTR_WOKEN_BY_WORK, 0),
 		    count_of(victims, WATTR_BLOCKED_NS), 1);
 }
@@ -231,16 +232,18 @@ TEST_F(module, a_timer_and_a_client_are_told_from_work)
 
 	wattr_tag_set(napping);
 	rest(100 * MS);
+	poll(NULL, 0, 50);
 	wattr_defer(idle);
 	rest(100 * MS);
 	host_now();
 	rest(100 * MS);
 	wattr_tag_set(0);
 	dump = dump_take(DUMP_EVERYTHING);
+	EXPECT_NEAR(blamed_ns(dump, napping, WATTR_ASLEEP_FOR_TIMER, 0), 100 * MS, 1);
 	/* A real-time kernel runs timers in a thread. */
 	EXPECT_NEAR(blamed_ns(dump, napping, WATTR_WOKEN_BY_INTERRUPT, 0) +
 			    blamed_ns(dump, napping, WATTR_WOKEN_BY_WORK, 0),
-		    100 * MS, 1);
+		    50 * MS, 1);
 	EXPECT_NEAR(blamed_ns(dump, idle, WATTR_WOKEN_BY_CLIENT, 0), 200 * MS, 1);
 }
 

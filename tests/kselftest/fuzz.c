@@ -66,6 +66,8 @@ union request {
 	struct wattr_tag_text tag_text;
 	struct wattr_reservation reservation;
 	struct wattr_timing timing;
+	struct wattr_sleep sleep;
+	struct wattr_holder holder;
 };
 
 static const unsigned long commands[] = {
@@ -79,7 +81,8 @@ static const unsigned long commands[] = {
 	WATTR_IOC_COUNT_CALL,	WATTR_IOC_DESCRIBE,
 	WATTR_IOC_TIME_PROBES,	WATTR_IOC_DESCRIBE_TAG,
 	WATTR_IOC_RESERVE_TAG,	WATTR_IOC_FORGIVE_BUDGET,
-	WATTR_IOC_SET_EXEMPT,
+	WATTR_IOC_SET_EXEMPT,	WATTR_IOC_READ_SLEEP,
+	WATTR_IOC_BLAME_HOLDER,
 };
 
 static union request any_request(unsigned long command)
@@ -114,6 +117,10 @@ static union request any_request(unsigned long command)
 			(struct wattr_tag_text){ any_value(), (uintptr_t)pages[0], below(1100) };
 	else if (command == WATTR_IOC_RESERVE_TAG)
 		request.reservation = (struct wattr_reservation){ any_value(), { below(3) } };
+	else if (command == WATTR_IOC_READ_SLEEP)
+		request.sleep.tid = below(2) ? below(100) : getpid() + below(32) - 16;
+	else if (command == WATTR_IOC_BLAME_HOLDER)
+		request.holder = (struct wattr_holder){ any_value(), getpid() + below(32) - 16 };
 	else if (command != WATTR_IOC_PACE && command != WATTR_IOC_TIME_PROBES)
 		request.value = any_value();
 	damage(&request, _IOC_SIZE(command));

@@ -90,8 +90,21 @@ UNIT_TEST(throttled_time_is_no_neighbours_fault)
 {
 	wattr_blame_wait(NULL, NULL, now, 0, true);
 	run_for(1, 93 * MS);
-	group.avg.last_update_time = 90 * MS;
+	group.avg.last_update_time = 93 * MS;
+	task.se.avg.last_update_time = 3 * MS;
 	wattr_blame_wait(NULL, NULL, now, 93 * MS, true);
 	ck_assert_double_eq(by_cause[WATTR_WAIT_CPU_MAX], 90 * MS);
 	ck_assert_double_eq_tol(by_tag[1], 3 * MS, 0.2 * MS);
+}
+
+/* The neighbour keeps the CPU busy at 53 % of its highest frequency, and so slows that clock. */
+UNIT_TEST(nor_is_it_on_a_cpu_below_its_turbo_frequency)
+{
+	wattr_blame_wait(NULL, NULL, now, 0, true);
+	run_for(1, 92 * MS);
+	group.avg.last_update_time = 92 * MS * 53 / 100;
+	task.se.avg.last_update_time = 2 * MS * 53 / 100;
+	wattr_blame_wait(NULL, NULL, now, 92 * MS, true);
+	ck_assert_double_eq_tol(by_cause[WATTR_WAIT_CPU_MAX], 90 * MS, 0.01 * MS);
+	ck_assert_double_eq_tol(by_tag[1], 2 * MS, 0.2 * MS);
 }

@@ -30,6 +30,14 @@ typedef void (*work_func_t)(void *);
 #define WATTR_COMPAT_H
 #define WATTR_CLOCK_SKIPS 1
 #define WATTR_ROOT_CGROUP 1
+#define wattr_io_status int
+#define wattr_task_state(task) ((task)->on_rq ? 0 : 2)
+#define task_cpu(task) ((task)->on_rq * 0)
+#define TASK_INTERRUPTIBLE 1
+#define PF_KTHREAD 1
+#define U64_MAX UINT64_MAX
+#define NSEC_PER_SEC 1000000000ULL
+#define DECLARE_PER_CPU_ALIGNED DECLARE_PER_CPU
 #define WATTR_BIO_ARGUMENTS(...) void *bio
 #define WATTR_SWITCH_ARGUMENTS(...) void *prev
 #define wattr_timer_now s64
@@ -122,7 +130,7 @@ static const struct cred {
 } root_cred;
 
 struct sched_entity {
-	u64 sum_exec_runtime;
+	u64 sum_exec_runtime, exec_start;
 	struct sched_entity *parent;
 	struct {
 		u64 last_update_time;
@@ -132,11 +140,11 @@ struct sched_entity {
 struct task_struct {
 	struct sched_entity se;
 	struct {
-		u64 run_delay;
+		u64 run_delay, last_queued;
 	} sched_info;
 	char comm[16] __aligned(8);
 	const struct cred *real_cred;
-	int pid, prio, on_rq;
+	int pid, prio, on_rq, flags;
 	bool in_iowait;
 	u64 min_flt, maj_flt;
 };
