@@ -4,25 +4,48 @@
 
 #include "private.h"
 
+/* Each has an entry, but for the totals.  A cause with a culprit has no name. */
+static const struct {
+	const char *name;
+	const char *reason;
+} words[] = {
+	[WATTR_WAIT_HIDDEN] = { "hidden" },
+	[WATTR_WAIT_CPU_MAX] = { "cpu.max" },
+	[WATTR_WAIT_FOR_IDLE_CPU] = { "idle_cpu" },
+	[WATTR_WAIT_UNKNOWN] = { "unknown" },
+	[WATTR_WAIT_ANY] = { "unknown" },
+	[WATTR_WOKEN_HIDDEN] = { "hidden" },
+	[WATTR_WOKEN_BY_INTERRUPT] = { "interrupt" },
+	[WATTR_WOKEN_BY_CLIENT] = { "client", "idle" },
+	[WATTR_WOKEN_UNKNOWN] = { "unknown" },
+	[WATTR_WOKEN_BY_HOLDER] = { NULL, "lock" },
+	[WATTR_WOKEN_HIDDEN_HOLDER] = { "hidden", "lock" },
+	[WATTR_ASLEEP_FOR_LOCK] = { "unknown", "lock" },
+	[WATTR_ASLEEP_FOR_TIMER] = { "interrupt", "timer" },
+	[WATTR_ASLEEP_MAYBE_IDLE] = { "unknown", "maybe_idle" },
+	[WATTR_ASLEEP_FOR_PEER] = { "unknown", "peer" },
+	[WATTR_ASLEEP_FOR_IO] = { "unknown", "io" },
+};
+
 unsigned int wattr_cause_normalise(unsigned int cause)
 {
-	unsigned int unknown = WATTR_WOKEN_UNKNOWN;
-
-	if (wattr_cause_is_wait(cause))
-		unknown = WATTR_WAIT_UNKNOWN;
-	return cause < unknown ? cause : unknown;
+	if (!wattr_cause_is_wait(cause))
+		return cause < WATTR_ASLEEP_FOR_IO ? cause : WATTR_WOKEN_UNKNOWN;
+	if (cause == (WATTR_WAIT_TOTAL | WATTR_WAIT_ANY) ||
+	    (cause & ~WATTR_WAIT_TOTAL) < WATTR_WAIT_UNKNOWN)
+		return cause;
+	return (cause & WATTR_WAIT_TOTAL) | WATTR_WAIT_UNKNOWN;
 }
 
 const char *wattr_cause_name(unsigned int cause)
 {
-	static const char *const names[] = {
-		[WATTR_WAIT_HIDDEN] = "hidden",		[WATTR_WAIT_CPU_MAX] = "cpu.max",
-		[WATTR_WAIT_FOR_IDLE_CPU] = "idle_cpu", [WATTR_WAIT_UNKNOWN] = "unknown",
-		[WATTR_WOKEN_HIDDEN] = "hidden",	[WATTR_WOKEN_BY_INTERRUPT] = "interrupt",
-		[WATTR_WOKEN_BY_CLIENT] = "client",	[WATTR_WOKEN_UNKNOWN] = "unknown",
-	};
+	cause = wattr_cause_normalise(cause);
+	return words[wattr_cause_is_total(cause) ? cause & ~WATTR_WAIT_TOTAL : cause].name;
+}
 
-	return names[wattr_cause_normalise(cause)];
+const char *wattr_cause_reason(unsigned int cause)
+{
+	return cause < sizeof(words) / sizeof(*words) ? words[cause].reason : NULL;
 }
 
 static int adopt_cause(struct wattr_snapshot *snapshot, struct wattr_cause_info *info)

@@ -147,8 +147,8 @@ int wattr_parse_cause(struct wattr_snapshot *snapshot, const char *data, size_t 
 	if (wattr_cause_has_culprit(info.cause) &&
 	    !find_work(snapshot, record.culprit_birth, record.culprit_cgroup_birth,
 		       record.flags & WATTR_CAUSE_CULPRIT_BELOW, &info.culprit))
-		info.cause =
-			wattr_cause_is_wait(info.cause) ? WATTR_WAIT_UNKNOWN : WATTR_WOKEN_UNKNOWN;
+		info.cause = wattr_cause_is_wait(info.cause) ? info.cause | WATTR_WAIT_UNKNOWN :
+							       WATTR_WOKEN_UNKNOWN;
 
 	err = wattr_lookup_add(&snapshot->cause_by_birth, record.birth, snapshot->causes.count);
 	if (err)

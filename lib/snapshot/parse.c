@@ -267,7 +267,7 @@ static int add_budget(struct wattr_snapshot *snapshot, const char *data, size_t 
 
 typedef int record_reader(struct wattr_snapshot *snapshot, const char *data, size_t bytes);
 
-#define NR_TYPES (WATTR_RECORD_LOCK + 1)
+#define NR_TYPES (WATTR_RECORD_CAUSE_TOTAL + 1)
 
 static int read_records(struct wattr_snapshot *snapshot, const char *data, size_t bytes,
 			record_reader *const readers[NR_TYPES])
@@ -327,6 +327,7 @@ int wattr_snapshot_parse(const void *records, size_t bytes, struct wattr_snapsho
 		[WATTR_RECORD_ROW] = add_row_label,
 		[WATTR_RECORD_SHARE] = add_share,
 		[WATTR_RECORD_CAUSE] = wattr_parse_cause,
+		[WATTR_RECORD_CAUSE_TOTAL] = wattr_parse_cause,
 		[WATTR_RECORD_TAG_TEXT] = wattr_parse_tag_text,
 	};
 	struct wattr_snapshot *snapshot;

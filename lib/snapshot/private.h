@@ -107,7 +107,8 @@ struct wattr_budget_info {
 struct wattr_snapshot {
 	const char *host;
 	bool from_module;
-	bool has_all_work; /* the dump was made with WATTR_DUMP_ALL_WORK */
+	bool has_all_work;	 /* the dump was made with WATTR_DUMP_ALL_WORK */
+	bool has_untagged_sleep; /* or the one that it was made from has */
 	uint64_t figures[WATTR_NR_FIGURES];
 	uint64_t dumped_figures[WATTR_NR_FIGURES]; /* as the module gave them, for a diff */
 	uint32_t max_children[WATTR_MAX_DEPTH];
@@ -199,9 +200,15 @@ static inline bool wattr_cause_is_wait(unsigned int cause)
 	return cause < WATTR_WOKEN_BY_WORK;
 }
 
+static inline bool wattr_cause_is_total(unsigned int cause)
+{
+	return wattr_cause_is_wait(cause) && cause & WATTR_WAIT_TOTAL;
+}
+
 static inline bool wattr_cause_has_culprit(unsigned int cause)
 {
-	return cause == WATTR_WAIT_FOR_WORK || cause == WATTR_WOKEN_BY_WORK;
+	return (cause & ~WATTR_WAIT_TOTAL) == WATTR_WAIT_FOR_WORK || cause == WATTR_WOKEN_BY_WORK ||
+	       cause == WATTR_WOKEN_BY_HOLDER;
 }
 
 enum wattr_key_kind {

@@ -86,6 +86,31 @@ static int index_rows(struct wattr_snapshot *snapshot)
 	return 0;
 }
 
+static void add_to_totals(struct wattr_snapshot *snapshot, const struct wattr_work *work,
+			  const uint64_t *counters)
+{
+	wattr_add_counters(snapshot->totals, counters);
+	if (work->flags & WATTR_ROW_UNTAGGED && counters[WATTR_BLOCKED_NS])
+		snapshot->has_untagged_sleep = true;
+}
+
+int wattr_snapshot_measures(const struct wattr_snapshot *snapshot, unsigned int row_flags,
+			    unsigned int counter)
+{
+	uint64_t flags = snapshot->figures[WATTR_FIGURE_FLAGS];
+	bool is_sleep = counter == WATTR_BLOCKED_NS || counter == WATTR_IO_WAIT_NS;
+	bool is_io = counter == WATTR_READ_BYTES || counter == WATTR_WRITE_BYTES ||
+		     counter == WATTR_MINOR_FAULTS || counter == WATTR_MAJOR_FAULTS;
+	bool is_untagged = row_flags & WATTR_ROW_UNTAGGED;
+
+	if (!is_io && !(is_sleep && is_untagged))
+		return true;
+	/* Files do not keep the flags.  But on any host, some untagged thread sleeps. */
+	if (flags && !(flags & WATTR_HOST_CAUSES))
+		return false;
+	return !is_untagged || snapshot->has_untagged_sleep;
+}
+
 static int append_row(struct wattr_snapshot *snapshot, const struct wattr_work *work,
 		      const uint64_t *counters)
 {
@@ -95,7 +120,7 @@ static int append_row(struct wattr_snapshot *snapshot, const struct wattr_work *
 		return -ENOMEM;
 	row->work = *work;
 	memcpy(row->counters, counters, sizeof(row->counters));
-	wattr_add_counters(snapshot->totals, counters);
+	add_to_totals(snapshot, work, counters);
 	return 0;
 }
 
@@ -115,7 +140,7 @@ ssize_t wattr_snapshot_sum_row(struct wattr_snapshot *snapshot, struct wattr_wor
 		append_row(snapshot, &work, counters);
 	} else {
 		wattr_add_counters(snapshot->rows.at[position].counters, counters);
-		wattr_add_counters(snapshot->totals, counters);
+		add_to_totals(snapshot, &work, counters);
 	}
 	return position;
 }

@@ -51,6 +51,7 @@ int wattr_snapshot_new_like(const struct wattr_snapshot *source, struct wattr_sn
 		return err;
 	memcpy((*out)->figures, source->figures, sizeof(source->figures));
 	memcpy((*out)->max_children, source->max_children, sizeof(source->max_children));
+	(*out)->has_untagged_sleep = source->has_untagged_sleep;
 	(*out)->texts = wattr_texts_share(source->texts);
 	return 0;
 }

@@ -15,14 +15,29 @@
  * less, the remainder is unknown.  Waits are sampled, and so fall short by chance.  What
  * is missing of the sleeps is mostly one that has not ended, which may have another cause.
  */
-#define ENOUGH_OF_WAITS 0.5
+#define ENOUGH_OF_WAITS 0.75
 #define ENOUGH_OF_SLEEPS 0.9
+
+/* The causes of a victim's sleep can add up to more than it slept.  They count in this order. */
+enum tier {
+	TIER_TIMELY, /* booked as the time passes */
+	/*
+	 * Booked whole when a sleep ends, though most of it may lie before the span.  A connection
+	 * that wakes after an hour must not explain away the sleep of another that waits for a lock.
+	 */
+	TIER_ENDED,
+	/* These two stand in for such a cause while the sleep lasts. */
+	TIER_LOCK,
+	TIER_OTHER,
+	NR_TIERS
+};
 
 /* One victim's blocked time without I/O wait, and what its causes add up to. */
 struct sleeper {
 	uint64_t exact_ns;
-	uint64_t explained_ns;
-	uint64_t idle_ns; /* the part for which it waited for a client */
+	uint64_t booked_ns[NR_TIERS];
+	uint64_t counted_ns[NR_TIERS]; /* how much of that fits */
+	uint64_t idle_ns;	       /* the part for which it waited for work */
 	bool is_labelled_idle;
 };
 
@@ -79,14 +94,51 @@ static bool is_labelled_idle(const struct wattr_snapshot *snapshot, const struct
 	return name && !(work->flags & WATTR_ROW_OTHER) && !strcmp(wattr_name_value(name), "idle");
 }
 
-static void add_explained_sleep(struct sleeper *sleeper, const struct wattr_cause_info *info)
+static enum tier tier_of(unsigned int cause)
 {
+	if (cause == WATTR_WOKEN_BY_CLIENT || cause == WATTR_ASLEEP_FOR_TIMER)
+		return TIER_TIMELY;
+	if (cause == WATTR_ASLEEP_FOR_LOCK)
+		return TIER_LOCK;
+	if (cause == WATTR_ASLEEP_FOR_PEER || cause == WATTR_ASLEEP_MAYBE_IDLE)
+		return TIER_OTHER;
+	return TIER_ENDED;
+}
+
+static void add_booked_sleep(struct sleeper *sleeper, const struct wattr_cause_info *info)
+{
+	uint64_t *booked_ns;
+
 	/* No part of a sum that is too large is known. */
 	if (!sleeper || sleeper->exact_ns == UINT64_MAX)
 		return;
-	sleeper->explained_ns = wattr_sum(sleeper->explained_ns, MIN(info->ns, sleeper->exact_ns));
+	booked_ns = &sleeper->booked_ns[tier_of(info->cause)];
+	*booked_ns = wattr_sum(*booked_ns, MIN(info->ns, sleeper->exact_ns));
 	if (info->cause == WATTR_WOKEN_BY_CLIENT)
 		sleeper->idle_ns = wattr_sum(sleeper->idle_ns, MIN(info->ns, sleeper->exact_ns));
+}
+
+static uint64_t scale_to_tier(const struct sleeper *sleeper, enum tier tier, uint64_t ns)
+{
+	if (sleeper->counted_ns[tier] == sleeper->booked_ns[tier])
+		return ns;
+	return scale_ns(ns, sleeper->counted_ns[tier], sleeper->booked_ns[tier]);
+}
+
+static void fit_tiers(struct sleeper *sleeper)
+{
+	uint64_t explained_ns = 0;
+
+	for (int tier = 0; tier < NR_TIERS; tier++) {
+		sleeper->counted_ns[tier] =
+			MIN(sleeper->booked_ns[tier], sleeper->exact_ns - explained_ns);
+		explained_ns += sleeper->counted_ns[tier];
+	}
+	sleeper->idle_ns = scale_to_tier(sleeper, TIER_TIMELY, sleeper->idle_ns);
+	if (sleeper->is_labelled_idle)
+		sleeper->idle_ns = sleeper->exact_ns;
+	else if (explained_ns >= ENOUGH_OF_SLEEPS * sleeper->exact_ns)
+		sleeper->idle_ns = scale_ns(sleeper->idle_ns, sleeper->exact_ns, explained_ns);
 }
 
 /* Idle time is found for each victim by itself, so that it adds up over any set of victims. */
@@ -114,15 +166,10 @@ static int find_sleepers(struct inquiry *inquiry)
 		const struct wattr_cause_info *info = &snapshot->causes.at[i].info;
 
 		if (!wattr_cause_is_wait(info->cause) && is_selected(inquiry, &info->victim))
-			add_explained_sleep(find_sleeper(inquiry, &info->victim), info);
+			add_booked_sleep(find_sleeper(inquiry, &info->victim), info);
 	}
-	for (sleeper = inquiry->sleepers; sleeper < inquiry->sleepers + lookup->count; sleeper++) {
-		if (sleeper->is_labelled_idle)
-			sleeper->idle_ns = sleeper->exact_ns;
-		else if (sleeper->explained_ns >= ENOUGH_OF_SLEEPS * sleeper->exact_ns)
-			sleeper->idle_ns = scale_ns(sleeper->idle_ns, sleeper->exact_ns,
-						    sleeper->explained_ns);
-	}
+	for (size_t i = 0; i < lookup->count; i++)
+		fit_tiers(&inquiry->sleepers[i]);
 	return 0;
 }
 
@@ -153,23 +200,15 @@ int wattr_snapshot_idle(const struct wattr_snapshot *snapshot, const struct watt
 	return err;
 }
 
-/*
- * A sleep is added to its cause whole when it ends, though most of it may lie before the
- * span.  So it counts for no more than its own victim slept: an idle connection that wakes
- * after an hour must not explain away the sleep of another that waits for a lock.
- */
 static uint64_t sleep_within_span(const struct inquiry *inquiry,
 				  const struct wattr_cause_info *info)
 {
 	const struct sleeper *sleeper = find_sleeper(inquiry, &info->victim);
-	uint64_t ns;
 
-	if (!sleeper || sleeper->is_labelled_idle || info->cause == WATTR_WOKEN_BY_CLIENT)
+	if (!sleeper || sleeper->is_labelled_idle || sleeper->exact_ns == UINT64_MAX ||
+	    info->cause == WATTR_WOKEN_BY_CLIENT)
 		return 0;
-	ns = MIN(info->ns, sleeper->exact_ns);
-	if (sleeper->explained_ns <= sleeper->exact_ns)
-		return ns;
-	return scale_ns(ns, sleeper->exact_ns, sleeper->explained_ns);
+	return scale_to_tier(sleeper, tier_of(info->cause), MIN(info->ns, sleeper->exact_ns));
 }
 
 static bool has_label(const struct inquiry *inquiry, const struct wattr_work *work, const char *key)
@@ -217,21 +256,29 @@ static int group_culprit(struct inquiry *inquiry, struct wattr_work *culprit, ui
 
 static int sum_causes(struct inquiry *inquiry)
 {
-	int err = 0;
+	size_t count = inquiry->snapshot->causes.count;
+	uint64_t *crowds_ns = calloc(count + 1, sizeof(*crowds_ns));
+	int err = crowds_ns ? wattr_crowds_divide(inquiry->snapshot, inquiry->query, crowds_ns) :
+			      -ENOMEM;
 
-	for (size_t i = 0; !err && i < inquiry->snapshot->causes.count; i++) {
+	for (size_t i = 0; !err && i < count; i++) {
 		struct wattr_cause_info info = inquiry->snapshot->causes.at[i].info;
 
-		if (!is_selected(inquiry, &info.victim))
+		if (wattr_cause_is_total(info.cause)) {
+			info.ns = crowds_ns[i];
+			info.cause &= ~WATTR_WAIT_TOTAL;
+		} else if (!is_selected(inquiry, &info.victim)) {
 			continue;
-		if (!wattr_cause_is_wait(info.cause))
+		} else if (!wattr_cause_is_wait(info.cause)) {
 			info.ns = sleep_within_span(inquiry, &info);
+		}
 		info.victim = anybody;
-		if (wattr_cause_has_culprit(info.cause))
+		if (info.ns && wattr_cause_has_culprit(info.cause))
 			err = group_culprit(inquiry, &info.culprit, info.ns);
 		if (!err)
 			err = wattr_snapshot_sum_cause(inquiry->answer, info);
 	}
+	free(crowds_ns);
 	return err;
 }
 
@@ -298,6 +345,9 @@ static int compare_causes(const void *left, const void *right)
 		result = COMPARE(a->cause == WATTR_WOKEN_BY_CLIENT,
 				 b->cause == WATTR_WOKEN_BY_CLIENT);
 	if (!result)
+		result = COMPARE(a->cause == WATTR_ASLEEP_MAYBE_IDLE,
+				 b->cause == WATTR_ASLEEP_MAYBE_IDLE);
+	if (!result)
 		result = COMPARE(b->ns, a->ns);
 	if (!result)
 		result = COMPARE(a->cause, b->cause);
@@ -328,13 +378,23 @@ static int new_grouping(const char *const *keys, struct wattr_query **out)
 
 static int sum_victims(struct inquiry *inquiry)
 {
+	uint64_t sums[WATTR_NR_COUNTERS] = {};
+	struct wattr_work victims = anybody;
+
 	for (size_t i = 0; i < inquiry->snapshot->rows.count; i++) {
 		const struct wattr_row *row = &inquiry->snapshot->rows.at[i];
 
-		if (is_selected(inquiry, &row->work) &&
-		    wattr_snapshot_sum_row(inquiry->answer, anybody, row->counters) < 0)
-			return -ENOMEM;
+		if (!is_selected(inquiry, &row->work))
+			continue;
+		wattr_add_counters(sums, row->counters);
+		victims.flags |= row->work.flags & WATTR_ROW_UNTAGGED;
 	}
+	if (wattr_counters_are_zero(sums))
+		return 0;
+	if (wattr_snapshot_sum_row(inquiry->answer, victims, sums) < 0)
+		return -ENOMEM;
+	/* The sleep in that row may be the tagged victims'. */
+	inquiry->answer->has_untagged_sleep = inquiry->snapshot->has_untagged_sleep;
 	return 0;
 }
 

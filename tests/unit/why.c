@@ -6,74 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "label.h"
-#include "unit.h"
+#include "why-fixture.h"
 
-#define MS 1000000ULL
-
-static struct wattr_snapshot *snapshot, *answer;
 static char *output;
-
-static void set_up(void)
-{
-	ck_assert(!wattr_snapshot_new("db1", &snapshot));
-}
-
-static void tear_down(void)
-{
-	wattr_snapshot_free(snapshot);
-	wattr_snapshot_free(answer);
-	free(output);
-	answer = NULL;
-	output = NULL;
-}
-
-static wattr_tag_t add_name(wattr_tag_t parent, const char *key, const char *value)
-{
-	wattr_tag_t tag;
-
-	ck_assert(!wattr_tag_hash(parent, key, value, &tag));
-	ck_assert(!wattr_snapshot_add_name(snapshot, tag, parent, key, value));
-	return tag;
-}
-
-static struct wattr_work tagged(const char *labels)
-{
-	return (struct wattr_work){ NULL, "/db.service", label_parse(labels, add_name) };
-}
-
-static struct wattr_work untagged(const char *cgroup, const char *command)
-{
-	return (struct wattr_work){ NULL, cgroup, add_name(0, "command", command),
-				    .flags = WATTR_ROW_UNTAGGED };
-}
-
-static void add_counter(struct wattr_work work, unsigned int counter, uint64_t value)
-{
-	uint64_t counters[WATTR_NR_COUNTERS] = {};
-
-	counters[counter] = value;
-	ck_assert(!wattr_snapshot_add_work(snapshot, &work, counters, WATTR_NR_COUNTERS));
-}
-
-static void blame(struct wattr_work victim, unsigned int cause, struct wattr_work culprit,
-		  uint64_t ns)
-{
-	struct wattr_cause_info info = { victim, culprit, ns, cause };
-
-	ck_assert(!wattr_snapshot_add_cause(snapshot, &info));
-}
-
-static void ask(const char *key, const char *value, const char *by)
-{
-	struct wattr_query *query;
-
-	wattr_snapshot_free(answer);
-	ck_assert(!wattr_query_new(&query) && !wattr_query_where(query, key, value, 0));
-	ck_assert(!by || !wattr_query_by(query, by));
-	ck_assert(!wattr_snapshot_why(snapshot, query, &answer));
-	wattr_query_free(query);
-}
 
 static FILE *open_output(void)
 {
@@ -285,6 +220,76 @@ UNIT_TEST(idle_time_is_found_for_each_row_and_adds_up_to_the_answer)
 	wattr_query_free(everything);
 }
 
+static uint64_t blamed_ms(unsigned int cause, const char *culprit)
+{
+	const struct wattr_cause_info *info;
+
+	for (size_t i = 0; (info = wattr_snapshot_cause(answer, i)); i++)
+		if (info->cause == cause &&
+		    info->culprit.tag == (culprit ? tagged(culprit).tag : 0))
+			return (info->ns + MS / 2) / MS;
+	return 0;
+}
+
+/* The hog has 80 % of the crowd's wait of 10 s.  Of the rest, the totals have lost half. */
+static void fill_crowd(void)
+{
+	struct wattr_work crowd = { NULL, "/db.service", .flags = WATTR_ROW_OTHER };
+
+	add_counter(tagged("tenant=others"), WATTR_RUNQUEUE_NS, 9000 * MS);
+	add_counter(tagged("tenant=acme"), WATTR_RUNQUEUE_NS, 1000 * MS);
+	blame(crowd, WATTR_WAIT_TOTAL | WATTR_WAIT_ANY, crowd, 10000 * MS);
+	blame(crowd, WATTR_WAIT_TOTAL | WATTR_WAIT_FOR_WORK, tagged("tenant=hog"), 8000 * MS);
+	blame(crowd, WATTR_WAIT_TOTAL | WATTR_WAIT_FOR_WORK, tagged("tenant=old"), 1000 * MS);
+}
+
+/* The victim has no pair, or only one from before the hog came, or only the hog's. */
+UNIT_LOOP_TEST(what_a_victims_pairs_lack_is_divided_as_its_crowds_wait, 0, 3)
+{
+	fill_crowd();
+	if (_i == 1)
+		blame(tagged("tenant=acme"), WATTR_WAIT_FOR_WORK, tagged("tenant=old"), 100 * MS);
+	if (_i == 2)
+		blame(tagged("tenant=acme"), WATTR_WAIT_FOR_WORK, tagged("tenant=hog"), 800 * MS);
+	blame(tagged("tenant=others"), WATTR_WAIT_FOR_WORK, tagged("tenant=hog"), 6000 * MS);
+	for (int of_unit = 0; of_unit < 2; of_unit++) {
+		uint64_t times = of_unit ? 10 : 1;
+
+		ask(of_unit ? "unit" : "tenant", of_unit ? "db.service" : "acme", NULL);
+		ck_assert_uint_eq(blamed_ms(WATTR_WAIT_FOR_WORK, "tenant=hog"), 800 * times);
+		ck_assert_uint_eq(blamed_ms(WATTR_WAIT_FOR_WORK, "tenant=old"), 100 * times);
+		ck_assert_uint_eq(blamed_ms(WATTR_WAIT_UNKNOWN, NULL), 100 * times);
+	}
+}
+
+UNIT_TEST(a_culprit_whose_victims_are_all_known_is_blamed_for_no_other)
+{
+	fill_crowd();
+	blame(tagged("tenant=others"), WATTR_WAIT_FOR_WORK, tagged("tenant=hog"), 8000 * MS);
+	blame(tagged("tenant=others"), WATTR_WAIT_FOR_WORK, tagged("tenant=old"), 1000 * MS);
+	ask("tenant", "acme", NULL);
+	ck_assert_uint_eq(blamed_ms(WATTR_WAIT_UNKNOWN, NULL), 1000);
+}
+
+UNIT_TEST(a_holder_takes_the_place_of_what_readers_booked_while_the_wait_lasted)
+{
+	struct wattr_work acme = tagged("tenant=acme");
+
+	add_counter(acme, WATTR_BLOCKED_NS, 5000 * MS);
+	blame(acme, WATTR_WOKEN_BY_CLIENT, acme, 3000 * MS);
+	blame(acme, WATTR_ASLEEP_FOR_LOCK, acme, 1900 * MS);
+	blame(acme, WATTR_WOKEN_BY_HOLDER, tagged("tenant=bolt"), 1500 * MS);
+	ask("tenant", "acme", NULL);
+	ck_assert_uint_eq(blamed_ms(WATTR_WOKEN_BY_HOLDER, "tenant=bolt"), 1500);
+	ck_assert_uint_eq(blamed_ms(WATTR_ASLEEP_FOR_LOCK, NULL), 500);
+
+	/* A sleep that began long before the span does not push out the idle time. */
+	blame(acme, WATTR_WOKEN_BY_HOLDER, tagged("tenant=bolt"), 60000 * MS);
+	ask("tenant", "acme", NULL);
+	ck_assert_uint_eq(blamed_ms(WATTR_WOKEN_BY_HOLDER, "tenant=bolt"), 2000);
+	ck_assert_uint_eq(blamed_ms(WATTR_WOKEN_BY_CLIENT, NULL), 3000);
+}
+
 UNIT_TEST(a_wait_that_hardly_matters_lists_no_culprits)
 {
 	starve_acme();
@@ -316,7 +321,7 @@ UNIT_LOOP_TEST(the_causes_add_up_to_the_counters_exactly, 0, 48)
 			    ns);
 		if (victim < 2)
 			expected[is_sleep] += ns;
-		blame(tagged(tags[victim]), 16 * is_sleep + unit_random(&seed) % 7,
+		blame(tagged(tags[victim]), 16 * is_sleep + unit_random(&seed) % 16,
 		      tagged(tags[unit_random(&seed) % 3]), ns / 4 * (_i % 7));
 	}
 	ask("tenant", "a", NULL);

@@ -74,16 +74,33 @@ int cut_compare_longest_first(const void *left, const void *right)
 	return (a->index > b->index) - (a->index < b->index);
 }
 
-/* Sleeps are far longer than waits, so each kind has its own room. */
+/* Idle time is far longer than other sleeps, and those than waits.  So each kind has its own room. */
+enum kind {
+	KIND_WAIT,
+	KIND_TOTAL,
+	KIND_SLEEP,
+	KIND_IDLE,
+	NR_KINDS
+};
+
+static enum kind kind_of(unsigned int cause)
+{
+	if (cause < WATTR_WOKEN_BY_WORK)
+		return cause & WATTR_WAIT_TOTAL ? KIND_TOTAL : KIND_WAIT;
+	if (cause == WATTR_WOKEN_BY_CLIENT || cause == WATTR_ASLEEP_MAYBE_IDLE)
+		return KIND_IDLE;
+	return KIND_SLEEP;
+}
+
 static void keep_longest(struct span *cut, const struct wattr_snapshot *from,
-			 const struct wattr_snapshot *causes, bool sleeps, size_t room)
+			 const struct wattr_snapshot *causes, enum kind kind, size_t room)
 {
 	const struct wattr_cause_info *info;
 	struct cut_length *lengths = NULL;
 	size_t count = 0;
 
 	for (size_t i = 0; (info = wattr_snapshot_cause(causes, i)); i++)
-		if ((info->cause >= WATTR_WOKEN_BY_WORK) == sleeps)
+		if (kind_of(info->cause) == kind)
 			*XAPPEND(lengths, count) = (struct cut_length){ info->ns, i };
 	if (count > room)
 		qsort(lengths, count, sizeof(*lengths), cut_compare_longest_first);
@@ -99,7 +116,7 @@ void cut_causes(struct span *cut, const struct wattr_snapshot *from, size_t coun
 	if (!wattr_snapshot_cause_count(from))
 		return;
 	followed = follow_rows(cut, from, wattr_snapshot_cause_count(from) > 2 * count);
-	keep_longest(cut, from, followed.snapshot, false, count);
-	keep_longest(cut, from, followed.snapshot, true, count);
+	for (enum kind kind = 0; kind < NR_KINDS; kind++)
+		keep_longest(cut, from, followed.snapshot, kind, count);
 	span_free(&followed);
 }

@@ -155,8 +155,11 @@ static void choose_longest_waiters(const struct cutter *cutter, bool *stays)
 
 		if (stays[i] || !is_being_cut(cutter, row))
 			continue;
-		ns = too_large_add(wattr_row_counter(row, WATTR_RUNQUEUE_NS),
-				   wattr_row_counter(row, WATTR_BLOCKED_NS));
+		/* Nearly all the sleep of untagged work is that of idle daemons. */
+		ns = wattr_row_counter(row, wattr_row_flags(row) & WATTR_ROW_UNTAGGED ?
+						    WATTR_IO_WAIT_NS :
+						    WATTR_BLOCKED_NS);
+		ns = too_large_add(ns, wattr_row_counter(row, WATTR_RUNQUEUE_NS));
 		ns = too_large_add(ns, wattr_row_counter(row, WATTR_THROTTLED_NS));
 		if (ns > wattr_row_counter(row, WATTR_CPU_NS))
 			*XAPPEND(waiters, count) = (struct cut_length){ ns, i };

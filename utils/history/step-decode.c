@@ -312,7 +312,9 @@ static void get_cause(struct decoder *decoder)
 	}
 	get_work(decoder, get_number(decoder), &victim);
 	get_work(decoder, get_number(decoder), &culprit);
-	if (!victim.is_selected)
+	/* A total's victim stands for a crowd, which the selected work may be in. */
+	if (!victim.is_selected &&
+	    (info.cause < WATTR_WAIT_TOTAL || info.cause >= WATTR_WOKEN_BY_WORK))
 		return;
 	info.victim = victim.work;
 	info.victim.tag = step_row_add_names(&victim);

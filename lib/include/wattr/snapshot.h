@@ -481,6 +481,9 @@ uint64_t wattr_snapshot_figure(const struct wattr_snapshot *snapshot, unsigned i
 uint32_t wattr_snapshot_max_children(const struct wattr_snapshot *snapshot, unsigned int depth);
 /* The sum of a counter over all rows. */
 uint64_t wattr_snapshot_total(const struct wattr_snapshot *snapshot, unsigned int counter);
+/* 0 if a counter of rows with these WATTR_ROW_* flags was not counted, so that a 0 means nothing. */
+int wattr_snapshot_measures(const struct wattr_snapshot *snapshot, unsigned int row_flags,
+			    unsigned int counter);
 
 /*
  * Rows.  One whose counters are all 0 is left out.  An owner may have two with
@@ -618,9 +621,10 @@ const char *wattr_cgroup_label(const char *path, const char *key,
 /**
  * struct wattr_cause_info - time that some work spent off the CPU for one reason
  * @victim: with WATTR_ROW_OTHER, it stands for work at or below its tag
- * @culprit: likewise; only for WATTR_WAIT_FOR_WORK and WATTR_WOKEN_BY_WORK
+ * @culprit: likewise; only for a cause that wattr_cause_name() has no word for
  * @ns: an estimate, which wattr_snapshot_why() scales to the exact counters
- * @cause: an enum wattr_cause; those below WATTR_WOKEN_BY_WORK are of run-queue wait
+ * @cause: an enum wattr_cause; those below WATTR_WOKEN_BY_WORK are of run-queue wait.
+ *	One of those with WATTR_WAIT_TOTAL counts other causes' time again, so leave it out of sums
  */
 struct wattr_cause_info {
 	struct wattr_work victim;
@@ -633,8 +637,11 @@ size_t wattr_snapshot_cause_count(const struct wattr_snapshot *snapshot);
 const struct wattr_cause_info *wattr_snapshot_cause(const struct wattr_snapshot *snapshot,
 						    size_t index);
 
-/* The word for a cause in JSON, such as "cpu.max"; NULL for the two that have a culprit. */
+/* The word for a cause in JSON, such as "cpu.max"; NULL for those that have a culprit. */
 const char *wattr_cause_name(unsigned int cause);
+
+/* What such a sleep is for: "idle", "maybe_idle", "lock", "timer", "peer" or "io"; or NULL. */
+const char *wattr_cause_reason(unsigned int cause);
 
 /**
  * wattr_snapshot_add_cause() - add time to a cause, which is made if need be
@@ -651,13 +658,13 @@ int wattr_snapshot_add_cause(struct wattr_snapshot *snapshot, const struct wattr
  * @query: its conditions pick the victims, and its keys group the culprits
  * @out: as for wattr_snapshot_take(); it has the same figures
  *
- * The result has one row, the sum of the victims, or none if nothing matched.
- * Its causes are first those of run-queue wait, which add up to that counter, and
- * then those of blocked time other than I/O wait, which add up likewise.  In each
- * part the largest is first, but WATTR_WOKEN_BY_CLIENT is last.  Time that the
- * snapshot's causes leave far from explained is WATTR_WAIT_UNKNOWN or
- * WATTR_WOKEN_UNKNOWN, as a sleep is until it ends.  All the sleep of a tag whose last
- * value is "idle" is WATTR_WOKEN_BY_CLIENT.
+ * The result has one row, the sum of the victims, or none if nothing matched.  It is
+ * WATTR_ROW_UNTAGGED if any victim is.  Its causes are first those of run-queue wait, which
+ * add up to that counter, and then those of blocked time other than I/O wait, which add up
+ * likewise.  In each part the largest is first, but WATTR_ASLEEP_MAYBE_IDLE and
+ * WATTR_WOKEN_BY_CLIENT are last.  Time that the snapshot's causes leave far from explained
+ * is WATTR_WAIT_UNKNOWN or WATTR_WOKEN_UNKNOWN.  All the sleep of a tag whose last value is
+ * "idle" is WATTR_WOKEN_BY_CLIENT.
  *
  * A culprit's tag is that of its group.  One that has none of the query's keys is
  * named by its own labels or, if it is untagged, by unit, container and command.
@@ -691,6 +698,16 @@ unsigned int wattr_thread_info_flags(const struct wattr_thread_info *thread);
 uint64_t wattr_thread_info_off_cpu_ns(const struct wattr_thread_info *thread);
 const char *wattr_thread_info_name(const struct wattr_thread_info *thread);
 char wattr_thread_info_state(const struct wattr_thread_info *thread);
+
+/**
+ * wattr_thread_sleep() - ask the module what a thread, tagged or not, is asleep for now
+ * @tid: the thread
+ * @sleep: receives the answer
+ *
+ * Return: 0; -ESRCH if there is no such thread that the caller may see; -ESHUTDOWN while
+ * causes are not counted; or an error of the device.
+ */
+int wattr_thread_sleep(pid_t tid, struct wattr_sleep *sleep);
 
 /*
  * Budgets.  The fields are those of struct wattr_budget_record and its tail, and

@@ -226,6 +226,18 @@ int wattr_meter_read(struct wattr_meter *meter, uint64_t *cpu_ns, uint64_t *runq
  */
 void wattr_meter_free(struct wattr_meter *meter);
 
+/**
+ * wattr_blame_holder() - say who holds the lock that another thread is asleep for
+ * @tid: a thread with a tag of the caller's owner
+ * @holder: the tag to blame for that sleep so far, or 0 if it is not known yet
+ *
+ * It is for a program that has locks of its own, whose sleepers seem to wait for a socket or a
+ * timer.  Call it again every 50 ms or so for as long as the wait lasts.
+ *
+ * Return: 0, also if the thread is awake; -ESRCH; or an error of the device.
+ */
+int wattr_blame_holder(pid_t tid, wattr_tag_t holder);
+
 #ifdef __cplusplus
 }
 #endif
