@@ -27,6 +27,12 @@ struct text_builder {
 	struct why_text text;
 };
 
+/* Such time is listed last, and is no part of the percentages. */
+static bool is_apart(const struct wattr_cause_info *info)
+{
+	return info->cause == WATTR_WOKEN_BY_CLIENT || info->cause == WATTR_ASLEEP_MAYBE_IDLE;
+}
+
 static enum cause_list list_of(const struct wattr_cause_info *info)
 {
 	return info->cause < WATTR_WOKEN_BY_WORK ? WAITS : SLEEPS;
@@ -58,15 +64,22 @@ char *why_describe(const struct wattr_snapshot *answer, const struct wattr_cause
 		[WATTR_WAIT_UNKNOWN] = "for an unknown reason",
 		[WATTR_WOKEN_HIDDEN] = "until woken by other users' work, which is hidden from you",
 		[WATTR_WOKEN_BY_INTERRUPT] = "until woken by a timer, a device or the network",
-		[WATTR_WOKEN_BY_CLIENT] = "waiting for a client",
+		[WATTR_WOKEN_BY_CLIENT] = "idle, waiting for a client",
 		[WATTR_WOKEN_UNKNOWN] = "not woken yet, or by an unknown waker",
+		[WATTR_WOKEN_HIDDEN_HOLDER] = "for a lock that another user holds",
+		[WATTR_ASLEEP_FOR_LOCK] = "for a lock whose holder is not known",
+		[WATTR_ASLEEP_FOR_TIMER] = "on a timer of its own",
+		[WATTR_ASLEEP_MAYBE_IDLE] = "idle or stuck, in a futex or a read",
+		[WATTR_ASLEEP_FOR_PEER] =
+			"for a socket, a pipe or a thread that has not answered yet",
 	};
 
-	if (info->cause == WATTR_WAIT_FOR_WORK)
-		return describe_culprit(answer, "behind", &info->culprit);
-	if (info->cause == WATTR_WOKEN_BY_WORK)
-		return describe_culprit(answer, "until woken by", &info->culprit);
-	return xstrdup(words[info->cause]);
+	if (wattr_cause_name(info->cause))
+		return xstrdup(words[info->cause]);
+	if (info->cause == WATTR_WOKEN_BY_HOLDER)
+		return describe_culprit(answer, "for a lock held by", &info->culprit);
+	return describe_culprit(answer, list_of(info) == WAITS ? "behind" : "until woken by",
+				&info->culprit);
 }
 
 /* Takes @line over. */
@@ -114,7 +127,7 @@ static void add_causes(struct text_builder *builder, const struct part *part, si
 	char *words;
 
 	for (size_t i = 0; (info = wattr_snapshot_cause(builder->answer, i)); i++) {
-		if (list_of(info) != part->causes || info->cause == WATTR_WOKEN_BY_CLIENT)
+		if (list_of(info) != part->causes || is_apart(info))
 			continue;
 		if (shown == most_causes || !is_worth_a_line(builder, part, info, shown)) {
 			left_out++;
@@ -217,18 +230,23 @@ struct why_text why_text_new(const struct wattr_snapshot *answer, size_t most_ca
 	char time[LABEL_SHORT_BYTES], *amounts = describe_amounts(answer);
 	struct text_builder builder = { answer };
 	const struct wattr_cause_info *info;
-	uint64_t asleep_ns = 0, client_ns = 0;
+	uint64_t asleep_ns = 0;
 
-	for (size_t i = 0; (info = wattr_snapshot_cause(answer, i)); i++) {
-		if (info->cause == WATTR_WOKEN_BY_CLIENT)
-			client_ns += info->ns;
-		else if (list_of(info) == SLEEPS)
+	for (size_t i = 0; (info = wattr_snapshot_cause(answer, i)); i++)
+		if (list_of(info) == SLEEPS && !is_apart(info))
 			asleep_ns += info->ns;
-	}
 	add_parts(&builder, asleep_ns, most_causes);
-	if (client_ns)
-		add_line(&builder, xasprintf("%8s %6s  idle, waiting for a client",
-					     label_quantity(time, client_ns, WATTR_UNIT_NS), ""));
+	for (size_t i = 0; (info = wattr_snapshot_cause(answer, i)); i++) {
+		char *words;
+
+		if (!is_apart(info))
+			continue;
+		words = why_describe(answer, info);
+		add_line(&builder,
+			 xasprintf("%8s %6s  %s", label_quantity(time, info->ns, WATTR_UNIT_NS), "",
+				   words));
+		free(words);
+	}
 	if (*amounts) {
 		add_line(&builder, xstrdup(""));
 		add_line(&builder, amounts);
@@ -264,6 +282,8 @@ static void write_cause(struct json_writer *json, const struct wattr_snapshot *a
 		json_put_text(json, "text", text);
 	if (wattr_cause_name(info->cause))
 		json_put_text(json, "cause", wattr_cause_name(info->cause));
+	if (wattr_cause_reason(info->cause))
+		json_put_text(json, "reason", wattr_cause_reason(info->cause));
 	if (culprit->tag && !wattr_snapshot_find_name(answer, culprit->tag))
 		json_put_hex(json, "tag", culprit->tag);
 	if (culprit->uid != WATTR_UID_ANY)
@@ -289,12 +309,26 @@ static void write_causes(struct json_writer *json, const char *key,
 	json_end_array(json);
 }
 
+bool why_is_measured(const struct wattr_snapshot *answer, unsigned int counter)
+{
+	const struct wattr_row *victims = wattr_snapshot_row(answer, 0);
+
+	return wattr_snapshot_measures(answer, victims ? wattr_row_flags(victims) : 0, counter);
+}
+
 void why_write_json(struct json_writer *json, const struct wattr_snapshot *answer)
 {
-	for (int i = 0, counter; (counter = wattr_counter_of_column(i)) >= 0; i++)
-		if (wattr_counter_flags(counter) & WATTR_COUNTER_FROM_MODULE)
-			json_put_u64(json, wattr_counter_describe(counter)->key,
-				     wattr_snapshot_total(answer, counter));
+	for (int i = 0, counter; (counter = wattr_counter_of_column(i)) >= 0; i++) {
+		const char *key = wattr_counter_describe(counter)->key;
+		uint64_t value = wattr_snapshot_total(answer, counter);
+
+		if (!(wattr_counter_flags(counter) & WATTR_COUNTER_FROM_MODULE))
+			continue;
+		if (value || why_is_measured(answer, counter))
+			json_put_u64(json, key, value);
+		else
+			json_put_null(json, key);
+	}
 	write_causes(json, "waited_for", answer, WAITS);
 	write_causes(json, "woken_by", answer, SLEEPS);
 }

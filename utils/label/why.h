@@ -3,12 +3,16 @@
 #ifndef WATTR_WHY_H
 #define WATTR_WHY_H
 
+#include <stdbool.h>
 #include <wattr.h>
 
 #include "json-writer.h"
 
 /* "behind tenant=bolt", "until woken by a timer..." and the like.  The caller frees it. */
 char *why_describe(const struct wattr_snapshot *answer, const struct wattr_cause_info *info);
+
+/* False if a counter was not counted for all of the victims. */
+bool why_is_measured(const struct wattr_snapshot *answer, unsigned int counter);
 
 struct why_text {
 	char **lines;

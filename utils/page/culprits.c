@@ -3,8 +3,9 @@
 #include <stdlib.h>
 
 #include "answer.h"
-#include "why.h"
 #include "too-large.h"
+#include "verdict.h"
+#include "why.h"
 
 #define CULPRITS_LISTED 4
 
@@ -37,6 +38,8 @@ static void write_culprit(struct json_writer *json, const struct answer *answer,
 		caption = caption_of_group(why, &info->culprit, NULL);
 	json_begin_object(json, NULL);
 	caption_write(json, &caption, answer->page->shows_text);
+	if (info->cause == WATTR_WOKEN_BY_HOLDER)
+		json_put_text(json, "verb", "lock held by");
 	json_put_u64(json, "ns", info->ns);
 	json_end_object(json);
 	caption_free(&caption);
@@ -74,6 +77,22 @@ static void write_causes(struct json_writer *json, const char *key, const struct
 	json_end_array(json);
 }
 
+/* Its culprits are not grouped, so that it is the one of a plain "wattrctl why". */
+static void write_verdict(struct json_writer *json, const struct answer *answer)
+{
+	const struct wattr_snapshot *sum = answer->page->sum->snapshot;
+	struct wattr_query *query = question_query(answer->question, "");
+	struct wattr_snapshot *why;
+	struct verdict verdict;
+
+	span_check(wattr_snapshot_why(sum, query, &why));
+	verdict = verdict_reach(&(struct verdict_evidence){ why, sum, query });
+	caption_put_text(json, "verdict", verdict.text);
+	free(verdict.text);
+	wattr_snapshot_free(why);
+	wattr_query_free(query);
+}
+
 void culprits_write(struct json_writer *json, const struct answer *answer)
 {
 	const struct wattr_snapshot *sum = answer->page->sum->snapshot;
@@ -86,6 +105,7 @@ void culprits_write(struct json_writer *json, const struct answer *answer)
 	json_put_u64(json, "client_ns",
 		     last && last->cause == WATTR_WOKEN_BY_CLIENT ? last->ns : 0);
 	if (wattr_snapshot_cause_count(sum)) {
+		write_verdict(json, answer);
 		write_causes(json, "waited_for", answer, why, MEASURE_WAIT);
 		write_causes(json, "woken_by", answer, why, MEASURE_ASLEEP);
 	}

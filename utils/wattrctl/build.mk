@@ -39,6 +39,10 @@ SEES_tests/system/workload.c := utils/label utils/base
 $(call program,$(B)/tests/workload,tests/system/workload.c,,$(LABEL_LIBS))
 TEST_PROGRAMS += $(B)/tests/workload
 
+SEES_tests/system/why := tests/kselftest/support
+$(call program,$(B)/tests/stage,tests/system/why/stage.c tests/kselftest/support/work.c,,$(LIBWATTR))
+TEST_PROGRAMS += $(B)/tests/stage
+
 SEES_tests/system/meddle.c := lib/include
 $(B)/tests/libmeddle.so: $(call objects,tests/system/meddle.c)
 	$(call say,LD,$@)
@@ -53,6 +57,8 @@ $(call unit_test,snapshot-cgroups,,,$(LIBWATTR))
 $(call unit_test,snapshot-cgroup-diff,,,$(LIBWATTR))
 SEES_tests/unit/why.c := utils/label utils/base
 $(call unit_test,why,,,$(LABEL_LIBS))
+SEES_tests/unit/verdict.c := utils/label utils/base
+$(call unit_test,verdict,,,$(LABEL_LIBS))
 SEES_tests/unit/view.c := utils/wattrctl/output $(SEES_utils/wattrctl/output)
 $(call unit_test,view,$(wildcard utils/wattrctl/output/*.c),$(WRITER_PKGS),$(LABEL_LIBS))
 

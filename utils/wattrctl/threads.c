@@ -9,6 +9,8 @@
 #include "module.h"
 #include "option.h"
 #include "scope.h"
+#include "sleep.h"
+#include "tasks.h"
 
 static const struct field fields[] = {
 	{ "pid", "pid", FIELD_COUNT, true, "the process; none if it is outside this container" },
@@ -17,12 +19,25 @@ static const struct field fields[] = {
 	{ "state", "state", FIELD_TEXT, true,
 	  "as in ps: R running, S asleep, D in I/O, T stopped" },
 	{ "off-cpu", "off_cpu_ns", FIELD_NS, true, "time since it last ran" },
-	{ "how", "how", FIELD_TEXT, true, "how it has the tag: set, base or deferred" },
+	{ "how", "how", FIELD_TEXT, true, "how it has the tag: set, base, deferred or untagged" },
 	{ "throttled", "throttled", FIELD_FLAG, true, "asleep for a budget" },
 	{ "owner", "uid", FIELD_OWNER, true, "the tag's owner" },
 	{ "tag", "tag", FIELD_TAG, false, "the tag's number" },
-	{ "labels", "labels", FIELD_LABELS, true, "the tag's path" },
+	{ "labels", "labels", FIELD_LABELS, true, "the tag's path, or the command" },
+	{ "cpu", "cpu_ns", FIELD_NS, true, "time on a CPU in the interval, or since it began" },
+	{ "wait", "runqueue_ns", FIELD_NS, false, "time spent waiting for one, likewise" },
+	{ "asleep", "reason", FIELD_TEXT, true,
+	  "what for: idle, maybe_idle, lock, io, timer or peer" },
+	{ "unit", "unit", FIELD_TEXT, false, "its systemd unit" },
 	{},
+};
+
+struct request {
+	struct wattr_query *query;
+	wattr_tag_t subtree;
+	unsigned int flags; /* for the snapshots */
+	int64_t interval_ns;
+	bool with_untagged;
 };
 
 static _Noreturn void print_help(const struct listing *listing)
@@ -30,99 +45,108 @@ static _Noreturn void print_help(const struct listing *listing)
 	fputs("Usage: wattrctl threads [OPTION...] [TAG]\n"
 	      "\n"
 	      "Lists the threads that carry a tag now, or only those at or below the path TAG.\n"
-	      "Those that ran last come first.\n"
+	      "If --where names a unit, a container or a command, it lists untagged threads too.\n"
+	      "Those that ran last come first, or with --interval the busiest.\n"
 	      "\n"
-	      "      --where KEY=VALUE  only with this label, at any depth; also != and ^=PREFIX; may be repeated\n" OPTION_VIA_HELP,
+	      "      --where KEY=VALUE  only with this label, at any depth; also != and ^=PREFIX; may be repeated\n"
+	      "      --all              untagged threads too, whatever --where says\n"
+	      "  -i, --interval TIME    wait, and show the CPU time that each used meanwhile\n" OPTION_VIA_HELP,
 	      stdout);
 	listing_help(listing);
 	exit(EXIT_SUCCESS);
 }
 
-/* Rows know how to answer a query, so each thread becomes one, with its index as its birth. */
-static struct wattr_snapshot *select_threads(const struct wattr_snapshot *snapshot,
-					     const struct wattr_query *query)
+/* A thread as it is listed. */
+struct line {
+	const struct task *task;
+	const struct task_times *times;
+	const char *reason;
+	uint64_t off_cpu_ns;
+};
+
+static int compare_lines(const void *left, const void *right)
 {
-	const uint64_t counters[] = { 1 };
-	struct wattr_snapshot *rows = NULL, *selected = NULL;
-	const struct wattr_thread_info *thread;
-	int err = wattr_snapshot_new(wattr_snapshot_host(snapshot), &rows);
+	const struct line *a = left, *b = right;
 
-	for (size_t i = 0; !err && (thread = wattr_snapshot_thread(snapshot, i)); i++) {
-		const struct wattr_name *path[WATTR_MAX_PATH_NAMES];
-		struct wattr_work work = { .tag = wattr_thread_info_tag(thread),
-					   .birth = i,
-					   .uid = wattr_thread_info_uid(thread) };
-		size_t depth = wattr_snapshot_path(snapshot, work.tag, path, NULL);
-
-		err = wattr_snapshot_add_work(rows, &work, counters, ARRAY_SIZE(counters));
-		while (!err && depth--)
-			err = wattr_snapshot_add_name(
-				rows, wattr_name_tag(path[depth]), wattr_name_parent(path[depth]),
-				wattr_name_key(path[depth]), wattr_name_value(path[depth]));
-	}
-	if (!err)
-		err = wattr_snapshot_rollup(rows, query, &selected);
-	if (err)
-		die("cannot select threads: %s", strerror(-err));
-	wattr_snapshot_free(rows);
-	return selected;
+	if (a->task->recent.cpu_ns != b->task->recent.cpu_ns)
+		return a->task->recent.cpu_ns > b->task->recent.cpu_ns ? -1 : 1;
+	if (a->off_cpu_ns != b->off_cpu_ns)
+		return a->off_cpu_ns < b->off_cpu_ns ? -1 : 1;
+	return a->task->tid - b->task->tid;
 }
 
-static int compare_threads(const void *left, const void *right)
+static const char *describe_tagging(const struct task *task)
 {
-	const struct wattr_thread_info *const *a = left, *const *b = right;
-	uint64_t a_ns = wattr_thread_info_off_cpu_ns(*a), b_ns = wattr_thread_info_off_cpu_ns(*b);
-
-	if (a_ns != b_ns)
-		return a_ns < b_ns ? -1 : 1;
-	return wattr_thread_info_tid(*a) - wattr_thread_info_tid(*b);
+	if (!task->is_tagged)
+		return "untagged";
+	if (task->flags & WATTR_THREAD_DEFERRING)
+		return "deferred";
+	return task->flags & WATTR_THREAD_BASE ? "base" : "set";
 }
 
-static void list_thread(struct listing *listing, const struct wattr_thread_info *thread)
+static void list_thread(struct listing *listing, const struct tasks *tasks, const struct line *line)
 {
-	unsigned int flags = wattr_thread_info_flags(thread);
-	const char *how = flags & WATTR_THREAD_BASE ? "base" : "set";
-	char state[] = { wattr_thread_info_state(thread), '\0' };
-	/* Show no pid rather than 0, which kill(1) takes for the whole process group. */
-	bool outside = !wattr_thread_info_pid(thread);
+	const struct task *task = line->task;
+	const char *unit = wattr_snapshot_work_label(tasks->names, &task->work, "unit");
+	char state[] = { task->state, '\0' };
 	const struct cell cells[] = {
-		{ .number = wattr_thread_info_pid(thread), .missing = outside },
-		{ .number = wattr_thread_info_tid(thread), .missing = outside },
-		{ .text = wattr_thread_info_name(thread) },
+		/* Show no pid rather than 0, which kill(1) takes for the whole process group. */
+		{ .number = task->pid, .missing = !task->pid },
+		{ .number = task->tid, .missing = !task->pid },
+		{ .text = task->name },
 		{ .text = state },
-		{ .number = wattr_thread_info_off_cpu_ns(thread) },
-		{ .text = flags & WATTR_THREAD_DEFERRING ? "deferred" : how },
-		{ .number = flags & WATTR_THREAD_THROTTLED },
-		{ .number = wattr_thread_info_uid(thread) },
-		{ .number = wattr_thread_info_tag(thread) },
-		{ .number = wattr_thread_info_tag(thread) },
+		{ .number = line->off_cpu_ns, .missing = !task->is_tagged && !line->off_cpu_ns },
+		{ .text = describe_tagging(task) },
+		{ .number = task->flags & WATTR_THREAD_THROTTLED },
+		{ .number = task->work.uid },
+		{ .number = task->work.tag, .missing = !task->is_tagged },
+		{ .number = task->work.tag },
+		{ .number = line->times->cpu_ns, .missing = !line->times->clock_ns },
+		{ .number = line->times->runqueue_ns, .missing = !line->times->clock_ns },
+		{ .text = line->reason, .missing = !*line->reason },
+		{ .text = unit ?: "", .missing = !unit },
 	};
 
 	listing_add(listing, cells);
 }
 
 /* Returns how many it listed. */
-static size_t list_threads(struct listing *listing, const struct wattr_snapshot *snapshot,
-			   const struct wattr_query *query, wattr_tag_t subtree)
+static size_t list_threads(struct listing *listing, const struct tasks *tasks,
+			   const struct request *request)
 {
-	struct wattr_snapshot *selected = select_threads(snapshot, query);
-	const struct wattr_thread_info **threads =
-		xcalloc(wattr_snapshot_row_count(selected), sizeof(*threads));
-	const struct wattr_row *row;
+	struct line *lines = xcalloc(tasks->count + 1, sizeof(*lines));
 	size_t count = 0;
 
-	for (size_t i = 0; (row = wattr_snapshot_row(selected, i)); i++)
-		if (scope_contains(&(struct wattr_budget_scope){ subtree }, snapshot,
-				   wattr_row_tag(row)))
-			threads[count++] = wattr_snapshot_thread(snapshot, wattr_row_birth(row));
-	qsort(threads, count, sizeof(*threads), compare_threads);
-	listing_begin(listing, snapshot);
+	for (const struct task *task = tasks->at; task < tasks->at + tasks->count; task++) {
+		struct line line = { task, request->interval_ns ? &task->recent : &task->total };
+
+		if (!scope_contains(&(struct wattr_budget_scope){ request->subtree }, tasks->names,
+				    task->work.tag))
+			continue;
+		line.reason = tasks_explain_sleep(task, &line.off_cpu_ns);
+		if (task->is_tagged)
+			line.off_cpu_ns = task->off_cpu_ns;
+		lines[count++] = line;
+	}
+	qsort(lines, count, sizeof(*lines), compare_lines);
+	listing_begin(listing, tasks->names);
 	for (size_t i = 0; i < count; i++)
-		list_thread(listing, threads[i]);
+		list_thread(listing, tasks, &lines[i]);
 	listing_end(listing);
-	free(threads);
-	wattr_snapshot_free(selected);
+	free(lines);
 	return count;
+}
+
+/* A thread may come under the conditions during the interval, so all are read at its start. */
+static struct tasks read_start(const struct request *request)
+{
+	struct wattr_snapshot *snapshot = module_take(request->flags);
+	struct wattr_query *all = view_query(&(struct view){});
+	struct tasks tasks = tasks_list(snapshot, all, request->with_untagged);
+
+	wattr_query_free(all);
+	wattr_snapshot_free(snapshot);
+	return tasks;
 }
 
 static void explain_empty_path(const struct label_reader *path, const char *text)
@@ -139,65 +163,89 @@ static void explain_empty_path(const struct label_reader *path, const char *text
 	free(where);
 }
 
-static void refuse_keys_of_cgroups(const struct view *view)
+/* A list by "tenant!=acme" may go to kill(1), so only a positive condition adds untagged threads. */
+static bool names_untagged_work(const struct view *view)
 {
 	for (size_t i = 0; i < view->nr_where; i++) {
-		const char *key = view->where[i].key;
+		const struct view_filter *filter = &view->where[i];
 
-		if (!strcmp(key, "unit") || !strcmp(key, "container") || !strcmp(key, "cgroup"))
-			die_usage(
-				"--where: threads are not listed with their %s; systemd-cgls shows a cgroup's processes",
-				key);
+		if (!filter->negated && *filter->value &&
+		    (view_is_cgroup_key(filter->key) || !strcmp(filter->key, "command")))
+			return true;
 	}
+	return false;
 }
 
-int command_threads(int argc, char **argv)
+static void parse_options(struct listing *listing, struct request *request, int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "where", required_argument, NULL, VIEW_WHERE },
+		{ "all", no_argument, NULL, 'a' },
+		{ "interval", required_argument, NULL, 'i' },
 		{ "via", required_argument, NULL, 'v' },
 		{ "help", no_argument, NULL, 'h' },
 		LISTING_OPTIONS,
 		{},
 	};
+	int option;
+
+	while ((option = getopt_long(argc, argv, ":hi:o:", options, NULL)) != -1) {
+		if (option == 'v')
+			request->flags = option_parse_via(optarg);
+		else if (option == 'a')
+			request->with_untagged = true;
+		else if (option == 'i')
+			request->interval_ns = option_parse_interval(optarg);
+		else if (option == 'h')
+			print_help(listing);
+		else if (!listing_option(listing, option, optarg))
+			die_option(option, argv, options);
+	}
+	request->flags |= TASKS_DUMP_FLAGS;
+	request->with_untagged |= names_untagged_work(&listing->view);
+}
+
+int command_threads(int argc, char **argv)
+{
 	static struct listing listing = { "threads", fields };
-	static struct wattr_query *query;
+	static struct request request;
+	struct tasks before = {}, tasks;
 	struct label_reader path = {};
 	struct wattr_snapshot *snapshot;
 	const char *path_text = NULL;
 	bool has_conditions;
-	unsigned int via = 0;
-	int option;
 
-	while ((option = getopt_long(argc, argv, ":ho:", options, NULL)) != -1) {
-		if (option == 'v')
-			via = option_parse_via(optarg);
-		else if (option == 'h')
-			print_help(&listing);
-		else if (!listing_option(&listing, option, optarg))
-			die_option(option, argv, options);
-	}
+	parse_options(&listing, &request, argc, argv);
 	if (optind < argc)
 		path_text = argv[optind++];
 	if (path_text && !label_read(&path, path_text))
 		die_usage("%s", path.cause);
 	option_refuse_arguments(argc, argv);
-	refuse_keys_of_cgroups(&listing.view);
 	has_conditions = listing.view.nr_where;
-	query = view_query(&listing.view);
+	request.query = view_query(&listing.view);
+	request.subtree = path.tag;
 
-	snapshot = module_take(WATTR_DUMP_ROWS | WATTR_DUMP_THREADS | via);
+	if (request.interval_ns) {
+		before = read_start(&request);
+		sleep_for(request.interval_ns);
+	}
+	snapshot = module_take(request.flags);
 	module_warn_if_off(snapshot);
-	view_check_keys(
-		&(struct view){ .where = listing.view.where, .nr_where = listing.view.nr_where },
-		snapshot);
-	if (!list_threads(&listing, snapshot, query, path.tag)) {
+	tasks = tasks_list(snapshot, request.query, request.with_untagged);
+	tasks_subtract(&tasks, &before);
+	if (!tasks.count)
+		view_check_keys(&(struct view){ .where = listing.view.where,
+						.nr_where = listing.view.nr_where },
+				snapshot);
+	if (!list_threads(&listing, &tasks, &request)) {
 		if (has_conditions)
 			message("no thread matches now");
 		else if (path_text)
 			explain_empty_path(&path, path_text);
 	}
-	wattr_query_free(query);
+	tasks_free(&tasks);
+	tasks_free(&before);
+	wattr_query_free(request.query);
 	wattr_snapshot_free(snapshot);
 	return EXIT_SUCCESS;
 }

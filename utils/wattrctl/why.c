@@ -11,14 +11,16 @@
 #include "module.h"
 #include "option.h"
 #include "report.h"
+#include "sleep.h"
 #include "text.h"
 #include "texts.h"
 #include "timestamp.h"
 #include "too-large.h"
+#include "verdict.h"
+#include "watcher.h"
 
 #define WHY_JSON_VERSION 1
 #define DEFAULT_CAUSES 10
-#define VALUES_OFFERED 5
 /* Of a sum that grows large, so many culprits of waits keep their names, and as many of sleeps. */
 #define MOST_CULPRITS 10000
 
@@ -29,15 +31,16 @@ struct request {
 	int64_t interval_ns;
 	const char *path, *since, *until;
 	struct report_request history; /* made of those three */
+	struct watcher watcher;
 };
 
 static _Noreturn void print_help(void)
 {
 	puts("Usage: wattrctl why [--where KEY=VALUE]... [OPTION...]\n"
 	     "\n"
-	     "Shows where the time of some work went: on a CPU; waiting for one, and behind whom;\n"
-	     "waiting for I/O; asleep, and who woke it; or throttled.  With no range of time, it\n"
-	     "covers all since the module was loaded.\n"
+	     "Says in one sentence why some work is slow.  It then shows where its time went: on a\n"
+	     "CPU; waiting for one, and behind whom; waiting for I/O; asleep, for a lock or else until\n"
+	     "woken; or throttled.  With no range of time, it covers all since the module was loaded.\n"
 	     "\n"
 	     "      --where KEY=VALUE  the work, tagged or not; also != and ^=PREFIX; may be repeated\n"
 	     "      --by KEY,...       sum the culprits that agree in these keys\n"
@@ -98,83 +101,34 @@ static void parse_options(struct request *request, int argc, char **argv)
 	view_check(&request->view);
 }
 
-/* The caller frees it. */
-static char *describe_victims(const struct view *view)
-{
-	char *list = xstrdup(view->nr_where ? "" : "all work");
-
-	for (size_t i = 0; i < view->nr_where; i++) {
-		const struct view_filter *filter = &view->where[i];
-		char *word = xasprintf("%s%s%s", filter->key,
-				       label_operator(view_filter_flags(filter)), filter->value);
-
-		text_append(&list, ", ", word);
-		free(word);
-	}
-	return list;
-}
-
-/* The values of @key that used the most CPU time.  The caller frees it. */
-static char *list_busiest_values(const struct request *request, const struct wattr_snapshot *span,
-				 char *key)
+static void tell_busiest(const struct request *request, const struct wattr_snapshot *span,
+			 char *key)
 {
 	const struct view by_key = { .by = &key, .nr_by = 1 };
 	struct report_request history = request->history;
-	struct wattr_snapshot *groups;
-	const struct wattr_row *row;
 	struct report report = {};
-	char *list = xstrdup("");
-	int listed = 0;
 
 	/* A sum of the history may hold only the work that was asked for. */
 	if (asks_history(request)) {
-		history.needs = (struct sum_needs){ view_query(&by_key), VALUES_OFFERED };
+		history.needs = (struct sum_needs){ view_query(&by_key), VIEW_VALUES_OFFERED };
 		history.parts = SPAN_WHOLE_HOST;
 		report_open(&report, &history);
 		free(report_close(&report));
 		span = report.sum.snapshot;
 	}
-	groups = view_select(&by_key, span);
+	view_tell_busiest(span, key);
 	report_free(&report);
-	for (size_t i = 0; listed < VALUES_OFFERED && (row = wattr_snapshot_row(groups, i)); i++) {
-		const char *value = wattr_snapshot_label(groups, wattr_row_tag(row), key);
-
-		if (value) {
-			text_append(&list, ", ", value);
-			listed++;
-		}
-	}
-	wattr_snapshot_free(groups);
-	return list;
 }
 
 static void explain_no_match(const struct request *request, const struct wattr_snapshot *span)
 {
 	const struct view *view = &request->view;
-	char *victims = describe_victims(view);
+	char *victims = view_describe_where(view);
 
 	message("nothing was counted for %s in that time", victims);
 	free(victims);
-	for (size_t i = 0; i < view->nr_where; i++) {
-		char *values = list_busiest_values(request, span, view->where[i].key);
-
-		if (*values)
-			message("the busiest by %s were %s", view->where[i].key, values);
-		free(values);
-	}
-}
-
-static bool has_untagged_victims(const struct view *view, const struct wattr_snapshot *span)
-{
-	const struct view victims = { .where = view->where, .nr_where = view->nr_where };
-	struct wattr_snapshot *rows = view_select(&victims, span);
-	const struct wattr_row *row;
-	bool found = false;
-
-	for (size_t i = 0; !found && (row = wattr_snapshot_row(rows, i)); i++)
-		found = wattr_row_flags(row) & WATTR_ROW_UNTAGGED;
-	wattr_snapshot_free(rows);
-	return found;
+	for (size_t i = 0; i < view->nr_where; i++)
+		tell_busiest(request, span, view->where[i].key);
 }
 
 /* Among the victims, since other work may have the same label with another text. */
@@ -200,7 +154,7 @@ static void print_heading(const struct view *view, const struct wattr_snapshot *
 			  const struct wattr_snapshot *answer)
 {
 	char length[LABEL_SHORT_BYTES], end[TIMESTAMP_BYTES];
-	char *victims = describe_victims(view), *heading;
+	char *victims = view_describe_where(view), *heading;
 
 	heading =
 		xasprintf("Where the time of %s went on %s, in the %s up to %s:", victims,
@@ -215,21 +169,29 @@ static void print_heading(const struct view *view, const struct wattr_snapshot *
 	free(victims);
 }
 
-static void print_text(const struct view *view, const struct wattr_snapshot *span,
-		       const struct wattr_snapshot *answer)
+static void print_text(const struct view *view, const struct verdict_evidence *evidence)
 {
-	struct why_text text = why_text_new(answer, view->top ? view->top : DEFAULT_CAUSES);
+	struct why_text text =
+		why_text_new(evidence->answer, view->top ? view->top : DEFAULT_CAUSES);
+	struct verdict verdict = verdict_reach(evidence);
+	const char *statement = label_text(evidence->answer, verdict.culprit.tag);
 
-	print_heading(view, span, answer);
+	text_puts(verdict.text);
+	if (statement)
+		text_puts(statement);
+	putchar('\n');
+	print_heading(view, evidence->span, evidence->answer);
 	for (size_t i = 0; i < text.nr_lines; i++)
 		text_puts(text.lines[i]);
-	if (has_untagged_victims(view, span))
-		puts("\nOf untagged work, only the time on a CPU and the wait for one are counted.");
+	if (!why_is_measured(evidence->answer, WATTR_BLOCKED_NS))
+		puts("\nOf untagged work, only the time on a CPU and the wait for one were counted.");
+	free(verdict.text);
 	why_text_free(&text);
 }
 
-static void print_json(const struct wattr_snapshot *answer, const struct report *report)
+static void print_json(const struct verdict_evidence *evidence, const struct report *report)
 {
+	const struct wattr_snapshot *answer = evidence->answer;
 	struct json_writer json = { stdout, JSON_MULTILINE };
 
 	json_begin_object(&json, NULL);
@@ -241,6 +203,8 @@ static void print_json(const struct wattr_snapshot *answer, const struct report 
 	if (report)
 		report_write_gaps(&json, report);
 	json_break_line(&json);
+	verdict_write_json(&json, evidence);
+	json_break_line(&json);
 	why_write_json(&json, answer);
 	json_end_object(&json);
 	putchar('\n');
@@ -251,6 +215,7 @@ static void print_answer(const struct request *request, const struct wattr_snaps
 			 const struct report *report)
 {
 	struct wattr_query *query = view_query(&request->view);
+	struct verdict_evidence evidence;
 	struct wattr_snapshot *answer;
 
 	view_check_keys(&request->view, span);
@@ -264,22 +229,44 @@ static void print_answer(const struct request *request, const struct wattr_snaps
 			    wattr_counter_describe(i)->key);
 	if (!wattr_snapshot_row_count(answer))
 		explain_no_match(request, span);
+	evidence =
+		(struct verdict_evidence){ answer, span, query, request->watcher.saturated_thread };
 	if (request->format == FORMAT_JSON)
-		print_json(answer, report);
+		print_json(&evidence, report);
 	else if (wattr_snapshot_row_count(answer))
-		print_text(&request->view, span, answer);
+		print_text(&request->view, &evidence);
 	wattr_snapshot_free(answer);
 	wattr_query_free(query);
 }
 
-static void answer_live(const struct request *request)
+static void answer_live(struct request *request)
 {
-	struct wattr_snapshot *span =
-		module_take_span(WATTR_DUMP_CAUSES | request->via, request->interval_ns);
+	unsigned int flags = WATTR_DUMP_CAUSES | TASKS_DUMP_FLAGS | request->via;
+	struct wattr_query *query = view_query(&request->view);
+	struct wattr_snapshot *now = module_take(flags), *before, *span;
 
+	module_warn_if_off(now);
+	if (request->interval_ns) {
+		/* Reading /proc takes CPU time, so it is kept out of the span. */
+		watcher_begin(&request->watcher, now, query);
+		wattr_snapshot_free(now);
+		before = module_take(flags);
+		sleep_for(request->interval_ns);
+		now = module_take(flags);
+		span = module_diff(before, now);
+		if (module_has_flag(before, WATTR_HOST_ENABLED))
+			module_warn_of_off_time(span);
+		wattr_snapshot_free(before);
+	} else {
+		span = module_take(flags);
+	}
 	module_warn_if_lacking(span, WATTR_HOST_CAUSES);
+	watcher_end(&request->watcher, now, query, span);
 	print_answer(request, span, NULL);
+	watcher_free(&request->watcher);
 	wattr_snapshot_free(span);
+	wattr_snapshot_free(now);
+	wattr_query_free(query);
 }
 
 /* One of the victims, to stand for them all; an untagged one if there is any. */

@@ -22,6 +22,15 @@
 /* How many groups' loads are tracked for each series. */
 #define GROUPS_FOR_SERIES 4
 
+/* It is no counter of a row, but a sum of causes. */
+#define CPU_MAX WATTR_MAX_COUNTERS
+
+static const struct wattr_quantity cpu_max = {
+	"cpu_max_ns",
+	.help = "the part of the wait for a CPU in which the cgroup's cpu.max held it back",
+	.unit = WATTR_UNIT_NS
+};
+
 /* One of the values that each series has.  A counter has one, and energy one for each source. */
 struct value_kind {
 	unsigned int counter;
@@ -99,6 +108,8 @@ struct series_table *series_new(struct series_options options)
 		wattr_query_tagged_only(table->query);
 	for (int i = 0, counter; (counter = wattr_counter_of_column(i)) >= 0; i++)
 		add_value_kinds(table, counter);
+	if (options.whole_host)
+		*XAPPEND(table->kinds, table->nr_kinds) = (struct value_kind){ CPU_MAX, &cpu_max };
 	get_group(table, key_of(OTHER_LABELS), OTHER_LABELS)->values =
 		xcalloc(table->nr_kinds, sizeof(prom_total_t));
 	return table;
@@ -158,6 +169,16 @@ static char *all_labels(const struct config_list *keys, const struct wattr_snaps
 	return texts;
 }
 
+static void add_value(struct series_table *table, prom_total_t *values, size_t k, uint64_t more)
+{
+	struct value_kind *kind = &table->kinds[k];
+
+	values[k] += more;
+	if (!kind->exported)
+		kind->exported_ns = table->added_ns;
+	kind->exported = true;
+}
+
 static void add_values(struct series_table *table, prom_total_t *values,
 		       const struct wattr_row *row, bool energy_is_estimated)
 {
@@ -165,13 +186,42 @@ static void add_values(struct series_table *table, prom_total_t *values,
 		struct value_kind *kind = &table->kinds[k];
 		uint64_t more = wattr_row_counter(row, kind->counter);
 
-		if (!more || (kind->is_energy && kind->is_estimated != energy_is_estimated))
-			continue;
-		values[k] += more;
-		if (!kind->exported)
-			kind->exported_ns = table->added_ns;
-		kind->exported = true;
+		if (more && (!kind->is_energy || kind->is_estimated == energy_is_estimated))
+			add_value(table, values, k, more);
 	}
+}
+
+static prom_total_t *find_values(struct series_table *table, uint64_t key)
+{
+	size_t position = wattr_lookup_find(&table->by_labels, key);
+
+	return table->groups[position > series_count(table) ? OTHER_SERIES : position].values;
+}
+
+/* The victims become rows for a moment, so that they are grouped as the others are. */
+static void add_cpu_max(struct series_table *table, const struct wattr_snapshot *interval)
+{
+	struct span victims = span_new(wattr_snapshot_host(interval));
+	const struct wattr_cause_info *info;
+	struct wattr_snapshot *groups;
+	const struct wattr_row *row;
+	char *texts, *labels;
+
+	for (size_t i = 0; (info = wattr_snapshot_cause(interval, i)); i++) {
+		if (info->cause != WATTR_WAIT_CPU_MAX)
+			continue;
+		span_copy_path(&victims, interval, info->victim.tag);
+		span_check(wattr_snapshot_add_work(victims.snapshot, &info->victim, &info->ns, 1));
+	}
+	span_check(wattr_snapshot_rollup(victims.snapshot, table->query, &groups));
+	texts = all_labels(table->options.by, groups);
+	labels = texts;
+	for (size_t i = 0; (row = wattr_snapshot_row(groups, i)); i++, labels += strlen(labels) + 1)
+		add_value(table, find_values(table, key_of(labels)), table->nr_kinds - 1,
+			  wattr_row_counter(row, 0));
+	free(texts);
+	wattr_snapshot_free(groups);
+	span_free(&victims);
 }
 
 /* A gauge has the value of the latest interval, or 0 if its group was not in that. */
@@ -283,14 +333,11 @@ void series_add(struct series_table *table, const struct span *interval, int64_t
 		rank_groups(table);
 	start_new_series(table);
 
-	for (size_t i = 0; (row = wattr_snapshot_row(rows, i)); i++) {
-		size_t position = wattr_lookup_find(&table->by_labels, keys[i]);
-
-		if (position > series_count(table))
-			position = OTHER_SERIES;
-		add_values(table, table->groups[position].values, row,
+	for (size_t i = 0; (row = wattr_snapshot_row(rows, i)); i++)
+		add_values(table, find_values(table, keys[i]), row,
 			   interval->energy[ENERGY_ESTIMATED_UJ] != 0);
-	}
+	if (table->options.whole_host)
+		add_cpu_max(table, interval->snapshot);
 	free(keys);
 	wattr_snapshot_free(rows);
 }
@@ -310,7 +357,7 @@ static void write_sample(FILE *out, const char *name, const char *labels,
 static void write_family(const struct series_table *table, FILE *out, unsigned int counter,
 			 bool retired, int64_t seen_ns)
 {
-	const struct wattr_quantity *quantity = wattr_counter_describe(counter);
+	const struct wattr_quantity *quantity = wattr_counter_describe(counter) ?: &cpu_max;
 	const char *help = retired ? "the last values of series that made room for busier ones" :
 				     quantity->help;
 	char name[METRIC_BYTES], part[METRIC_BYTES];
@@ -346,6 +393,8 @@ void series_write(const struct series_table *table, FILE *out, int64_t seen_ns)
 		if (!wattr_counter_describe(counter)->is_level)
 			write_family(table, out, counter, true, seen_ns);
 	}
+	write_family(table, out, CPU_MAX, false, seen_ns);
+	write_family(table, out, CPU_MAX, true, seen_ns);
 	snprintf(count, sizeof(count), "wattr_%sseries", table->options.part);
 	snprintf(limit, sizeof(limit), "wattr_max_%sseries", table->options.part);
 	prom_single(out, count, "gauge", "groups that have a series of their own",

@@ -42,7 +42,7 @@ function narrowFile(file, where) {
 
   return {
     tree, rows, total: tree, nr_groups: rows.length, by: [...new Set(rows.map(keyOfNode))].filter(Boolean).join(', '),
-    waited_for: [], woken_by: [], client_ns: 0,
+    verdict: '', waited_for: [], woken_by: [], client_ns: 0,
     hints: [...file.hints, ...file.points ? [{ text: 'In a file, the charts always show all of its groups.' }] : []],
   };
 }

@@ -22,6 +22,7 @@ export function showWhy(data) {
   const all = total(states.map(value)), format = columnFormat(states.map(value), 'ns');
   const culprits = { runqueue_ns: ['behind', data.waited_for], asleep_ns: ['woken by', data.woken_by] };
 
+  update('verdict', data.verdict ?? '');
   update('why', make('tbody', {}, states.map(state => {
     const [verb, list] = culprits[state.key] ?? [];
 
@@ -30,7 +31,7 @@ export function showWhy(data) {
         make('th', { scope: 'row' }, swatch(state.colour),
           shown.served || data.loads[state.key] ? link({ show: state.key, sort: '', order: '' }, {}, state.title) : state.title),
         make('td', {}, format(value(state))), make('td', {}, percent(value(state), all))),
-      list?.map(culprit => culpritRow(culprit, verb, format, all)),
+      list?.map(culprit => culpritRow(culprit, culprit.verb ?? verb, format, all)),
     ];
   }), data.client_ns > 0 && make('tr', { class: 'faint' },
     make('th', { scope: 'row' }, 'Idle, waiting for a client'), make('td', {}, format(data.client_ns)), make('td', {}))));

@@ -6,6 +6,9 @@
 #include "doctor.h"
 #include "label.h"
 
+/* From this many on, the module may refuse an owner a new one. */
+#define MANY_CAUSES 8192
+
 static bool check_rows(const struct wattr_snapshot *host, enum wattr_figure use,
 		       enum wattr_figure figure)
 {
@@ -62,6 +65,16 @@ void check_limits(const struct wattr_snapshot *before, const struct wattr_snapsh
 			      wattr_snapshot_figure(after, WATTR_FIGURE_COMMAND_EVICTIONS));
 		print_remedy(
 			"totals stay exact; for more detail, raise max_commands with 'sudo wattrctl limits'");
+		any = true;
+	}
+	if (wattr_snapshot_figure(after, WATTR_FIGURE_CAUSES) >= MANY_CAUSES) {
+		print_finding(
+			NOTE, "limits",
+			"%" PRIu64
+			" pairs of victim and culprit are kept, so light ones may be left out",
+			wattr_snapshot_figure(after, WATTR_FIGURE_CAUSES));
+		print_remedy(
+			"'wattrctl why' divides the rest of a tag's wait as its whole cgroup's was divided");
 		any = true;
 	}
 	if (!any)

@@ -93,7 +93,8 @@ static void write_row(struct json_writer *json, const struct view *view,
 
 		if (counter == WATTR_CPU_NS)
 			json_put_u64(json, key, wattr_row_counter(row, counter));
-		else if (column_is_exported(selected, counter))
+		else if (column_is_exported(selected, counter) &&
+			 !column_is_switched_off(selected, row, counter))
 			too_large_put_json(json, key, wattr_row_counter(row, counter));
 	}
 	json_end_object(json);

@@ -139,7 +139,10 @@ static void add_row(struct printer *printer, const struct wattr_row *row)
 		if (column_is_number(column)) {
 			*cell = number_cell(printer, i, wattr_row_counter(row, column->counter),
 					    wattr_row_counter(row, WATTR_CALLS));
-			cell->missing |= table && !column_is_counted(row, column->counter);
+			cell->missing |= table ? !column_is_counted(printer->selected, row,
+								    column->counter) :
+						 column_is_switched_off(printer->selected, row,
+									column->counter);
 			continue;
 		}
 		if (column->kind == COLUMN_PARTIAL) {

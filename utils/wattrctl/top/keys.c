@@ -219,16 +219,17 @@ void top_drill_down(struct top *top)
 		return;
 	before = open_keys(top);
 	narrow_to_row(top, top->rows[top->cursor]);
-	if (top->view.nr_where == nr_where) {
-		strcpy(top->notice, "nothing is below this row");
+	open = open_keys(top);
+	if (top->view.nr_where == nr_where || !open.nr_by) {
+		drop_filters(&top->view, nr_where);
+		top_open_pane(top, PANE_PROCESSES);
 	} else {
 		*XAPPEND(top->levels, top->nr_levels) =
 			(struct top_level){ top_keys(top), nr_where, top->cursor_identity };
 		*top->search = '\0';
-		open = open_keys(top);
 		top_group(top, key_below(top, &before, &open));
-		view_free(&open);
 	}
+	view_free(&open);
 	view_free(&before);
 }
 
@@ -246,7 +247,7 @@ void top_drill_up(struct top *top)
 	top_refresh(top);
 }
 
-void top_open_why(struct top *top)
+void top_open_pane(struct top *top, enum top_pane pane)
 {
 	static const char *const plain_keys[] = { "uid", "tag", "unit", "container" };
 	size_t nr_where = top->view.nr_where;
@@ -262,16 +263,22 @@ void top_open_why(struct top *top)
 	for (size_t i = 0; !top->view.nr_by && i < ARRAY_SIZE(plain_keys); i++)
 		narrow_to_value(top, plain_keys[i], row);
 	victims = (struct view){ .where = top->view.where, .nr_where = top->view.nr_where };
-	top->why = view_query(&victims);
+	top->subject = view_query(&victims);
 	drop_filters(&top->view, nr_where);
 
 	subject = top_describe_row(top, row);
-	snprintf(top->why_subject, sizeof(top->why_subject), "%s", subject);
+	snprintf(top->subject_name, sizeof(top->subject_name), "%s", subject);
 	free(subject);
+	top->pane = pane;
+	top->first_line = 0;
+	top_update_pane(top);
 }
 
-void top_close_why(struct top *top)
+void top_close_pane(struct top *top)
 {
-	wattr_query_free(top->why);
-	top->why = NULL;
+	wattr_query_free(top->subject);
+	top->subject = NULL;
+	top->pane = PANE_ROWS;
+	watcher_free(&top->watcher);
+	top_processes_free(top);
 }

@@ -207,6 +207,17 @@ static void push_interval(struct top *top, struct wattr_snapshot *diff)
 	*newest = (struct top_past){ diff };
 }
 
+void top_update_pane(struct top *top)
+{
+	if (top->pane == PANE_PROCESSES)
+		top_processes_update(top);
+	if (top->pane != PANE_WHY)
+		return;
+	wattr_snapshot_free(top->watched);
+	top->watched = module_diff(top->before, top->last);
+	watcher_end(&top->watcher, top->last, top->subject, top->watched);
+}
+
 void top_sample(struct top *top)
 {
 	struct wattr_snapshot *now;
@@ -216,9 +227,11 @@ void top_sample(struct top *top)
 	if (err)
 		return;
 	push_interval(top, module_diff(top->last, now));
-	wattr_snapshot_free(top->last);
+	wattr_snapshot_free(top->before);
+	top->before = top->last;
 	top->last = now;
 	select_rows(top);
+	top_update_pane(top);
 }
 
 void top_move(struct top *top, long rows)
@@ -241,7 +254,8 @@ void top_free(struct top *top)
 	for (size_t i = 0; i < top->nr_levels; i++)
 		free(top->levels[i].by);
 	free(top->levels);
-	wattr_query_free(top->why);
+	wattr_snapshot_free(top->watched);
+	wattr_snapshot_free(top->before);
 	forget_grouping(top);
 	free(top->rows);
 	wattr_snapshot_free(top->selected);

@@ -153,7 +153,7 @@ static void draw_cell(const struct top *top, const struct top_column *column,
 	}
 	if (column->counter == CPU_PER_CALL && calls)
 		label_quantity(text, wattr_row_counter(row, WATTR_CPU_NS) / calls, WATTR_UNIT_NS);
-	if (column->counter >= 0 && column_is_counted(row, column->counter))
+	if (column->counter >= 0 && column_is_counted(top->selected, row, column->counter))
 		format_counter(top, column, row, text);
 	top_text_put(y, x, "%*s", column->width, text);
 }

@@ -14,6 +14,7 @@
 #include "option.h"
 #include "draw.h"
 #include "top.h"
+#include "verdict.h"
 #include "why.h"
 
 #define HEADER_LINES 3
@@ -35,9 +36,10 @@ static const struct part {
 
 static const char *const help_lines[] = {
 	"Up, Down, PgUp, PgDn, Home, End   move",
-	"Enter, Right      go down into the row: from a unit to its tenants, and on to queries",
+	"Enter, Right      go down into the row: from a unit to its tenants, queries and processes",
 	"Backspace, Left   go back up",
 	"w                 why: where the row's time goes, and who makes it wait",
+	"t                 the row's processes and threads",
 	"Tab               group by the next key",
 	"g                 group by keys that you type; none shows whole paths",
 	"/                 show only rows that hold a text; Esc shows all again",
@@ -177,8 +179,9 @@ static void draw_footer(const struct top *top)
 		top_text_put(LINES - 1, 0, "%s%s", top->prompt, top->input);
 	else if (alert)
 		top_text_put(LINES - 1, 0, "%s", alert);
-	else if (top->why)
-		top_text_put(LINES - 1, 0, "p pause  Any other key goes back");
+	else if (top->pane != PANE_ROWS)
+		top_text_put(LINES - 1, 0, "%sp pause  Any other key goes back",
+			     top->pane == PANE_PROCESSES ? "Up, Down scroll  " : "");
 	else if (LINES > 2)
 		top_text_put(
 			LINES - 1, 0,
@@ -191,15 +194,20 @@ static void draw_why(const struct top *top, int y)
 {
 	const char *lack = module_explain_lack(top->last, WATTR_HOST_CAUSES);
 	/* Two lists of causes share what the heading, the parts and the amounts leave. */
-	int most_causes = (LINES - y - 12) / 2;
+	int most_causes = (LINES - y - 14) / 2;
 	struct wattr_snapshot *answer;
+	struct verdict verdict;
 	struct why_text text;
 
-	if (wattr_snapshot_why(top->past[0].diff, top->why, &answer))
+	if (wattr_snapshot_why(top->watched, top->subject, &answer))
 		xcheck(NULL);
 	text = why_text_new(answer, most_causes > 2 ? most_causes : 2);
+	verdict = verdict_reach(&(struct verdict_evidence){ answer, top->watched, top->subject,
+							    top->watcher.saturated_thread });
 	attrset(A_BOLD);
-	top_text_put(y++, 0, "Where the time of %s went", top->why_subject);
+	top_text_put(y++, 0, "%s", verdict.text);
+	free(verdict.text);
+	top_text_put(y++, 0, "Where the time of %s went", top->subject_name);
 	attrset(A_NORMAL);
 	for (size_t i = 0; i < text.nr_lines && y < LINES - 1; i++)
 		top_text_put(y++, 0, "%s", text.lines[i]);
@@ -225,8 +233,10 @@ void top_screen_draw(struct top *top)
 	if (top->helping) {
 		for (size_t i = 0; i < ARRAY_SIZE(help_lines) && y + 2 < LINES; i++)
 			top_text_put(++y, 0, "%s", help_lines[i]);
-	} else if (top->why) {
+	} else if (top->pane == PANE_WHY) {
 		draw_why(top, y);
+	} else if (top->pane == PANE_PROCESSES) {
+		top_processes_draw(top, y);
 	} else if (top->selected) {
 		top_rows_draw(top, y, top_screen_page());
 	}

@@ -108,9 +108,9 @@ static long cursor_distance(const struct top *top, int key)
 	case KEY_NPAGE:
 		return top_screen_page();
 	case KEY_HOME:
-		return -(long)top->nr_rows;
+		return -INT_MAX;
 	case KEY_END:
-		return top->nr_rows;
+		return INT_MAX;
 	default:
 		return 0;
 	}
@@ -144,7 +144,10 @@ static void handle_key(struct top *top, int key)
 		*top->input = '\0';
 		break;
 	case 'w':
-		top_open_why(top);
+		top_open_pane(top, PANE_WHY);
+		break;
+	case 't':
+		top_open_pane(top, PANE_PROCESSES);
 		break;
 	case 's':
 		top_rows_sort_by_next(top);
@@ -179,8 +182,10 @@ static bool read_keys(struct top *top)
 			edit_prompt(top, key);
 		else if (top->helping)
 			top->helping = false;
-		else if (top->why && key != 'p' && key != ' ')
-			top_close_why(top);
+		else if (top->pane == PANE_PROCESSES && cursor_distance(top, key))
+			top->first_line += cursor_distance(top, key);
+		else if (top->pane != PANE_ROWS && key != 'p' && key != ' ')
+			top_close_pane(top);
 		else if (key != 'q')
 			handle_key(top, key);
 		else
@@ -222,7 +227,7 @@ int command_top(int argc, char **argv)
 	struct top top = { .interval_ns = NS_PER_SECOND };
 
 	parse_options(&top, argc, argv);
-	top.flags |= WATTR_DUMP_CAUSES;
+	top.flags |= TASKS_DUMP_FLAGS | WATTR_DUMP_CAUSES;
 	top.last = module_take(top.flags);
 	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
 		die("top needs a terminal; for a file or a pipe, use 'wattrctl watch'");
@@ -231,6 +236,7 @@ int command_top(int argc, char **argv)
 		top_group_by_default(&top);
 	top_screen_open();
 	run_until_quit(&top);
+	top_close_pane(&top);
 	top_free(&top);
 	return EXIT_SUCCESS;
 }

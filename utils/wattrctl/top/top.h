@@ -5,6 +5,7 @@
 
 #include "partial.h"
 #include "view.h"
+#include "watcher.h"
 
 #define TOP_GRAPH_INTERVALS 12
 #define TOP_TEXT_BYTES 256
@@ -23,6 +24,13 @@ struct top_level {
 	uint64_t cursor_identity;
 };
 
+/* What takes the place of the rows. */
+enum top_pane {
+	PANE_ROWS,
+	PANE_WHY,
+	PANE_PROCESSES,
+};
+
 struct top {
 	struct view view;
 	unsigned int flags; /* for wattr_snapshot_take() */
@@ -33,7 +41,7 @@ struct top {
 	char notice[TOP_TEXT_BYTES]; /* until the next key */
 	const char *trouble;	     /* why there is no new interval, or NULL */
 
-	struct wattr_snapshot *last;
+	struct wattr_snapshot *before, *last;	   /* the ends of the newest interval */
 	struct top_past past[TOP_GRAPH_INTERVALS]; /* the newest first */
 	struct top_level *levels;
 	size_t nr_levels;
@@ -51,14 +59,25 @@ struct top {
 	const char *prompt; /* not NULL while a line is being typed */
 	char input[TOP_TEXT_BYTES];
 	bool helping;
-	struct wattr_query *why; /* not NULL while its answer takes the place of the rows */
-	char why_subject[TOP_TEXT_BYTES];
+
+	enum top_pane pane;
+	struct wattr_query *subject; /* the work that another pane than the rows' is about */
+	char subject_name[TOP_TEXT_BYTES];
+	struct watcher watcher;
+	struct wattr_snapshot *watched; /* the last interval, with what the watcher has added */
+	struct tasks tasks;
+	struct top_process *processes;
+	size_t nr_processes;
+	long first_line;
 };
 
 /* model.c */
 
 /* Ends an interval. */
 void top_sample(struct top *top);
+
+/* Brings the pane of a subject up to date. */
+void top_update_pane(struct top *top);
 
 /* After a change of the view or the search. */
 void top_refresh(struct top *top);
@@ -88,9 +107,16 @@ void top_group_by_next_key(struct top *top);
 void top_drill_down(struct top *top);
 void top_drill_up(struct top *top);
 
-/* Asks why the row under the cursor is slow, until top_close_why(). */
-void top_open_why(struct top *top);
-void top_close_why(struct top *top);
+/* Shows why the row under the cursor is slow, or its processes, until top_close_pane(). */
+void top_open_pane(struct top *top, enum top_pane pane);
+void top_close_pane(struct top *top);
+
+/* processes.c */
+
+/* Reads the subject's threads again. */
+void top_processes_update(struct top *top);
+void top_processes_draw(struct top *top, int y);
+void top_processes_free(struct top *top);
 
 /* rows.c */
 
