@@ -72,7 +72,7 @@ SANITIZED = timeout $(or $(TIMEOUT),600) $(shell setarch -R true 2>/dev/null && 
 
 ifeq ($(MAKECMDGOALS),run-quick)
 $(call guest_job,RUN,guest,$(wildcard tests/system/guest/*.sh),6.12,--cpus 2)
-$(call guest_job,RUN,icount,$(wildcard tests/system/icount/*.sh),6.12,--icount)
+$(call guest_job,RUN,icount,$(wildcard tests/system/icount/*.sh),6.12,--icount --disk 5000)
 $(foreach kernel,$(CI_KERNELS),$(call kernel_jobs,RUN,$(kernel)))
 else ifeq ($(MAKECMDGOALS),run-kernel)
 $(call kernel_jobs,RUN,$(KERNEL))

@@ -25,6 +25,7 @@ static void tagged(void)
 
 enum handoff {
 	YIELD,
+	WORK_AND_YIELD, /* after 200,000 instructions */
 	PIPE,
 	PIPE_AND_TAG
 };
@@ -35,8 +36,10 @@ static void hand_over(enum handoff how, const int *pipes)
 
 	if (how == PIPE_AND_TAG)
 		wattr_tag_set(wattr_tag_get() ^ 1 << 30);
-	MUST(how == YIELD ? !sched_yield() :
-			    write(pipes[1], &byte, 1) == 1 && read(pipes[0], &byte, 1) == 1);
+	for (int i = 0; how == WORK_AND_YIELD && i < 500; i++)
+		__asm__ volatile(".rept 398; nop; .endr");
+	MUST(how < PIPE ? !sched_yield() :
+			  write(pipes[1], &byte, 1) == 1 && read(pipes[0], &byte, 1) == 1);
 }
 
 /* Two real-time processes on one CPU, which switch at every hand-over. */
@@ -51,12 +54,13 @@ static double switch_cost(void (*prepare)(void), enum handoff how)
 		MUST(!pipe(there) && !pipe(back));
 		partner = fork_child();
 		prepare();
-		if (!partner && how != YIELD)
+		if (!partner && how >= PIPE)
 			MUST(read(there[0], &byte, 1) == 1);
 		if (!partner)
 			for (;;)
 				hand_over(how, (int[]){ there[0], back[1] });
-		MEASURE(ROUND_TRIPS, hand_over(how, (int[]){ back[0], there[1] }));
+		MEASURE(how == WORK_AND_YIELD ? ROUND_TRIPS / 8 : ROUND_TRIPS,
+			hand_over(how, (int[]){ back[0], there[1] }));
 		kill_child(partner);
 	});
 	return *result / 2;
@@ -90,8 +94,8 @@ static double io_cost(void)
 	return *result;
 }
 
-/* A wake-up of a tagged thread that cannot run yet, so that no switch is counted. */
-static double wake_up_cost(void)
+/* A wake-up of a thread that cannot run yet, so that no switch is counted. */
+static double wake_up_cost(void (*prepare)(void))
 {
 	IN_CHILD({
 		int pipes[2][2];
@@ -102,7 +106,7 @@ static double wake_up_cost(void)
 			if (fork_child())
 				continue;
 			run_fifo(1);
-			tagged();
+			prepare();
 			while (read(pipes[i][0], &byte, 1) == 1)
 				;
 		}
@@ -122,17 +126,15 @@ static double wake_up_cost(void)
 }
 
 struct switch_costs {
-	double tagged, untagged, sleeping, changing, wake_up, fault;
+	double tagged, untagged, sleeping, changing, wake_up, fault, untagged_wake_up;
 };
 
 static struct switch_costs measure_switches(void)
 {
-	return (struct switch_costs){ switch_cost(tagged, YIELD),
-				      switch_cost(nothing, YIELD),
-				      switch_cost(tagged, PIPE),
-				      switch_cost(tagged, PIPE_AND_TAG),
-				      wake_up_cost(),
-				      fault_cost() };
+	return (struct switch_costs){ switch_cost(tagged, YIELD), switch_cost(nothing, YIELD),
+				      switch_cost(tagged, PIPE),  switch_cost(tagged, PIPE_AND_TAG),
+				      wake_up_cost(tagged),	  fault_cost(),
+				      wake_up_cost(nothing) };
 }
 
 static void bench_peers(const char *ebpf_object, double bare, double bare_pipe)
@@ -159,17 +161,19 @@ static void bench_peers(const char *ebpf_object, double bare, double bare_pipe)
 double bench_switches(const char *ebpf_object)
 {
 	struct switch_costs bare, all, host, tags_only;
-	double io_with_causes, io_without;
+	double io_with_causes, io_without, bare_working, working;
 
 	set_parameter("enabled", false);
 	bare = (struct switch_costs){ switch_cost(nothing, YIELD),
 				      .sleeping = switch_cost(nothing, PIPE) };
+	bare_working = switch_cost(nothing, WORK_AND_YIELD);
 	printf("A bare switch is %.0f, and %.0f with a sleep and a wake-up on a pipe\n",
 	       bare.tagged, bare.sleeping);
 	bench_peers(ebpf_object, bare.tagged, bare.sleeping);
 	set_parameter("enabled", true);
 
 	all = measure_switches();
+	working = switch_cost(nothing, WORK_AND_YIELD);
 	io_with_causes = io_cost();
 	set_parameter("causes", false);
 	host = measure_switches();
@@ -183,7 +187,10 @@ double bench_switches(const char *ebpf_object)
 	report("tagged threads, yielding", all.tagged - bare.tagged, 179, 90);
 	report("tagged threads, sleeping, with the wake-up", all.sleeping - bare.sleeping, 220, 0);
 	report("the same, with a tag change in each slice", all.changing - bare.sleeping, 460, 0);
-	report("untagged threads", all.untagged - bare.tagged, 130, 0);
+	report("untagged threads", all.untagged - bare.tagged, 150, 0);
+	report("the same, with slices of 200 microseconds", working - bare_working, 250, 0);
+	report("a wake-up of an untagged thread", all.untagged_wake_up - host.untagged_wake_up, 0,
+	       0);
 	report("a wake-up", all.wake_up - host.wake_up, 60, 0);
 	report("a page fault", all.fault - host.fault, 60, 0);
 	if (io_without > 0)

@@ -25,5 +25,6 @@ test_nineteen_in_twenty_are_right_and_none_names_an_innocent_party() {
 	((right * 20 >= count * 19))
 }
 
-incidents_start
+make_units
+start_postgresql
 tap_main "$@" 3>&1

@@ -12,14 +12,17 @@ CGROUPS=/sys/fs/cgroup
 FUTEX_LOCKS='mutex timed-mutex rwlock semaphore'
 LOCKS="$FUTEX_LOCKS inheriting-mutex flock record-lock description-lock"
 
-# The server is in victim.service, as the victims of "stage" are.
-incidents_start() {
-	local pid
-
-	guest_start -c max_connections=30
+make_units() {
 	echo +cpu >$CGROUPS/cgroup.subtree_control
 	mkdir -p $CGROUPS/{victim,culprit,bystander}.service
 	echo 500 >$CGROUPS/culprit.service/cpu.weight
+}
+
+# The server is in victim.service, as the victims of "stage" are.
+start_postgresql() {
+	local pid
+
+	guest_start -c max_connections=30
 	while read -r pid; do
 		echo "$pid" >$CGROUPS/victim.service/cgroup.procs
 	done <"$CGROUP/cgroup.procs"
@@ -76,6 +79,18 @@ queue_sessions() {
 	session culprit BEGIN "$2" 'SHOW port'
 	wait_for 60 has_sessions 1 "state = 'idle in transaction' AND query LIKE 'SHOW%'"
 	victim_sessions "$1" "wait_event_type = 'Lock'" "$3"
+}
+
+# ask_why OPTION...: leaves the answer in why.json.
+ask_why() {
+	wattrctl why "$@" --format json >why.json
+}
+
+# expect_answer FILTER: jq's, which must be true.  "busy" is the whole of the percentages.
+expect_answer() {
+	jq -e "def busy: .cpu_ns + .runqueue_ns + .blocked_ns + .throttled_ns -
+		([0, (.woken_by[] | select(.reason == (\"idle\", \"maybe_idle\")).ns)] | add); $1" \
+		why.json >/dev/null || fail "not $1: $(head -c 3000 why.json)"
 }
 
 # pick WORD...: one of them, into PICKED.  The shell's own RANDOM differs between its versions.
@@ -175,10 +190,10 @@ incident() {
 	done
 	if [ "$tagging" = postgresql ]; then stage_in_postgresql; else stage_in_threads; fi
 	[ "$cause" != cpu.max ] || echo '20000 100000' >$CGROUPS/victim.service/cpu.max
-	[ "$cause" != budget ] || wattrctl budget set --where tenant=victim --cpu 0.2 >budget
+	[ "$cause" != budget ] || wattrctl budget set --where tenant=victim --cpus 0.2 >budget
 	sleep 0.3
 
-	wattrctl why --where "$where" --interval 1500ms --format json >why.json
+	ask_why --where "$where" --interval 1s
 	IFS=$'\t' read -r state text labels < <(
 		jq -r '.verdict | [.state, .text, ([.labels[]] | join(" "))] | @tsv' why.json)
 	clear_stage
@@ -189,5 +204,6 @@ incident() {
 		result=right
 	fi
 	echo "$result $1: $cause $tagging $act threads=$threads idle=$idle tenants=$tenants: $text"
-	[ $result = right ] || jq -c 'del(.waited_for[4:], .woken_by[4:])' why.json
+	[ $result = right ] || jq -c '{cpu_ns, runqueue_ns, blocked_ns, io_wait_ns, waited_for, woken_by} |
+		del(.waited_for[3:], .woken_by[3:])' why.json
 }
