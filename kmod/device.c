@@ -1,16 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <linux/anon_inodes.h>
 #include <linux/capability.h>
 #include <linux/file.h>
 #include <linux/fs.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>
-#include <linux/sizes.h>
+#include <linux/slab.h>
 #include <linux/uaccess.h>
 
 #include "entry.h"
 
-#define READ_STEP_BYTES SZ_256K
+/* How many other minor numbers may have to be taken to get at the wanted one. */
+#define MAX_PLACEHOLDERS 128
+
+static int wanted_minor = MISC_DYNAMIC_MINOR;
+module_param_named(minor, wanted_minor, int, 0);
+MODULE_PARM_DESC(minor, "For a reload: the minor number that the device should get, if it is free");
 
 union argument {
 	u64 value;
@@ -24,6 +28,9 @@ union argument {
 	struct wattr_budget budget;
 	struct wattr_ask ask;
 	struct wattr_timing timing;
+	struct wattr_saved_thread thread;
+	struct wattr_saved_page page;
+	struct wattr_budget_debt debt;
 	struct wattr_call_end call;
 	struct wattr_sleep sleep;
 	struct wattr_holder holder;
@@ -31,56 +38,36 @@ union argument {
 
 static struct wattr_handle_kind plain_handles, meter_handles;
 
-static ssize_t dump_read(struct file *file, char __user *buffer, size_t bytes, loff_t *offset)
+/* Takes over the file, which may be an error pointer. */
+static int give_descriptor(struct file *file)
 {
-	const struct wattr_open_dump *dump = file->private_data;
-	size_t done = 0;
-	ssize_t step;
+	int fd;
 
-	/* Not every kernel can preempt a copy. */
-	do {
-		step = simple_read_from_buffer(buffer + done,
-					       min_t(size_t, bytes - done, READ_STEP_BYTES), offset,
-					       dump->records.data, dump->records.bytes);
-		done += max_t(ssize_t, step, 0);
-		cond_resched();
-	} while (step == READ_STEP_BYTES);
-	return done ?: step;
+	if (IS_ERR(file))
+		return PTR_ERR(file);
+	fd = get_unused_fd_flags(O_CLOEXEC);
+	if (fd < 0)
+		fput(file);
+	else
+		fd_install(fd, file);
+	return fd;
 }
-
-static int dump_release(struct inode *inode, struct file *file)
-{
-	wattr_dump_free(file->private_data);
-	return 0;
-}
-
-static const struct file_operations dump_operations = {
-	.owner = THIS_MODULE,
-	.read = dump_read,
-	.release = dump_release,
-};
 
 static int open_dump(struct wattr_dump __user *argument)
 {
-	struct wattr_open_dump *dump;
 	struct wattr_dump request;
-	int fd;
+	struct file *file;
 
 	if (copy_from_user(&request, argument, sizeof(request)))
 		return -EFAULT;
 	if (request.reserved)
 		return -EINVAL;
-	dump = wattr_dump_take(request.flags, perfmon_capable());
-	if (IS_ERR(dump))
-		return PTR_ERR(dump);
-
+	file = wattr_reader_open(request.flags, perfmon_capable(), &request.bytes);
 	/* A descriptor cannot be taken back, so nothing may fail after it. */
-	fd = put_user(dump->records.bytes, &argument->bytes);
-	if (!fd)
-		fd = anon_inode_getfd("[wattr-dump]", &dump_operations, dump, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		wattr_dump_free(dump);
-	return fd;
+	if (IS_ERR(file) || !put_user(request.bytes, &argument->bytes))
+		return give_descriptor(file);
+	fput(file);
+	return -EFAULT;
 }
 
 /* Reading a meter costs as much as a dump, and so counts against the same limit. */
@@ -99,19 +86,12 @@ static int read_meter(struct file *file, struct wattr_times *times)
 	return wattr_meter_read(file, times);
 }
 
+/* Clients wait until a reload has restored the state, so that they find all of it or none. */
 static int open_handle(const struct wattr_handle_kind *kind)
 {
-	struct file *file = wattr_handle_open(kind);
-	int fd;
-
-	if (IS_ERR(file))
-		return PTR_ERR(file);
-	fd = get_unused_fd_flags(O_CLOEXEC);
-	if (fd < 0)
-		fput(file);
-	else
-		fd_install(fd, file);
-	return fd;
+	if (wattr_reload_is_restoring())
+		return -EAGAIN;
+	return give_descriptor(wattr_handle_open(kind));
 }
 
 static int serve_request(struct file *file, unsigned int command, union argument *request)
@@ -169,6 +149,12 @@ static int serve_request(struct file *file, unsigned int command, union argument
 		return open_handle(&plain_handles);
 	case WATTR_IOC_OPEN_METER:
 		return open_handle(&meter_handles);
+	case WATTR_IOC_RESTORE_THREAD:
+		return wattr_reload_restore_thread(&request->thread);
+	case WATTR_IOC_RESTORE_PAGE:
+		return wattr_reload_restore_page(&request->page);
+	case WATTR_IOC_RESTORE_DEBT:
+		return wattr_budgets_restore_debt(&request->debt);
 	default:
 		return -ENOTTY;
 	}
@@ -261,7 +247,9 @@ int wattr_device_handles_init(void)
 
 void wattr_device_handles_exit(void)
 {
-	WRITE_ONCE(wattr_status->abi_version, 0);
+	WRITE_ONCE(wattr_status->is_replaced, wattr_readers_await_state());
+	/* A client that sees the version go must also see whether to wait. */
+	smp_store_release(&wattr_status->abi_version, 0);
 	wattr_sleepers_wake(WATTR_UID_ANY);
 	wattr_handle_kind_remove(&plain_handles);
 	wattr_handle_kind_remove(&meter_handles);
@@ -274,9 +262,62 @@ static struct miscdevice device = {
 	.mode = 0660,
 };
 
+struct placeholder {
+	struct miscdevice device;
+	char name[24];
+};
+
+/* Takes dynamic minor numbers until the wanted one is next.  Returns how many it keeps. */
+static int take_other_minors(struct placeholder *placeholders)
+{
+	static const struct file_operations nothing = { .owner = THIS_MODULE };
+	int count;
+
+	for (count = 0; count < MAX_PLACEHOLDERS; count++) {
+		struct placeholder *next = &placeholders[count];
+
+		snprintf(next->name, sizeof(next->name), "wattr-placeholder%d", count);
+		next->device = (struct miscdevice){ .minor = MISC_DYNAMIC_MINOR,
+						    .name = next->name,
+						    .fops = &nothing };
+		if (misc_register(&next->device))
+			break;
+		if (next->device.minor == wanted_minor) {
+			misc_deregister(&next->device);
+			return count;
+		}
+	}
+	while (count)
+		misc_deregister(&placeholders[--count].device);
+	return 0;
+}
+
+/*
+ * Containers have nodes of their own, so the number must stay.  It cannot simply be asked for:
+ * some kernels refuse a dynamic number, and others would give it out a second time.
+ */
+static int register_with_wanted_minor(void)
+{
+	struct placeholder *placeholders =
+		kcalloc(MAX_PLACEHOLDERS, sizeof(*placeholders), GFP_KERNEL);
+	int count = placeholders ? take_other_minors(placeholders) : 0, err;
+
+	device.minor = MISC_DYNAMIC_MINOR;
+	err = misc_register(&device);
+	while (count)
+		misc_deregister(&placeholders[--count].device);
+	kfree(placeholders);
+	return err;
+}
+
 int wattr_device_init(void)
 {
-	return misc_register(&device);
+	int err = misc_register(&device);
+
+	if (err || wanted_minor == MISC_DYNAMIC_MINOR || wanted_minor == device.minor)
+		return err;
+	misc_deregister(&device);
+	return register_with_wanted_minor();
 }
 
 void wattr_device_exit(void)

@@ -29,6 +29,15 @@ void wattr_handle_kind_remove(struct wattr_handle_kind *kind);
 int wattr_handles_init(void);
 void wattr_handles_exit(void);
 
+/* Dumps as files. */
+
+/* Returns the file, which has so many bytes for now, or an error pointer. */
+struct file *wattr_reader_open(u32 flags, bool sees_all, u64 *bytes);
+/* Whether a reload is waiting for the state that the unload will leave. */
+bool wattr_readers_await_state(void);
+int wattr_readers_init(void);
+void wattr_readers_exit(void);
+
 /* /dev/wattr, and the handles that take the same requests. */
 
 int wattr_device_handles_init(void);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <linux/file.h>
 #include <linux/module.h>
 #include <linux/nsproxy.h>
 #include <linux/pid_namespace.h>
@@ -41,24 +42,74 @@ static bool is_in_container(void)
 	       current->nsproxy->cgroup_ns != init_task.nsproxy->cgroup_ns;
 }
 
-static int dump_start(struct netlink_callback *callback)
+static int check_request(const struct sk_buff *request, const struct genlmsghdr *header,
+			 bool *sees_all)
 {
-	struct nlattr **attributes = genl_info_dump(callback)->attrs;
-	const struct genlmsghdr *header = nlmsg_data(callback->nlh);
-	const struct sk_buff *request = callback->skb;
-	struct wattr_open_dump *dump;
-	u32 flags = WATTR_DUMP_ROWS;
-	bool sees_all;
-
 	/* Only newer kernels check this themselves. */
 	if (header->reserved)
 		return -EINVAL;
-	if (attributes && attributes[WATTR_ATTR_FLAGS])
-		flags = nla_get_u32(attributes[WATTR_ATTR_FLAGS]);
 	/* netlink_capable() asks the initial user namespace, and not the socket's own. */
-	sees_all = netlink_capable(request, CAP_PERFMON) || netlink_capable(request, CAP_SYS_ADMIN);
-	if (!sender_opened_socket(request) || (!sees_all && is_in_container()))
-		return -EPERM;
+	*sees_all =
+		netlink_capable(request, CAP_PERFMON) || netlink_capable(request, CAP_SYS_ADMIN);
+	return sender_opened_socket(request) && (*sees_all || !is_in_container()) ? 0 : -EPERM;
+}
+
+static u32 flags_of(struct nlattr **attributes)
+{
+	if (attributes && attributes[WATTR_ATTR_FLAGS])
+		return nla_get_u32(attributes[WATTR_ATTR_FLAGS]);
+	return WATTR_DUMP_ROWS;
+}
+
+static int reply_with_descriptor(struct genl_info *info, int fd, u64 bytes)
+{
+	struct sk_buff *reply = genlmsg_new(2 * nla_total_size(sizeof(bytes)), GFP_KERNEL);
+	void *header =
+		reply ? genlmsg_put_reply(reply, info, &family, 0, WATTR_CMD_OPEN_DUMP) : NULL;
+
+	if (!header || nla_put(reply, WATTR_ATTR_BYTES, sizeof(bytes), &bytes) ||
+	    nla_put_u32(reply, WATTR_ATTR_FD, fd)) {
+		nlmsg_free(reply);
+		return -ENOMEM;
+	}
+	genlmsg_end(reply, header);
+	return genlmsg_reply(reply, info);
+}
+
+/* It runs in the sender's own system call. */
+static int open_dump(struct sk_buff *request, struct genl_info *info)
+{
+	struct file *file;
+	bool sees_all;
+	int fd, err = check_request(request, info->genlhdr, &sees_all);
+	u64 bytes;
+
+	if (err)
+		return err;
+	file = wattr_reader_open(flags_of(info->attrs), sees_all, &bytes);
+	if (IS_ERR(file))
+		return PTR_ERR(file);
+	fd = get_unused_fd_flags(O_CLOEXEC);
+	err = fd < 0 ? fd : reply_with_descriptor(info, fd, bytes);
+	if (!err) {
+		fd_install(fd, file);
+		return 0;
+	}
+	if (fd >= 0)
+		put_unused_fd(fd);
+	fput(file);
+	return err;
+}
+
+static int dump_start(struct netlink_callback *callback)
+{
+	u32 flags = flags_of(genl_info_dump(callback)->attrs);
+	struct wattr_open_dump *dump;
+	bool sees_all;
+	int err = check_request(callback->skb, nlmsg_data(callback->nlh), &sees_all);
+
+	if (err)
+		return err;
 	dump = wattr_dump_take(flags, sees_all);
 	if (IS_ERR(dump))
 		return PTR_ERR(dump);
@@ -100,7 +151,7 @@ static int dump_done(struct netlink_callback *callback)
 }
 
 static const struct nla_policy policy[WATTR_ATTR_FLAGS + 1] = {
-	[WATTR_ATTR_FLAGS] = NLA_POLICY_MASK(NLA_U32, WATTR_DUMP_FLAGS),
+	[WATTR_ATTR_FLAGS] = NLA_POLICY_MASK(NLA_U32, WATTR_DUMP_FLAGS | WATTR_DUMP_AT_UNLOAD),
 };
 
 static const struct genl_ops operations[] = {
@@ -109,6 +160,10 @@ static const struct genl_ops operations[] = {
 		.start = dump_start,
 		.dumpit = dump_next,
 		.done = dump_done,
+	},
+	{
+		.cmd = WATTR_CMD_OPEN_DUMP,
+		.doit = open_dump,
 	},
 };
 

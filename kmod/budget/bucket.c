@@ -388,6 +388,56 @@ bool wattr_token_bucket_forgive_step(struct wattr_token_bucket *bucket)
 	return true;
 }
 
+u32 wattr_token_buckets_count_workers(void)
+{
+	return nr_workers[0] + nr_workers[1];
+}
+
+static void save_debt(const struct wattr_token_bucket *bucket, const struct worker *worker,
+		      struct wattr_records *records, u64 id)
+{
+	struct wattr_saved_debt debt = { .budget = id, .worker = worker ? worker->id : 0 }, *saved;
+	int resource;
+
+	for (resource = 0; resource < WATTR_NR_RESOURCES; resource++)
+		if (bucket->rate[resource])
+			debt.owed_ns[resource] =
+				wattr_ledger_owed(&bucket->ledgers[resource],
+						  worker ? &worker->debtors[resource] : NULL);
+	if (!memchr_inv(debt.owed_ns, 0, sizeof(debt.owed_ns)))
+		return;
+	saved = wattr_records_save(records, WATTR_RECORD_SAVED_DEBT, sizeof(debt));
+	if (saved)
+		*saved = debt;
+}
+
+/* Each worker keeps its own debt, or all would have to sleep for the one that ran it up. */
+void wattr_token_bucket_save(struct wattr_token_bucket *bucket, struct wattr_records *records,
+			     u64 id)
+{
+	const struct worker *worker;
+
+	wattr_token_bucket_update(bucket);
+	save_debt(bucket, NULL, records, id);
+	list_for_each_entry(worker, &bucket->workers, in_bucket)
+		save_debt(bucket, worker, records, id);
+}
+
+void wattr_token_bucket_restore(struct wattr_token_bucket *bucket,
+				const struct wattr_saved_debt *debt)
+{
+	struct worker *worker = get_worker(bucket, debt->worker);
+	int resource;
+
+	wattr_token_bucket_update(bucket);
+	for (resource = 0; resource < WATTR_NR_RESOURCES; resource++)
+		if (bucket->rate[resource] && debt->owed_ns[resource])
+			wattr_ledger_restore(&bucket->ledgers[resource],
+					     worker ? &worker->debtors[resource] : NULL,
+					     debt->owed_ns[resource]);
+	update_state(bucket);
+}
+
 /* A thread has gone.  What it spent still counts. */
 void wattr_token_buckets_forget(u32 id)
 {

@@ -108,6 +108,8 @@ u64 wattr_ledger_forgive(struct wattr_ledger *ledger, struct wattr_debtor *debto
 void wattr_ledger_forget(struct wattr_ledger *ledger, struct wattr_debtor *debtor);
 void wattr_ledger_speed_up(struct wattr_ledger *ledger, u64 old_rate, u64 new_rate);
 s64 wattr_ledger_total(const struct wattr_ledger *ledger);
+u64 wattr_ledger_owed(const struct wattr_ledger *ledger, const struct wattr_debtor *debtor);
+void wattr_ledger_restore(struct wattr_ledger *ledger, struct wattr_debtor *debtor, u64 owed_ns);
 
 /*
  * A token bucket has what was spent against a budget's rates, and by whom.  A budget has one, or
@@ -215,6 +217,13 @@ bool wattr_token_bucket_is_idle(const struct wattr_token_bucket *bucket);
 bool wattr_token_bucket_drop_workers_step(struct wattr_token_bucket *bucket, bool all);
 bool wattr_token_bucket_forgive_step(struct wattr_token_bucket *bucket);
 
+/* For a reload. */
+u32 wattr_token_buckets_count_workers(void);
+void wattr_token_bucket_save(struct wattr_token_bucket *bucket, struct wattr_records *records,
+			     u64 id);
+void wattr_token_bucket_restore(struct wattr_token_bucket *bucket,
+				const struct wattr_saved_debt *debt);
+
 /* These take the lock. */
 void wattr_token_buckets_forget(u32 worker);
 int wattr_token_buckets_init(void);
@@ -263,6 +272,7 @@ struct wattr_value *wattr_value_find(const struct wattr_values *values,
 struct wattr_value *wattr_value_get(struct wattr_values *values, struct wattr_token_bucket *sums,
 				    const struct wattr_row_label *label);
 bool wattr_value_tidy_step(struct wattr_value *value, bool drops_all);
+u32 wattr_values_count(void);
 size_t wattr_values_record_bytes(void);
 
 int wattr_each_init(void);
@@ -310,6 +320,8 @@ bool wattr_budget_has_labels(const struct wattr_budget_entry *budget,
 const struct wattr_label *wattr_budget_named_value(const struct wattr_budget_entry *budget,
 						   const struct wattr_labels *labels);
 struct wattr_budget_entry *wattr_budget_find_twin(const struct wattr_budget_entry *fresh);
+struct wattr_token_bucket *wattr_budget_bucket_of(struct wattr_budget_entry *budget,
+						  struct wattr_row_label *label);
 int wattr_budget_link(struct wattr_budget_entry *budget);
 void wattr_budget_unlink(struct wattr_budget_entry *budget);
 

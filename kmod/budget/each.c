@@ -28,12 +28,17 @@ static u32 *value_count_of(const struct wattr_budget_config *config)
 	return &nr_values[!!(config->flags & WATTR_BUDGET_ADMIN)];
 }
 
+u32 wattr_values_count(void)
+{
+	return nr_values[0] + nr_values[1];
+}
+
 /* What a dump needs for all values, at most. */
 size_t wattr_values_record_bytes(void)
 {
-	return text_bytes + (size_t)(nr_values[0] + nr_values[1]) *
-				    (WATTR_BUDGET_RECORD_BYTES + sizeof(struct wattr_label) +
-				     WATTR_MAX_KEY_BYTES);
+	return text_bytes +
+	       (size_t)wattr_values_count() * (WATTR_BUDGET_RECORD_BYTES +
+					       sizeof(struct wattr_label) + WATTR_MAX_KEY_BYTES);
 }
 
 void wattr_values_init(struct wattr_values *values)

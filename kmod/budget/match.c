@@ -390,18 +390,28 @@ static bool is_overridden(const struct search *search, const struct match *each)
 	return false;
 }
 
+/* Under the core lock: the token bucket for one value of a budget with WATTR_BUDGET_EACH. */
+struct wattr_token_bucket *wattr_budget_bucket_of(struct wattr_budget_entry *budget,
+						  struct wattr_row_label *label)
+{
+	struct wattr_value *value;
+
+	if (unlikely(!label->hash))
+		hash_label(label);
+	value = wattr_value_get(&budget->values, &budget->bucket, label);
+	return value ? &value->bucket : &budget->bucket;
+}
+
 /* Under the core lock.  NULL if another budget overrides it. */
 static struct wattr_token_bucket *get_bucket(const struct search *search, const struct match *match)
 {
 	struct wattr_budget_entry *budget = match->budget;
-	struct wattr_value *value;
 
 	if (!(budget->config.flags & WATTR_BUDGET_EACH))
 		return &budget->bucket;
 	if (is_overridden(search, match))
 		return NULL;
-	value = wattr_value_get(&budget->values, &budget->bucket, match->row->label);
-	return value ? &value->bucket : &budget->bucket;
+	return wattr_budget_bucket_of(budget, match->row->label);
 }
 
 /*

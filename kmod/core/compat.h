@@ -141,6 +141,11 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 }
 #endif
 
+#ifndef WATTR_HAS_PIN_REMOTE_WITHOUT_VMAS
+#define pin_user_pages_remote(mm, start, count, flags, pages, locked) \
+	pin_user_pages_remote(mm, start, count, flags, pages, NULL, locked)
+#endif
+
 #ifndef WATTR_HAS_SIZE_ADD
 static inline size_t size_add(size_t a, size_t b)
 {

@@ -47,6 +47,13 @@ void *try = hrtimer_setup;
 #include <linux/moduleparam.h>
 void *try = param_set_uint_minmax;
 
+#elif defined(TRY_PIN_REMOTE_WITHOUT_VMAS)
+#include <linux/mm.h>
+long try(struct mm_struct *mm, struct page **page)
+{
+	return pin_user_pages_remote(mm, 0, 1, 0, page, NULL);
+}
+
 #elif defined(TRY_SIZE_ADD)
 #include <linux/overflow.h>
 void *try = size_add;

@@ -184,15 +184,29 @@ void wattr_owner_uncharge(struct wattr_owner *owner, enum wattr_holding holding)
 static_assert(sizeof(struct wattr_journal) == WATTR_JOURNAL_BYTES);
 static_assert(WATTR_MEMORY_PAGE_BYTES == WATTR_JOURNAL_BYTES && WATTR_JOURNAL_BYTES <= PAGE_SIZE);
 
+static long pin_page(struct mm_struct *mm, u64 address, struct page **page)
+{
+	const unsigned int flags = FOLL_WRITE | FOLL_LONGTERM;
+	long pinned;
+
+	if (mm == current->mm)
+		return pin_user_pages_fast(address, 1, flags, page);
+	if (mmap_read_lock_killable(mm))
+		return -EINTR;
+	pinned = pin_user_pages_remote(mm, address, 1, flags, page, NULL);
+	mmap_read_unlock(mm);
+	return pinned;
+}
+
 /* Returns the kernel's address for it, or an error pointer. */
-void *wattr_page_pin(u64 address)
+void *wattr_page_pin(struct mm_struct *mm, u64 address)
 {
 	struct page *page;
-	int pinned;
+	long pinned;
 
 	if (!IS_ALIGNED(address, WATTR_JOURNAL_BYTES))
 		return ERR_PTR(-EINVAL);
-	pinned = pin_user_pages_fast(address & PAGE_MASK, 1, FOLL_WRITE | FOLL_LONGTERM, &page);
+	pinned = pin_page(mm, address & PAGE_MASK, &page);
 	if (pinned != 1)
 		return ERR_PTR(pinned == -ENOMEM ? -ENOMEM : -EFAULT);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/capability.h>
 #include <linux/slab.h>
+#include <linux/uaccess.h>
 
 #include "ioctl.h"
 
@@ -125,14 +126,21 @@ static bool request_is_valid(const struct wattr_budget *request)
 	return any_rate && !(request->flags & ~SET_FLAGS);
 }
 
-static bool labels_fit_kind(const struct wattr_labels *labels, u32 flags)
+static const struct wattr_label *last_label(const struct wattr_labels *labels)
 {
 	const struct wattr_label *label, *last = NULL;
 
-	if (!(flags & WATTR_BUDGET_BY_LABEL))
-		return labels->tag && !(flags & WATTR_BUDGET_EACH);
 	wattr_for_each_label(label, labels)
 		last = label;
+	return last;
+}
+
+static bool labels_fit_kind(const struct wattr_labels *labels, u32 flags)
+{
+	const struct wattr_label *last = last_label(labels);
+
+	if (!(flags & WATTR_BUDGET_BY_LABEL))
+		return labels->tag && !(flags & WATTR_BUDGET_EACH);
 	return last && !labels->root && !(flags & WATTR_BUDGET_EACH && last->value_bytes);
 }
 
@@ -145,10 +153,14 @@ static void fill_in_config(struct wattr_budget_config *config, const struct watt
 	config->version++;
 	for (resource = 0; resource < WATTR_NR_RESOURCES; resource++) {
 		u64 rate = request->rate[resource], burst = request->burst[resource];
+		u64 ns = rate && burst ? wattr_amount_to_ns(rate, burst) : DEFAULT_BURST_NS;
 
+		/* Round up, so that a dump shows the burst that was set, reload after reload. */
+		if (rate && wattr_ns_to_amount(rate, ns) < burst &&
+		    wattr_ns_to_amount(rate, ns + 1) >= burst)
+			ns++;
 		config->rate[resource] = rate;
-		config->burst_ns[resource] =
-			rate && burst ? wattr_amount_to_ns(rate, burst) : DEFAULT_BURST_NS;
+		config->burst_ns[resource] = ns;
 	}
 }
 
@@ -219,8 +231,9 @@ int wattr_budgets_set(const struct wattr_budget *request)
 	owner = wattr_owner_charge(wattr_current_uid(), WATTR_HOLDS_BUDGET);
 	budget->owner = IS_ERR(owner) ? NULL : owner;
 
-	/* The tables may hold hours of work from before the budget. */
-	wattr_collect(WATTR_COLLECT_SPENDING, WATTR_FLOOD_GAP_NS);
+	/* The tables may hold hours of work from before the budget, unless they are new. */
+	if (!wattr_reload_is_restoring())
+		wattr_collect(WATTR_COLLECT_SPENDING, WATTR_FLOOD_GAP_NS);
 	wattr_lock();
 	result = link_or_change(budget, owner, request);
 	wattr_unlock();
@@ -373,9 +386,81 @@ int wattr_budgets_forgive(const struct wattr_budget *request)
 	return change_budgets(request, KIND_FLAGS, forgive_matching);
 }
 
-size_t wattr_budgets_dump_bytes(void)
+/* The budget's key with the request's value.  Returns what to kfree(), or an error pointer. */
+static struct wattr_row_label *copy_value(const struct wattr_budget_entry *budget,
+					  const struct wattr_budget_debt *request)
 {
-	return record_bytes + wattr_values_record_bytes();
+	const struct wattr_label *key = last_label(budget->labels);
+	struct wattr_row_label *label;
+
+	if (!(budget->config.flags & WATTR_BUDGET_EACH) ||
+	    request->value_bytes > WATTR_MAX_VALUE_BYTES)
+		return ERR_PTR(-EINVAL);
+	label = kzalloc(struct_size(label, text, key->key_bytes + request->value_bytes),
+			GFP_KERNEL);
+	if (!label)
+		return ERR_PTR(-ENOMEM);
+	label->key_bytes = key->key_bytes;
+	label->value_bytes = request->value_bytes;
+	memcpy(label->text, wattr_label_text(key), key->key_bytes);
+	if (!copy_from_user(label->text + key->key_bytes, u64_to_user_ptr(request->value),
+			    request->value_bytes))
+		return label;
+	kfree(label);
+	return ERR_PTR(-EFAULT);
+}
+
+/* It goes to the budget that the pattern, which is not linked, would replace. */
+static int restore_debt(const struct wattr_budget_entry *pattern,
+			const struct wattr_budget_debt *request)
+{
+	struct wattr_row_label *value = NULL;
+	struct wattr_budget_entry *budget;
+
+	if (request->budget.flags & WATTR_BUDGET_VALUE)
+		value = copy_value(pattern, request);
+	if (IS_ERR(value))
+		return PTR_ERR(value);
+	wattr_lock();
+	budget = wattr_budget_find_twin(pattern);
+	if (budget)
+		wattr_token_bucket_restore(value ? wattr_budget_bucket_of(budget, value) :
+						   &budget->bucket,
+					   &request->debt);
+	wattr_unlock();
+	kfree(value);
+	return budget ? 0 : -ESRCH;
+}
+
+int wattr_budgets_restore_debt(const struct wattr_budget_debt *request)
+{
+	const struct wattr_budget *terms = &request->budget;
+	struct wattr_budget_entry *pattern;
+	int err = -EINVAL;
+
+	if (terms->flags & ~(SET_FLAGS | WATTR_BUDGET_ADMIN | WATTR_BUDGET_VALUE) ||
+	    request->reserved || request->debt.reserved)
+		return -EINVAL;
+	if (!capable(CAP_SYS_ADMIN))
+		return -EPERM;
+	pattern = new_budget(terms, terms->uid, terms->flags & WATTR_BUDGET_ADMIN);
+	if (IS_ERR(pattern))
+		return PTR_ERR(pattern);
+	if (labels_fit_kind(pattern->labels, terms->flags))
+		err = restore_debt(pattern, request);
+	free_budget(pattern);
+	return err;
+}
+
+size_t wattr_budgets_dump_bytes(const struct wattr_records *records)
+{
+	size_t debts = 0;
+
+	if (records->flags & WATTR_DUMP_STATE)
+		debts = wattr_status->budgets + wattr_values_count() +
+			wattr_token_buckets_count_workers();
+	return record_bytes + wattr_values_record_bytes() +
+	       debts * WATTR_SAVED_BYTES(struct wattr_saved_debt);
 }
 
 static struct wattr_budget_record *append_config(struct wattr_records *records,
@@ -437,22 +522,24 @@ static void dump_value(struct wattr_records *records, const struct wattr_budget_
 	memcpy(label, &header, sizeof(header));
 	memcpy(label + sizeof(header), wattr_label_text(key), key->key_bytes);
 	memcpy(label + sizeof(header) + key->key_bytes, value->text, value->bytes);
+	if (records->flags & WATTR_DUMP_STATE)
+		wattr_token_bucket_save(&value->bucket, records, record->tag);
 }
 
 /* It drops the lock now and then. */
 static void dump_budget(struct wattr_records *records, struct wattr_budget_entry *budget)
 {
 	struct wattr_budget_record *record = append_config(records, budget, budget->labels->bytes);
-	const struct wattr_label *label, *key = NULL;
+	const struct wattr_label *key = last_label(budget->labels);
 	struct wattr_link bookmark;
 	struct wattr_value *value;
 
 	if (!record)
 		return;
 	memcpy(record + 1, budget->labels->data, budget->labels->bytes);
+	if (records->flags & WATTR_DUMP_STATE)
+		wattr_token_bucket_save(&budget->bucket, records, record->tag);
 
-	wattr_for_each_label(label, budget->labels)
-		key = label;
 	wattr_walk_start(&bookmark, &budget->values.list);
 	while ((value = next_value(&bookmark, budget))) {
 		dump_value(records, budget, key, value);

@@ -273,11 +273,13 @@ static size_t bytes_needed(const struct wattr_records *records)
 	if (records->flags & WATTR_DUMP_CAUSES)
 		bytes += wattr_pairs_count() * sizeof(struct wattr_cause_record);
 	if (records->flags & WATTR_DUMP_BUDGETS)
-		bytes += wattr_budgets_dump_bytes();
+		bytes += wattr_budgets_dump_bytes(records);
 	if (records->flags & WATTR_DUMP_THREADS)
 		bytes += wattr_threads_count() * sizeof(struct wattr_thread_record);
 	if (records->flags & WATTR_DUMP_TEXTS)
 		bytes += wattr_texts_dump_bytes(records);
+	if (records->flags & WATTR_DUMP_STATE)
+		bytes += wattr_reload_dump_bytes();
 	if (records->flags & WATTR_DUMP_SLOW_CALLS)
 		bytes += wattr_slow_calls_dump_bytes();
 	return bytes;
@@ -333,16 +335,18 @@ static int build_records(struct wattr_records *records)
 		wattr_threads_visit(summarize_thread, records);
 	if (records->flags & WATTR_DUMP_TEXTS)
 		wattr_texts_dump(records);
+	if (records->flags & WATTR_DUMP_STATE)
+		wattr_reload_dump(records);
 	return 0;
 }
 
-static bool flags_are_valid(u32 flags)
+bool wattr_dump_flags_are_valid(u32 flags)
 {
 	if (flags & WATTR_DUMP_CAUSES && !(flags & WATTR_DUMP_ALL_WORK))
 		return false;
 	if (flags & (WATTR_DUMP_ALL_WORK | WATTR_DUMP_LATENCY) && !(flags & WATTR_DUMP_ROWS))
 		return false;
-	return !(flags & ~WATTR_DUMP_FLAGS);
+	return !(flags & ~(WATTR_DUMP_FLAGS | WATTR_DUMP_STATE));
 }
 
 void wattr_dump_free(struct wattr_open_dump *dump)
@@ -359,7 +363,7 @@ struct wattr_open_dump *wattr_dump_take(u32 flags, bool sees_all)
 	struct wattr_open_dump *dump;
 	int err;
 
-	if (!flags_are_valid(flags))
+	if (!wattr_dump_flags_are_valid(flags))
 		return ERR_PTR(-EINVAL);
 	dump = kzalloc(sizeof(*dump), GFP_KERNEL_ACCOUNT);
 	if (!dump)

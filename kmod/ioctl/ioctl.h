@@ -19,6 +19,7 @@ int wattr_call_end(const struct wattr_call_end *request);
 struct file;
 
 int wattr_base_set(struct file *file, const struct wattr_base *request);
+int wattr_base_set_of_thread(struct task_struct *task, struct wattr_key base, u32 flags);
 
 /* Giving tags their labels: a row for each level of a path. */
 
@@ -30,16 +31,27 @@ int wattr_name_path(const struct wattr_path *path, u32 uid);
 int wattr_budgets_set(const struct wattr_budget *request);
 int wattr_budgets_clear(const struct wattr_budget *request);
 int wattr_budgets_forgive(const struct wattr_budget *request);
+int wattr_budgets_restore_debt(const struct wattr_budget_debt *request);
 void wattr_budgets_dump(struct wattr_records *records);
 void wattr_budgets_exit(void);
 
 /* Under the core lock: what wattr_budgets_dump() needs at most. */
-size_t wattr_budgets_dump_bytes(void);
+size_t wattr_budgets_dump_bytes(const struct wattr_records *records);
 
 /* Safe points: where a thread sleeps for its budgets. */
 
 int wattr_pace(struct wattr_ask *request);
 int wattr_pace_exempt(u64 is_exempt);
+int wattr_pace_init(void);
+
+/* Handing threads and memory pages to the next load.  The size is under the core lock. */
+
+int wattr_reload_init(void);
+bool wattr_reload_is_restoring(void);
+size_t wattr_reload_dump_bytes(void);
+void wattr_reload_dump(struct wattr_records *records);
+int wattr_reload_restore_thread(const struct wattr_saved_thread *saved);
+int wattr_reload_restore_page(const struct wattr_saved_page *saved);
 
 /* Another thread's present sleep. */
 
@@ -57,6 +69,7 @@ struct wattr_open_dump {
 	struct wattr_records records;
 };
 
+bool wattr_dump_flags_are_valid(u32 flags);
 struct wattr_open_dump *wattr_dump_take(u32 flags, bool sees_all);
 void wattr_dump_free(struct wattr_open_dump *dump);
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/ktime.h>
+#include <linux/random.h>
 
 #include "ioctl.h"
 
@@ -208,5 +209,12 @@ int wattr_pace_exempt(u64 is_exempt)
 	thread->own.is_exempt = is_exempt;
 	thread->base.is_exempt = is_exempt;
 	wattr_tagging_leave(thread);
+	return 0;
+}
+
+/* Threads that a reload restores keep their ids, so new ones must start elsewhere. */
+int wattr_pace_init(void)
+{
+	atomic_set(&last_worker, get_random_u32());
 	return 0;
 }

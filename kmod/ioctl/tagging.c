@@ -80,7 +80,7 @@ int wattr_tagging_attach(struct wattr_attach *request)
 		return -EINVAL;
 	if (!wattr_clock_shared())
 		request->flags |= WATTR_ATTACH_NO_STAMPS;
-	page = wattr_page_pin(request->journal);
+	page = wattr_page_pin(current->mm, request->journal);
 	if (IS_ERR(page))
 		return PTR_ERR(page);
 	culprits = wattr_culprits_new();
@@ -119,11 +119,25 @@ static void settle_here(void *unused)
 	wattr_thread_settle_current();
 }
 
+static bool has_base(const struct task_struct *task)
+{
+	const struct wattr_thread *thread;
+	bool found;
+
+	rcu_read_lock();
+	thread = wattr_thread_find(task);
+	found = thread && READ_ONCE(thread->requested_base.tag);
+	rcu_read_unlock();
+	return found;
+}
+
 /* Returns 1 if the thread's base tag changed, 0 if not, or an error. */
-static int set_base_of_thread(struct task_struct *task, struct wattr_key base)
+int wattr_base_set_of_thread(struct task_struct *task, struct wattr_key base, u32 flags)
 {
 	int err = base.tag ? wattr_thread_follow(task, base.uid) : 0;
 
+	if (flags & WATTR_BASE_IF_UNSET && has_base(task))
+		return 0;
 	if (err || !wattr_thread_request_base(task, base))
 		return err;
 	/* Either its next switch-in sees the request, or we see that it is running. */
@@ -133,7 +147,7 @@ static int set_base_of_thread(struct task_struct *task, struct wattr_key base)
 	return 1;
 }
 
-static int set_base_of_threads(struct task_struct *leader, struct wattr_key base)
+static int set_base_of_threads(struct task_struct *leader, struct wattr_key base, u32 flags)
 {
 	int room = get_nr_threads(leader) + 16, count = 0, result = 0, i;
 	struct task_struct **tasks, *task;
@@ -149,7 +163,7 @@ static int set_base_of_threads(struct task_struct *leader, struct wattr_key base
 	rcu_read_unlock();
 
 	for (i = 0; i < count; i++) {
-		int changed = result < 0 ? 0 : set_base_of_thread(tasks[i], base);
+		int changed = result < 0 ? 0 : wattr_base_set_of_thread(tasks[i], base, flags);
 
 		if (changed && changed != -ESRCH)
 			result = changed;
@@ -170,9 +184,7 @@ static int check_access(struct task_struct *task, u32 *uid)
 		return -EPERM;
 	rcu_read_lock();
 	cred = __task_cred(task);
-	same = uid_eq(caller->euid, cred->uid) && uid_eq(caller->euid, cred->euid) &&
-	       uid_eq(caller->euid, cred->suid) && gid_eq(cred->gid, cred->egid) &&
-	       gid_eq(cred->gid, cred->sgid) &&
+	same = wattr_cred_is_only(cred, caller->euid) &&
 	       (cred->user_ns != caller->user_ns ||
 		cap_issubset(cred->cap_permitted, caller->cap_permitted));
 	*uid = wattr_uid(cred->euid);
@@ -180,7 +192,8 @@ static int check_access(struct task_struct *task, u32 *uid)
 	return same || capable(CAP_SYS_ADMIN) ? 0 : -EPERM;
 }
 
-static int set_base_of_process(struct task_struct *leader, const struct wattr_labels *labels)
+static int set_base_of_process(struct task_struct *leader, const struct wattr_labels *labels,
+			       u32 flags)
 {
 	struct wattr_key base = wattr_key_of_tag(0, labels->tag);
 	int passes = 0, result;
@@ -191,12 +204,12 @@ static int set_base_of_process(struct task_struct *leader, const struct wattr_la
 	if (result)
 		return result;
 	do {
-		result = set_base_of_threads(leader, base);
+		result = set_base_of_threads(leader, base, flags);
 	} while (result > 0 && ++passes < MAX_PASSES);
 	return min(result, 0);
 }
 
-static int set_process(pid_t number, const struct wattr_labels *labels)
+static int set_process(pid_t number, const struct wattr_labels *labels, u32 flags)
 {
 	struct pid *pid = find_get_pid(number);
 	struct task_struct *leader = get_pid_task(pid, PIDTYPE_TGID);
@@ -208,21 +221,21 @@ static int set_process(pid_t number, const struct wattr_labels *labels)
 	/* The process must not gain privilege between the check and the change. */
 	err = down_read_killable(&leader->signal->exec_update_lock);
 	if (!err) {
-		err = set_base_of_process(leader, labels);
+		err = set_base_of_process(leader, labels, flags);
 		up_read(&leader->signal->exec_update_lock);
 	}
 	put_task_struct(leader);
 	return err;
 }
 
-static int set_self(struct file *file, const struct wattr_labels *labels, bool metered)
+static int set_self(struct file *file, const struct wattr_labels *labels, u32 flags)
 {
 	struct wattr_key base = wattr_key_of_tag(wattr_current_uid(), labels->tag);
 	int err = wattr_name_labels(labels, base.uid);
 
-	if (!err && metered)
+	if (!err && flags & WATTR_BASE_METER)
 		err = wattr_meter_start(file, &base);
-	return err ?: min(set_base_of_thread(current, base), 0);
+	return err ?: min(wattr_base_set_of_thread(current, base, flags), 0);
 }
 
 int wattr_base_set(struct file *file, const struct wattr_base *request)
@@ -231,7 +244,7 @@ int wattr_base_set(struct file *file, const struct wattr_base *request)
 	struct wattr_labels *labels;
 	int err;
 
-	if (request->flags & ~WATTR_BASE_METER || request->pid < 0)
+	if (request->flags & ~(WATTR_BASE_METER | WATTR_BASE_IF_UNSET) || request->pid < 0)
 		return -EINVAL;
 	labels = wattr_labels_copy(&request->path);
 	if (IS_ERR(labels))
@@ -242,9 +255,9 @@ int wattr_base_set(struct file *file, const struct wattr_base *request)
 	else if (!READ_ONCE(wattr_status->enabled))
 		err = -ESHUTDOWN;
 	else if (request->pid)
-		err = set_process(request->pid, labels);
+		err = set_process(request->pid, labels, request->flags);
 	else
-		err = set_self(file, labels, metered);
+		err = set_self(file, labels, request->flags);
 	kfree(labels);
 	return err;
 }

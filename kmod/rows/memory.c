@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
+#include <linux/xarray.h>
 
 #include "rows.h"
 
@@ -20,11 +21,20 @@ struct area {
 	struct mm_struct *mm;
 	struct wattr_owner *owner;
 	unsigned long read_at;
-	u32 uid;
+	struct wattr_saved_page page;
 };
 
 /* Under the core lock. */
 static LIST_HEAD(areas);
+static size_t nr_areas;
+
+/* A reload and the process itself may both add a page. */
+static DEFINE_XARRAY(areas_by_frame);
+
+static unsigned long frame_of(const struct area *area)
+{
+	return __pa(area->slots) / WATTR_MEMORY_PAGE_BYTES;
+}
 
 #define next_area(bookmark) wattr_walk_next(bookmark, &areas, struct area)
 
@@ -43,10 +53,13 @@ static void sweep_areas(bool all)
 	while ((area = next_area(&bookmark))) {
 		bool goes = all || has_ended(area);
 
-		if (goes)
+		if (goes) {
 			list_del(&area->link.node);
+			nr_areas--;
+		}
 		wattr_unlock();
 		if (goes) {
+			xa_erase(&areas_by_frame, frame_of(area));
 			wattr_page_unpin(area->slots);
 			mmdrop(area->mm);
 			wattr_owner_uncharge(area->owner, WATTR_HOLDS_MEMORY_PAGE);
@@ -69,26 +82,38 @@ static DECLARE_DELAYED_WORK(sweep_work, sweep_often);
 
 static int enlist_area(struct area *area)
 {
-	area->owner = wattr_owner_charge(area->uid, WATTR_HOLDS_MEMORY_PAGE);
+	area->owner = wattr_owner_charge(area->page.uid, WATTR_HOLDS_MEMORY_PAGE);
 	if (area->owner == ERR_PTR(-EDQUOT)) {
 		sweep_areas(false);
-		area->owner = wattr_owner_charge(area->uid, WATTR_HOLDS_MEMORY_PAGE);
+		area->owner = wattr_owner_charge(area->page.uid, WATTR_HOLDS_MEMORY_PAGE);
 	}
 	if (IS_ERR(area->owner))
 		return PTR_ERR(area->owner);
 	area->read_at = jiffies - CLAIM_JIFFIES;
-	area->mm = current->mm;
 	mmgrab(area->mm);
 	wattr_lock();
 	wattr_link_add(&area->link, &areas);
+	nr_areas++;
 	wattr_unlock();
 	queue_delayed_work(wattr_workqueue, &sweep_work, SWEEP_JIFFIES);
 	return 0;
 }
 
-int wattr_memory_add(u64 address, u32 uid)
+static int add_area(struct area *area)
 {
-	struct wattr_memory_slot *slots = wattr_page_pin(address);
+	int err = xa_insert(&areas_by_frame, frame_of(area), area, GFP_KERNEL);
+
+	if (err)
+		return err;
+	err = enlist_area(area);
+	if (err)
+		xa_erase(&areas_by_frame, frame_of(area));
+	return err;
+}
+
+int wattr_memory_restore(struct mm_struct *mm, const struct wattr_saved_page *page)
+{
+	struct wattr_memory_slot *slots = wattr_page_pin(mm, page->address);
 	struct area *area;
 	int err = -ENOMEM;
 
@@ -97,14 +122,47 @@ int wattr_memory_add(u64 address, u32 uid)
 	area = kzalloc(sizeof(*area), GFP_KERNEL_ACCOUNT);
 	if (area) {
 		area->slots = slots;
-		area->uid = uid;
-		err = enlist_area(area);
+		area->mm = mm;
+		area->page = *page;
+		err = add_area(area);
 	}
 	if (err) {
 		kfree(area);
 		wattr_page_unpin(slots);
 	}
-	return err;
+	return err == -EBUSY ? 0 : err;
+}
+
+int wattr_memory_add(u64 address, u32 uid)
+{
+	struct wattr_saved_page page = { wattr_task_name(current->group_leader), address, uid };
+
+	return wattr_memory_restore(current->mm, &page);
+}
+
+size_t wattr_memory_saved_bytes(void)
+{
+	return nr_areas * WATTR_SAVED_BYTES(struct wattr_saved_page);
+}
+
+void wattr_memory_save(struct wattr_records *records)
+{
+	struct wattr_saved_page *saved;
+	struct wattr_link bookmark;
+	struct area *area;
+
+	wattr_lock();
+	wattr_walk_start(&bookmark, &areas);
+	while ((area = next_area(&bookmark))) {
+		saved = NULL;
+		if (!has_ended(area))
+			saved = wattr_records_save(records, WATTR_RECORD_SAVED_PAGE,
+						   sizeof(*saved));
+		if (saved)
+			*saved = area->page;
+		wattr_lock_break();
+	}
+	wattr_unlock();
 }
 
 /* Returns the bytes of a slot's claim, which are 0 if it has none. */
@@ -140,15 +198,15 @@ static bool keep_rows_of_area(struct area *area, bool makes_rows)
 
 		if (!read_claim(&area->slots[i], &tag))
 			continue;
-		row = wattr_tree_find(&wattr_tags, area->uid, tag);
+		row = wattr_tree_find(&wattr_tags, area->page.uid, tag);
 		if (!row && !makes_rows) {
-			wattr_evicted_keep(area->uid, tag);
+			wattr_evicted_keep(area->page.uid, tag);
 			continue;
 		}
 		if (!row && wattr_step_is_over)
 			return false;
 		if (!row)
-			row = make_row_for_claim(area->uid, tag);
+			row = make_row_for_claim(area->page.uid, tag);
 		wattr_tree_keep(row, jiffies + CLAIM_JIFFIES);
 	}
 	return true;
@@ -164,8 +222,8 @@ static void keep_claimed_rows(u32 uid, bool is_for_dump)
 	wattr_walk_start(&bookmark, &areas);
 	while ((area = next_area(&bookmark))) {
 		bool is_due = is_for_dump || time_after(jiffies, area->read_at + CLAIM_JIFFIES / 2);
-		bool is_wanted = (uid == WATTR_UID_ANY || area->uid == uid) && !has_ended(area) &&
-				 (is_due || fresh++ < MAX_FRESH_PAGES);
+		bool is_wanted = (uid == WATTR_UID_ANY || area->page.uid == uid) &&
+				 !has_ended(area) && (is_due || fresh++ < MAX_FRESH_PAGES);
 
 		/* If it stopped, put the bookmark back so that the area is read again. */
 		if (is_wanted && !keep_rows_of_area(area, is_for_dump) && retries++ < MAX_RETRIES)
@@ -200,7 +258,7 @@ bool wattr_memory_capture_step(struct wattr_link *bookmark)
 
 	if (!area)
 		return true;
-	if (has_ended(area) || !wattr_records_show(wattr_capture.records, area->uid))
+	if (has_ended(area) || !wattr_records_show(wattr_capture.records, area->page.uid))
 		return false;
 	for (i = 0; i < SLOTS; i++) {
 		struct wattr_row *row;
@@ -208,9 +266,9 @@ bool wattr_memory_capture_step(struct wattr_link *bookmark)
 		bytes = read_claim(&area->slots[i], &tag);
 		if (!bytes)
 			continue;
-		row = wattr_tree_find(&wattr_tags, area->uid, tag);
+		row = wattr_tree_find(&wattr_tags, area->page.uid, tag);
 		if (!row || !wattr_capture_has(row))
-			row = wattr_tree_find(&wattr_tags, area->uid, 0);
+			row = wattr_tree_find(&wattr_tags, area->page.uid, 0);
 		if (row)
 			wattr_capture_add_level(row, WATTR_MEMORY_BYTES, bytes);
 	}

@@ -407,6 +407,16 @@ static inline bool wattr_records_show(const struct wattr_records *records, u32 u
 /* Needs no lock.  Returns a zeroed record with its header set, or NULL if it does not fit. */
 void *wattr_records_append(struct wattr_records *records, u32 type, u32 bytes);
 
+/* The same for a record of WATTR_DUMP_STATE.  It takes the size of the body, and returns that. */
+static inline void *wattr_records_save(struct wattr_records *records, u32 type, u32 bytes)
+{
+	struct wattr_record *record = wattr_records_append(records, type, sizeof(*record) + bytes);
+
+	return record ? record + 1 : NULL;
+}
+
+#define WATTR_SAVED_BYTES(body) (sizeof(struct wattr_record) + sizeof(body))
+
 void wattr_capture_begin(struct wattr_records *records, struct list_head *rows, u64 last_birth);
 bool wattr_capture_rows_step(void);
 void wattr_capture_share(struct wattr_share *share);
@@ -492,6 +502,11 @@ int wattr_memory_add(u64 address, u32 uid);
 void wattr_memory_keep_rows(void);
 void wattr_memory_make_rows(u32 uid);
 void wattr_memory_exit(void);
+
+/* For a reload.  The size is under the core lock. */
+size_t wattr_memory_saved_bytes(void);
+void wattr_memory_save(struct wattr_records *records);
+int wattr_memory_restore(struct mm_struct *mm, const struct wattr_saved_page *page);
 
 /* Under the core lock, once the capture has all rows.  The step returns true at the end. */
 void wattr_memory_start_capture(struct wattr_link *bookmark);

@@ -47,12 +47,15 @@ struct text_entry {
 	struct wattr_link link;
 	struct text_owner *owner;
 	u64 key; /* from make_key() */
-	/* As a dump shows it, with the bytes that follow.  No dump has reservations. */
+	/* As a dump shows it, with the bytes that follow. */
 	union {
 		struct wattr_record record;
 		struct wattr_text_record text;
 		struct wattr_tag_text_record tag_text;
-		u8 holder[WATTR_HOLDER_BYTES];
+		struct {
+			struct wattr_record header;
+			struct wattr_saved_reservation saved;
+		};
 	};
 	char bytes[];
 };
@@ -118,10 +121,8 @@ static void count_entry(const struct text_entry *entry, int change)
 
 	store->count += change;
 	owner->count += change;
-	if (store != &reservations) {
-		store->record_bytes += change * (ssize_t)entry->record.bytes;
-		owner->record_bytes += change * (ssize_t)entry->record.bytes;
-	}
+	store->record_bytes += change * (ssize_t)entry->record.bytes;
+	owner->record_bytes += change * (ssize_t)entry->record.bytes;
 	hlist_del_init(&owner->in_class);
 	hlist_add_head(&owner->in_class, &store->size_classes[fls(owner->count)]);
 }
@@ -218,7 +219,7 @@ static int store_entry(struct text_store *store, u32 uid, struct text_entry *fre
 	wattr_lock();
 	old = find_entry(fresh->key);
 	if (old && holder) {
-		memcpy(holder, old->holder, WATTR_HOLDER_BYTES);
+		memcpy(holder, old->saved.reservation.holder, WATTR_HOLDER_BYTES);
 		list_move_tail(&old->in_owner, &old->owner->entries);
 	} else if (!holder || memchr_inv(holder, 0, WATTR_HOLDER_BYTES)) {
 		link_fresh_entry(store, uid, old, &leftovers);
@@ -348,7 +349,9 @@ int wattr_text_reserve_tag(struct wattr_reservation *request, u32 uid)
 	if (!entry)
 		return -ENOMEM;
 	entry->key = make_key(&reservations, uid, request->tag);
-	memcpy(entry->holder, request->holder, WATTR_HOLDER_BYTES);
+	entry->header = (struct wattr_record){ WATTR_RECORD_SAVED_RESERVATION,
+					       WATTR_SAVED_BYTES(entry->saved) };
+	entry->saved = (struct wattr_saved_reservation){ *request, uid };
 	return store_entry(&reservations, uid, entry, request->holder);
 }
 
@@ -365,7 +368,8 @@ static size_t store_dump_bytes(const struct text_store *store, u32 uid)
 size_t wattr_texts_dump_bytes(const struct wattr_records *records)
 {
 	wattr_assert_locked();
-	return store_dump_bytes(&texts, records->uid) + store_dump_bytes(&tag_texts, records->uid);
+	return store_dump_bytes(&texts, records->uid) + store_dump_bytes(&tag_texts, records->uid) +
+	       (records->flags & WATTR_DUMP_STATE ? reservations.record_bytes : 0);
 }
 
 static void append_entry(struct wattr_records *records, const struct text_entry *entry)
@@ -374,6 +378,10 @@ static void append_entry(struct wattr_records *records, const struct text_entry 
 
 	if (!record)
 		return;
+	if (entry->record.type == WATTR_RECORD_SAVED_RESERVATION) {
+		memcpy(record + sizeof(entry->header), &entry->saved, sizeof(entry->saved));
+		return;
+	}
 	if (entry->record.type == WATTR_RECORD_TAG_TEXT) {
 		memcpy(record, &entry->tag_text, sizeof(entry->tag_text));
 		return;
@@ -412,6 +420,8 @@ void wattr_texts_dump(struct wattr_records *records)
 {
 	store_dump(&texts, records);
 	store_dump(&tag_texts, records);
+	if (records->flags & WATTR_DUMP_STATE)
+		store_dump(&reservations, records);
 }
 
 int wattr_texts_init(void)

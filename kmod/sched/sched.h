@@ -959,7 +959,7 @@ typedef void wattr_thread_visitor(struct wattr_thread *thread, struct task_struc
 				  void *context);
 
 struct wattr_thread *wattr_thread_settle_current(void);
-int wattr_thread_follow(struct task_struct *task, u32 uid);
+int wattr_thread_follow_as(struct task_struct *task, struct wattr_key own);
 bool wattr_thread_request_base(struct task_struct *task, struct wattr_key base);
 void wattr_thread_fork(struct task_struct *child);
 void wattr_thread_exec(bool gains_privilege);
@@ -971,6 +971,11 @@ void wattr_threads_open(void);
 void wattr_threads_close(void);
 int wattr_threads_init(void (*forget)(u32 worker));
 void wattr_threads_exit(void);
+
+static inline int wattr_thread_follow(struct task_struct *task, u32 uid)
+{
+	return wattr_thread_follow_as(task, (struct wattr_key){ .uid = uid });
+}
 
 /* The probe of the context switch. */
 

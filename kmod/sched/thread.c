@@ -134,8 +134,11 @@ static struct wattr_owner *charge_thread(u32 uid)
 	return owner;
 }
 
-/* Starts to track a task, unless that is done.  It counts against the limit of uid. */
-int wattr_thread_follow(struct task_struct *task, u32 uid)
+/*
+ * Starts to track a task, unless that is done.  It gets the key's worker id and exemption, and
+ * counts against the limit of its uid.
+ */
+int wattr_thread_follow_as(struct task_struct *task, struct wattr_key own)
 {
 	struct wattr_thread *thread;
 	struct wattr_owner *owner;
@@ -147,7 +150,7 @@ int wattr_thread_follow(struct task_struct *task, u32 uid)
 	if (thread)
 		return 0;
 
-	owner = charge_thread(uid);
+	owner = charge_thread(own.uid);
 	if (IS_ERR(owner))
 		return PTR_ERR(owner);
 	thread = kmem_cache_zalloc(cache, GFP_KERNEL);
@@ -163,6 +166,7 @@ int wattr_thread_follow(struct task_struct *task, u32 uid)
 		err = -ESRCH;
 	} else if (!wattr_thread_find(task)) {
 		thread->flags = WATTR_UNSYNCED;
+		thread->own = own;
 		insert_thread(thread, task, owner);
 		/* A sleep that has begun counts from now on. */
 		thread->slept = !task_is_running(task);

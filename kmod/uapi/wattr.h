@@ -55,7 +55,8 @@
 
 /**
  * struct wattr_entry - one call, written down instead of made
- * @stamp: the TSC (x86-64) or CNTVCT_EL0 (arm64), with the kind in its low bits
+ * @stamp: the TSC (x86-64) or CNTVCT_EL0 (arm64), with the kind in its low bits;
+ *	for WATTR_ENTRY_CALL, the kind alone will do
  * @value: what the ioctl of the same name takes
  */
 struct wattr_entry {
@@ -83,10 +84,11 @@ struct wattr_off_cpu {
  * @limit: set by the module; the thread may append while (__s32)(@limit - @head) > 0,
  *	and otherwise makes the ioctl, which also empties the journal
  * @attached: set by the module; 0 once it no longer reads this page
- * @timed_from: the thread copies @sequence here whenever a call begins, pauses or resumes
+ * @timed_from: the thread copies @sequence here whenever a call begins, pauses or resumes;
+ *	it may clear this while no call is under way
  * @epoch: set by the module at each attach, never to 0; totals of two epochs cannot be subtracted
  * @sequence: set by the module; odd, and rises by 2 whenever @off_cpu changes
- * @off_cpu: running totals.  Once @timed_from is not 0, the module adds to them at each switch-in
+ * @off_cpu: running totals.  While @timed_from is not 0, the module adds to them at each switch-in
  * @woken_in: @sequence after the last switch-in that ended a sleep
  * @woken_wait_us: the wait for a CPU between that wake-up and that switch-in
  * @entries: the ring
@@ -460,7 +462,7 @@ struct wattr_status {
 #define WATTR_DUMP_LATENCY 0x800
 #define WATTR_DUMP_SLOW_CALLS 0x1000
 /* Add what the next module needs to take over; for an administrator.  See "Reloading". */
-#define WATTR_DUMP_STATE 0x10000
+#define WATTR_DUMP_STATE 0x40000
 /*
  * Take the dump when the module is unloaded; for a caller who sees all.  The descriptor is that of
  * a plain file, which outlasts the module.  Until the dump is whole, the file is empty or begins
@@ -1061,12 +1063,12 @@ struct wattr_task {
 
 /**
  * struct wattr_saved_thread - a thread that the module follows
- * @task: if it has gained privilege by an exec since, restoring gets -ESRCH
+ * @task: if it may have gained privilege by an exec since, restoring gets -ESRCH
  * @base: its base tag, or 0; it is restored only to a thread that has none
  * @uid: the owner of @base, or else of the thread's own tag
  * @worker: its number among the debtors of budgets, or 0
  * @is_exempt: as for WATTR_IOC_SET_EXEMPT
- * @reserved: zero
+ * @local_tid: in the caller's pid namespace, or 0 outside it; it stands in for a @task.tid of 0
  *
  * A thread that the module follows already keeps its own @worker and @is_exempt.
  */
@@ -1076,7 +1078,7 @@ struct wattr_saved_thread {
 	__u32 uid;
 	__u32 worker;
 	__u32 is_exempt;
-	__u32 reserved;
+	__s32 local_tid;
 };
 
 /**

@@ -60,7 +60,7 @@ TEST_F(module, unknown_flags_and_padding_are_refused)
 	EXPECT_EQ(device_call(WATTR_IOC_DUMP, &(struct wattr_dump){ .flags = 8 }), -EINVAL);
 	EXPECT_EQ(device_call(WATTR_IOC_DUMP, &(struct wattr_dump){ .reserved = 1 }), -EINVAL);
 	EXPECT_EQ(device_call(WATTR_IOC_NAME, &(struct wattr_path){ .reserved = 1 }), -EINVAL);
-	EXPECT_EQ(device_call(WATTR_IOC_SET_BASE, &(struct wattr_base){ .flags = 2 }), -EINVAL);
+	EXPECT_EQ(device_call(WATTR_IOC_SET_BASE, &(struct wattr_base){ .flags = 4 }), -EINVAL);
 	EXPECT_EQ(device_call(WATTR_IOC_PACE, &(struct wattr_pace){ .reserved = 1 }), -EINVAL);
 	EXPECT_EQ(device_call(WATTR_IOC_SET_BUDGET, &budget), -EINVAL);
 	EXPECT_EQ(device_call(WATTR_IOC_CLEAR_BUDGET, &budget), -EINVAL);

@@ -68,6 +68,7 @@ union request {
 	struct wattr_timing timing;
 	struct wattr_sleep sleep;
 	struct wattr_holder holder;
+	struct wattr_budget_debt debt;
 };
 
 static const unsigned long commands[] = {
@@ -82,7 +83,7 @@ static const unsigned long commands[] = {
 	WATTR_IOC_TIME_PROBES,	WATTR_IOC_DESCRIBE_TAG,
 	WATTR_IOC_RESERVE_TAG,	WATTR_IOC_FORGIVE_BUDGET,
 	WATTR_IOC_SET_EXEMPT,	WATTR_IOC_READ_SLEEP,
-	WATTR_IOC_BLAME_HOLDER,
+	WATTR_IOC_BLAME_HOLDER, WATTR_IOC_RESTORE_DEBT,
 };
 
 static union request any_request(unsigned long command)
@@ -95,7 +96,7 @@ static union request any_request(unsigned long command)
 	else if (command == WATTR_IOC_ADD_MEMORY)
 		request.value = below(32) ? any_value() : (uintptr_t)pages[1];
 	else if (command == WATTR_IOC_DUMP)
-		request.dump.flags = below(9) | below(8) << 8;
+		request.dump.flags = below(9) | below(8) << 8 | below(2) * WATTR_DUMP_STATE;
 	else if (command == WATTR_IOC_NAME)
 		request.path = any_path();
 	else if (command == WATTR_IOC_SET_BASE)
@@ -107,6 +108,13 @@ static union request any_request(unsigned long command)
 							{ any_value(), any_value() },
 							below(4) ? WATTR_UID_ANY : below(2) * BOB,
 							below(16) ? below(2) | below(8) << 3 : 2 };
+	else if (command == WATTR_IOC_RESTORE_DEBT)
+		request.debt = (struct wattr_budget_debt){
+			{ any_path(), .uid = WATTR_UID_ANY, .flags = below(32) << 2 },
+			{ 0, { any_value(), any_value() }, below(3) },
+			(uintptr_t)pages[0],
+			below(300),
+		};
 	else if (command == WATTR_IOC_ASK)
 		request.ask.flags = below(8);
 	else if (command == WATTR_IOC_DESCRIBE)

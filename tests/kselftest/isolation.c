@@ -231,7 +231,6 @@ static void *attach_and_stay(void *refusals)
 
 static void use_up_everything(void)
 {
-	uint64_t page = (uintptr_t)page_new();
 	pthread_t thread;
 	int outcome = 0;
 
@@ -240,7 +239,8 @@ static void use_up_everything(void)
 	while (__atomic_load_n(&outcome, __ATOMIC_SEQ_CST) != 16 * 1000 + 4)
 		rest(MS);
 	MUST(TIMES_UNTIL_REFUSED(device_call(WATTR_IOC_DUMP, &(struct wattr_dump){})) == 16);
-	MUST(TIMES_UNTIL_REFUSED(device_call(WATTR_IOC_ADD_MEMORY, &page)) == 4096);
+	MUST(TIMES_UNTIL_REFUSED(device_call(WATTR_IOC_ADD_MEMORY, &(void *){ page_new() })) ==
+	     4096);
 }
 
 TEST_F(rival, reaches_his_limits_and_stops_nobody_else)
