@@ -95,22 +95,6 @@ static int open_device(void)
 	return -ENOENT;
 }
 
-/* From a module that is too old for handles, this returns the device itself. */
-static int open_handle(void)
-{
-	int device = open_device(), fd;
-
-	if (device < 0)
-		return device;
-	fd = ioctl(device, WATTR_IOC_OPEN_HANDLE);
-	if (fd < 0 && errno == ENOTTY)
-		return move_above_streams(device);
-	if (fd < 0)
-		fd = -errno;
-	close(device);
-	return move_above_streams(fd);
-}
-
 /* Applications close descriptors that they do not own, and reuse the numbers. */
 static bool is_ours(int fd)
 {
@@ -121,47 +105,63 @@ static bool is_ours(int fd)
 	       file.st_dev == shared_file_system;
 }
 
-/* Other threads may be about to use the old descriptor, so the new one takes its number. */
-static int share_descriptor(int fd)
+/* A thread that is about to use the old descriptor gets an error, and tries again. */
+static int share_descriptor(int fd, int old)
 {
 	struct stat file;
 
-	if (fstat(fd, &file))
-		return -errno;
-	if (is_ours(shared_fd) && dup3(fd, shared_fd, O_CLOEXEC) >= 0)
+	if (fstat(fd, &file)) {
 		close(fd);
-	else
-		shared_fd = fd;
+		return -EBADF;
+	}
+	if (atomic_exchange(&shared_fd, fd) == old && old >= 0)
+		close(old);
 	shared_file_system = file.st_dev;
 	shared_inode = file.st_ino;
 	return 0;
 }
 
 /* Other threads may be reading the old status, so the new one takes its address. */
-static void share_status(void *area)
+static int share_status(void)
 {
+	void *old = wattr_status == &absent ? NULL : (void *)wattr_status, *area;
+	int fixed = old ? MAP_FIXED : 0, err;
+
 	wattr_loads++;
-	if (wattr_status == &absent ||
-	    mremap(area, sizeof(absent), sizeof(absent), MREMAP_MAYMOVE | MREMAP_FIXED,
-		   (void *)wattr_status) == MAP_FAILED)
+	area = mmap(old, sizeof(absent), PROT_READ, MAP_SHARED | fixed, shared_fd, 0);
+	if (area != MAP_FAILED) {
 		__atomic_store_n(&wattr_status, area, __ATOMIC_SEQ_CST);
+		return 0;
+	}
+	err = -errno;
+	wattr_loads--;
+	/* A failure may have left a hole. */
+	if (old)
+		(void)mmap(old, sizeof(absent), PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | fixed, -1,
+			   0);
+	return err;
 }
 
-/* The status comes last, so whoever sees that it is a loaded module's has its descriptor too. */
-static int take_handle(int fd)
+/*
+ * The open device keeps the module loaded until its status is mapped.  That comes last, so whoever
+ * sees a loaded module's status has its descriptor too.
+ */
+static int take_handle(void)
 {
-	bool is_same_load = wattr_status->abi_version;
-	void *area = is_same_load ? NULL : mmap(NULL, sizeof(absent), PROT_READ, MAP_SHARED, fd, 0);
-	int err = area == MAP_FAILED ? -errno : share_descriptor(fd);
+	int old = is_ours(shared_fd) ? shared_fd : -1;
+	int device = open_device(), fd, err;
 
-	if (err)
-		close(fd);
-	if (is_same_load || area == MAP_FAILED)
-		return err == -EIO ? -ENOENT : err;
-	if (err)
-		munmap(area, sizeof(absent));
-	else
-		share_status(area);
+	if (device < 0)
+		return device;
+	fd = ioctl(device, WATTR_IOC_OPEN_HANDLE);
+	/* A module that is too old for handles leaves only the device itself. */
+	if (fd < 0 && errno == ENOTTY)
+		fd = fcntl(device, F_DUPFD_CLOEXEC, 0);
+	fd = move_above_streams(fd < 0 ? -errno : fd);
+	err = fd < 0 ? fd : share_descriptor(fd, old);
+	if (!err && !wattr_status->abi_version)
+		err = share_status();
+	close(device);
 	return err;
 }
 
@@ -177,12 +177,11 @@ int wattr_device_retry_ms(void)
 
 static int connect_locked(void)
 {
-	int fd, err;
+	int err;
 
 	if (is_connected())
 		return 0;
-	fd = open_handle();
-	err = fd < 0 ? fd : take_handle(fd);
+	err = take_handle();
 	if (!err) {
 		missed_at_ms = 0;
 		retry_at_ms = 0;
@@ -217,7 +216,7 @@ int wattr_device_call(unsigned long request, void *argument)
 
 		result = wattr_device_call_unchecked(request, argument);
 		/* The answer of a module that has gone says nothing about the next. */
-		if ((result != -ENOTTY && result != -ESHUTDOWN) ||
+		if ((result != -ENOTTY && result != -ESHUTDOWN && result != -EBADF) ||
 		    (wattr_status->abi_version && loads == wattr_loads))
 			break;
 	}

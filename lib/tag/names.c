@@ -9,9 +9,9 @@
 #include "self.h"
 
 #define LOCK_TRIES 100
-/* How many tags are named for a new module when a thread attaches, and beside each that it uses. */
+/* How many tags are named for a new module when a thread attaches, and at each later use of a tag. */
 #define CATCH_UP_AT_ATTACH 256
-#define CATCH_UP_AT_USE 16
+#define CATCH_UP_AT_USE 8
 /* With more tags than an owner has rows by default, evictions would bring the checks back. */
 #define MAX_CATCH_UP 16384
 
@@ -225,24 +225,28 @@ void wattr_names_always_check(void)
 		__atomic_store_n(&wattr_names_need_check, &always, __ATOMIC_RELAXED);
 }
 
-/* Returns whether the module lacked the labels. */
-static bool name_if_stale(wattr_tag_t tag, uint64_t owner)
+/*
+ * While the process catches up, a tag that has been named gets the complement of its version.  It
+ * still looks stale then, so each use comes here and moves the catching up on.
+ */
+static void name_if_stale(wattr_tag_t tag, uint64_t owner)
 {
 	struct wattr_names_entry *name = wattr_names_find(tag);
 	/* Read it before the call, so that an eviction during the call leaves the entry stale. */
 	uint64_t version = wattr_names_version(tag, owner);
 	struct wattr_path path;
-	int err;
+	int err = 0;
 
 	if (!name || name->sent_version == version)
-		return false;
-	err = wattr_names_try_call(WATTR_IOC_NAME, &path, &path, tag);
+		return;
+	if (name->sent_version != ~version)
+		err = wattr_names_try_call(WATTR_IOC_NAME, &path, &path, tag);
 	/* Asking again at each use would not help while the module is at a limit. */
 	if (err == -EAGAIN || err == -ENOMEM)
 		wattr_names_always_check();
 	else if (name->tag == tag)
-		name->sent_version = version;
-	return true;
+		name->sent_version =
+			wattr_names_need_check == &until_caught_up ? ~version : version;
 }
 
 /*
@@ -272,8 +276,8 @@ void wattr_names_catch_up(uint64_t owner)
 
 void wattr_names_ensure_for(wattr_tag_t tag, uint64_t owner)
 {
-	if (name_if_stale(tag, owner))
-		catch_up(owner, CATCH_UP_AT_USE);
+	name_if_stale(tag, owner);
+	catch_up(owner, CATCH_UP_AT_USE);
 }
 
 void wattr_names_expect_owner(uint32_t uid)
