@@ -11,6 +11,7 @@
 #include <linux/cpuhotplug.h>
 #include <linux/hrtimer.h>
 #include <linux/perf_event.h>
+#include <linux/prandom.h>
 #include <linux/random.h>
 #include <linux/trace_events.h>
 #include <asm/irq_regs.h>
@@ -41,6 +42,8 @@ static __always_inline void fetch_interrupted_regs(struct pt_regs *regs)
 
 struct sampler {
 	struct hrtimer timer;
+	/* get_random_u32() may sleep on a real-time kernel. */
+	struct rnd_state random;
 	u64 defers; /* how many it has numbered */
 };
 
@@ -55,7 +58,9 @@ static u32 period_ns(void)
 /* From half a period to one and a half, so that no periodic work is always hit or always missed. */
 static ktime_t random_period(void)
 {
-	return period_ns() / 2 + mul_u64_u32_shr(period_ns(), get_random_u32(), 32);
+	u32 fraction = prandom_u32_state(this_cpu_ptr(&samplers.random));
+
+	return period_ns() / 2 + mul_u64_u32_shr(period_ns(), fraction, 32);
 }
 
 /* A defer's tag is yet to come.  So its samples get a number, which wattr:defer_end repeats. */
@@ -114,6 +119,10 @@ static int stop_on_cpu(unsigned int cpu)
 /* The hotplug threads are not asked, since a real-time task can keep one from running. */
 static int start_sampling(void)
 {
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		prandom_seed_state(per_cpu_ptr(&samplers.random, cpu), get_random_u64());
 	cpus_read_lock();
 	hotplug_state = cpuhp_setup_state_nocalls_cpuslocked(CPUHP_AP_ONLINE_DYN, "wattr:sample",
 							     start_on_cpu, stop_on_cpu);
