@@ -62,7 +62,8 @@ check_includes = ! grep -Hn '^\#include ["<]\.\./' $(changed)
 # The files of one part must not call each other in a circle.
 check_circles = tests/find-circles $(filter %.o,$^)
 # Only Debian's own Node.js looks in /usr/share/nodejs unasked.
-check_js = NODE_PATH=/usr/share/nodejs eslint --format unix $(filter %.js,$^)
+check_js = NODE_PATH=/usr/share/nodejs eslint -c utils/page/scripts/.eslintrc.json --format unix \
+	$(filter %.js,$^)
 # Finds a name that two of the page's modules declare.
 check_script = node --check $<
 check_python = pyflakes3 $(filter %.py,$^)
@@ -97,7 +98,8 @@ $(call lints,tidy,$(OTHER_C_FILES),.clang-tidy $(filter %.h,$(C_FILES)) | $(GENE
 $(call lints,shell,$(SHELL_FILES))
 $(call lints,doc,$(PUBLIC_HEADERS))
 $(call lints,rst,$(call sources,*.rst))
-$(call lints_together,js,,$(PAGE_MODULES),utils/page/scripts/.eslintrc.json)
+$(call lints_together,js,,$(PAGE_MODULES) utils/wattrctl/profile/flame.js, \
+	utils/page/scripts/.eslintrc.json)
 $(call lints_together,script,,$(PAGE_SCRIPT))
 $(call lints_together,python,,$(call sources,*.py))
 $(call lints_together,types,,$(wildcard lib/bindings/python/wattr/*.py*))

@@ -5,7 +5,7 @@
 
 /*
  * The kernel's work is slow to emulate, so a test has only some dozens of ticks, and room to match.
- * slow/profile.sh gives the first test four seconds, and so the limits that the manual states.
+ * slow/system-time.sh gives the first test four seconds, and so the limits that the manual states.
  */
 #define SECONDS setting("WATTR_SYSTEM_SECONDS", 1)
 #define POINTS(in_four_seconds) (SECONDS < 4 ? 15 : (in_four_seconds))
@@ -25,7 +25,8 @@ TEST_F(module, two_tags_that_alternate_every_100_us_get_their_own_system_time)
 	}
 	wattr_tag_set(0);
 	EXPECT_POINTS(system_percent_of(computing), 0, POINTS(5));
-	EXPECT_POINTS(system_percent_of(calling), 100, POINTS(5));
+	/* Between its calls, that one reads the clock in user mode. */
+	EXPECT_POINTS(system_percent_of(calling), 98, POINTS(5));
 	EXPECT_POINTS(system_percent_of(both), own_system_percent(), POINTS(2));
 }
 

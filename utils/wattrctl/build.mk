@@ -1,22 +1,24 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
-BUILD_DEPS += libkmod-dev libncurses-dev libprotobuf-c-dev libsmartcols-dev libyajl-dev \
-	protobuf-c-compiler zlib1g-dev
+BUILD_DEPS += libdw-dev libiberty-dev libkmod-dev libncurses-dev libprotobuf-c-dev \
+	libsmartcols-dev libyajl-dev protobuf-c-compiler zlib1g-dev
 TEST_DEPS += bash-completion golang-go jq python3 tmux xxhash
 
 WRITER_PKGS := libprotobuf-c smartcols zlib
-WATTRCTL_PKGS := $(WRITER_PKGS) inih json-c libkmod libzstd ncursesw sqlite3 yajl
+WATTRCTL_PKGS := $(WRITER_PKGS) inih json-c libdw libelf libkmod libzstd ncursesw sqlite3 yajl
 
 SEES_utils/wattrctl/output := utils/label utils/base lib/lookup lib/include
 SEES_utils/wattrctl/merge := utils/wattrctl/output utils/history $(SEES_utils/history)
 SEES_utils/wattrctl/top := utils/wattrctl $(SEES_utils/wattrctl/merge)
 SEES_utils/wattrctl := utils/wattrctl/merge utils/container utils/daemon utils/energy utils/page $(SEES_utils/wattrctl/merge)
+SEES_utils/wattrctl/profile := utils/wattrctl $(SEES_utils/wattrctl)
 SEES_utils/wattrctl/doctor := utils/wattrctl $(SEES_utils/wattrctl)
 
 all: $(B)/bin/wattrctl
 
 $(call program,$(B)/bin/wattrctl,$(wildcard utils/wattrctl/*.c utils/wattrctl/*/*.c), \
-	$(WATTRCTL_PKGS),$(LIBCONTAINER) $(LIBDAEMON) $(LIBENERGY) $(LIBPAGE) $(HISTORY_LIBS))
+	$(WATTRCTL_PKGS),$(LIBCONTAINER) $(LIBDAEMON) $(LIBENERGY) $(LIBPAGE) $(HISTORY_LIBS),-liberty)
+$(call objects,utils/wattrctl/profile/flame.c): $(addprefix utils/wattrctl/profile/flame.,html js)
 $(call installs,755,$(B)/bin/wattrctl,$(BINDIR)/wattrctl)
 $(call manual,wattrctl.1)
 $(call installs,644,utils/wattrctl/completion.bash,$(DATADIR)/bash-completion/completions/wattrctl)
@@ -42,6 +44,16 @@ TEST_PROGRAMS += $(B)/tests/workload
 SEES_tests/system/why := tests/kselftest/support
 $(call program,$(B)/tests/stage,tests/system/why/stage.c tests/kselftest/support/work.c,,$(LIBWATTR))
 TEST_PROGRAMS += $(B)/tests/stage
+
+# Without frame pointers, as distributions build programs.
+$(call program,$(B)/tests/stacks,tests/system/profile/stacks.c,,$(LIBWATTR))
+$(call objects,tests/system/profile/stacks.c): FILE_CFLAGS += -O2 -fomit-frame-pointer \
+	-fno-optimize-sibling-calls
+SEES_tests/system/profile := lib/include
+TEST_PROGRAMS += $(B)/tests/stacks
+BENCH_PROGRAMS += $(B)/tests/stacks
+SLOW_DEPS += bpftrace linux-perf
+BENCH_DEPS += linux-perf
 
 SEES_tests/system/meddle.c := lib/include
 $(B)/tests/libmeddle.so: $(call objects,tests/system/meddle.c)

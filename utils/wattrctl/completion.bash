@@ -32,6 +32,7 @@ _wattrctl_value() {
 	case ${command[0]} in
 	snapshot) formats+=' folded pprof' ;;
 	report | merge) formats+=' folded pprof html' ;;
+	profile) formats='folded pprof html' ;;
 	run | why) formats='table json' ;;
 	esac
 
