@@ -334,6 +334,8 @@ void wattr_budgets_ask(const struct wattr_row *row, const struct wattr_question 
 /* With shared access, a search gives up past this many budgets. */
 #define WATTR_FEW_BUDGETS 8
 
+#define WATTR_KNOWN_ROWS_BITS 6
+
 /* Sums up the debits of many slots, so that a budget over all work is seldom written. */
 struct wattr_debits {
 	bool met_many; /* a search gave up, which took long */
@@ -342,6 +344,12 @@ struct wattr_debits {
 		struct wattr_token_bucket *bucket;
 		u64 amounts[WATTR_NR_RESOURCES];
 	} entries[WATTR_FEW_BUDGETS];
+	/* Rows that were found to be under just one token bucket, with a bit for each that is set. */
+	u64 is_known;
+	struct {
+		const struct wattr_row *row;
+		struct wattr_token_bucket *bucket;
+	} known[1 << WATTR_KNOWN_ROWS_BITS];
 };
 
 /*

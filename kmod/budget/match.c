@@ -3,6 +3,7 @@
  * Each budget is hashed by one look-up key: its tag, one of its labels, or the key of "each".
  * To find the budgets of a row, a search tries the look-up keys of the row and of each ancestor.
  */
+#include <linux/hash.h>
 #include <linux/random.h>
 #include <linux/siphash.h>
 
@@ -502,6 +503,39 @@ void wattr_debits_flush(struct wattr_debits *debits)
 		flush_debit(&debits->entries[--debits->count]);
 }
 
+/* The nearest of a row and its ancestors that some budget may name.  It has the same budgets. */
+static const struct wattr_row *skip_unnamed_rows(const struct wattr_row *row)
+{
+	while (!nr_by_tag && row->tag &&
+	       !(row->label->key_bytes &&
+		 *count_in_class_of(row->label->text, row->label->key_bytes)))
+		row = row->parent;
+	return row;
+}
+
+/* As find_slack_buckets().  In one batch, many rows are queries of the same few tenants. */
+static __always_inline int recall_slack_buckets(struct wattr_debits *debits,
+						const struct wattr_row *row,
+						struct wattr_token_bucket **buckets)
+{
+	u32 index;
+	int count;
+
+	row = skip_unnamed_rows(row);
+	index = row->birth * GOLDEN_RATIO_64 >> (64 - WATTR_KNOWN_ROWS_BITS);
+	if (debits->is_known & BIT_ULL(index) && debits->known[index].row == row) {
+		*buckets = debits->known[index].bucket;
+		return 1;
+	}
+	count = find_slack_buckets(row, buckets);
+	if (count == 1) {
+		debits->is_known |= BIT_ULL(index);
+		debits->known[index].row = row;
+		debits->known[index].bucket = *buckets;
+	}
+	return count;
+}
+
 bool wattr_budgets_try_debit(struct wattr_debits *debits, const struct wattr_row *row, u32 worker,
 			     enum wattr_resource resource, u64 amount)
 {
@@ -511,7 +545,7 @@ bool wattr_budgets_try_debit(struct wattr_debits *debits, const struct wattr_row
 	/* Many long searches in one batch would keep the holder of the core lock waiting. */
 	if (unlikely(debits->met_many))
 		return false;
-	count = find_slack_buckets(row, buckets);
+	count = recall_slack_buckets(debits, row, buckets);
 	debits->met_many = count == -E2BIG;
 	for (i = 0; i < count; i++) {
 		struct wattr_debit *debit = &debits->entries[i];

@@ -286,6 +286,7 @@ static void try_slots(struct wattr_table *table, struct progress *progress)
 	sums.root = NULL;
 	sums.cpu_ns = 0;
 	sums.debits.count = 0;
+	sums.debits.is_known = 0;
 	sums.debits.met_many = false;
 	for (bits = progress->to_try; bits; bits &= bits - 1) {
 		struct wattr_slot *slot = &slots[__ffs64(bits)];

@@ -21,6 +21,7 @@ struct pacing {
 	struct wattr_sleeper sleeper;
 	u64 charged_ns; /* the thread's, when it last asked */
 	u64 slept_ns;	/* since then */
+	bool is_worker; /* a budget is over its tag, or may be */
 	bool is_sleeper;
 };
 
@@ -42,7 +43,8 @@ static int settle_self(struct pacing *pacing, bool is_throttled)
 	if (is_throttled) {
 		thread->flags |= WATTR_THROTTLED;
 	} else {
-		number_worker(thread);
+		if (pacing->is_worker)
+			number_worker(thread);
 		pacing->key = thread->own.tag ? thread->own : thread->base;
 		if (thread->flags & WATTR_THROTTLED)
 			pacing->question.grace_cpu_ns += thread->charged_ns - pacing->charged_ns;
@@ -97,6 +99,13 @@ static bool ask_with_slack(struct pacing *pacing)
 	return has_answer;
 }
 
+/* A worker has slots of its own in the tables, so a thread becomes one only when it has to. */
+static int become_worker(struct pacing *pacing)
+{
+	pacing->is_worker = true;
+	return pacing->key.worker ? 0 : settle_self(pacing, false);
+}
+
 /* Debits what the thread has spent, and asks the budgets that apply to its tag. */
 static int ask_budgets(struct pacing *pacing, bool may_sleep)
 {
@@ -108,8 +117,11 @@ static int ask_budgets(struct pacing *pacing, bool may_sleep)
 	if (!pacing->is_sleeper && !pacing->question.is_refusal) {
 		wattr_collect_here_if_due();
 		if (ask_with_slack(pacing))
-			return 0;
+			return pacing->decision.set_id ? become_worker(pacing) : 0;
 	}
+	err = become_worker(pacing);
+	if (err)
+		return err;
 	wattr_collect_here();
 	wattr_lock();
 	stop_being_sleeper(pacing);
