@@ -60,7 +60,10 @@ test_the_keys_group_drill_filter_sort_and_pause() {
 }
 
 test_it_opens_on_units_and_says_why_one_waits() {
+	local victim
+
 	started in_cgroup top-db.service taskset -c 0 nice -n 5 workload set tenant=topdb touch ready burn 600s
+	victim=$!
 	started in_cgroup top-backup.service taskset -c 0 workload name gzip touch ready burn 600s
 	open_terminal 100 24 'wattrctl top --interval 500ms'
 	press / top- Enter
@@ -68,9 +71,14 @@ test_it_opens_on_units_and_says_why_one_waits() {
 	press Enter
 	see $'unit=top-backup.service > by command,.* command=gzip\n'
 	press Left / top-db Enter w
-	see 'time of unit=top-db.service went.*waiting for a CPU.*behind unit=top-backup.service,command=gzip'
+	see 'Waits for a CPU behind unit=top-backup.*time of unit=top-db.service went.*waiting for a CPU.*behind unit=top-backup.service,command=gzip'
 	press x Enter
 	see $'unit=top-db.service > by tenant,.* tenant=topdb\n'
+	press Enter
+	see "threads of tenant=topdb.* $victim +$victim +[1-9][0-9.]+ +[0-9.]+ R +workload  tenant=topdb"
+	press x Left / top-db Enter t
+	see "threads of unit=top-db.service.* $victim "
+	press x
 	quit_terminal
 }
 
