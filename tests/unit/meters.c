@@ -315,7 +315,7 @@ UNIT_TEST(a_total_that_starts_late_does_not_count_reported_time_again)
 	expect_uj(60000000, 1);
 }
 
-UNIT_TEST(an_unknown_meter_below_the_cores_is_not_the_machine)
+UNIT_TEST(an_unknown_meter_does_not_stand_in_for_a_package_that_is_wrong)
 {
 	for (int second = 0; second < 2; second++) {
 		put_running_zone("intel-rapl:0", "package-0", 5, second);
@@ -325,7 +325,61 @@ UNIT_TEST(an_unknown_meter_below_the_cores_is_not_the_machine)
 		if (!second)
 			meters = meters_open(root, 0);
 	}
-	expect_problem("less than the processors");
+	expect_problem("less than the meters inside it");
+}
+
+static void put_channel(const char *directory, const char *chip, int number, const char *label,
+			int watts)
+{
+	char file[32], value[32];
+
+	put_file(directory, "name", chip);
+	snprintf(file, sizeof(file), "power%d_label", number);
+	put_file(directory, file, label);
+	snprintf(file, sizeof(file), "power%d_input", number);
+	snprintf(value, sizeof(value), "%d000000", watts);
+	put_file(directory, file, value);
+}
+
+UNIT_TEST(a_lone_card_is_the_machine_only_if_the_operator_says_so)
+{
+	put_channel("hwmon0", "amdgpu", 1, "PPT", 9);
+	put_channel("hwmon1", "qaic", 1, "", 14);
+	meters = meters_open(root, 0);
+	expect_problem("such as hwmon.qaic.power1, in 'meters'");
+	ck_assert(!meters_choose(meters, (char *[]){ "hwmon.qaic.*" }, 1));
+	expect_uj(14000000, 1);
+}
+
+UNIT_LOOP_TEST(nor_is_one_that_acpi_describes, 0, 3)
+{
+	put_acpi_meter(0, (const char *[]){ "Accelerator 0 Power", "IO power", "Fans" }[_i], 14);
+	meters = meters_open(root, 0);
+	expect_problem("no power meter is known to cover the machine");
+}
+
+UNIT_TEST(two_ampere_sockets_add_up_without_a_card)
+{
+	put_channel("hwmon0", "apm_xgene", 1, "CPU power", 12);
+	put_channel("hwmon0", "apm_xgene", 2, "IO power", 30);
+	put_channel("hwmon1", "apm_xgene", 1, "CPU power", 100);
+	put_channel("hwmon1", "apm_xgene", 2, "IO power", 31);
+	put_channel("hwmon2", "qaic", 1, "", 14);
+	meters = meters_open(root, 0);
+	expect_uj(173000000, 1);
+}
+
+/* By default; with all of its channels named; and beside a meter of what it draws from the wall. */
+UNIT_LOOP_TEST(a_supply_counts_once, 0, 3)
+{
+	put_channel("hwmon1", "corsairpsu", 1, "power total", 140);
+	put_channel("hwmon1", "corsairpsu", 2, "power +12v", 120);
+	put_channel("hwmon1", "corsairpsu", 3, "power +5v", 15);
+	if (_i == 2)
+		put_acpi_meter(0, "", 155);
+	meters = meters_open(root, 0);
+	ck_assert(!_i || !meters_choose(meters, (char *[]){ "hwmon.*" }, 1));
+	expect_uj(_i == 2 ? 155000000 : 140000000, 1);
 }
 
 UNIT_LOOP_TEST(two_zones_for_the_platform_count_once, 0, 2)

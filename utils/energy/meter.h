@@ -13,11 +13,12 @@ enum meter_rank {
 	METER_PSYS,	   /* RAPL's whole platform */
 	METER_PACKAGES,	   /* RAPL's packages, and their DRAM */
 	METER_PLATFORM,	   /* ACPI's meters at the power supplies */
+	METER_SUPPLIES,	   /* what power supplies say of their own output */
 	METER_MODULES,	   /* NVIDIA's modules: a Grace socket and its GPUs */
-	METER_SOCKETS,	   /* Grace's sockets, or AMD's by their energy counters */
+	METER_SOCKETS,	   /* Grace's or Ampere's sockets, or AMD's by their energy counters */
 	METER_AMD_SOCKETS, /* AMD's sockets again, by another driver that shows power */
-	METER_UNKNOWN,	   /* summed only if there is no other like it */
-	METER_PART,	   /* inside another, or a device such as a GPU: summed only by name */
+	METER_UNKNOWN,	   /* it could be a card's: summed only by name */
+	METER_PART,	   /* inside another, or a device such as a GPU: likewise */
 };
 
 struct meter {

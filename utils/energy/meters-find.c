@@ -16,6 +16,8 @@
 
 /* Grace's firmware describes its meters as "Grace Power Socket 0" and so on. */
 #define GRACE_SOCKET " Power Socket "
+/* The words by which firmware says that a meter is of one part. */
+#define PARTS "cpu|gpu|dram|memory|package|socket|soc|io|accelerator|fpga|pcie|nic|disk|fan?(s)"
 
 static bool matches_pattern(const char *pattern, const char *text)
 {
@@ -119,8 +121,7 @@ static enum meter_rank acpi_rank(const char *label)
 		return METER_MODULES;
 	if (matches_pattern("@(Grace|TH500)" GRACE_SOCKET "*", label))
 		return METER_SOCKETS;
-	if (!fnmatch("?(*[ _-])@(cpu|gpu|dram|memory|package|socket)?([0-9 _-]*)", label,
-		     FNM_EXTMATCH | FNM_CASEFOLD))
+	if (!fnmatch("?(*[ _-])@(" PARTS ")?([0-9 _-]*)", label, FNM_EXTMATCH | FNM_CASEFOLD))
 		return METER_PART;
 	return METER_PLATFORM;
 }
@@ -131,6 +132,11 @@ static enum meter_rank channel_rank(const char *chip, const char *label)
 		return acpi_rank(label);
 	if (matches_pattern("Esocket*", label))
 		return METER_SOCKETS;
+	/* Ampere's two meters do not overlap, and make up a socket. */
+	if (!strcmp(chip, "apm_xgene") && matches_pattern("@(CPU|IO) power", label))
+		return METER_SOCKETS;
+	if (!strcmp(chip, "corsairpsu"))
+		return strcmp(label, "power total") ? METER_PART : METER_SUPPLIES;
 	if (matches_pattern("@(amd_hsmp_hwmon|fam15h_power)", chip))
 		return METER_AMD_SOCKETS;
 	if (matches_pattern("@(amdgpu|radeon|nouveau|i915|xe|BAT*|*battery*)", chip))
@@ -203,11 +209,21 @@ static bool is_inside_grace(const struct meter *inner, const struct meter *outer
 	return socket && other && !strcmp(socket, other) && outer->rank < inner->rank;
 }
 
+/* A supply's rails are in the same directory as its total. */
+static bool is_inside_supply(const struct meter *inner, const struct meter *outer)
+{
+	size_t length = strrchr(outer->path, '/') + 1 - outer->path;
+
+	return outer->rank == METER_SUPPLIES && inner->rank == METER_PART &&
+	       !strncmp(inner->path, outer->path, length);
+}
+
 static void link_meter(struct meters *meters, struct meter *meter)
 {
 	for (const struct meter *other = meters->all; other < meters->all + meters->count;
 	     other++) {
-		bool inside = is_inside_zone(meter, other) || is_inside_grace(meter, other);
+		bool inside = is_inside_zone(meter, other) || is_inside_grace(meter, other) ||
+			      is_inside_supply(meter, other);
 
 		if (inside && (!meter->outer || other->rank > meter->outer->rank))
 			meter->outer = other;

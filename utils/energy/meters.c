@@ -89,7 +89,7 @@ static bool is_member(const struct meters *meters, const struct meter *meter, en
 {
 	if (meters->by_name)
 		return is_chosen_once(meters, meter);
-	return meter->rank == rank && rank != METER_PART && !overlap_is_copy(meter);
+	return meter->rank == rank && rank < METER_UNKNOWN && !overlap_is_copy(meter);
 }
 
 /* A rank with a meter missing would understate the machine, so it is all or none. */
@@ -109,7 +109,7 @@ static bool rank_complete(const struct meters *meters, enum meter_rank rank)
 			return false;
 		members += member;
 	}
-	return rank == METER_UNKNOWN ? members == 1 : members > 0;
+	return members > 0;
 }
 
 static const char *set_problem(struct meters *meters, char *problem)
@@ -117,6 +117,15 @@ static const char *set_problem(struct meters *meters, char *problem)
 	free(meters->problem);
 	meters->problem = problem;
 	return problem;
+}
+
+/* One that could cover the machine, if there is any. */
+static const char *example_name(const struct meters *meters)
+{
+	for (size_t i = 0; i < meters->count; i++)
+		if (meters->all[i].rank == METER_UNKNOWN)
+			return meters->all[i].name;
+	return meters->all[0].name;
 }
 
 const char *meters_missing(struct meters *meters)
@@ -143,7 +152,7 @@ const char *meters_missing(struct meters *meters)
 		meters,
 		xasprintf(
 			"no power meter is known to cover the machine; name those to add up, such as %s, in 'meters'",
-			meters->all[0].name));
+			example_name(meters)));
 }
 
 /* Why @meter's unreported energy cannot be used, now or later; or NULL. */
@@ -156,8 +165,6 @@ static const char *loss_of(const struct meters *meters, const struct meter *mete
 		return meter->loss;
 	if (doubted)
 		return "it has shown less than the meters inside it";
-	if (meter->rank == METER_UNKNOWN && meter->watts < overlap_processor_watts(meters))
-		return "it shows less than the processors alone";
 	return NULL;
 }
 

@@ -16,7 +16,7 @@
 
 static bool covers_machine(enum meter_rank rank)
 {
-	return rank == METER_PSYS || rank == METER_PLATFORM;
+	return rank == METER_PSYS || rank == METER_PLATFORM || rank == METER_SUPPLIES;
 }
 
 static bool covers_socket(enum meter_rank rank)
@@ -26,7 +26,9 @@ static bool covers_socket(enum meter_rank rank)
 
 bool overlap_contains(const struct meter *outer, const struct meter *inner)
 {
-	if (outer->rank == METER_PLATFORM && inner->rank == METER_PSYS)
+	if (outer->rank == METER_PLATFORM && inner->rank == METER_SUPPLIES)
+		return true;
+	if (covers_machine(outer->rank) && outer->rank != METER_PSYS && inner->rank == METER_PSYS)
 		return true;
 	if (covers_machine(outer->rank) && covers_socket(inner->rank))
 		return true;
@@ -66,7 +68,8 @@ static double rank_watts(const struct meters *meters, enum meter_rank rank)
 	return watts;
 }
 
-double overlap_processor_watts(const struct meters *meters)
+/* What the processors drew at the last reading, by the meters that showed the most. */
+static double processor_watts(const struct meters *meters)
 {
 	double watts = 0;
 
@@ -86,7 +89,7 @@ static double parts_watts(const struct meters *meters, const struct meter *meter
 	double watts = 0;
 
 	if (covers_machine(meter->rank))
-		return overlap_processor_watts(meters);
+		return processor_watts(meters);
 	for (size_t i = 0; i < meters->count; i++)
 		if (meters->all[i].outer == meter)
 			watts += countable_watts(&meters->all[i]);

@@ -12,9 +12,6 @@ static inline bool overlap_is_copy(const struct meter *meter)
 	return meter->twin_votes > 0;
 }
 
-/* What the processors drew at the last reading, by the meters that showed the most. */
-double overlap_processor_watts(const struct meters *meters);
-
 /*
  * Call it after reading every meter, @span_ns after the last time.  It finds the
  * copies, and marks as lost the reading of a meter that shows less than its parts.

@@ -76,7 +76,7 @@ test_idle_power_outlives_a_restart_on_a_busy_host_and_its_absence_is_told() {
 	expect_eq "$(report "$watts, .energy.idle_unknown_ns" --since "$since" | xargs)" '[140,60] 0'
 
 	# Another meter has another idle power.
-	put sys/class/hwmon/hwmon0/name other_meter
+	put sys/class/hwmon/hwmon0/name acpi_power_meter
 	start
 	wait_for 60 has_energy 1
 	expect_eq "$(value wattr_idle_power_known metrics)" 0
