@@ -19,8 +19,10 @@ const char *command_parse(int argc, char **argv, const struct config_key *keys, 
 			  const char *operand, const char *usage);
 
 /* The help for the options of struct spelling. */
-#define SPELLING_USAGE                                                               \
-	"  --decimal MARK       point or comma, where the file leaves it in doubt\n" \
-	"  --time-format FORMAT dmy, mdy, days, s, ms, us or ns, likewise\n"
+#define SPELLING_USAGE                                                                          \
+	"  --decimal MARK       point or comma, where the file leaves it in doubt\n"            \
+	"  --time-format FORMAT dmy, mdy, days, s, ms, us or ns, likewise\n"                    \
+	"  --target-unit UNIT   watts; or for a running total of energy joules, millijoules,\n" \
+	"                       microjoules, wh or kwh\n"
 
 #endif

@@ -56,6 +56,7 @@ static const struct config_key keys[] = {
 	{ "format", CONFIG_CHOICE, AT(format), .choices = formats },
 	{ "decimal", CONFIG_CHOICE, AT(spelling.decimal_mark), .choices = decimal_mark_names },
 	{ "time-format", CONFIG_CHOICE, AT(spelling.time_format), .choices = time_format_names },
+	{ "target-unit", CONFIG_CHOICE, AT(spelling.target_unit), .choices = target_unit_names },
 	{}
 };
 

@@ -51,6 +51,44 @@ test_a_forecast_is_scored_beside_next_equals_last() {
 	expect_has "$(train clean.csv --format table)" '20.82 %  next = last'
 }
 
+# as_total JOULES_IN_A_UNIT START WRAP: clean.csv, with a running total in place of its watts.
+as_total() {
+	awk -F, -v OFS=, -v unit="$1" -v joules="$2" -v wrap="$3" \
+		'NR > 1 { joules = (joules + 2 * $2) % wrap; $2 = sprintf("%.17g", joules / unit) } 1' clean.csv
+}
+
+test_a_running_total_of_energy_is_refused_until_its_unit_is_given() {
+	local advice="column 'watts' keeps rising, so it is a running total of energy and not power; add '--target-unit joules'"
+	local unit
+
+	make_recording
+	as_total 1 2000000 1e9 | expect_refused "$advice"
+	# It wraps four times; the newest row is first; it moves in only every third row.
+	as_total 1 0 20000 | expect_refused "$advice"
+	{ head -n 1 clean.csv && as_total 1 0 1e9 | sed 1d | tac; } | expect_refused "$advice"
+	as_total 1 5000 1e9 | awk -F, -v OFS=, 'NR % 3 == 2 { kept = $2 } NR > 1 { $2 = kept } 1' |
+		expect_refused "$advice"
+	train bad.csv --target-unit watts >/dev/null
+
+	train clean.csv --ahead 0 --model model.json >/dev/null
+	for unit in joules=1 microjoules=0.000001 kWh=3600000; do
+		as_total "${unit#*=}" 0 20000 >total.csv
+		expect_error 1 "$advice" wattr-power predict total.csv --model model.json
+		wattr-power predict total.csv --model model.json --target-unit "${unit%=*}" --format json >out
+		expect_eq "$(jq -c '[.rows[].measured | values | round] | unique' out)" '[100,150,200,250]'
+		expect_eq "$(jq '[.rows[].measured | nulls] | length' out)" 4
+	done
+	expect_near "$(train total.csv --target-unit kWh | jq .persistence_error)" 0.2 10
+}
+
+test_power_that_climbs_again_and_again_is_no_running_total() {
+	make_recording
+	awk -F, -v OFS=, 'NR > 1 { $2 = 100 + NR % 50 } 1' clean.csv >saw.csv
+	train saw.csv >/dev/null
+	awk -F, -v OFS=, 'NR > 1 { $2 = 100 + 20 * int(NR / 25) } 1' clean.csv >stairs.csv
+	train stairs.csv >/dev/null
+}
+
 # From row 150 on, power no longer follows the load, so the forest's forecasts are all wrong.
 test_a_forecast_that_stops_working_does_not_lose_to_next_equals_last() {
 	local ahead

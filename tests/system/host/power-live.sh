@@ -188,6 +188,15 @@ test_it_trains_predicts_and_loads_its_model_again() {
 		timeout 60 wattr-power run --config conf --listen 127.0.0.1:0
 }
 
+test_it_trains_on_no_running_total() {
+	make_machine
+	configure 20ms <<<"$REGRESSOR"$'\ntarget = joules\n[sensor joules]\nfile = /proc/uptime'
+	start_daemon
+	wait_for 60 grep -q "'joules' keeps rising.*'mode = delta'" log
+	stop_daemon
+	[[ $(<log) != *'trained a model'* ]]
+}
+
 estimate_covers_time() {
 	[ -e estimate ] && read -r _ _ _ microjoules nanoseconds <estimate && ((nanoseconds > 0))
 }

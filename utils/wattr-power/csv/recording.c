@@ -7,6 +7,10 @@
 
 #include "alloc.h"
 #include "pace.h"
+#include "trend.h"
+
+const char *const target_unit_names[] = { "auto",	 "watts", "joules", "millijoules",
+					  "microjoules", "wh",	  "kwh",    NULL };
 
 enum {
 	TIME_COLUMN,
@@ -95,6 +99,50 @@ static void sort_samples(struct recording *recording, size_t width, const char *
 			repeats);
 }
 
+static void refuse_running_total(const struct recording *recording, const char *path,
+				 const char *target)
+{
+	struct trend trend = { 0 };
+
+	for (size_t i = 0; i < recording->count; i++)
+		trend_add(&trend, recording->samples[i].values[0]);
+	if (trend_is_running_total(&trend))
+		die("%s: column '%s' keeps rising, so it is a running total of energy and not power; "
+		    "add '--target-unit joules' (or millijoules, microjoules, wh, kwh) to use its rate, or '--target-unit watts' if it is power",
+		    path, target);
+}
+
+/*
+ * A total that has not moved gives no reading, and the next rise covers that time too.  Nor does
+ * one that has fallen, since nothing tells how much came before it wrapped or was reset.
+ */
+static void convert_total_to_watts(struct recording *recording, enum target_unit unit)
+{
+	static const double joules[] = {
+		[TARGET_JOULES] = 1,
+		[TARGET_MILLIJOULES] = 1e-3,
+		[TARGET_MICROJOULES] = 1e-6,
+		[TARGET_WATT_HOURS] = 3600,
+		[TARGET_KILOWATT_HOURS] = 3.6e6,
+	};
+	double last = NAN;
+	int64_t last_ns = 0;
+
+	for (size_t i = 0; i < recording->count; i++) {
+		struct sample *sample = &recording->samples[i];
+		double total = sample->values[0];
+		double seconds = (double)((long double)sample->time_ns - last_ns) / 1e9;
+
+		sample->values[0] = NAN;
+		if (isnan(total) || total == last)
+			continue;
+		if (total > last && seconds > 0)
+			sample->values[0] = (total - last) * joules[unit] / seconds;
+		last = total;
+		last_ns = sample->time_ns;
+	}
+}
+
 void recording_read(struct recording *recording, const char *path, const char *time_column,
 		    const struct shape *shape, bool needs_target, struct spelling spelling)
 {
@@ -116,6 +164,10 @@ void recording_read(struct recording *recording, const char *path, const char *t
 	free(names);
 	sort_samples(recording, columns - TARGET_COLUMN, path);
 	recording->step_ns = pace_find_step(recording, path);
+	if (spelling.target_unit == TARGET_AUTO)
+		refuse_running_total(recording, path, shape->target);
+	else if (spelling.target_unit != TARGET_WATTS)
+		convert_total_to_watts(recording, spelling.target_unit);
 }
 
 void recording_free(struct recording *recording)

@@ -25,12 +25,23 @@ enum time_format {
 	TIME_US,
 	TIME_NS
 };
+/* All but the first two are of a running total of energy. */
+enum target_unit {
+	TARGET_AUTO,
+	TARGET_WATTS,
+	TARGET_JOULES,
+	TARGET_MILLIJOULES,
+	TARGET_MICROJOULES,
+	TARGET_WATT_HOURS,
+	TARGET_KILOWATT_HOURS
+};
 
 extern const char *const decimal_mark_names[], *const time_format_names[];
+extern const char *const target_unit_names[];
 
-/* decimal_mark and time_format hold the enums above; config_set() needs them to be ints. */
+/* The first three hold the enums above; config_set() needs them to be ints. */
 struct spelling {
-	int decimal_mark, time_format;
+	int decimal_mark, time_format, target_unit;
 	enum decimal_mark usual_mark; /* for a column that gives no clue of its own */
 };
 

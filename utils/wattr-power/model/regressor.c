@@ -12,6 +12,7 @@
 #include "alloc.h"
 #include "estimate.h"
 #include "model-json.h"
+#include "trend.h"
 
 #define TRAINER_NICENESS 19
 
@@ -33,6 +34,15 @@ void regressor_log_model(const struct regressor *regressor, const char *verb)
 }
 
 /* The training thread.  No other thread changes the examples until this one sets finished. */
+static bool has_running_total(const struct examples *examples)
+{
+	struct trend trend = { 0 };
+
+	for (size_t i = 0; i < examples->count; i++)
+		trend_add(&trend, examples->outcomes[i].power);
+	return trend_is_running_total(&trend);
+}
+
 static void *run_trainer(void *context)
 {
 	struct regressor *regressor = context;
@@ -43,8 +53,13 @@ static void *run_trainer(void *context)
 	/* On Linux, this changes the niceness of the calling thread only. */
 	setpriority(PRIO_PROCESS, gettid(), TRAINER_NICENESS);
 	options.cancel = &regressor->cancel;
-	regressor->trained = model_train(&regressor->shape, &regressor->examples, own->holdout,
-					 &options, &error);
+	if (has_running_total(&regressor->examples))
+		error = xasprintf(
+			"the target '%s' keeps rising, so it is a running total and not power; give its sensor 'mode = delta', and a 'scale' that makes watts",
+			regressor->shape.target);
+	else
+		regressor->trained = model_train(&regressor->shape, &regressor->examples,
+						 own->holdout, &options, &error);
 	if (regressor->trained && own->model)
 		error = model_save(regressor->trained, own->model);
 	if (error && !regressor->cancel)
