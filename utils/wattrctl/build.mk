@@ -44,6 +44,7 @@ TEST_PROGRAMS += $(B)/tests/workload
 SEES_tests/system/why := tests/kselftest/support
 $(call program,$(B)/tests/stage,tests/system/why/stage.c tests/kselftest/support/work.c,,$(LIBWATTR))
 TEST_PROGRAMS += $(B)/tests/stage
+SLOW_DEPS += redis-server
 
 # Without frame pointers, as distributions build programs.
 $(call program,$(B)/tests/stacks,tests/system/profile/stacks.c,,$(LIBWATTR))

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 #
-# The five incidents of Documentation/incident.rst, on a real PostgreSQL.  What the guide
+# The incidents of Documentation/incident.rst, on a real PostgreSQL.  What the guide
 # shows of them is in the TAP comments.
 # shellcheck source=tests/system/wattrctl.sh
 . "$(dirname "$0")/../wattrctl.sh"
@@ -51,7 +51,7 @@ expect_answer() {
 }
 
 expect_first_line() {
-	expect_has "$(sed -n 4p why.txt)" "$1"
+	expect_has "$(head -n 1 why.txt)" "$1"
 }
 
 test_a_heavy_query() {
@@ -61,7 +61,7 @@ test_a_heavy_query() {
 	wait_for 60 has_sessions 1 "state = 'active'"
 	show snapshot --interval 5s --by unit,tenant,query --top 3 -o cpu,cpu%,wait,unit,tenant,query
 	ask_why --where tenant=acme --interval 5s
-	expect_first_line 'on a CPU'
+	expect_first_line 'Runs on a CPU'
 	query=$(sql admin "SELECT query_id FROM pg_stat_activity WHERE usename = 'alice'")
 	expect_eq "$(csv snapshot --interval 2s --all --by unit,query --top 1 -o unit,query | head -n 1)" \
 		"postgresql.service,$query"
@@ -76,11 +76,11 @@ test_a_scan_that_waits_for_its_disk() {
 	session bolt 'SELECT count(*) FROM archive'
 	wait_for 60 has_sessions 1 "wait_event = 'DataFileRead'"
 	ask_why --where tenant=bolt --interval 5s
-	expect_first_line 'waiting for I/O'
+	expect_first_line 'Waits for I/O'
 	expect_answer '.io_wait_ns > 0.95 * .blocked_ns and .read_bytes > 1e6'
 }
 
-test_a_lock_convoy() {
+test_a_queue_for_a_row() {
 	local since holder
 
 	INTERVAL=1s start
@@ -88,11 +88,11 @@ test_a_lock_convoy() {
 	PGOPTIONS='-c wattr.tenant=migration' psql -XAtq -U alice <commands &
 	holder=$!
 	exec 3>commands
-	echo 'BEGIN; LOCK TABLE tiny;' >&3
-	wait_for 60 has_sessions 1 "state = 'idle in transaction' AND query LIKE 'LOCK%'"
+	echo 'BEGIN; UPDATE tiny SET i = 0 WHERE i = 1;' >&3
+	wait_for 60 has_sessions 1 "state = 'idle in transaction' AND query LIKE 'UPDATE%'"
 	since=$(date -u +%FT%TZ)
 	for _ in {1..6}; do
-		session cobalt "$SHORT" 3>&-
+		session cobalt 'UPDATE tiny SET i = i WHERE i < 2' 3>&-
 	done
 	wait_for 120 has_sessions 6 "wait_event_type = 'Lock'"
 	# The extension labels a wait for a lock within a second of its start.
@@ -103,17 +103,39 @@ test_a_lock_convoy() {
 	echo "seconds blocked in each second: $(xargs printf '%.3f ' <blocked)"
 	expect_eq "$(awk '$1 > 5.7 && $1 < 6.3' blocked | wc -l)" 10
 	ask_why --where tenant=cobalt --interval 5s
-	expect_first_line asleep
+	expect_first_line 'Waits for a lock that tenant=migration,query='
 
-	echo 'COMMIT;' >&3
+	echo 'ROLLBACK;' >&3
 	exec 3>&-
 	wait "$holder"
 	wait_for 120 has_sessions 0 true
 	ask_why --where tenant=cobalt --by tenant
-	expect_answer '.woken_by[0].labels.tenant == "migration" and .woken_by[0].ns > 0.8 * .blocked_ns'
+	expect_answer '.woken_by[0].labels.tenant == "migration" and .woken_by[0].ns > 0.9 * ([.woken_by[] | select(.reason != "idle").ns] | add)'
 	settle
 	ask_why --where tenant=cobalt --by tenant --history history.db --since "$since"
-	expect_answer '.woken_by[0].labels.tenant == "migration" and .woken_by[0].ns > 0.8 * .blocked_ns'
+	expect_answer '.woken_by[0].labels.tenant == "migration" and .woken_by[0].ns > 0.9 * ([.woken_by[] | select(.reason != "idle").ns] | add)'
+}
+
+test_an_untagged_service_that_is_stuck() {
+	started in_cgroup system.slice/logrotate.service flock state.lock sh -c 'touch ready; exec sleep 40'
+	in_cgroup system.slice/report.service flock state.lock true &
+	sleep 1
+	ask_why --where unit=report.service --interval 5s
+	expect_first_line 'Waits for a lock that unit=logrotate.service,command=flock holds'
+	show threads --where unit=logrotate.service --interval 1s -o pid,name,state,cpu,asleep
+}
+
+# Its main thread is in a script that never ends, and its other threads have nothing to do.
+test_redis_with_one_saturated_thread() {
+	wattrctl run --exec cache=redis -- redis-server --port 0 --unixsocket "$PWD/redis" --save '' \
+		--busy-reply-threshold 0 >/dev/null &
+	# shellcheck disable=SC2064
+	trap "kill -KILL $!; tap_stop_jobs" EXIT
+	wait_for 60 test -S redis
+	redis-cli -s redis eval 'while true do end' 0 &>/dev/null &
+	sleep 2
+	ask_why --where cache=redis --interval 5s
+	expect_first_line 'One thread is saturated: redis-server'
 }
 
 test_an_untagged_batch_job() {
@@ -127,7 +149,7 @@ test_an_untagged_batch_job() {
 	sleep 2
 	show snapshot --interval 5s --by unit --top 3 -o cpu,cpu%,wait,unit
 	ask_why --where tenant=delta --interval 5s
-	expect_first_line 'waiting for a CPU'
+	expect_first_line 'Waits for a CPU behind unit=backup.service,command=gzip'
 	expect_answer '.waited_for[0].labels == {unit: "backup.service", command: "gzip"} and
 		.waited_for[0].ns > 0.8 * .runqueue_ns'
 }
