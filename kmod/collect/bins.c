@@ -6,12 +6,13 @@
 bool wattr_bins_try_fold(struct wattr_table *table, u16 *first, const struct wattr_share *share)
 {
 	do {
-		const struct wattr_bin *bin = &table->bins[*first];
+		struct wattr_bin *bin = &table->bins[*first];
 		u64 *count = wattr_latency_find(share, (u8)bin->key);
 
 		if (!count)
 			return false;
 		atomic64_add(bin->calls, (atomic64_t *)count);
+		bin->key = 0;
 		*first = bin->next;
 	} while (*first);
 	return true;
@@ -20,6 +21,11 @@ bool wattr_bins_try_fold(struct wattr_table *table, u16 *first, const struct wat
 /* Under the core lock. */
 void wattr_bins_fold(struct wattr_table *table, u16 *first, struct wattr_share *share)
 {
-	for (; *first; *first = table->bins[*first].next)
-		wattr_latency_add(share, (u8)table->bins[*first].key, table->bins[*first].calls);
+	do {
+		struct wattr_bin *bin = &table->bins[*first];
+
+		wattr_latency_add(share, (u8)bin->key, bin->calls);
+		bin->key = 0;
+		*first = bin->next;
+	} while (*first);
 }

@@ -18,19 +18,22 @@
 static __always_inline u32 bucket_of_duration(u64 ns)
 {
 	static const u8 steps[16] = { 0, 0, 1, 1, 1, 2, 2, 2, 3, 3, 3, 3, 4, 4, 4, 4 };
-	u64 ticks = clamp(mul_u64_u32_shr(ns, TICKS_IN_NS_Q32, 32), MIN_TICKS, MAX_TICKS);
-	u32 doublings = fls64(ticks) - 5;
+	u64 ticks = mul_u64_u32_shr(ns, TICKS_IN_NS_Q32, 32);
+	u32 doublings;
 
-	return doublings * WATTR_LATENCY_STEPS + steps[(ticks >> doublings) % 16];
+	if (unlikely(ticks - MIN_TICKS > MAX_TICKS - MIN_TICKS))
+		return ticks < MIN_TICKS ? 0 : WATTR_LATENCY_BUCKETS - 1;
+	doublings = __fls(ticks) - 4;
+	return doublings * WATTR_LATENCY_STEPS + steps[(ticks >> doublings) - MIN_TICKS];
 }
 
-static noinline void add_bin(struct wattr_table *table, u32 index, u32 bucket, u16 *hint)
+static noinline void add_bin(struct wattr_table *table, u32 key, u16 *hint)
 {
-	u32 number = table->nr_bins;
+	u32 number = table->nr_bins, index = key >> 8;
 
 	if (index < WATTR_SLOT_FIRST || number == WATTR_TABLE_BINS)
 		return;
-	table->bins[number] = (struct wattr_bin){ 1, index << 8 | bucket, table->first_bin[index] };
+	table->bins[number] = (struct wattr_bin){ 1, key, table->first_bin[index] };
 	table->first_bin[index] = number;
 	*hint = number;
 	table->nr_bins = number + 1;
@@ -41,15 +44,15 @@ static noinline void add_bin(struct wattr_table *table, u32 index, u32 bucket, u
 /* Counts a call of this duration for a slot of the switch group. */
 void wattr_table_time_call(struct wattr_table *table, const struct wattr_slot *slot, u64 ns)
 {
-	u32 index = slot - table->slots, bucket = bucket_of_duration(ns);
+	u32 index = slot - table->slots, bucket = bucket_of_duration(ns), key = index << 8 | bucket;
 	u16 *hint = &table->bin_hints[(index * 41 + bucket) % ARRAY_SIZE(table->bin_hints)];
 	struct wattr_bin *bin = &table->bins[*hint];
 
-	/* A hint may be left over from before the table was emptied. */
-	if (likely(*hint < table->nr_bins && bin->key == (index << 8 | bucket)))
+	/* A hint may be left over from before the last fold, but that has cleared the bin's key. */
+	if (likely(bin->key == key))
 		bin->calls++;
 	else
-		add_bin(table, index, bucket, hint);
+		add_bin(table, key, hint);
 }
 
 /* Whether all of a culprit's time lies after one sequence number, and up to another. */

@@ -258,12 +258,21 @@ struct sleep {
 	u64 ns;
 };
 
+/* A sleep is numbered just before the wait that follows it, since a call may begin in between. */
+static struct wattr_witness witness_of_sleep(const struct sleep *sleep)
+{
+	struct wattr_witness witness = wattr_witness_of(sleep->thread, false);
+
+	witness.sequence--;
+	return witness;
+}
+
 static void book(const struct sleep *sleep, enum wattr_cause cause, const struct wattr_key *culprit,
 		 u64 ns)
 {
 	struct wattr_table *table = wattr_cpu_table();
 
-	table->witness = wattr_witness_of(sleep->thread, false);
+	table->witness = witness_of_sleep(sleep);
 	wattr_table_sample(table, sleep->victim, cause, culprit, ns);
 	table->witness.culprits = NULL;
 }
@@ -368,6 +377,16 @@ static struct wattr_slot *slot_of_sleeper(const struct wattr_thread *thread,
 	return wattr_table_slot(table, &key);
 }
 
+/* A timed call keeps its own culprits, and readers leave those alone. */
+static void tell_call_of_start(const struct sleep *sleep, u64 booked_until)
+{
+	struct wattr_witness witness = witness_of_sleep(sleep);
+
+	if (witness.culprits && booked_until > sleep->thread->left_at)
+		wattr_witness_note(&witness, sleep->reason.cause, &(struct wattr_key){},
+				   wattr_clock_span_ns(sleep->thread->left_at, booked_until));
+}
+
 /*
  * Blames a tracked thread's sleep as it ends.  A short sleep counts only if it contains a
  * sampling point, and then for a whole period.  The waker holds the task's pi_lock.
@@ -389,6 +408,8 @@ void wattr_sleep_end_tracked(struct wattr_thread *thread, struct task_struct *ta
 	/* Readers have booked the start of the sleep, but could not know its waker. */
 	if (depends_on_waker(&sleep))
 		from = max(thread->left_at, thread->lock_blamed_until);
+	else
+		tell_call_of_start(&sleep, from);
 	if (now <= from || !wattr_has_point(from, now))
 		return;
 	sleep.victim = slot_of_sleeper(thread, task);

@@ -9,16 +9,6 @@
 
 #include "sched.h"
 
-/* Without "causes" no probe sees the wake-up, but the kernel notes when it queued the task. */
-static noinline u64 wait_by_kernel_ns(const struct wattr_thread *thread,
-				      const struct task_struct *task)
-{
-	u64 queued_at_ns = task->sched_info.last_queued;
-	u64 wait_ns = task->sched_info.run_delay - thread->delay_ns;
-
-	return wait_ns + (queued_at_ns ? wattr_clock_span(queued_at_ns, local_clock()) : 0);
-}
-
 static __always_inline u64 *total_of_sleep(const struct wattr_thread *thread,
 					   struct wattr_off_cpu *totals)
 {
@@ -27,25 +17,44 @@ static __always_inline u64 *total_of_sleep(const struct wattr_thread *thread,
 	return thread->flags & WATTR_THROTTLED ? &totals->throttled_ns : &totals->io_wait_ns;
 }
 
-/* The end of wattr_switch_in(), for a thread that times calls. */
-void wattr_timed_switch_in(struct wattr_thread *thread, const struct task_struct *task)
+/* The stamp of the wake-up matters only if the thread slept. */
+static __always_inline void add_to_totals(struct wattr_thread *thread,
+					  const struct task_struct *task, u64 woken_at)
 {
-	u64 off_ns = wattr_clock_span_ns(thread->left_at, thread->since), wait_ns = off_ns;
 	struct wattr_journal *page = thread->page;
+	u64 from = thread->left_at, wait_ns;
 
-	if (thread->slept) {
-		if (wattr_counts_causes())
-			wait_ns = wattr_clock_span_ns(READ_ONCE(thread->woken_at), thread->since);
-		else
-			wait_ns = wait_by_kernel_ns(thread, task);
-		wait_ns = min(wait_ns, off_ns);
-		*total_of_sleep(thread, &page->off_cpu) += off_ns - wait_ns;
+	if (thread->slept && woken_at > from) {
+		*total_of_sleep(thread, &page->off_cpu) += wattr_clock_span_ns(from, woken_at);
+		wait_ns = wattr_clock_span_ns(woken_at, thread->since);
 		page->woken_in = page->sequence + WATTR_SEQUENCE_STEP;
 		page->woken_wait_us = div_u64(wait_ns, NSEC_PER_USEC);
+	} else {
+		wait_ns = wattr_clock_span_ns(from, thread->since);
 	}
 	page->off_cpu.runqueue_ns += wait_ns;
 	page->sequence += WATTR_SEQUENCE_STEP;
 	wattr_check_keys(thread, task);
+}
+
+/* No probe has seen the wake-up, but the kernel notes when it queued the task. */
+static noinline void add_without_causes(struct wattr_thread *thread, const struct task_struct *task)
+{
+	u64 queued_at_ns = task->sched_info.last_queued;
+	u64 wait_ns = task->sched_info.run_delay - thread->delay_ns;
+
+	if (queued_at_ns)
+		wait_ns += wattr_clock_span(queued_at_ns, local_clock());
+	add_to_totals(thread, task, wattr_clock_span(wattr_clock_stamps(wait_ns), thread->since));
+}
+
+/* The end of wattr_switch_in(), for a thread that is timing a call. */
+void wattr_timed_switch_in(struct wattr_thread *thread, const struct task_struct *task)
+{
+	if (wattr_counts_causes())
+		add_to_totals(thread, task, READ_ONCE(thread->woken_at));
+	else
+		add_without_causes(thread, task);
 }
 
 /* Returns what the caller must give to wattr_timed_attach() or to kfree(), or NULL. */
@@ -65,6 +74,9 @@ struct wattr_culprits *wattr_culprits_new(void)
 struct wattr_culprits *wattr_timed_attach(struct wattr_thread *thread, struct wattr_journal *page,
 					  struct wattr_culprits *culprits)
 {
+	/* Attaching the same page again leaves no gap in its totals. */
+	if (page == thread->page && READ_ONCE(page->epoch))
+		return culprits;
 	/* Both are random, so that nothing from another thread, process or load fits them. */
 	WRITE_ONCE(page->epoch, get_random_u32() | 1);
 	WRITE_ONCE(page->sequence, get_random_u32() | 1);

@@ -5,6 +5,7 @@
  * in which it had a thread.
  */
 #include <string.h>
+#include <sys/param.h>
 #include <time.h>
 
 #include <wattr/call.h>
@@ -25,6 +26,9 @@ struct reading {
 	uint32_t sequence;
 	struct wattr_off_cpu off_cpu;
 };
+
+/* All but the time is a copy of adjacent members of the journal. */
+#define READING_BYTES (sizeof(struct reading) - offsetof(struct reading, epoch))
 
 struct __attribute__((may_alias)) timing {
 	uint32_t state;
@@ -81,9 +85,8 @@ static inline void take_reading(union wattr_self *self, uint32_t state, struct r
 		sequence = self->journal.sequence;
 		self->journal.timed_from = sequence;
 		wattr_barrier();
-		reading->epoch = self->journal.epoch;
-		reading->sequence = sequence;
-		reading->off_cpu = self->journal.off_cpu;
+		memcpy((char *)reading + offsetof(struct reading, epoch),
+		       (char *)self + offsetof(struct wattr_journal, epoch), READING_BYTES);
 		reading->time = read_clock(state);
 		wattr_barrier();
 	} while (unlikely(sequence != self->journal.sequence));
@@ -101,33 +104,70 @@ static void attach_and_read(uint32_t state, struct reading *reading)
 		*reading = (struct reading){ .time = read_clock(state) };
 }
 
-__attribute__((noinline)) static void start_slowly(struct timing *timing)
-{
-	timing->state = RUNNING | NO_STAMPS;
-	attach_and_read(timing->state, &timing->start);
-}
-
-static inline void start(struct timing *timing)
+/* The call has just taken a reading in this epoch of the thread, for the first time. */
+static void count_open_call(uint32_t epoch)
 {
 	union wattr_self *self = wattr_self;
 
-	if (unlikely(!self->has_stamps || !self->journal.attached)) {
-		start_slowly(timing);
+	if (!epoch)
 		return;
-	}
+	self->open_calls++;
+	wattr_barrier();
+	/* A signal handler's own call may have stopped the totals since the reading. */
+	self->journal.timed_from = self->journal.sequence;
+}
+
+/* Between calls, the module need not keep the totals. */
+static inline void count_closed_call(const struct timing *timing)
+{
+	union wattr_self *self = wattr_self;
+
+	if (likely(timing->start.epoch == self->journal.epoch) && !--self->open_calls)
+		self->journal.timed_from = 0;
+}
+
+static inline void start_by_stamps(union wattr_self *self, struct timing *timing)
+{
 	timing->state = RUNNING;
+	self->open_calls++;
+	wattr_barrier();
 	take_reading(self, RUNNING, &timing->start);
 }
 
+__attribute__((noinline)) static void begin_slowly(struct timing *timing, bool counts)
+{
+	if (counts)
+		wattr_count_call();
+	if (wattr_self->has_stamps && wattr_self->journal.attached) {
+		start_by_stamps(wattr_self, timing);
+		return;
+	}
+	timing->state = RUNNING | NO_STAMPS;
+	attach_and_read(timing->state, &timing->start);
+	count_open_call(timing->start.epoch);
+}
+
+/* Only an attached thread that may read stamps ever has room in its journal. */
 void wattr_call_begin(struct wattr_call *call)
 {
-	wattr_count_call();
-	start((struct timing *)call);
+	union wattr_self *self = wattr_self;
+
+	if (unlikely(!has_room(self, self->journal.head))) {
+		begin_slowly((struct timing *)call, true);
+		return;
+	}
+	start_by_stamps(self, (struct timing *)call);
+	log_entry(WATTR_ENTRY_CALL, 1);
 }
 
 void wattr_call_begin_uncounted(struct wattr_call *call)
 {
-	start((struct timing *)call);
+	union wattr_self *self = wattr_self;
+
+	if (likely(has_room(self, self->journal.head)))
+		start_by_stamps(self, (struct timing *)call);
+	else
+		begin_slowly((struct timing *)call, false);
 }
 
 /* Turns the totals at the start into the call's own, or those back into totals at the start. */
@@ -137,6 +177,60 @@ static void subtract_from(struct wattr_off_cpu *times, const struct wattr_off_cp
 	times->sleep_ns = totals->sleep_ns - times->sleep_ns;
 	times->io_wait_ns = totals->io_wait_ns - times->io_wait_ns;
 	times->throttled_ns = totals->throttled_ns - times->throttled_ns;
+}
+
+static inline uint64_t time_of(uint32_t state, uint64_t ns)
+{
+	return unlikely(state & NO_STAMPS) ? ns : ns / 1000 * wattr_status->stamp_khz / 1000;
+}
+
+/*
+ * The thread hardly ran before it read the request.  So that time is taken out of its sleep, and
+ * what is left of it out of its waits for a CPU.  Returns the wait that belongs to the call after all.
+ */
+static inline uint64_t drop_early_time(const union wattr_self *self, struct reading *start,
+				       const struct reading *now, uint64_t early_ns)
+{
+	uint64_t sleep_ns = now->off_cpu.sleep_ns - start->off_cpu.sleep_ns;
+	uint64_t wait_ns = now->off_cpu.runqueue_ns - start->off_cpu.runqueue_ns;
+	uint64_t early_wait_ns, woken_wait_ns = 0;
+
+	if (unlikely(sleep_ns > early_ns)) {
+		start->off_cpu.sleep_ns += early_ns;
+		return 0;
+	}
+	early_wait_ns = MIN(wait_ns, early_ns - sleep_ns);
+	if (sleep_ns) {
+		woken_wait_ns = MIN(self->journal.woken_wait_us * 1000ULL, early_wait_ns);
+		start->sequence = self->journal.woken_in - 1;
+	} else if (early_wait_ns == wait_ns) {
+		start->sequence = now->sequence;
+	}
+	start->off_cpu.sleep_ns += sleep_ns;
+	start->off_cpu.runqueue_ns += early_wait_ns - woken_wait_ns;
+	return woken_wait_ns;
+}
+
+void wattr_call_arrived(struct wattr_call *call, uint64_t ago_ns)
+{
+	struct timing *timing = (struct timing *)call;
+	union wattr_self *self = wattr_self;
+	uint32_t state = timing->state;
+	struct reading now = {};
+	uint64_t elapsed_ns;
+
+	if (unlikely((state & (RUNNING | HAS_PAUSED)) != RUNNING))
+		return;
+	if (likely(self->journal.attached))
+		take_reading(self, state, &now);
+	else
+		now.time = read_clock(state);
+	elapsed_ns = ns_of(state, now.time - timing->start.time);
+	if (ago_ns >= elapsed_ns)
+		return;
+	if (likely(now.epoch && now.epoch == timing->start.epoch))
+		ago_ns += drop_early_time(self, &timing->start, &now, elapsed_ns - ago_ns);
+	timing->start.time = now.time - time_of(state, ago_ns);
 }
 
 static void end_stretch(struct timing *timing)
@@ -187,6 +281,8 @@ void wattr_call_resume(struct wattr_call *call)
 	timing->state = (timing->state & ~PAUSED) | RUNNING;
 	if (timing->thread == wattr_self && now.epoch != timing->start.epoch)
 		timing->state |= NO_PARTS;
+	if (now.epoch != timing->start.epoch)
+		count_open_call(now.epoch);
 	timing->paused_time += now.time - timing->paused_at;
 	timing->start.epoch = now.epoch;
 	timing->start.sequence = now.sequence;
@@ -208,6 +304,12 @@ static inline bool is_slow(uint64_t ns)
 {
 	/* A threshold of 0 wraps, and so is never reached. */
 	return ns > wattr_status->slow_call_ns - 1;
+}
+
+static inline void log_duration(uint64_t ns)
+{
+	/* The values 0 and 1 are no durations. */
+	log_entry(WATTR_ENTRY_CALL, ns | 2);
 }
 
 static void describe_parts(const struct timing *timing, struct wattr_call_end *request)
@@ -240,7 +342,10 @@ __attribute__((noinline)) static void end_slowly(struct wattr_call *call, const 
 		copy_id(&request, id);
 	if (!is_slow(request.duration_ns) || !wattr_status->enabled ||
 	    wattr_device_call(WATTR_IOC_END_CALL, &request))
-		wattr_journal_add_duration(request.duration_ns);
+		log_duration(request.duration_ns);
+	/* Only now, since that system call is the last to note a culprit. */
+	if (timing->start.epoch)
+		count_closed_call(timing);
 }
 
 void wattr_call_end(struct wattr_call *call, const char *id)
@@ -252,7 +357,8 @@ void wattr_call_end(struct wattr_call *call, const char *id)
 
 		if (likely(!is_slow(ns))) {
 			timing->state = 0;
-			wattr_journal_add_duration(ns);
+			count_closed_call(timing);
+			log_duration(ns);
 			return;
 		}
 	}

@@ -8,28 +8,6 @@
 #include "attach.h"
 #include "journal.h"
 #include "lease.h"
-#include "names.h"
-
-static inline bool changes_tag(unsigned int kind)
-{
-	return kind == WATTR_ENTRY_SET || kind == WATTR_ENTRY_DEFER;
-}
-
-static inline bool has_room(const union wattr_self *self, uint32_t head)
-{
-	return (int32_t)(head - self->journal.limit) < 0;
-}
-
-static inline void append_entry(union wattr_self *self, uint32_t head, unsigned int kind,
-				uint64_t value)
-{
-	struct wattr_entry *entry = &self->journal.entries[head % WATTR_JOURNAL_ENTRIES];
-
-	entry->stamp = (wattr_stamp() & ~(uint64_t)WATTR_ENTRY_KIND_MASK) | kind;
-	entry->value = value;
-	wattr_barrier();
-	self->journal.head = head + 1;
-}
 
 static int call_module(union wattr_self *self, unsigned int kind, uint64_t value)
 {
@@ -77,8 +55,7 @@ static void deliver_entry(union wattr_self *self, unsigned int kind, uint64_t va
  * A signal handler changed the tag during an append, so the module may have the two changes in
  * the wrong order.  Tell it the thread's tag again.
  */
-__attribute__((noinline)) static wattr_tag_t resolve_interruption(union wattr_self *self,
-								  wattr_tag_t before)
+wattr_tag_t wattr_journal_resolve_interruption(union wattr_self *self, wattr_tag_t before)
 {
 	self->busy = 0;
 	wattr_barrier();
@@ -87,25 +64,8 @@ __attribute__((noinline)) static wattr_tag_t resolve_interruption(union wattr_se
 	return before;
 }
 
-static inline wattr_tag_t finish_entry(union wattr_self *self, wattr_tag_t before)
-{
-	wattr_barrier();
-	self->busy -= WATTR_APPENDING;
-	return unlikely(self->busy) ? resolve_interruption(self, before) : before;
-}
-
-static inline wattr_tag_t exchange_tag(union wattr_self *self, unsigned int kind, uint64_t value)
-{
-	wattr_tag_t before = self->tag;
-
-	if (changes_tag(kind))
-		self->tag = value;
-	return before;
-}
-
 /* With self->busy set. */
-__attribute__((noinline)) static wattr_tag_t log_entry_slowly(uint64_t value, unsigned int kind,
-							      union wattr_self *self)
+wattr_tag_t wattr_journal_log_slowly(uint64_t value, unsigned int kind, union wattr_self *self)
 {
 	bool ready = wattr_self_ready(self);
 	wattr_tag_t before = exchange_tag(self, kind, value);
@@ -122,7 +82,7 @@ __attribute__((noinline)) static wattr_tag_t log_entry_slowly(uint64_t value, un
 }
 
 /* The thread has no page yet, must look for the module, or is in a signal handler during an append. */
-__attribute__((noinline)) static wattr_tag_t log_entry_while_busy(uint64_t value, unsigned int kind)
+wattr_tag_t wattr_journal_log_while_busy(uint64_t value, unsigned int kind)
 {
 	union wattr_self *self = wattr_self_page();
 	wattr_tag_t before;
@@ -131,7 +91,7 @@ __attribute__((noinline)) static wattr_tag_t log_entry_while_busy(uint64_t value
 		return 0;
 	if (!(self->busy & ~WATTR_NO_MODULE)) {
 		self->busy = WATTR_APPENDING;
-		return log_entry_slowly(value, kind, self);
+		return wattr_journal_log_slowly(value, kind, self);
 	}
 	before = exchange_tag(self, kind, value);
 	if (changes_tag(kind))
@@ -139,38 +99,6 @@ __attribute__((noinline)) static wattr_tag_t log_entry_while_busy(uint64_t value
 	if (self->journal.attached)
 		call_module(self, kind, value);
 	return before;
-}
-
-__attribute__((always_inline)) static inline wattr_tag_t log_entry(unsigned int kind,
-								   uint64_t value)
-{
-	union wattr_self *self = wattr_self;
-	wattr_tag_t before;
-	uint32_t head;
-
-	if (unlikely(self->busy)) {
-		if (self->busy != WATTR_NO_MODULE)
-			return log_entry_while_busy(value, kind);
-		/* Store the tag first: a signal handler that attaches gives it to the module. */
-		before = exchange_tag(self, kind, value);
-		wattr_barrier();
-		if (wattr_self_skips_module(self))
-			return before;
-		exchange_tag(self, kind, before);
-		return log_entry_while_busy(value, kind);
-	}
-	self->busy = WATTR_APPENDING;
-	wattr_barrier();
-	head = self->journal.head;
-	if (unlikely(!has_room(self, head)))
-		return log_entry_slowly(value, kind, self);
-	if (changes_tag(kind) && unlikely(*wattr_names_need_check) &&
-	    wattr_names_is_stale(wattr_names_find(value), value, self->owner))
-		return log_entry_slowly(value, kind, self);
-
-	before = exchange_tag(self, kind, value);
-	append_entry(self, head, kind, value);
-	return finish_entry(self, before);
 }
 
 wattr_tag_t wattr_tag_set(wattr_tag_t tag)
@@ -191,12 +119,6 @@ wattr_tag_t wattr_tag_get(void)
 void wattr_count_call(void)
 {
 	log_entry(WATTR_ENTRY_CALL, 1);
-}
-
-void wattr_journal_add_duration(uint64_t ns)
-{
-	/* The values 0 and 1 are no durations. */
-	log_entry(WATTR_ENTRY_CALL, ns | 2);
 }
 
 void wattr_count_units(uint64_t units)

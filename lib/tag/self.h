@@ -42,7 +42,8 @@ union wattr_self {
 		wattr_tag_t tag;
 		uint32_t busy;
 
-		uint64_t owner; /* from wattr_owner_key() */
+		uint64_t owner;	     /* from wattr_owner_key() */
+		uint32_t open_calls; /* may be too high, which only keeps the totals running */
 		bool has_stamps;
 		bool by_ioctl; /* the module does not have the page, but takes tags */
 		bool declines_journal;

@@ -15,7 +15,7 @@
 extern "C" {
 #endif
 
-/* It may be anywhere, and may be copied.  One of all zeros has not begun. */
+/* It may be anywhere, and may be moved.  One of all zeros has not begun. */
 struct wattr_call {
 	uint64_t opaque[16];
 };
@@ -33,6 +33,16 @@ void wattr_call_begin(struct wattr_call *call);
  * Count it with wattr_count_call() once the thread has the tag.
  */
 void wattr_call_begin_uncounted(struct wattr_call *call);
+
+/**
+ * wattr_call_arrived() - move a call's start from before the wait for its request to its arrival
+ * @call: begun on this thread before that wait, and not paused since
+ * @ago_ns: how long ago the request was read
+ *
+ * If the thread slept until then, the call starts at its wake-up, and so includes the wait for a
+ * CPU that no code can see.  This is also for a plug-in that first runs some time after the read.
+ */
+void wattr_call_arrived(struct wattr_call *call, uint64_t ago_ns);
 
 /**
  * wattr_call_end() - record a call under the thread's tag

@@ -57,6 +57,14 @@ static void count_call(uint64_t unused)
 	wattr_count_call();
 }
 
+static void time_call(uint64_t unused)
+{
+	struct wattr_call call;
+
+	wattr_call_begin(&call);
+	wattr_call_end(&call, NULL);
+}
+
 static void pace(uint64_t unused)
 {
 	wattr_pace();
@@ -108,6 +116,9 @@ void bench_changes(const char *ebpf_object)
 	       change_cost(make_few_tags, make_child, 1, 5000) - loop, 250, 0);
 	report("wattr_count_call(), with its replay",
 	       change_cost(tagged, count_call, 1, 12800) - loop, 0, 0);
+	report("wattr_call_begin() and _end(), less that call",
+	       change_cost(tagged, time_call, 1, 12800) - change_cost(tagged, count_call, 1, 12800),
+	       150, 0);
 	report("wattr_pace(), no budget on the host", change_cost(tagged, pace, 1, 5000) - loop, 40,
 	       0);
 	report("wattr_pace(), within its lease", change_cost(set_budget, pace, 1, 5000) - loop, 40,

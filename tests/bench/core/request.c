@@ -50,6 +50,7 @@ struct scenario {
 	int tenants, queries;
 	enum budget budget;
 	double limit;
+	const char *untimed; /* it times its calls, and is counted over the case of this name */
 };
 
 static const struct scenario scenarios[] = {
@@ -57,6 +58,8 @@ static const struct scenario scenarios[] = {
 	{ "10000", "10,000 tags", WATTR, 100, 100, NO_BUDGET, 1300 },
 	{ "100-each", "100 tags, --each tenant", WATTR, 10, 10, EACH_POOLED, 1600 },
 	{ "10000-each", "10,000 tags, --each tenant", WATTR, 100, 100, EACH_POOLED, 2200 },
+	{ "100-timed", "100 tags, timed over counted calls", WATTR, 10, 10, NO_BUDGET, 150, "100" },
+	{ "10000-timed", "10,000 tags, likewise", WATTR, 100, 100, NO_BUDGET, 0, "10000" },
 	{ "100-kept", "100 tags, --each, a thread keeps its tenant", WATTR, 10, 10, EACH_KEPT },
 	{ "100-idle", "100 tags, a budget on an idle tenant", WATTR, 10, 10, IDLE_TENANT },
 	{ "10000-idle", "10,000 tags, a budget on an idle tenant", WATTR, 100, 100, IDLE_TENANT },
@@ -145,6 +148,21 @@ static void begin_request(uint64_t tag)
 	wattr_count_call();
 }
 
+static __thread struct wattr_call call;
+
+static void begin_timed_request(uint64_t tag)
+{
+	wattr_tag_set(tag);
+	wattr_pace();
+	wattr_call_begin(&call);
+}
+
+static void end_timed_request(uint64_t unused)
+{
+	wattr_call_end(&call, "0af7651916cd43dd8448eb211c80319c");
+	wattr_defer(idle_tag);
+}
+
 /* A thread that slept for its debt would keep the turn, and leave the CPU idle. */
 static void begin_request_in_debt(uint64_t tag)
 {
@@ -210,6 +228,10 @@ static void prepare(const char *ebpf_object)
 		after_sleep = begin_request;
 		if (scenario->budget == SOME_OVER)
 			after_sleep = begin_request_in_debt;
+		if (scenario->untimed) {
+			before_sleep = end_timed_request;
+			after_sleep = begin_timed_request;
+		}
 		break;
 	case THREAD_CLOCK:
 		before_sleep = after_sleep = clock_set;
@@ -227,12 +249,26 @@ static void prepare(const char *ebpf_object)
 	}
 }
 
+static int64_t count_timed_calls(void)
+{
+	struct dump dump = dump_take(WATTR_DUMP_ROWS | WATTR_DUMP_LATENCY);
+	struct wattr_latency_record *record;
+	int64_t calls = 0;
+
+	for_each_record(record, dump, WATTR_RECORD_LATENCY)
+		for (int i = 0; i < record->nr_buckets; i++)
+			calls += ((int64_t *)(record + 1))[i];
+	return calls;
+}
+
 /* A method that lost requests would seem cheap. */
 static void check_counts(void)
 {
 	int64_t calls = 0;
 
-	if (scenario->method == WATTR) {
+	if (scenario->untimed) {
+		calls = count_timed_calls();
+	} else if (scenario->method == WATTR) {
 		struct dump dump = dump_take(WATTR_DUMP_ROWS);
 		struct wattr_row_record *row;
 
@@ -322,7 +358,10 @@ static bool print_costs(const struct scenario *which, struct cost cost, struct c
 	double shared_limit = which->budget == SOME_OVER ? 0 : SHARED_LIMIT;
 	bool is_within;
 
-	printf("%-11s%-44s", which->name, which->title);
+	/* So is the one in which most calls are their tag's first, and so start a histogram. */
+	if (which->untimed && !which->limit)
+		shared_limit = 0;
+	printf("%-12s%-43s", which->name, which->title);
 	is_within = print_column(cost.all - bare.all, which->limit);
 	if (uses_module(which)) {
 		is_within &= print_column(cost.kernel_threads - bare.kernel_threads, shared_limit);
@@ -354,7 +393,7 @@ int main(int argc, char **argv)
 	static const struct scenario bare_loop = { "bare", "", BARE, 10, 10 };
 	size_t count = SCENARIOS;
 	bool is_within = true;
-	struct cost bare;
+	struct cost bare, base;
 
 	if (argc < 2)
 		errx(2, "usage: bench-request PEER.bpf.o [CASE...]");
@@ -376,7 +415,8 @@ int main(int argc, char **argv)
 
 		if (argc > 2)
 			which = find_scenario(argv[2 + i]);
-		is_within &= print_costs(which, measure(which, argv[1]), bare);
+		base = which->untimed ? measure(find_scenario(which->untimed), argv[1]) : bare;
+		is_within &= print_costs(which, measure(which, argv[1]), base);
 	}
 	module_reload("");
 	return !is_within;
