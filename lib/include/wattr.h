@@ -14,5 +14,6 @@
 #include <wattr/account.h>
 #include <wattr/budget.h>
 #include <wattr/call.h>
+#include <wattr/latency.h>
 
 #endif

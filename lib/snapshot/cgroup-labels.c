@@ -344,6 +344,20 @@ static void rename_work(const struct wattr_snapshot *snapshot, const struct watt
 		work->cgroup = snapshot->cgroups.at[position].path;
 }
 
+/* A slow call carries its own cgroups, which the dump may no longer list. */
+static int name_slow_call(struct wattr_snapshot *snapshot, struct wattr_slow_call *call,
+			  wattr_container_fn *names_of, void *context)
+{
+	struct wattr_cause_info *causes = (struct wattr_cause_info *)call->causes;
+	int err = add_names(snapshot, &call->work.cgroup, names_of, context);
+
+	for (size_t i = 0; !err && i < call->nr_causes; i++) {
+		causes[i].victim = call->work;
+		err = add_names(snapshot, &causes[i].culprit.cgroup, names_of, context);
+	}
+	return err;
+}
+
 int wattr_snapshot_name_containers(struct wattr_snapshot *snapshot, wattr_container_fn *names_of,
 				   void *context)
 {
@@ -366,6 +380,8 @@ int wattr_snapshot_name_containers(struct wattr_snapshot *snapshot, wattr_contai
 		rename_work(snapshot, &renamed, &snapshot->causes.at[i].info.victim);
 		rename_work(snapshot, &renamed, &snapshot->causes.at[i].info.culprit);
 	}
+	for (size_t i = 0; !err && i < snapshot->slow_calls.count; i++)
+		err = name_slow_call(snapshot, &snapshot->slow_calls.at[i].call, names_of, context);
 	if (renamed.count) {
 		wattr_lookup_clear(&snapshot->row_by_identity);
 		wattr_lookup_clear(&snapshot->cause_by_identity);

@@ -83,6 +83,13 @@ static int diff_rows(const struct wattr_snapshot *before, const struct wattr_sna
 	memcpy(changes, after->shares.at, after->shares.count * sizeof(*changes));
 	for (int c = 0; c < WATTR_NR_COUNTERS; c++)
 		is_level[c] = wattr_counter_describe(c)->is_level;
+	for (size_t i = 0; i < after->shares.count; i++) {
+		changes[i].latency = NULL;
+		if (after->shares.at[i].latency && !err)
+			err = wattr_histogram_add(
+				&changes[i].latency,
+				wattr_histogram_view(after->shares.at[i].latency));
+	}
 
 	for (size_t i = 0; i < before->shares.count; i++) {
 		const struct wattr_share *old = &before->shares.at[i];
@@ -93,9 +100,15 @@ static int diff_rows(const struct wattr_snapshot *before, const struct wattr_sna
 				changes[current].counters[c] = subtract_before(
 					after->shares.at[current].counters[c],
 					changes[current].counters[c], old->counters[c]);
+		if (current != WATTR_NOWHERE && old->latency)
+			wattr_histogram_subtract(changes[current].latency,
+						 wattr_histogram_view(old->latency));
 	}
-	for (size_t i = 0; !err && i < after->shares.count; i++)
-		err = wattr_snapshot_add_share_row(diff, after, &changes[i]);
+	for (size_t i = 0; i < after->shares.count; i++) {
+		if (!err)
+			err = wattr_snapshot_add_share_row(diff, after, &changes[i]);
+		free(changes[i].latency);
+	}
 	free(changes);
 	return err;
 }
@@ -115,6 +128,18 @@ static int diff_causes(const struct wattr_snapshot *before, const struct wattr_s
 		if (change.ns)
 			err = wattr_snapshot_append_cause(diff, change, 0);
 	}
+	return err;
+}
+
+static int diff_slow_calls(const struct wattr_snapshot *before, const struct wattr_snapshot *after,
+			   struct wattr_snapshot *diff)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < after->slow_calls.count; i++)
+		if (after->slow_calls.at[i].birth > before->last_slow_birth)
+			err = wattr_snapshot_append_slow_call(diff, after->slow_calls.at[i].call,
+							      0);
 	return err;
 }
 
@@ -172,5 +197,7 @@ int wattr_snapshot_diff(const struct wattr_snapshot *before, const struct wattr_
 		err = diff_rows(before, after, diff);
 	if (!err)
 		err = diff_causes(before, after, diff);
+	if (!err)
+		err = diff_slow_calls(before, after, diff);
 	return wattr_snapshot_finish(diff, err, out);
 }

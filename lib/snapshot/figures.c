@@ -84,6 +84,10 @@ static const struct {
 	       "off_ns", "off", "time for which the module was switched off"),
 	FIGURE(LOCK_NS, NS, SUM, 0,
 	       "lock_ns", "lock", "time for which the lock that all CPUs share was held"),
+	FIGURE(SLOW_CALLS, COUNT, SUM, 0,
+	       "slow_calls", "slow calls", "calls that reached the threshold, kept or not"),
+	FIGURE(SLOW_CALL_NS, NS, LEVEL, 0,
+	       "slow_call_ns", "threshold", "how long a call must take to be kept"),
 };
 /* clang-format on */
 

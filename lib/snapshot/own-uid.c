@@ -36,6 +36,18 @@ static void replace_uid(char *field, uint32_t own)
 		memcpy(field, &own, sizeof(own));
 }
 
+static void replace_parties_uids(char *record, size_t bytes, uint32_t own)
+{
+	size_t at = sizeof(struct wattr_slow_call_record);
+	struct wattr_call_party party;
+
+	while (at + sizeof(party) <= bytes) {
+		memcpy(&party, record + at, sizeof(party));
+		replace_uid(record + at + offsetof(struct wattr_call_party, uid), own);
+		at += sizeof(party) + party.label_bytes + WATTR_ALIGN(party.cgroup_bytes);
+	}
+}
+
 void wattr_dump_use_own_uid(char *records, size_t bytes)
 {
 	uint32_t own = geteuid();
@@ -54,5 +66,7 @@ void wattr_dump_use_own_uid(char *records, size_t bytes)
 			offset = uid_offsets[record.type];
 		if (offset && offset + sizeof(own) <= record.bytes)
 			replace_uid(records + offset, own);
+		if (record.type == WATTR_RECORD_SLOW_CALL)
+			replace_parties_uids(records, record.bytes, own);
 	}
 }

@@ -133,6 +133,21 @@ static uint64_t *weigh_nodes(const struct wattr_snapshot *snapshot)
 	return weights;
 }
 
+/* A slow call may have outlived its row.  It weighs least, so it only fills in what is missing. */
+static int weigh_slow_call(struct wattr_snapshot *snapshot, const struct wattr_slow_call *call)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i <= call->nr_causes; i++) {
+		const struct wattr_work *work = i ? &call->causes[i - 1].culprit : &call->work;
+
+		weigh_candidate(snapshot, work, 1);
+		if (snapshot->candidate_by_tag.count)
+			err = offer_tag_text(snapshot, work, 0);
+	}
+	return err;
+}
+
 static int compare_heaviest_first(const void *a, const void *b)
 {
 	const struct wattr_text_candidate *first = a, *second = b;
@@ -157,6 +172,8 @@ int wattr_parse_choose_texts(struct wattr_snapshot *snapshot)
 			err = offer_tag_text(snapshot, &snapshot->nodes.at[i].work, weights[i]);
 	}
 	free(weights);
+	for (size_t i = 0; !err && i < snapshot->slow_calls.count; i++)
+		err = weigh_slow_call(snapshot, &snapshot->slow_calls.at[i].call);
 	wattr_lookup_clear(&snapshot->candidate_by_tag);
 
 	qsort(candidates, snapshot->text_candidates.count, sizeof(*candidates),

@@ -141,6 +141,22 @@ static int add_counters(struct wattr_snapshot *snapshot, struct wattr_share shar
 	return err;
 }
 
+struct wattr_share *wattr_parse_get_share(struct wattr_snapshot *snapshot,
+					  const struct wattr_share *key)
+{
+	uint64_t number = wattr_share_key(key->node, key->cgroup, key->is_other);
+	size_t position = wattr_lookup_find(&snapshot->share_by_key, number);
+
+	if (position != WATTR_NOWHERE)
+		return &snapshot->shares.at[position];
+	position = snapshot->shares.count;
+	if (!wattr_array_reserve(snapshot->shares, position + 1) ||
+	    wattr_lookup_add(&snapshot->share_by_key, number, position))
+		return NULL;
+	snapshot->shares.at[snapshot->shares.count++] = *key;
+	return &snapshot->shares.at[position];
+}
+
 static int add_share(struct wattr_snapshot *snapshot, const char *data, size_t bytes)
 {
 	struct wattr_share_record record;
@@ -222,8 +238,8 @@ static int add_thread(struct wattr_snapshot *snapshot, const char *data, size_t 
 	return 0;
 }
 
-static int add_path(struct wattr_snapshot *snapshot, wattr_tag_t parent, const char *data,
-		    size_t bytes)
+int wattr_parse_path(struct wattr_snapshot *snapshot, wattr_tag_t *tag, const char *data,
+		     size_t bytes)
 {
 	while (bytes) {
 		struct wattr_label label;
@@ -236,11 +252,11 @@ static int add_path(struct wattr_snapshot *snapshot, wattr_tag_t parent, const c
 		size = WATTR_ALIGN(sizeof(label) + label.key_bytes + label.value_bytes);
 		if (bytes < size)
 			return -EBADMSG;
-		err = add_label(snapshot, label.tag, parent, data + sizeof(label), label.key_bytes,
+		err = add_label(snapshot, label.tag, *tag, data + sizeof(label), label.key_bytes,
 				label.value_bytes);
 		if (err)
 			return err;
-		parent = label.tag;
+		*tag = label.tag;
 		data += size;
 		bytes -= size;
 	}
@@ -262,7 +278,8 @@ static int add_budget(struct wattr_snapshot *snapshot, const char *data, size_t 
 		return -ENOMEM;
 	*budget = (struct wattr_budget_info){ record, { .tag = record.tag } };
 	wattr_parse_budget_tail(budget, data, bytes);
-	return add_path(snapshot, record.root, data + sizeof(record), record.label_bytes);
+	return wattr_parse_path(snapshot, &(wattr_tag_t){ record.root }, data + sizeof(record),
+				record.label_bytes);
 }
 
 typedef int record_reader(struct wattr_snapshot *snapshot, const char *data, size_t bytes);
@@ -321,6 +338,8 @@ int wattr_snapshot_parse(const void *records, size_t bytes, struct wattr_snapsho
 		[WATTR_RECORD_TEXT] = wattr_parse_text,
 		[WATTR_RECORD_OFF] = add_off_time,
 		[WATTR_RECORD_LOCK] = add_lock_time,
+		[WATTR_RECORD_SLOW_CALLS] = wattr_parse_slow_calls,
+		[WATTR_RECORD_SLOW_CALL] = wattr_parse_slow_call,
 	};
 	/* These refer to other records, which may come later in the dump. */
 	static record_reader *const references[NR_TYPES] = {
@@ -329,6 +348,7 @@ int wattr_snapshot_parse(const void *records, size_t bytes, struct wattr_snapsho
 		[WATTR_RECORD_CAUSE] = wattr_parse_cause,
 		[WATTR_RECORD_CAUSE_TOTAL] = wattr_parse_cause,
 		[WATTR_RECORD_TAG_TEXT] = wattr_parse_tag_text,
+		[WATTR_RECORD_LATENCY] = wattr_parse_latency,
 	};
 	struct wattr_snapshot *snapshot;
 	int err = wattr_snapshot_new_local(&snapshot);

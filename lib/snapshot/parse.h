@@ -5,6 +5,22 @@
 
 #include "private.h"
 
+/* parse.c */
+
+/* The share with the node, cgroup and flag of @key, which is made if need be; or NULL. */
+struct wattr_share *wattr_parse_get_share(struct wattr_snapshot *snapshot,
+					  const struct wattr_share *key);
+
+/* Adds the names of labels that continue *@tag, and leaves there the tag that they end at. */
+int wattr_parse_path(struct wattr_snapshot *snapshot, wattr_tag_t *tag, const char *data,
+		     size_t bytes);
+
+/* parse-calls.c */
+
+int wattr_parse_latency(struct wattr_snapshot *snapshot, const char *data, size_t bytes);
+int wattr_parse_slow_calls(struct wattr_snapshot *snapshot, const char *data, size_t bytes);
+int wattr_parse_slow_call(struct wattr_snapshot *snapshot, const char *data, size_t bytes);
+
 /* parse-all-work.c */
 
 int wattr_parse_untagged(struct wattr_snapshot *snapshot, const char *data, size_t bytes);

@@ -4,17 +4,25 @@
 #define WATTR_LIB_SNAPSHOT_PRIVATE_H
 
 #include <stdbool.h>
-#include <wattr/snapshot.h>
+#include <wattr/latency.h>
 
 #include "lookup.h"
 
-#define WATTR_NR_FIGURES (WATTR_FIGURE_LOCK_NS + 1)
+#define WATTR_NR_FIGURES (WATTR_FIGURE_SLOW_CALL_NS + 1)
 #define WATTR_ROW_FLAGS (WATTR_ROW_OTHER | WATTR_ROW_REST | WATTR_ROW_UNTAGGED)
+
+/* A struct wattr_latency that owns its counts.  NULL stands for an empty one. */
+struct wattr_histogram {
+	unsigned int first;
+	unsigned int count;
+	uint64_t calls[];
+};
 
 /* In a snapshot's work, the host is its one copy, and the cgroup is a wattr_cgroup_labels' path. */
 struct wattr_row {
 	struct wattr_work work;
 	uint64_t counters[WATTR_NR_COUNTERS];
+	struct wattr_histogram *latency;
 };
 
 /* The keys that a cgroup gives, in the order from coarse to fine. */
@@ -63,12 +71,18 @@ struct wattr_cgroup {
 	const char *path;
 };
 
-/* A node's own or "other" counters in one cgroup.  There is none whose counters are all 0. */
+/* A node's own or "other" counters in one cgroup.  There is none that is all zeros. */
 struct wattr_share {
 	size_t node;
 	size_t cgroup; /* or WATTR_NOWHERE */
 	bool is_other;
 	uint64_t counters[WATTR_NR_COUNTERS];
+	struct wattr_histogram *latency;
+};
+
+struct wattr_stored_call {
+	struct wattr_slow_call call;
+	uint64_t birth; /* 0 unless it is from a dump */
 };
 
 struct wattr_stored_cause {
@@ -113,12 +127,14 @@ struct wattr_snapshot {
 	uint64_t dumped_figures[WATTR_NR_FIGURES]; /* as the module gave them, for a diff */
 	uint32_t max_children[WATTR_MAX_DEPTH];
 	uint64_t totals[WATTR_NR_COUNTERS];
+	uint64_t last_slow_birth; /* as in struct wattr_slow_calls_record */
 
 	WATTR_ARRAY(struct wattr_row) rows;
 	WATTR_ARRAY(const struct wattr_name *) names;
 	WATTR_ARRAY(const char *) hosts;
 	WATTR_ARRAY(const struct wattr_cgroup_labels *) cgroup_labels;
 	WATTR_ARRAY(struct wattr_stored_cause) causes;
+	WATTR_ARRAY(struct wattr_stored_call) slow_calls;
 	WATTR_ARRAY(struct wattr_node) nodes;
 	WATTR_ARRAY(struct wattr_cgroup) cgroups;
 	WATTR_ARRAY(struct wattr_share) shares;
@@ -247,6 +263,21 @@ int wattr_work_compare(const struct wattr_work *a, const struct wattr_work *b);
 /* Adds to the row of @work, which is some snapshot's.  Returns its position, or -ENOMEM. */
 ssize_t wattr_snapshot_sum_row(struct wattr_snapshot *snapshot, struct wattr_work work,
 			       const uint64_t *counters);
+
+/* The same with a histogram. */
+ssize_t wattr_snapshot_sum_timed_row(struct wattr_snapshot *snapshot, struct wattr_work work,
+				     const uint64_t *counters, struct wattr_latency latency);
+
+struct wattr_latency wattr_histogram_view(const struct wattr_histogram *histogram);
+/* Leaves out the empty buckets at both ends. */
+struct wattr_latency wattr_latency_trim(struct wattr_latency latency);
+/* It may move the histogram, which its owner must free().  Returns 0 or -ENOMEM. */
+int wattr_histogram_add(struct wattr_histogram **histogram, struct wattr_latency more);
+void wattr_histogram_subtract(struct wattr_histogram *histogram, struct wattr_latency less);
+
+/* wattr_snapshot_add_slow_call(), for a call that is known to be valid. */
+int wattr_snapshot_append_slow_call(struct wattr_snapshot *snapshot, struct wattr_slow_call call,
+				    uint64_t birth);
 
 /* Adds the row for a share of @dump, or for its change.  No share may be added twice. */
 int wattr_snapshot_add_share_row(struct wattr_snapshot *snapshot, const struct wattr_snapshot *dump,

@@ -231,7 +231,8 @@ static int sum_groups(struct wattr_snapshot *result, const struct wattr_snapshot
 			return may_mix;
 		if (may_mix)
 			work.flags &= ~WATTR_ROW_UNTAGGED;
-		position = wattr_snapshot_sum_row(result, work, snapshot->rows.at[i].counters);
+		position = wattr_snapshot_sum_timed_row(result, work, snapshot->rows.at[i].counters,
+							wattr_row_latency(&snapshot->rows.at[i]));
 		if (position < 0)
 			return position;
 		has_tagged_work[position] |= is_tagged;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "private.h"
@@ -119,6 +120,7 @@ static int append_row(struct wattr_snapshot *snapshot, const struct wattr_work *
 	if (!row)
 		return -ENOMEM;
 	row->work = *work;
+	row->latency = NULL;
 	memcpy(row->counters, counters, sizeof(row->counters));
 	add_to_totals(snapshot, work, counters);
 	return 0;
@@ -145,43 +147,71 @@ ssize_t wattr_snapshot_sum_row(struct wattr_snapshot *snapshot, struct wattr_wor
 	return position;
 }
 
+ssize_t wattr_snapshot_sum_timed_row(struct wattr_snapshot *snapshot, struct wattr_work work,
+				     const uint64_t *counters, struct wattr_latency latency)
+{
+	ssize_t position = wattr_snapshot_sum_row(snapshot, work, counters);
+
+	if (position >= 0 && latency.count &&
+	    wattr_histogram_add(&snapshot->rows.at[position].latency, latency))
+		return -ENOMEM;
+	return position;
+}
+
 int wattr_snapshot_add_share_row(struct wattr_snapshot *snapshot, const struct wattr_snapshot *dump,
 				 const struct wattr_share *share)
 {
 	struct wattr_work work = dump->nodes.at[share->node].work;
+	struct wattr_latency latency = wattr_latency_trim(wattr_histogram_view(share->latency));
 	uint64_t counters[WATTR_NR_COUNTERS];
 
-	if (wattr_counters_are_zero(share->counters))
+	if (wattr_counters_are_zero(share->counters) && !latency.count)
 		return 0;
 	for (int i = 0; i < WATTR_NR_COUNTERS; i++)
 		counters[i] = wattr_dumped_total(share->counters[i]);
 	work.host = snapshot->host;
 	if (share->is_other)
 		work.flags |= WATTR_ROW_OTHER;
-	if (share->cgroup == WATTR_NOWHERE)
-		return append_row(snapshot, &work, counters);
+	if (share->cgroup == WATTR_NOWHERE) {
+		if (append_row(snapshot, &work, counters))
+			return -ENOMEM;
+		return wattr_histogram_add(&snapshot->rows.at[snapshot->rows.count - 1].latency,
+					   latency);
+	}
 
 	/* A service that was restarted has two cgroups with one path, and gets one row. */
 	work.cgroup = dump->cgroups.at[share->cgroup].path;
-	return wattr_snapshot_sum_row(snapshot, work, counters) < 0 ? -ENOMEM : 0;
+	return wattr_snapshot_sum_timed_row(snapshot, work, counters, latency) < 0 ? -ENOMEM : 0;
 }
 
-int wattr_snapshot_add_work(struct wattr_snapshot *snapshot, const struct wattr_work *work,
-			    const uint64_t *counters, size_t count)
+int wattr_snapshot_add_timed_work(struct wattr_snapshot *snapshot, const struct wattr_work *work,
+				  const uint64_t *counters, size_t count,
+				  struct wattr_latency latency)
 {
 	struct wattr_row row = { *work };
 	int err = wattr_snapshot_import_work(snapshot, &row.work);
 
 	if (err)
 		return err;
+	if ((uint64_t)latency.first + latency.count > WATTR_LATENCY_BUCKETS)
+		return -EINVAL;
 	for (size_t i = 0; i < count && i < WATTR_NR_COUNTERS; i++) {
 		if (i == WATTR_CPU_NS && counters[i] > UINT64_MAX - snapshot->totals[i])
 			return -EOVERFLOW;
 		row.counters[i] = counters[i];
 	}
-	if (wattr_counters_are_zero(row.counters))
+	if (wattr_counters_are_zero(row.counters) && !wattr_latency_trim(latency).count)
 		return 0;
-	return wattr_snapshot_sum_row(snapshot, row.work, row.counters) < 0 ? -ENOMEM : 0;
+	if (wattr_snapshot_sum_timed_row(snapshot, row.work, row.counters, latency) < 0)
+		return -ENOMEM;
+	return 0;
+}
+
+int wattr_snapshot_add_work(struct wattr_snapshot *snapshot, const struct wattr_work *work,
+			    const uint64_t *counters, size_t count)
+{
+	return wattr_snapshot_add_timed_work(snapshot, work, counters, count,
+					     (struct wattr_latency){});
 }
 
 int wattr_snapshot_add_row(struct wattr_snapshot *snapshot, const char *host, uid_t uid,
@@ -199,6 +229,7 @@ void wattr_snapshot_keep_top(struct wattr_snapshot *snapshot, size_t count)
 				    .uid = WATTR_UID_ANY,
 				    .flags = WATTR_ROW_OTHER | WATTR_ROW_REST |
 					     WATTR_ROW_UNTAGGED } };
+	bool lacks_memory = false;
 	size_t kept = 0;
 
 	for (size_t i = 0; i < snapshot->rows.count; i++) {
@@ -209,8 +240,16 @@ void wattr_snapshot_keep_top(struct wattr_snapshot *snapshot, size_t count)
 			continue;
 		}
 		wattr_add_counters(rest.counters, row->counters);
+		if (wattr_histogram_add(&rest.latency, wattr_row_latency(row)))
+			lacks_memory = true;
+		free(row->latency);
 		if (!(row->work.flags & WATTR_ROW_UNTAGGED))
 			rest.work.flags &= ~WATTR_ROW_UNTAGGED;
+	}
+	/* No percentiles are better than those of some of the calls. */
+	if (lacks_memory) {
+		free(rest.latency);
+		rest.latency = NULL;
 	}
 	if (kept < snapshot->rows.count)
 		snapshot->rows.at[kept++] = rest;

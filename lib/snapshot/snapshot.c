@@ -60,6 +60,10 @@ void wattr_snapshot_free(struct wattr_snapshot *snapshot)
 {
 	if (!snapshot)
 		return;
+	for (size_t i = 0; i < snapshot->rows.count; i++)
+		free(snapshot->rows.at[i].latency);
+	for (size_t i = 0; i < snapshot->shares.count; i++)
+		free(snapshot->shares.at[i].latency);
 	wattr_snapshot_free_blocks(snapshot);
 	wattr_lookup_clear(&snapshot->row_by_identity);
 	wattr_lookup_clear(&snapshot->name_by_tag);
@@ -79,6 +83,7 @@ void wattr_snapshot_free(struct wattr_snapshot *snapshot)
 	free(snapshot->hosts.at);
 	free(snapshot->cgroup_labels.at);
 	free(snapshot->causes.at);
+	free(snapshot->slow_calls.at);
 	free(snapshot->nodes.at);
 	free(snapshot->cgroups.at);
 	free(snapshot->shares.at);

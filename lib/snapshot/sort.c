@@ -9,6 +9,7 @@ struct order {
 	unsigned int counter;
 	const char *key; /* or NULL */
 	enum wattr_key_kind kind;
+	double percent; /* or 0 */
 };
 
 static int compare_text(const char *a, const char *b)
@@ -49,6 +50,14 @@ int wattr_work_compare(const struct wattr_work *a, const struct wattr_work *b)
 	return result;
 }
 
+static int compare_percentiles(const struct wattr_row *a, const struct wattr_row *b, double percent)
+{
+	uint64_t a_ns = wattr_latency_percentile(wattr_row_latency(a), percent);
+	uint64_t b_ns = wattr_latency_percentile(wattr_row_latency(b), percent);
+
+	return COMPARE(a_ns, b_ns);
+}
+
 static int compare_rows(const void *left, const void *right, void *context)
 {
 	const struct wattr_row *a = left, *b = right;
@@ -57,6 +66,8 @@ static int compare_rows(const void *left, const void *right, void *context)
 
 	if (!result && order->key)
 		result = compare_keys(&a->work, &b->work, order);
+	if (!result && order->percent)
+		result = compare_percentiles(b, a, order->percent);
 	if (!result)
 		result = COMPARE(b->counters[order->counter], a->counters[order->counter]);
 	if (!result)
@@ -78,6 +89,11 @@ void wattr_snapshot_sort(struct wattr_snapshot *snapshot, unsigned int counter)
 {
 	sort_rows(snapshot,
 		  (struct order){ snapshot, counter < WATTR_NR_COUNTERS ? counter : WATTR_CPU_NS });
+}
+
+void wattr_snapshot_sort_by_percentile(struct wattr_snapshot *snapshot, double percent)
+{
+	sort_rows(snapshot, (struct order){ snapshot, WATTR_CPU_NS, .percent = percent });
 }
 
 void wattr_snapshot_sort_by_key(struct wattr_snapshot *snapshot, const char *key)

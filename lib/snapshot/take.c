@@ -11,9 +11,10 @@
 #include "device.h"
 #include "private.h"
 
+#define CALL_FLAGS (WATTR_DUMP_LATENCY | WATTR_DUMP_SLOW_CALLS)
 #define DUMP_FLAGS                                                                         \
 	(WATTR_DUMP_ROWS | WATTR_DUMP_THREADS | WATTR_DUMP_BUDGETS | WATTR_DUMP_ALL_WORK | \
-	 WATTR_DUMP_CAUSES | WATTR_DUMP_TEXTS)
+	 WATTR_DUMP_CAUSES | WATTR_DUMP_TEXTS | CALL_FLAGS)
 /* The kernel fills no more than this in one datagram of a dump. */
 #define DATAGRAM_BYTES 32768
 #define MORE 1
@@ -203,10 +204,10 @@ static unsigned int with_implied_flags(unsigned int flags)
 {
 	if (flags & WATTR_DUMP_CAUSES)
 		flags |= WATTR_DUMP_ALL_WORK;
-	if (flags & WATTR_DUMP_ALL_WORK)
+	if (flags & (WATTR_DUMP_ALL_WORK | WATTR_DUMP_SLOW_CALLS))
 		flags |= WATTR_DUMP_TEXTS;
-	if (flags & WATTR_DUMP_TEXTS)
-		flags |= WATTR_DUMP_ROWS;
+	if (flags & (WATTR_DUMP_TEXTS | WATTR_DUMP_ROWS | WATTR_DUMP_LATENCY))
+		flags |= WATTR_DUMP_ROWS | WATTR_DUMP_LATENCY;
 	return flags & ~WATTR_VIA_NETLINK;
 }
 
@@ -227,6 +228,11 @@ static int parse_unless(int err, struct dump *dump, struct wattr_snapshot **out)
 	return err;
 }
 
+static int fetch(unsigned int flags, bool via_netlink, struct dump *dump)
+{
+	return via_netlink ? fetch_from_netlink(flags, dump) : fetch_from_device(flags, dump);
+}
+
 int wattr_snapshot_take(unsigned int flags, struct wattr_snapshot **out)
 {
 	struct dump dump = {};
@@ -234,10 +240,10 @@ int wattr_snapshot_take(unsigned int flags, struct wattr_snapshot **out)
 
 	if (flags & ~(DUMP_FLAGS | WATTR_VIA_NETLINK))
 		return -EINVAL;
-	if (flags & WATTR_VIA_NETLINK)
-		err = fetch_from_netlink(with_implied_flags(flags), &dump);
-	else
-		err = fetch_from_device(with_implied_flags(flags), &dump);
+	err = fetch(with_implied_flags(flags), flags & WATTR_VIA_NETLINK, &dump);
+	if (err == -EINVAL && with_implied_flags(flags) & CALL_FLAGS)
+		err = fetch(with_implied_flags(flags) & ~CALL_FLAGS, flags & WATTR_VIA_NETLINK,
+			    &dump);
 	return parse_unless(explain(err), &dump, out);
 }
 

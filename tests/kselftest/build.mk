@@ -13,7 +13,7 @@ kselftests = $(foreach name,$(1),$(B)/tests/$(name) \
 KSELFTESTS_ICOUNT := $(call kselftests,abi accuracy base causes client defer host \
 	isolation offswitch sleeps system tree)
 # These take long, and depend little on the kernel, so CI runs them on one.
-KSELFTESTS_ONCE := $(call kselftests,budget label-budget slack text)
+KSELFTESTS_ONCE := $(call kselftests,budget calls label-budget slack text)
 # For slow/migration.sh, which has four CPUs.
 KSELFTESTS_SLOW := $(call kselftests,migration)
 KSELFTESTS_SMP := $(call kselftests,parallel fuzz stress)

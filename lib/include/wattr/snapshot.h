@@ -140,6 +140,9 @@ enum wattr_figure {
 	WATTR_FIGURE_CAUSES,
 	WATTR_FIGURE_OFF_NS, /* the part of elapsed time for which the module was switched off */
 	WATTR_FIGURE_LOCK_NS, /* time under the lock that all CPUs share; 0 unless the reader sees all */
+	/* As in struct wattr_slow_calls_record. */
+	WATTR_FIGURE_SLOW_CALLS,
+	WATTR_FIGURE_SLOW_CALL_NS,
 };
 
 /**
@@ -177,6 +180,9 @@ unsigned int wattr_figure_flags(unsigned int figure);
  * WATTR_DUMP_CAUSES implies WATTR_DUMP_ALL_WORK, which implies WATTR_DUMP_TEXTS, which
  * implies WATTR_DUMP_ROWS.  A reader does not keep the module loaded.  Through the device,
  * the call waits out a reload.
+ *
+ * WATTR_DUMP_SLOW_CALLS implies WATTR_DUMP_TEXTS, and rows always come with WATTR_DUMP_LATENCY.
+ * A module that is too old for these two gives the rest.
  *
  * Uids are those of the caller's user namespace: its own rows have geteuid().
  *
