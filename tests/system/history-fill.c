@@ -11,8 +11,8 @@
  * of tenant tN uses N * Q ns each second.  "totals" is what the history keeps of that, and is
  * far quicker to make: every query of the last 50 tenants, and an "other" row for the rest.
  *
- * "crowd" has TAGS tenants in that shape, each with three queries of its own.  All counters and
- * causes are there, and are noisy, so that its steps compress no better than a real host's.
+ * "crowd" has TAGS tenants in that shape, each with three queries of its own.  All counters, causes,
+ * histograms and slow calls are there, and are noisy, so that its steps compress no better than a real host's.
  *
  * "sleepers" is "plain", with as much sleep as CPU time, beside 5,000 threads that sleep all the
  * time under state=idle, and as many under tenant=pool.
@@ -20,6 +20,9 @@
  * "host" is "plain" in db.service, beside the untagged command gzip in backup.service, which
  * uses 1 ms each second, and which all of the tags' wait is for.  Query q12 has a text.
  * The tag of q11 has the text that is TAG_TEXT in the environment, if any.
+ *
+ * "timed" is "plain", where each second has 98 calls of N ms and two of 20 N.  Each interval has two
+ * slow calls, of which one is kept: of q1, from the interval's start, and asleep until q2 woke it.
  *
  * "random" has TAGS rows of every shape in each interval, with causes, by the SEED in the environment.
  * It prints each row: the time, CPU time, wait, sleep, uid, cgroup, flags and labels.
@@ -37,6 +40,7 @@
 #define CPUS 16
 #define QUERIES 20
 #define CROWD_QUERIES 3
+#define CROWD_BUCKETS 70
 #define SLEEPERS 5000
 #define WHOLE_TENANTS 50
 
@@ -129,6 +133,43 @@ static struct wattr_work name_crowd_query(struct span *span, uint64_t n, uint64_
 				    .uid = 105 };
 }
 
+/* Log-normal, with a p99 of ten times the median. */
+static struct wattr_latency make_histogram(uint64_t total, uint64_t *calls)
+{
+	unsigned int median = wattr_latency_bucket(3e5 * pow(30, drand48()));
+	const double spread = 7;
+
+	for (int i = 0; i < CROWD_BUCKETS; i++) {
+		double x = (i - CROWD_BUCKETS / 2.0) / spread;
+		double mean = total * exp(-x * x / 2) / spread / sqrt(2 * M_PI);
+
+		calls[i] = mean * (0.7 + 0.6 * drand48()) + drand48();
+	}
+	return (struct wattr_latency){ median - CROWD_BUCKETS / 2, CROWD_BUCKETS, calls };
+}
+
+static void add_crowd_call(struct span *span, uint64_t n, uint64_t count)
+{
+	struct wattr_cause_info causes[3];
+	struct wattr_slow_call call = { name_crowd_query(span, n, 0), .causes = causes };
+	char id[33];
+
+	snprintf(id, sizeof(id), "%08lx%08lx%08lx%08lx", lrand48(), lrand48(), lrand48(),
+		 lrand48());
+	call.id = id;
+	call.ended_at_ns = span_from_ns(span) + lrand48();
+	call.cpu_ns = lrand48() / 100;
+	for (; call.nr_causes < ARRAY_SIZE(causes); call.nr_causes++) {
+		causes[call.nr_causes] = (struct wattr_cause_info){
+			call.work, name_crowd_query(span, 1 + lrand48() % count, 1), lrand48() / 10
+		};
+		call.runqueue_ns += causes[call.nr_causes].ns;
+	}
+	call.duration_ns = call.cpu_ns + call.runqueue_ns;
+	wattr_snapshot_add_slow_call(span->snapshot, &call);
+	span_add_figure(span, WATTR_FIGURE_SLOW_CALLS, 1);
+}
+
 static void add_crowd_tenant(struct span *span, uint64_t n, uint64_t count, int64_t seconds)
 {
 	/* For each query and second. */
@@ -139,16 +180,18 @@ static void add_crowd_tenant(struct span *span, uint64_t n, uint64_t count, int6
 		[WATTR_MINOR_FAULTS] = 30, [WATTR_MAJOR_FAULTS] = 1,  [WATTR_ENERGY_UJ] = 1e4,
 	};
 
+	add_crowd_call(span, n, count);
 	for (uint64_t query = 0; query < CROWD_QUERIES; query++) {
 		struct wattr_cause_info cause = {
 			name_crowd_query(span, n, query),
 			name_crowd_query(span, 1 + lrand48() % count, query),
 		};
-		uint64_t counters[WATTR_NR_COUNTERS];
+		uint64_t counters[WATTR_NR_COUNTERS], calls[CROWD_BUCKETS];
 
 		for (int i = 0; i < WATTR_NR_COUNTERS; i++)
 			counters[i] = usual[i] * seconds * (0.5 + drand48());
-		span_add_counters(span, cause.victim, counters);
+		span_add_timed(span, cause.victim, counters,
+			       make_histogram(counters[WATTR_CALLS], calls));
 		cause.cause = WATTR_WAIT_FOR_WORK;
 		cause.ns = counters[WATTR_RUNQUEUE_NS];
 		wattr_snapshot_add_cause(span->snapshot, &cause);
@@ -200,6 +243,46 @@ static void add_sleepers(struct span *span, uint64_t n, int64_t at, int64_t seco
 	span_add_counters(span, work, counters);
 	work.tag = name(span, 0, "tenant", "pool");
 	span_add_counters(span, work, counters);
+}
+
+static void add_slow_call(struct span *span, struct wattr_work work, int64_t at)
+{
+	uint64_t sleep_ns = 300 * NS_PER_MS + at % 3600 * 1000;
+	struct wattr_work waker = { .tag = name(span, name(span, 0, "tenant", "t2"), "query",
+						"q2") };
+	char id[32];
+	struct wattr_slow_call call = {
+		work,
+		id,
+		at * NS_PER_SECOND + NS_PER_MS + sleep_ns,
+		NS_PER_MS + sleep_ns,
+		.cpu_ns = NS_PER_MS,
+		.blocked_ns = sleep_ns,
+		.causes = &(struct wattr_cause_info){ work, waker, sleep_ns, WATTR_WOKEN_BY_WORK },
+		.nr_causes = 1,
+	};
+
+	snprintf(id, sizeof(id), "at%" PRId64, at);
+	wattr_snapshot_add_text(span->snapshot, "query", "q1", "SELECT $1");
+	wattr_snapshot_add_slow_call(span->snapshot, &call);
+	span_add_figure(span, WATTR_FIGURE_SLOW_CALLS, 2);
+}
+
+static void add_timed_tag(struct span *span, uint64_t n, int64_t at, int64_t seconds)
+{
+	uint64_t none[WATTR_NR_COUNTERS] = {}, calls[] = { 98 * seconds, 2 * seconds };
+	struct wattr_work work = {};
+
+	add_tag(span, "plain", n, at, seconds);
+	work.tag = wattr_row_tag(
+		wattr_snapshot_row(span->snapshot, wattr_snapshot_row_count(span->snapshot) - 1));
+	for (int i = 0; i < 2; i++) {
+		unsigned int bucket = wattr_latency_bucket(n * (i ? 20 : 1) * NS_PER_MS);
+
+		span_add_timed(span, work, none, (struct wattr_latency){ bucket, 1, &calls[i] });
+	}
+	if (n == 1)
+		add_slow_call(span, work, at);
 }
 
 static wattr_tag_t name_at_random(struct span *span, wattr_tag_t parent, const char *key,
@@ -280,6 +363,8 @@ static void add_rows(struct span *span, const char *kind, uint64_t count, int64_
 			add_crowd_tenant(span, n, count, seconds);
 		else if (!strcmp(kind, "sleepers"))
 			add_sleepers(span, n, at, seconds);
+		else if (!strcmp(kind, "timed"))
+			add_timed_tag(span, n, at, seconds);
 		else if (!strcmp(kind, "random"))
 			add_random_row(span, count, at);
 		else if (!strcmp(kind, "host"))

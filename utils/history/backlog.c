@@ -42,6 +42,7 @@ static void remove_interval(struct backlog *backlog, size_t index)
 	struct waiting *gone = &backlog->intervals[index];
 
 	free(gone->data.bytes);
+	gone->data = (struct step_data){};
 	memmove(gone, gone + 1, (--backlog->count - index) * sizeof(*gone));
 }
 
@@ -60,9 +61,8 @@ static bool join_with_next(struct backlog *backlog, size_t index, const struct c
 	if (first->to_ns != second->from_ns || hour_of(first) != hour_of(second))
 		return false;
 	sum = span_new(NULL);
-	step_decode(first->data.bytes, first->data.size,
-		    (struct step_filter){ SPAN_ALL & ~SPAN_LEVELS }, &sum);
-	step_decode(second->data.bytes, second->data.size, (struct step_filter){ SPAN_ALL }, &sum);
+	step_decode_whole(first->data, SPAN_STORED & ~SPAN_LEVELS, &sum);
+	step_decode_whole(second->data, SPAN_STORED, &sum);
 	free(first->data.bytes);
 	first->data = backlog_encode(&sum, limits);
 	first->to_ns = second->to_ns;
@@ -77,8 +77,11 @@ size_t backlog_bytes(const struct backlog *backlog)
 {
 	size_t bytes = 0;
 
-	for (size_t i = 0; i < backlog->count; i++)
-		bytes += backlog->intervals[i].data.size;
+	for (size_t i = 0; i < backlog->count; i++) {
+		struct step_data data = backlog->intervals[i].data;
+
+		bytes += data.size + data.latency_size + data.slow_size;
+	}
 	return bytes;
 }
 

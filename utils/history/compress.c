@@ -35,23 +35,34 @@ static bool is_compressed(const void *bytes, size_t size)
 	return size >= sizeof(magic) && !memcmp(bytes, &magic, sizeof(magic));
 }
 
-int compress_decode(const void *bytes, size_t size, struct step_filter filter, struct span *span)
+struct step_data compress_unpack(const void *bytes, size_t size)
 {
 	unsigned long long plain_size;
-	int err = -EBADMSG;
-	void *plain;
+	unsigned char *plain;
 
-	if (!is_compressed(bytes, size))
-		return step_decode(bytes, size, filter, span);
 	if (!step_has_right_checksum(bytes, size))
-		return -EBADMSG;
+		return (struct step_data){};
 	size -= STEP_CHECKSUM_BYTES;
 	plain_size = ZSTD_getFrameContentSize(bytes, size);
 	if (!plain_size || plain_size > MAX_STEP_BYTES)
-		return -EBADMSG;
+		return (struct step_data){};
 	plain = xreallocarray(NULL, plain_size, 1);
 	if (ZSTD_decompress(plain, plain_size, bytes, size) == plain_size)
-		err = step_decode_checked(plain, plain_size, filter, span);
+		return (struct step_data){ plain, plain_size };
 	free(plain);
+	return (struct step_data){};
+}
+
+int compress_decode(const void *bytes, size_t size, struct step_filter filter, struct span *span)
+{
+	struct step_data plain;
+	int err = -EBADMSG;
+
+	if (!is_compressed(bytes, size))
+		return step_decode(bytes, size, filter, span);
+	plain = compress_unpack(bytes, size);
+	if (plain.bytes)
+		err = step_decode_checked(plain.bytes, plain.size, filter, span);
+	free(plain.bytes);
 	return err;
 }

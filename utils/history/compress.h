@@ -11,6 +11,9 @@
 /* @step is from step_encode().  The caller frees the bytes. */
 struct step_data compress_step(struct step_data step);
 
+/* The bytes before the checksum, which the caller frees; or NULL if they are damaged. */
+struct step_data compress_unpack(const void *bytes, size_t size);
+
 /* Like step_decode(), for a step of any format. */
 int compress_decode(const void *bytes, size_t size, struct step_filter filter, struct span *span);
 

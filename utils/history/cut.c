@@ -390,6 +390,7 @@ struct span cut_span(const struct span *span, const struct cut_limits *limits)
 	cut_rows((struct cutter){ span->snapshot, &cut, WATTR_ROW_UNTAGGED,
 				  limits_for_untagged(limits) });
 	cut_causes(&cut, span->snapshot, limits->rows);
+	cut_slow_calls(&cut, span->snapshot);
 	keep_spare_names(&cut, span->snapshot, limits->rows);
 	return cut;
 }
@@ -403,6 +404,7 @@ bool cut_is_needed(const struct span *span, const struct cut_limits *limits)
 			untagged++;
 	return count - untagged > limits->rows || untagged > limits_for_untagged(limits).rows ||
 	       wattr_snapshot_cause_count(span->snapshot) > 2 * limits->rows ||
+	       wattr_snapshot_slow_call_count(span->snapshot) > CUT_SLOW_CALLS ||
 	       wattr_snapshot_name_count(span->snapshot) > 2 * limits->rows;
 }
 
@@ -413,6 +415,7 @@ void cut_growing_sum(struct span *span, const struct cut_limits *limits)
 
 	if (wattr_snapshot_row_count(span->snapshot) <= most &&
 	    wattr_snapshot_cause_count(span->snapshot) / 2 <= most &&
+	    wattr_snapshot_slow_call_count(span->snapshot) <= (size_t)10 * CUT_SLOW_CALLS &&
 	    wattr_snapshot_name_count(span->snapshot) / WATTR_MAX_DEPTH <= most)
 		return;
 	cut = cut_span(span, limits);

@@ -42,6 +42,11 @@ void cut_growing_sum(struct span *span, const struct cut_limits *limits);
 /* For cut_span(): gives @cut the @count longest waits of @from, and as many sleeps. */
 void cut_causes(struct span *cut, const struct wattr_snapshot *from, size_t count);
 
+#define CUT_SLOW_CALLS 200
+
+/* For cut_span(): gives @cut up to so many slow calls of @from, and the count of them all. */
+void cut_slow_calls(struct span *cut, const struct wattr_snapshot *from);
+
 /* A time, and the index of the row or cause that has it. */
 struct cut_length {
 	uint64_t ns;

@@ -42,6 +42,17 @@ static const char schema_3[] =
 	"CREATE TABLE IF NOT EXISTS shared_texts (id INTEGER PRIMARY KEY,"
 	" text TEXT NOT NULL UNIQUE, used_ns INTEGER NOT NULL);";
 
+/*
+ * Older programs ignore this too, so it needs no new format and no copy.  The trigger also cleans
+ * up after an older wattrd, whose new steps could otherwise inherit the calls of deleted ones.
+ */
+static const char schema_of_calls[] =
+	"BEGIN IMMEDIATE;"
+	"CREATE TABLE step_calls (step INTEGER PRIMARY KEY, slow BLOB, latency BLOB);"
+	"CREATE TRIGGER IF NOT EXISTS calls_go_with_step AFTER DELETE ON steps"
+	" BEGIN DELETE FROM step_calls WHERE step = old.id; END;"
+	"COMMIT";
+
 const char *const tier_names[NR_TIERS] = { "intervals", "minutes", "hours", "days" };
 
 void database_fail(struct database *database, const char *format, ...)
@@ -190,12 +201,16 @@ static void upgrade_after_copy(struct database *database, uint64_t min_free_byte
 
 void database_upgrade(struct database *database, uint64_t min_free_bytes)
 {
-	if (database->error || database->version == SCHEMA_VERSION)
+	if (database->error)
 		return;
-	if (database->version)
-		upgrade_after_copy(database, min_free_bytes);
-	else
+	if (!database->version)
 		change_schema(database, SCHEMA_VERSION);
+	else if (database->version < SCHEMA_VERSION)
+		upgrade_after_copy(database, min_free_bytes);
+	if (!database_has_table(database, "step_calls") && !database->error)
+		check_result(database,
+			     sqlite3_exec(database->sqlite, schema_of_calls, NULL, NULL, NULL));
+	database->has_calls = true;
 }
 
 static void prepare_to_write(struct database *database)
@@ -218,6 +233,7 @@ static void prepare_to_read(struct database *database)
 	database->version = identify_file(database);
 	if (!database->version)
 		database_fail(database, "the file is empty");
+	database->has_calls = database_has_table(database, "step_calls");
 }
 
 static void connect_to_file(struct database *database, int flags, const char *parameters)
@@ -397,24 +413,84 @@ int64_t database_tier_end(struct database *database, enum tier tier)
 		ARGUMENTS(tier));
 }
 
+static void bind_part(sqlite3_stmt *statement, int index, struct step_data part)
+{
+	if (!part.size)
+		return;
+	part = compress_step(part);
+	sqlite3_bind_blob64(statement, index, part.bytes, part.size, SQLITE_TRANSIENT);
+	free(part.bytes);
+}
+
+/* For the step that was inserted last. */
+static void insert_calls(struct database *database, struct step_data data)
+{
+	sqlite3_stmt *statement = database_prepare(
+		database, "REPLACE INTO step_calls VALUES (last_insert_rowid(), ?1, ?2)", NULL, 0);
+
+	bind_part(statement, 1, step_slow_part(data));
+	bind_part(statement, 2, step_latency_part(data));
+	database_next(database, statement);
+}
+
 void database_insert_step(struct database *database, enum tier tier, struct step step,
 			  struct step_data data)
 {
 	sqlite3_stmt *statement = database_prepare(
 		database, "INSERT INTO steps VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6)",
 		ARGUMENTS(tier, step.begin_ns, step.end_ns, step.from_ns, step.to_ns));
-	bool compresses = database->version >= 3;
+	struct step_data stored = database->version >= 3 ? compress_step(data) : data;
 
-	if (compresses)
-		data = compress_step(data);
-	sqlite3_bind_blob64(statement, 6, data.bytes, data.size, SQLITE_STATIC);
+	sqlite3_bind_blob64(statement, 6, stored.bytes, stored.size, SQLITE_STATIC);
 	database_next(database, statement);
-	if (compresses)
-		free(data.bytes);
+	if (stored.bytes != data.bytes)
+		free(stored.bytes);
+	if (data.latency_size || data.slow_size)
+		insert_calls(database, data);
 }
 
-int database_add_step(struct database *database, const struct step *step, struct step_filter filter,
-		      struct span *span)
+/* Reads a column of "step_calls".  Returns 0, with no bytes if there are none; or -EBADMSG. */
+static int read_part(struct database *database, const struct step *step, const char *sql,
+		     struct step_data *part)
+{
+	sqlite3_stmt *statement;
+	int result, err = 0;
+
+	*part = (struct step_data){};
+	if (!database->has_calls)
+		return 0;
+	statement = database_prepare(database, sql, ARGUMENTS(step->id));
+	result = database->error ? SQLITE_DONE : sqlite3_step(statement);
+	if (result == SQLITE_ROW && sqlite3_column_type(statement, 0) != SQLITE_NULL) {
+		const void *bytes = sqlite3_column_blob(statement, 0);
+
+		*part = compress_unpack(bytes, bytes ? sqlite3_column_bytes(statement, 0) : 0);
+		err = part->bytes ? 0 : -EBADMSG;
+	} else if (result == SQLITE_CORRUPT) {
+		err = -EBADMSG;
+	} else if (result != SQLITE_ROW) {
+		check_result(database, result);
+	}
+	sqlite3_finalize(statement);
+	return err;
+}
+
+int database_add_slow_calls(struct database *database, const struct step *step, struct span *span)
+{
+	bool lacked_levels = span->lacks_levels;
+	struct step_data part;
+	int err = read_part(database, step, "SELECT slow FROM step_calls WHERE step = ?1", &part);
+
+	if (part.bytes)
+		err = step_decode_checked(part.bytes, part.size,
+					  (struct step_filter){ SPAN_WHOLE_HOST }, span);
+	free(part.bytes);
+	span->lacks_levels = lacked_levels;
+	return database->error ? -EIO : err;
+}
+
+static int add_rows(struct database *database, const struct step *step, struct step_filter filter,
+		    struct span *span)
 {
 	sqlite3_stmt *statement = database_prepare(database, "SELECT data FROM steps WHERE id = ?1",
 						   ARGUMENTS(step->id));
@@ -436,5 +512,22 @@ int database_add_step(struct database *database, const struct step *step, struct
 	sqlite3_finalize(statement);
 	if (!err)
 		span_widen(span, step->from_ns, step->to_ns);
+	return database->error ? -EIO : err;
+}
+
+/* Percentiles that lacked a step would be wrong, but a list of slow calls never has them all. */
+int database_add_step(struct database *database, const struct step *step, struct step_filter filter,
+		      struct span *span)
+{
+	int err = 0;
+
+	if (filter.parts & SPAN_LATENCY)
+		err = read_part(database, step, "SELECT latency FROM step_calls WHERE step = ?1",
+				&filter.latency);
+	if (!err)
+		err = add_rows(database, step, filter, span);
+	free(filter.latency.bytes);
+	if (!err && filter.parts & SPAN_SLOW_CALLS)
+		database_add_slow_calls(database, step, span);
 	return database->error ? -EIO : err;
 }

@@ -35,6 +35,7 @@ struct database {
 	char *error;	/* "PATH: cause" */
 	bool transient; /* the error may go away, as a full disk does */
 	bool damaged;	/* the error is that SQLite found the file truncated or corrupt */
+	bool has_calls; /* the table "step_calls", which an older file lacks */
 	bool needs_log; /* the error may be that SQLite could not create its log */
 
 	/* The times of the steps that a reader found damaged, and left out. */
@@ -119,5 +120,8 @@ void database_insert_step(struct database *database, enum tier tier, struct step
 /* Adds a step to @span.  Returns 0, an error of step_decode(), or -EIO with @error set. */
 int database_add_step(struct database *database, const struct step *step, struct step_filter filter,
 		      struct span *span);
+
+/* The same for only its slow calls. */
+int database_add_slow_calls(struct database *database, const struct step *step, struct span *span);
 
 #endif

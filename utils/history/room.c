@@ -10,6 +10,10 @@
 /* On a nearly full disk, even a new history may grow until each finer tier has this much. */
 #define LEAST_FLOOR_BYTES UINT64_C(4000000)
 
+#define STEP_BYTES                                                                     \
+	"length(data) + ifnull(length(slow), 0) + ifnull(length(latency), 0) AS bytes" \
+	" FROM steps LEFT JOIN step_calls ON step = id"
+
 /* A tier's floor is so much recorded time, unless that would take more than its share of room. */
 static const int64_t floor_ns[NR_TIERS] = {
 	[TIER_INTERVALS] = 15 * NS_PER_MINUTE,
@@ -32,7 +36,7 @@ static int64_t find_floor(struct database *database, enum tier tier, uint64_t by
 		begin_ns = INT64_MAX;
 	sqlite3_stmt *steps =
 		database_prepare(database,
-				 "SELECT begin_ns, end_ns, length(data) FROM steps WHERE tier = ?1"
+				 "SELECT begin_ns, end_ns, " STEP_BYTES " WHERE tier = ?1"
 				 " ORDER BY begin_ns DESC",
 				 ARGUMENTS(tier));
 	uint64_t sum = 0;
@@ -175,7 +179,8 @@ static void keep_from_growing(struct room *room, struct database *database, uint
 
 	if (room_bytes_in_use(database) <= limit)
 		return;
-	days_bytes = database_run(database, "SELECT sum(length(data)) FROM steps WHERE tier = ?1",
+	days_bytes = database_run(database,
+				  "SELECT sum(bytes) FROM (SELECT " STEP_BYTES " WHERE tier = ?1)",
 				  ARGUMENTS(TIER_DAYS));
 	floor_bytes = MAX(less_or_zero(limit, days_bytes) / 4, LEAST_FLOOR_BYTES);
 	find_finer_floors(database, floor_bytes, floor_begin_ns);

@@ -58,11 +58,17 @@ void span_widen(struct span *span, int64_t from_ns, int64_t to_ns)
 		wattr_snapshot_set_figure(span->snapshot, WATTR_FIGURE_TO_NS, to_ns);
 }
 
-int span_add_counters(struct span *span, struct wattr_work work, const uint64_t *counters)
+int span_add_timed(struct span *span, struct wattr_work work, const uint64_t *counters,
+		   struct wattr_latency latency)
 {
 	work.birth = 0;
-	return span_check(
-		wattr_snapshot_add_work(span->snapshot, &work, counters, WATTR_NR_COUNTERS));
+	return span_check(wattr_snapshot_add_timed_work(span->snapshot, &work, counters,
+							WATTR_NR_COUNTERS, latency));
+}
+
+int span_add_counters(struct span *span, struct wattr_work work, const uint64_t *counters)
+{
+	return span_add_timed(span, work, counters, (struct wattr_latency){});
 }
 
 int span_add_row(struct span *span, struct wattr_work work, const struct wattr_row *row,
@@ -76,7 +82,9 @@ int span_add_row(struct span *span, struct wattr_work work, const struct wattr_r
 		    !(parts & span_part_of(wattr_counter_describe(i))))
 			counters[i] = 0;
 	}
-	return span_add_counters(span, work, counters);
+	if (!(parts & SPAN_COUNTERS))
+		return span_add_counters(span, work, counters);
+	return span_add_timed(span, work, counters, wattr_row_latency(row));
 }
 
 static void copy_text(struct span *span, const struct wattr_snapshot *from,
@@ -144,6 +152,25 @@ void span_add_cause(struct span *span, const struct wattr_snapshot *from,
 	span_check(wattr_snapshot_add_cause(span->snapshot, info));
 }
 
+void span_add_slow_call(struct span *span, const struct wattr_snapshot *from,
+			const struct wattr_slow_call *call)
+{
+	span_copy_path(span, from, call->work.tag);
+	for (size_t i = 0; i < call->nr_causes; i++)
+		span_copy_path(span, from, call->causes[i].culprit.tag);
+	span_check(wattr_snapshot_add_slow_call(span->snapshot, call));
+}
+
+static void add_slow_calls(struct span *span, const struct wattr_snapshot *from)
+{
+	const struct wattr_slow_call *call;
+
+	span_add_figure(span, WATTR_FIGURE_SLOW_CALLS,
+			wattr_snapshot_figure(from, WATTR_FIGURE_SLOW_CALLS));
+	for (size_t i = 0; (call = wattr_snapshot_slow_call(from, i)); i++)
+		span_add_slow_call(span, from, call);
+}
+
 int span_add(struct span *span, const struct wattr_snapshot *from, enum span_parts parts)
 {
 	int err = span_add_figures(span, from);
@@ -163,5 +190,7 @@ int span_add(struct span *span, const struct wattr_snapshot *from, enum span_par
 	}
 	for (size_t i = 0; parts & SPAN_CAUSES && (info = wattr_snapshot_cause(from, i)); i++)
 		span_add_cause(span, from, info);
+	if (parts & SPAN_SLOW_CALLS)
+		add_slow_calls(span, from);
 	return err;
 }

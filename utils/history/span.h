@@ -44,6 +44,10 @@ enum span_parts {
 	/* Who made each row wait, and who woke it. */
 	SPAN_CAUSES = 8,
 	SPAN_ALL = SPAN_VALUES | SPAN_WHOLE_HOST | SPAN_CAUSES,
+	/* Read rows' histograms from the history.  In memory they always go with SPAN_COUNTERS. */
+	SPAN_LATENCY = 16,
+	SPAN_SLOW_CALLS = 32,
+	SPAN_STORED = SPAN_ALL | SPAN_LATENCY | SPAN_SLOW_CALLS,
 };
 
 static inline enum span_parts span_part_of(const struct wattr_quantity *counter)
@@ -82,15 +86,21 @@ void span_copy_texts(struct span *span, const struct wattr_snapshot *from);
 void span_add_cause(struct span *span, const struct wattr_snapshot *from,
 		    const struct wattr_cause_info *info);
 
+/* Likewise for a slow call.  It does not raise WATTR_FIGURE_SLOW_CALLS. */
+void span_add_slow_call(struct span *span, const struct wattr_snapshot *from,
+			const struct wattr_slow_call *call);
+
 /*
- * These four return 0 or -EOVERFLOW.  They ignore the birth of @work, and @counters has
+ * These five return 0 or -EOVERFLOW.  They ignore the birth of @work, and @counters has
  * WATTR_NR_COUNTERS values.
  */
 int span_add_counters(struct span *span, struct wattr_work work, const uint64_t *counters);
+int span_add_timed(struct span *span, struct wattr_work work, const uint64_t *counters,
+		   struct wattr_latency latency);
 int span_add_row(struct span *span, struct wattr_work work, const struct wattr_row *row,
 		 enum span_parts parts);
 int span_add_figures(struct span *span, const struct wattr_snapshot *from);
-/* Adds the figures, the rows, the causes and their names. */
+/* Adds the figures, the rows, the causes, the slow calls and their names. */
 int span_add(struct span *span, const struct wattr_snapshot *from, enum span_parts parts);
 
 /* Keeps a growing sum from holding more than about @rows rows. */

@@ -13,6 +13,7 @@
 #define MAX_CGROUP_BYTES 65536
 /* Of a cause: the flags, the tag, the uid and the cgroup. */
 #define NUMBERS_OF_A_SIDE 4
+#define MAX_CALL_CAUSES 256
 
 /* A tag of the step.  Its number is computed, and its name added, only when they are needed. */
 struct definition {
@@ -43,7 +44,8 @@ struct decoder {
 
 	int counter_of_id[WATTR_NR_COUNTERS]; /* -1 if not wanted */
 	bool skipped_values;
-	struct span old_others; /* in format 1: the "other" rows */
+	uint64_t calls[WATTR_LATENCY_BUCKETS]; /* of the latest row */
+	struct span old_others;		       /* in format 1: the "other" rows */
 };
 
 static void fail_decoder(struct decoder *decoder, int err)
@@ -237,6 +239,32 @@ static void get_counters(struct decoder *decoder, uint64_t *counters)
 	}
 }
 
+/* Takes the next histogram off the front of the filter's part. */
+static struct wattr_latency get_latency(struct decoder *decoder)
+{
+	const unsigned char *at = decoder->at, *end = decoder->end;
+	struct step_data *part = &decoder->filter.latency;
+	uint64_t count, first;
+
+	if (!part->bytes)
+		return (struct wattr_latency){};
+	decoder->at = part->bytes;
+	decoder->end = part->bytes + part->size;
+	count = get_number(decoder);
+	first = count ? get_number(decoder) : 0;
+	if (count > WATTR_LATENCY_BUCKETS || first > WATTR_LATENCY_BUCKETS - count) {
+		fail_decoder(decoder, -EBADMSG);
+		first = count = 0;
+	}
+	for (size_t i = 0; i < count; i++)
+		decoder->calls[i] = get_number(decoder);
+	part->bytes += decoder->at - part->bytes;
+	part->size = decoder->end - decoder->at;
+	decoder->at = at;
+	decoder->end = end;
+	return (struct wattr_latency){ first, count, decoder->calls };
+}
+
 static void get_cgroup(struct decoder *decoder)
 {
 	uint64_t parent = get_number(decoder);
@@ -284,6 +312,7 @@ static void get_row(struct decoder *decoder, uint64_t flags)
 
 	get_work(decoder, flags, &row);
 	get_counters(decoder, row.counters);
+	row.latency = get_latency(decoder);
 	if (flags & WATTR_ROW_UNTAGGED && !(filter->parts & SPAN_WHOLE_HOST))
 		return;
 	if (!row.is_selected && !(flags & WATTR_ROW_OTHER))
@@ -291,7 +320,7 @@ static void get_row(struct decoder *decoder, uint64_t flags)
 	if (filter->take_row && filter->take_row(filter->context, &row))
 		return;
 	row.work.tag = step_row_add_names(&row);
-	fail_decoder(decoder, span_add_counters(decoder->span, row.work, row.counters));
+	fail_decoder(decoder, span_add_timed(decoder->span, row.work, row.counters, row.latency));
 	if (decoder->is_format_1 && flags & WATTR_ROW_OTHER) {
 		span_copy_path(&decoder->old_others, decoder->span->snapshot, row.work.tag);
 		span_add_counters(&decoder->old_others, row.work, row.counters);
@@ -321,6 +350,38 @@ static void get_cause(struct decoder *decoder)
 	info.culprit = culprit.work;
 	info.culprit.tag = step_row_add_names(&culprit);
 	fail_decoder(decoder, span_check(wattr_snapshot_add_cause(decoder->span->snapshot, &info)));
+}
+
+static struct wattr_work get_named_work(struct decoder *decoder)
+{
+	struct step_row row;
+
+	get_work(decoder, get_number(decoder), &row);
+	row.work.tag = step_row_add_names(&row);
+	return row.work;
+}
+
+static void get_slow_call(struct decoder *decoder)
+{
+	struct wattr_slow_call call = { get_named_work(decoder) };
+	struct wattr_cause_info causes[MAX_CALL_CAUSES];
+
+	call.id = get_text(decoder);
+	call.flags = get_number(decoder);
+	for (int i = 0; i < STEP_CALL_TIMES; i++)
+		*(uint64_t *)((char *)&call + step_call_times[i]) = get_number(decoder);
+	call.nr_causes = get_number(decoder);
+	if (call.nr_causes > MAX_CALL_CAUSES)
+		fail_decoder(decoder, -EBADMSG);
+	for (size_t i = 0; !decoder->err && i < call.nr_causes; i++) {
+		causes[i].cause = get_number(decoder);
+		causes[i].ns = get_number(decoder);
+		causes[i].culprit = get_named_work(decoder);
+	}
+	call.causes = causes;
+	if (!decoder->err)
+		fail_decoder(decoder, span_check(wattr_snapshot_add_slow_call(
+					      decoder->span->snapshot, &call)));
 }
 
 /* The step's own set gets only the key.  The values go straight into the span's. */
@@ -367,6 +428,11 @@ static void get_entries(struct decoder *decoder)
 			get_cgroup(decoder);
 		else if (kind == ENTRY_CAUSE)
 			get_cause(decoder);
+		else if (kind == ENTRY_SLOW_COUNT)
+			span_add_figure(decoder->span, WATTR_FIGURE_SLOW_CALLS,
+					get_number(decoder));
+		else if (kind == ENTRY_SLOW_CALL)
+			get_slow_call(decoder);
 		else
 			fail_decoder(decoder, -EBADMSG);
 	}
@@ -392,6 +458,20 @@ int step_decode(const void *bytes, size_t size, struct step_filter filter, struc
 	if (!step_has_right_checksum(bytes, size))
 		return -EBADMSG;
 	return step_decode_checked(bytes, size - STEP_CHECKSUM_BYTES, filter, span);
+}
+
+void step_decode_whole(struct step_data data, enum span_parts parts, struct span *span)
+{
+	struct step_data slow = step_slow_part(data);
+	struct step_filter filter = { parts };
+
+	if (slow.size && parts & SPAN_SLOW_CALLS)
+		step_decode(slow.bytes, slow.size, filter, span);
+	if (data.latency_size && parts & SPAN_LATENCY) {
+		filter.latency = step_latency_part(data);
+		filter.latency.size -= STEP_CHECKSUM_BYTES;
+	}
+	step_decode(data.bytes, data.size, filter, span);
 }
 
 int step_decode_checked(const void *bytes, size_t size, struct step_filter filter,

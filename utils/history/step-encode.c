@@ -37,6 +37,17 @@ const enum wattr_figure step_figures[] = {
 };
 const size_t nr_step_figures = ARRAY_SIZE(step_figures);
 
+const size_t step_call_times[STEP_CALL_TIMES] = {
+	offsetof(struct wattr_slow_call, ended_at_ns),
+	offsetof(struct wattr_slow_call, duration_ns),
+	offsetof(struct wattr_slow_call, cpu_ns),
+	offsetof(struct wattr_slow_call, runqueue_ns),
+	offsetof(struct wattr_slow_call, blocked_ns),
+	offsetof(struct wattr_slow_call, throttled_ns),
+	offsetof(struct wattr_slow_call, io_wait_ns),
+	offsetof(struct wattr_slow_call, paused_ns),
+};
+
 static_assert((5 + WATTR_MAX_COUNTERS) * NUMBER_MAX_BYTES <= ENTRY_MAX_BYTES, "a row must fit");
 static_assert(2 * NUMBER_MAX_BYTES + WATTR_MAX_KEY_BYTES + WATTR_MAX_VALUE_BYTES + 2 <=
 		      ENTRY_MAX_BYTES,
@@ -59,7 +70,7 @@ struct encoder {
 /* For an entry, and @more bytes. */
 static void make_more_room(struct encoder *encoder, size_t more)
 {
-	if (encoder->data.size + ENTRY_MAX_BYTES + more <= encoder->room)
+	if (encoder->data.bytes && encoder->data.size + ENTRY_MAX_BYTES + more <= encoder->room)
 		return;
 	encoder->room = 2 * encoder->room + ENTRY_MAX_BYTES + more;
 	encoder->data.bytes = xreallocarray(encoder->data.bytes, encoder->room, 1);
@@ -236,7 +247,85 @@ void step_append_checksum(struct step_data *data)
 	data->size += STEP_CHECKSUM_BYTES;
 }
 
-struct step_data step_encode(const struct span *span)
+/* Appends the checksum, and returns the bytes. */
+static struct step_data finish(struct encoder *encoder)
+{
+	make_room(encoder);
+	step_append_checksum(&encoder->data);
+	wattr_lookup_clear(&encoder->positions);
+	wattr_lookup_clear(&encoder->cgroups);
+	return encoder->data;
+}
+
+static struct step_data encode_latency(const struct wattr_snapshot *snapshot)
+{
+	struct encoder encoder = {};
+	const struct wattr_row *row;
+	bool has_any = false;
+
+	for (size_t i = 0; !has_any && (row = wattr_snapshot_row(snapshot, i)); i++)
+		has_any = wattr_row_latency(row).count;
+	if (!has_any)
+		return encoder.data;
+	for (size_t i = 0; (row = wattr_snapshot_row(snapshot, i)); i++) {
+		struct wattr_latency latency = wattr_row_latency(row);
+
+		make_more_room(&encoder, (size_t)latency.count * NUMBER_MAX_BYTES);
+		put_number(&encoder, latency.count);
+		if (latency.count)
+			put_number(&encoder, latency.first);
+		for (unsigned int n = 0; n < latency.count; n++)
+			put_number(&encoder, latency.calls[n]);
+	}
+	return finish(&encoder);
+}
+
+static void put_slow_call(struct encoder *encoder, const struct wattr_slow_call *call)
+{
+	struct stored_work work = define_work(encoder, &call->work);
+
+	/* No definition may come in the middle of an entry. */
+	for (size_t i = 0; i < call->nr_causes; i++)
+		define_work(encoder, &call->causes[i].culprit);
+	make_room(encoder);
+	put_number(encoder, ENTRY_SLOW_CALL);
+	put_number(encoder, call->work.flags);
+	put_work(encoder, work);
+	put_text(encoder, call->id);
+	put_number(encoder, call->flags);
+	for (int i = 0; i < STEP_CALL_TIMES; i++)
+		put_number(encoder, *(const uint64_t *)((const char *)call + step_call_times[i]));
+	put_number(encoder, call->nr_causes);
+	for (size_t i = 0; i < call->nr_causes; i++) {
+		const struct wattr_cause_info *info = &call->causes[i];
+
+		make_room(encoder);
+		put_number(encoder, info->cause);
+		put_number(encoder, info->ns);
+		put_number(encoder, info->culprit.flags);
+		put_work(encoder, define_work(encoder, &info->culprit));
+	}
+}
+
+static struct step_data encode_slow_calls(const struct wattr_snapshot *snapshot)
+{
+	uint64_t count = wattr_snapshot_figure(snapshot, WATTR_FIGURE_SLOW_CALLS);
+	struct encoder encoder = { .snapshot = snapshot, .key = "" };
+	const struct wattr_slow_call *call;
+
+	if (!count && !wattr_snapshot_slow_call_count(snapshot))
+		return encoder.data;
+	make_room(&encoder);
+	/* The first 0, and the counts of figures and of energy. */
+	put_bytes(&encoder, (char[3]){}, 3);
+	put_number(&encoder, ENTRY_SLOW_COUNT);
+	put_number(&encoder, count);
+	for (size_t i = 0; (call = wattr_snapshot_slow_call(snapshot, i)); i++)
+		put_slow_call(&encoder, call);
+	return finish(&encoder);
+}
+
+static struct step_data encode_rows(const struct span *span)
 {
 	const struct wattr_snapshot *snapshot = span->snapshot;
 	struct encoder encoder = { .snapshot = snapshot, .key = "" };
@@ -263,11 +352,22 @@ struct step_data step_encode(const struct span *span)
 	for (size_t i = 0; (info = wattr_snapshot_cause(snapshot, i)); i++)
 		put_cause(&encoder, info);
 	put_lost_labels(&encoder, &span->lost);
+	return finish(&encoder);
+}
 
-	make_room(&encoder);
-	step_append_checksum(&encoder.data);
-	wattr_lookup_clear(&encoder.positions);
-	wattr_lookup_clear(&encoder.cgroups);
-	encoder.data.bytes = xreallocarray(encoder.data.bytes, encoder.data.size, 1);
-	return encoder.data;
+struct step_data step_encode(const struct span *span)
+{
+	struct step_data data = encode_rows(span), latency = encode_latency(span->snapshot);
+	struct step_data slow = encode_slow_calls(span->snapshot);
+
+	data.latency_size = latency.size;
+	data.slow_size = slow.size;
+	data.bytes = xreallocarray(data.bytes, data.size + latency.size + slow.size, 1);
+	if (latency.size)
+		memcpy(step_latency_part(data).bytes, latency.bytes, latency.size);
+	if (slow.size)
+		memcpy(step_slow_part(data).bytes, slow.bytes, slow.size);
+	free(latency.bytes);
+	free(slow.bytes);
+	return data;
 }

@@ -22,6 +22,16 @@
  * counter whose wattr_counter_id() is N, and a value follows for each bit that is
  * set, lowest first.  A reader skips the figures and counters that it does not know.
  *
+ * Timed calls are in two more parts, which the file keeps beside the step, so that each can be
+ * read or skipped by itself.  Either is missing if it would say nothing.
+ *
+ *	latency	= histogram... checksum		one for each row of the step, in order
+ *	histogram = 0 | count first calls...	calls in each of count buckets, from first on
+ *	slow	= a step with no figures, no energy, only definitions, and these entries:
+ *		| 22 count			how many slow calls there were, kept or not
+ *		| 23 flags work id call-flags time... count {cause ns flags work}...
+ *						a call, its step_call_times[], and its culprits
+ *
  * A step of format 1 lacks the first 0, a work's cgroup, and the entries from 18 on.
  * Format 3 compresses the same bytes as format 2 has: see compress.h.
  */
@@ -40,21 +50,41 @@ enum step_entry {
 	ENTRY_LOST_UNLISTED,
 	ENTRY_CGROUP,
 	ENTRY_CAUSE,
+	ENTRY_SLOW_COUNT,
+	ENTRY_SLOW_CALL,
 };
 
 /* The figures in the order of the format. */
 extern const enum wattr_figure step_figures[];
 extern const size_t nr_step_figures;
 
+/* Where a struct wattr_slow_call has its times, in the order of the format. */
+#define STEP_CALL_TIMES 8
+extern const size_t step_call_times[STEP_CALL_TIMES];
+
 struct step_data {
 	unsigned char *bytes;
 	size_t size;
+	/* These two parts follow the step in @bytes. */
+	size_t latency_size;
+	size_t slow_size;
 };
+
+static inline struct step_data step_latency_part(struct step_data data)
+{
+	return (struct step_data){ data.bytes + data.size, data.latency_size };
+}
+
+static inline struct step_data step_slow_part(struct step_data data)
+{
+	return (struct step_data){ data.bytes + data.size + data.latency_size, data.slow_size };
+}
 
 /* A row of a step that is being read. */
 struct step_row {
 	struct wattr_work work;
 	uint64_t counters[WATTR_NR_COUNTERS];
+	struct wattr_latency latency; /* empty without SPAN_LATENCY */
 	bool is_selected;
 	struct decoder *decoder;
 	size_t position; /* of its tag's definition */
@@ -85,6 +115,8 @@ struct step_filter {
 	bool (*take_row)(void *context, const struct step_row *row);
 	void *context;
 	struct bare_tags *bare; /* or NULL */
+	/* The step's own part, without the checksum.  Whoever has the step's bytes sets it. */
+	struct step_data latency;
 };
 
 /* The position of @key among the query's keys and then its conditions; or -1. */
@@ -98,6 +130,9 @@ struct step_data step_encode(const struct span *span);
  * checksum is wrong, and after any other failure a part may be.
  */
 int step_decode(const void *bytes, size_t size, struct step_filter filter, struct span *span);
+
+/* The same with the other two parts, for data that has never left memory. */
+void step_decode_whole(struct step_data data, enum span_parts parts, struct span *span);
 
 /* The same for the bytes before the checksum, which the caller vouches for.  @size is not 0. */
 int step_decode_checked(const void *bytes, size_t size, struct step_filter filter,

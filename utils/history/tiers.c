@@ -46,7 +46,7 @@ static void add_to_open_step(struct tiers *tiers, struct open_step *open, const 
 		open->begin_ns = step->begin_ns;
 	}
 	err = database_add_step(tiers->database, step,
-				(struct step_filter){ SPAN_ALL & ~SPAN_LEVELS }, &open->sum);
+				(struct step_filter){ SPAN_STORED & ~SPAN_LEVELS }, &open->sum);
 	if (err && err != -EIO)
 		message("%s: step %lld is damaged, and becomes a gap in coarser steps",
 			tiers->database->path, (long long)step->id);
