@@ -10,6 +10,7 @@
  *	other UID TAG CPU_NS PERCENT
  *	untagged 0 0 CPU_NS PERCENT
  *	command UID command=NAME CPU_NS PERCENT		a row of untagged work
+ *	calls NS COUNT			so many calls of the row before took so long
  *	unit NAME			the cgroup /NAME, in which the rows that follow ran
  */
 #include <errno.h>
@@ -38,12 +39,18 @@ struct share {
 	uint64_t counters[WATTR_NR_COUNTERS];
 };
 
+struct bucket {
+	struct wattr_latency_record record;
+	uint64_t calls;
+};
+
 /* The births of cgroups, which are smaller than any row's. */
 #define ROOT_CGROUP 1
 
 static struct unit *units;
 static struct share *shares;
-static size_t nr_units, nr_shares;
+static struct bucket *buckets;
+static size_t nr_units, nr_shares, nr_buckets;
 static struct node *nodes;
 static size_t nr_nodes, current;
 static uint32_t owner;
@@ -104,7 +111,7 @@ static uint64_t *find_counters(bool is_other)
 static void read_line(const char *line, struct wattr_host_record *host)
 {
 	char kind[16], path[2048];
-	uint64_t cpu_ns, *counters;
+	uint64_t cpu_ns, call_ns, calls, *counters;
 	long long seconds;
 	double percent;
 
@@ -118,6 +125,16 @@ static void read_line(const char *line, struct wattr_host_record *host)
 	}
 	if (sscanf(line, "off %llu", &off.off_ns) == 1)
 		return;
+	if (sscanf(line, "calls %" SCNu64 " %" SCNu64, &call_ns, &calls) == 2) {
+		*XAPPEND(buckets, nr_buckets) =
+			(struct bucket){ { { WATTR_RECORD_LATENCY, sizeof(*buckets) },
+					   nodes[current].record.birth,
+					   0,
+					   wattr_latency_bucket(call_ns),
+					   1 },
+					 calls };
+		return;
+	}
 	if (sscanf(line, "unit %63s", path) == 1) {
 		if (!nr_units)
 			add_unit("");
@@ -185,6 +202,8 @@ int wattr_snapshot_take(unsigned int flags, struct wattr_snapshot **out)
 	move_records(records, nodes, sizeof(*nodes), &nr_nodes);
 	move_records(records, units, sizeof(*units), &nr_units);
 	move_records(records, shares, sizeof(*shares), &nr_shares);
+	move_records(records, buckets, sizeof(*buckets), &nr_buckets);
+	buckets = NULL;
 	nodes = NULL;
 	units = NULL;
 	shares = NULL;

@@ -41,7 +41,7 @@ keep_parameters() {
 
 	declare -gA PARAMETERS
 	for name in enabled max_rows max_owner_rows max_owner_threads max_children max_commands \
-		untagged causes; do
+		slow_call_us untagged causes; do
 		PARAMETERS[$name]=$(<"/sys/module/wattr/parameters/$name")
 	done
 	trap 'tap_stop_jobs; restore_parameters' EXIT

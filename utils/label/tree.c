@@ -131,6 +131,23 @@ void tree_add(struct tree_builder *builder, const struct row_labels *labels, con
 	tree_add_values(tree_node(builder, labels, last)->own, values);
 }
 
+void tree_add_latency(struct tree *node, struct wattr_latency latency)
+{
+	for (; latency.count && node; node = node->parent)
+		*XAPPEND(node->latencies, node->nr_latencies) = latency;
+}
+
+uint64_t tree_percentile(const struct tree *node, double percent)
+{
+	uint64_t calls[WATTR_LATENCY_BUCKETS] = {};
+
+	for (size_t i = 0; i < node->nr_latencies; i++)
+		for (unsigned int n = 0; n < node->latencies[i].count; n++)
+			calls[node->latencies[i].first + n] += node->latencies[i].calls[n];
+	return wattr_latency_percentile((struct wattr_latency){ 0, WATTR_LATENCY_BUCKETS, calls },
+					percent);
+}
+
 static int compare_siblings(const void *left, const void *right, void *context)
 {
 	const struct tree *a = *(struct tree *const *)left, *b = *(struct tree *const *)right;
@@ -143,16 +160,19 @@ static int compare_siblings(const void *left, const void *right, void *context)
 
 static void keep_top(struct tree_builder *builder, struct tree *node, size_t top)
 {
-	uint64_t values[MAX_TREE_VALUES] = {};
-	struct tree *rest;
+	struct tree *rest = new_node(builder, node, (struct row_label){ .value = "(rest)" });
 
-	while (node->nr_children > top) {
-		tree_add_values(values, node->children[--node->nr_children]->total);
-		tree_free(node->children[node->nr_children]);
+	for (size_t i = top; node->children[i] != rest; i++) {
+		struct tree *child = node->children[i];
+
+		tree_add_values(rest->own, child->total);
+		for (size_t n = 0; n < child->nr_latencies; n++)
+			*XAPPEND(rest->latencies, rest->nr_latencies) = child->latencies[n];
+		tree_free(child);
 	}
-	rest = new_node(builder, node, (struct row_label){ .value = "(rest)" });
-	tree_add_values(rest->own, values);
-	tree_add_values(rest->total, values);
+	tree_add_values(rest->total, rest->own);
+	node->children[top] = rest;
+	node->nr_children = top + 1;
 }
 
 static void sum_and_sort(struct tree_builder *builder, struct tree *node, int order, size_t top)
@@ -184,6 +204,7 @@ void tree_free(struct tree *tree)
 	for (size_t i = 0; i < tree->nr_children; i++)
 		tree_free(tree->children[i]);
 	free(tree->children);
+	free(tree->latencies);
 	free(tree->frame);
 	free(tree);
 }

@@ -40,7 +40,9 @@ struct tree {
 	struct tree *parent;
 	struct tree **children;
 	size_t nr_children;
-	size_t serial;	 /* unique; 0 at the root */
+	size_t serial;			 /* unique; 0 at the root */
+	struct wattr_latency *latencies; /* of the rows at or below it, which must outlast it */
+	size_t nr_latencies;
 	uint64_t *total; /* with the children's */
 	uint64_t own[];
 };
@@ -62,6 +64,11 @@ struct tree *tree_node(struct tree_builder *builder, const struct row_labels *la
 /* Adds @values to that node. */
 void tree_add(struct tree_builder *builder, const struct row_labels *labels, const char *last,
 	      const uint64_t *values);
+
+void tree_add_latency(struct tree *node, struct wattr_latency latency);
+
+/* As wattr_latency_percentile(), over the node and its children. */
+uint64_t tree_percentile(const struct tree *node, double percent);
 
 /*
  * Sums and sorts the tree, by the value at index @order or else, for -1, by frame.  If @top is

@@ -316,6 +316,12 @@ bool why_is_measured(const struct wattr_snapshot *answer, unsigned int counter)
 	return wattr_snapshot_measures(answer, victims ? wattr_row_flags(victims) : 0, counter);
 }
 
+void why_write_reasons(struct json_writer *json, const struct wattr_snapshot *answer)
+{
+	write_causes(json, "waited_for", answer, WAITS);
+	write_causes(json, "woken_by", answer, SLEEPS);
+}
+
 void why_write_json(struct json_writer *json, const struct wattr_snapshot *answer)
 {
 	for (int i = 0, counter; (counter = wattr_counter_of_column(i)) >= 0; i++) {
@@ -329,6 +335,5 @@ void why_write_json(struct json_writer *json, const struct wattr_snapshot *answe
 		else
 			json_put_null(json, key);
 	}
-	write_causes(json, "waited_for", answer, WAITS);
-	write_causes(json, "woken_by", answer, SLEEPS);
+	why_write_reasons(json, answer);
 }

@@ -23,7 +23,10 @@ struct why_text {
 struct why_text why_text_new(const struct wattr_snapshot *answer, size_t most_causes);
 void why_text_free(struct why_text *text);
 
-/* The counters, "waited_for" and "woken_by", as members of an object that is open. */
+/* "waited_for" and "woken_by", as members of an object that is open. */
+void why_write_reasons(struct json_writer *json, const struct wattr_snapshot *answer);
+
+/* The same, after the counters. */
 void why_write_json(struct json_writer *json, const struct wattr_snapshot *answer);
 
 #endif

@@ -16,6 +16,7 @@ int command_page(int argc, char **argv);
 int command_profile(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_run(int argc, char **argv);
+int command_slow(int argc, char **argv);
 int command_snapshot(int argc, char **argv);
 int command_tag(int argc, char **argv);
 int command_threads(int argc, char **argv);

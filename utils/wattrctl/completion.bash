@@ -46,7 +46,7 @@ _wattrctl_value() {
 		compopt -o nospace
 		;;
 	--sort) COMPREPLY=($(compgen -W 'cpu wait blocked switches sets units throttled memory energy
-		calls iowait read written minflt majflt system' -- "$cur")) ;;
+		calls iowait read written minflt majflt p50 p99 max system' -- "$cur")) ;;
 	-o | --output) _wattrctl_list "$(_wattrctl_section Columns "${command[@]}")" ;;
 	--uid) COMPREPLY=($(compgen -u -- "$cur")) ;;
 	-p | --pid) _pids ;;
@@ -94,7 +94,7 @@ _wattrctl() {
 		COMPREPLY=($(compgen -W 'set clear forgive list apply' -- "$cur"))
 	elif [[ ${command[0]} == limits ]]; then
 		COMPREPLY=($(compgen -S = -W 'max_rows max_owner_rows max_owner_threads max_children
-			max_commands untagged causes' -- "$cur"))
+			max_commands slow_call_us untagged causes' -- "$cur"))
 		compopt -o nospace
 	elif [[ ${command[0]} == merge || ${command[*]} == 'budget apply' ]]; then
 		_filedir

@@ -17,6 +17,7 @@
 #include "suggest.h"
 
 #define CHILDREN "max_children"
+#define THRESHOLD "slow_call_us"
 /* As the module has them. */
 #define MIN_LIMIT 16
 #define MAX_LIMIT (1 << 21)
@@ -66,12 +67,12 @@ static void write_parameter(const char *name, const char *value)
 	close(fd);
 }
 
-static bool is_number(const char *text, uint64_t least)
+static bool is_number(const char *text, uint64_t least, uint64_t most)
 {
 	uint64_t number;
 
 	/* The kernel would read a leading zero as octal. */
-	return !number_parse_u64(text, &number) && number >= least && number <= MAX_LIMIT &&
+	return !number_parse_u64(text, &number) && number >= least && number <= most &&
 	       (*text != '0' || !text[1]);
 }
 
@@ -84,7 +85,7 @@ static void check_children(const char *list)
 	view_split(&words, &count, list, CHILDREN);
 	good = count <= WATTR_MAX_DEPTH && !strchr(list, ' ');
 	for (size_t i = 0; i < count; i++) {
-		good &= is_number(words[i], 0);
+		good &= is_number(words[i], 0, MAX_LIMIT);
 		free(words[i]);
 	}
 	free(words);
@@ -106,13 +107,19 @@ static void check_setting(char *setting)
 		check_children(value);
 		return;
 	}
+	if (!strcmp(setting, THRESHOLD)) {
+		if (!is_number(value, 0, UINT32_MAX))
+			die_usage(THRESHOLD " takes microseconds, such as 100000, or 0; not '%s'",
+				  value);
+		return;
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(limits); i++) {
 		const char *name = wattr_figure_describe(limits[i].figure)->key;
 
 		suggest_consider(&nearest, name);
 		if (strcmp(setting, name))
 			continue;
-		if (!is_number(value, MIN_LIMIT))
+		if (!is_number(value, MIN_LIMIT, MAX_LIMIT))
 			die_usage("%s takes a number from %d to %d, not '%s'", name, MIN_LIMIT,
 				  MAX_LIMIT, value);
 		return;
@@ -126,6 +133,7 @@ static void check_setting(char *setting)
 		return;
 	}
 	suggest_consider(&nearest, CHILDREN);
+	suggest_consider(&nearest, THRESHOLD);
 	die_usage("there is no limit '%s'%s", setting, suggest_hint(&nearest));
 }
 
@@ -188,15 +196,29 @@ static void list_row_limits(struct listing *listing, const struct wattr_snapshot
 	}
 }
 
+static void list_threshold(struct listing *listing, const struct wattr_snapshot *snapshot)
+{
+	const struct cell cells[] = {
+		{ .text = THRESHOLD },
+		{ .missing = true },
+		{ .number = wattr_snapshot_figure(snapshot, WATTR_FIGURE_SLOW_CALL_NS) / 1000 },
+		{ .missing = true },
+	};
+
+	listing_add(listing, cells);
+}
+
 static void list_limits(struct listing *listing, unsigned int via)
 {
 	bool for_people = listing->view.format == FORMAT_TABLE && !listing->view.no_headings;
-	struct wattr_snapshot *snapshot = module_take(WATTR_DUMP_ALL_WORK | via);
+	struct wattr_snapshot *snapshot =
+		module_take(WATTR_DUMP_ALL_WORK | WATTR_DUMP_SLOW_CALLS | via);
 
 	listing_begin(listing, snapshot);
 	list_row_limits(listing, snapshot, false);
 	list_children(listing, snapshot);
 	list_row_limits(listing, snapshot, true);
+	list_threshold(listing, snapshot);
 	listing_end(listing);
 	if (for_people) {
 		print_toggles(snapshot);
@@ -217,6 +239,7 @@ static _Noreturn void print_help(const struct listing *listing)
 	      "  max_owner_threads=N    tagged threads of one user\n"
 	      "  max_children=N,...     one parent's children at each depth, from 1; 0 is no limit\n"
 	      "  max_commands=N         rows of untagged work on the host\n"
+	      "  slow_call_us=N         keep the calls that take so long; 0 keeps none\n"
 	      "  untagged=0|1           count untagged work, and divide all work by cgroup\n"
 	      "  causes=0|1             count culprits, wakers, faults and I/O\n"
 	      "\n" OPTION_VIA_HELP,

@@ -15,6 +15,7 @@ static const struct command {
 	{ "top", command_top, "show live who uses the CPU" },
 	{ "why", command_why, "show where some work's time went, and who made it wait" },
 	{ "profile", command_profile, "sample the stacks of some work, as for a flame graph" },
+	{ "slow", command_slow, "list single slow calls, and why each was slow" },
 	{ "snapshot", command_snapshot, "show who used the CPU" },
 	{ "watch", command_watch, "print what changed, at intervals" },
 	{ "report", command_report, "show a range of time from wattrd's history" },

@@ -30,11 +30,14 @@ struct change {
 	size_t index;
 	uint64_t earlier, later;
 	bool is_partial;
+	uint64_t percentiles_ns[2][NR_PERCENTILES]; /* earlier and later; 0 without calls */
 };
 
 struct comparison {
 	const struct view *view;
 	const struct wattr_quantity *counter;
+	const struct percentile *percentile; /* if that is what is compared */
+	bool shows_percentiles;		     /* beside a counter */
 	struct report earlier, later;
 	double scale;	/* of the earlier values */
 	struct sum sum; /* of the earlier range and the later */
@@ -91,17 +94,60 @@ static uint64_t scale_value(uint64_t value, double scale)
 	return scaled;
 }
 
-static void add_range(struct span *joined, const struct span *sum, unsigned int counter,
-		      unsigned int target)
+/* With a @counter of -1, it only makes a group for each row that has timed calls. */
+static void add_range(struct span *joined, const struct span *sum, int counter, unsigned int target)
 {
 	uint64_t counters[WATTR_NR_COUNTERS] = {};
 	const struct wattr_row *row;
 
 	span_copy_names(joined, sum->snapshot);
 	for (size_t i = 0; (row = wattr_snapshot_row(sum->snapshot, i)); i++) {
-		counters[target] = wattr_row_counter(row, counter);
+		counters[target] = counter < 0 ? wattr_row_latency(row).count :
+						 wattr_row_counter(row, counter);
 		span_add_counters(joined, *wattr_row_work(row), counters);
 	}
+}
+
+/* Fills in one range's percentiles.  @joined has the names of both, so that it is grouped alike. */
+static void find_percentiles(struct comparison *comparison, const struct view *whole,
+			     const struct span *joined, const struct span *sum, int range)
+{
+	struct wattr_query *query = view_select_query(whole);
+	struct span named = span_new(comparison->later.host);
+	struct wattr_lookup by_group = {};
+	struct wattr_snapshot *groups;
+	const struct wattr_row *row;
+
+	span_copy_names(&named, joined->snapshot);
+	for (size_t i = 0; (row = wattr_snapshot_row(sum->snapshot, i)); i++)
+		if (wattr_row_latency(row).count)
+			span_add_row(&named, *wattr_row_work(row), row, SPAN_ALL);
+	span_check(wattr_snapshot_rollup(named.snapshot, query, &groups));
+	for (size_t i = 0; (row = wattr_snapshot_row(groups, i)); i++)
+		span_check(wattr_lookup_add(
+			&by_group, wattr_query_group(query, wattr_row_work(row), NULL, groups), i));
+	for (size_t i = 0; i < comparison->count; i++) {
+		struct change *change = &comparison->changes[i];
+		uint64_t group = wattr_query_group(query, wattr_row_work(change->row), NULL,
+						   comparison->groups);
+
+		row = wattr_snapshot_row(groups, wattr_lookup_find(&by_group, group));
+		for (int n = 0; n < NR_PERCENTILES; n++)
+			change->percentiles_ns[range][n] = percentile_of(&percentiles[n], row);
+		if (comparison->percentile)
+			*(range ? &change->later : &change->earlier) =
+				percentile_of(comparison->percentile, row);
+	}
+	wattr_lookup_clear(&by_group);
+	wattr_snapshot_free(groups);
+	span_free(&named);
+	wattr_query_free(query);
+}
+
+/* A percentile of no calls is not 0, and has no change. */
+static bool is_unknown(const struct comparison *comparison, uint64_t value)
+{
+	return comparison->percentile && !value;
 }
 
 static uint64_t size_of_change(const struct change *change)
@@ -111,10 +157,17 @@ static uint64_t size_of_change(const struct change *change)
 	return change->earlier - change->later;
 }
 
-static int compare_largest_first(const void *left, const void *right)
+static bool has_change(const struct comparison *comparison, const struct change *change)
+{
+	return !is_unknown(comparison, change->earlier) && !is_unknown(comparison, change->later);
+}
+
+static int compare_largest_first(const void *left, const void *right, void *comparison)
 {
 	const struct change *a = left, *b = right;
 
+	if (has_change(comparison, a) != has_change(comparison, b))
+		return has_change(comparison, a) ? -1 : 1;
 	if (size_of_change(a) != size_of_change(b))
 		return size_of_change(a) > size_of_change(b) ? -1 : 1;
 	return (a->index > b->index) - (a->index < b->index);
@@ -153,7 +206,7 @@ static void keep_top_changes(struct comparison *comparison)
 			rest.later = too_large_add(rest.later, change->later);
 		}
 	}
-	if (top && kept < comparison->count)
+	if (top && kept < comparison->count && !comparison->percentile)
 		comparison->changes[kept++] = rest;
 	comparison->count = kept;
 	for (size_t i = 0; i < kept; i++)
@@ -200,7 +253,6 @@ static void find_changes(struct comparison *comparison, const struct span *earli
 	if (comparison->is_first)
 		view_check_keys(&whole, joined.snapshot);
 	comparison->groups = view_select(&whole, joined.snapshot);
-	span_free(&joined);
 	wattr_snapshot_sort(comparison->groups, LATER);
 	comparison->count = wattr_snapshot_row_count(comparison->groups);
 	comparison->changes = xcalloc(comparison->count + 1, sizeof(*comparison->changes));
@@ -209,8 +261,16 @@ static void find_changes(struct comparison *comparison, const struct span *earli
 			row, i, scale_value(wattr_row_counter(row, EARLIER), comparison->scale),
 			wattr_row_counter(row, LATER)
 		};
-	qsort(comparison->changes, comparison->count, sizeof(*comparison->changes),
-	      compare_largest_first);
+	if (comparison->is_first && !comparison->percentile)
+		comparison->shows_percentiles = percentiles_in_use(earlier->snapshot) ||
+						percentiles_in_use(later->snapshot);
+	if (comparison->shows_percentiles || comparison->percentile) {
+		find_percentiles(comparison, &whole, &joined, earlier, 0);
+		find_percentiles(comparison, &whole, &joined, later, 1);
+	}
+	span_free(&joined);
+	qsort_r(comparison->changes, comparison->count, sizeof(*comparison->changes),
+		compare_largest_first, comparison);
 	keep_top_changes(comparison);
 	mark_partial_changes(comparison, earlier);
 	mark_partial_changes(comparison, later);
@@ -222,14 +282,18 @@ static char *format_change(const struct comparison *comparison, const struct cha
 	char text[LABEL_SHORT_BYTES];
 	bool falls = change->later < change->earlier;
 
+	if (!has_change(comparison, change))
+		return xstrdup("");
 	if (comparison->view->format != FORMAT_TABLE)
 		return xasprintf("%s%" PRIu64, falls ? "-" : "", size_of_change(change));
 	return xasprintf("%c%s", falls ? '-' : '+',
 			 label_quantity(text, size_of_change(change), comparison->counter->unit));
 }
 
-static char *format_percent(const struct change *change)
+static char *format_percent(const struct comparison *comparison, const struct change *change)
 {
+	if (is_unknown(comparison, change->later))
+		return xstrdup("gone");
 	if (!change->earlier)
 		return xstrdup("new");
 	return xasprintf("%+.1f", 100 * ((double)change->later / change->earlier - 1));
@@ -274,11 +338,18 @@ static void add_line(const struct comparison *comparison, struct sheet *sheet,
 	struct cell *cells = xcalloc(sheet->nr_fields, sizeof(*cells));
 	size_t count = 2;
 
-	cells[0].number = change->earlier;
-	cells[1].number = change->later;
+	cells[0] = (struct cell){ .number = change->earlier,
+				  .missing = is_unknown(comparison, change->earlier) };
+	cells[1] = (struct cell){ .number = change->later,
+				  .missing = is_unknown(comparison, change->later) };
 	cells[count++].text = format_change(comparison, change);
 	if (sheet->format == FORMAT_TABLE)
-		cells[count++].text = format_percent(change);
+		cells[count++].text = format_percent(comparison, change);
+	for (int i = 0; comparison->shows_percentiles && i < 2 * NR_PERCENTILES; i++) {
+		uint64_t ns = change->percentiles_ns[i % 2][i / 2];
+
+		cells[count++] = (struct cell){ .number = ns, .missing = !ns };
+	}
 	if (comparison->has_partial)
 		cells[count++].number = change->is_partial;
 	for (size_t i = 0; i < comparison->nr_keys; i++)
@@ -288,6 +359,12 @@ static void add_line(const struct comparison *comparison, struct sheet *sheet,
 		free((char *)cells[i].text);
 	free(cells);
 }
+
+static const struct field percentile_fields[2 * NR_PERCENTILES] = {
+	{ "was-p50", "before_p50_ns", FIELD_NS }, { "p50", "p50_ns", FIELD_NS },
+	{ "was-p99", "before_p99_ns", FIELD_NS }, { "p99", "p99_ns", FIELD_NS },
+	{ "was-max", "before_max_ns", FIELD_NS }, { "max", "max_ns", FIELD_NS },
+};
 
 static void print_sheet(const struct comparison *comparison, FILE *out)
 {
@@ -302,6 +379,8 @@ static void print_sheet(const struct comparison *comparison, FILE *out)
 	sheet_add_field(&sheet, (struct field){ "change", "change", FIELD_PERCENT });
 	if (view->format == FORMAT_TABLE)
 		sheet_add_field(&sheet, (struct field){ "change%", "", FIELD_PERCENT });
+	for (int i = 0; comparison->shows_percentiles && i < 2 * NR_PERCENTILES; i++)
+		sheet_add_field(&sheet, percentile_fields[i]);
 	if (comparison->has_partial)
 		sheet_add_field(&sheet, (struct field){ "partial", "partial", FIELD_FLAG });
 	for (size_t i = 0; i < comparison->nr_keys; i++)
@@ -319,6 +398,14 @@ static void put_range(struct json_writer *json, const struct report *report)
 	report_write_gaps(json, report);
 }
 
+static void put_value(struct json_writer *json, const char *key, uint64_t value, bool is_missing)
+{
+	if (is_missing)
+		json_put_null(json, key);
+	else
+		json_put_u64(json, key, value);
+}
+
 static void write_change(struct json_writer *json, const struct comparison *comparison,
 			 const struct change *change)
 {
@@ -332,9 +419,15 @@ static void write_change(struct json_writer *json, const struct comparison *comp
 		json_put_bool(json, "rest", true);
 	if (change->is_partial)
 		json_put_bool(json, "partial", true);
-	json_put_u64(json, "before", change->earlier);
-	json_put_u64(json, comparison->counter->key, change->later);
-	json_put_literal(json, "change", difference);
+	put_value(json, "before", change->earlier, is_unknown(comparison, change->earlier));
+	put_value(json, comparison->counter->key, change->later,
+		  is_unknown(comparison, change->later));
+	json_put_literal(json, "change", *difference ? difference : "null");
+	for (int i = 0; comparison->shows_percentiles && i < 2 * NR_PERCENTILES; i++) {
+		uint64_t ns = change->percentiles_ns[i % 2][i / 2];
+
+		put_value(json, percentile_fields[i].key, ns, !ns);
+	}
 	json_end_object(json);
 	free(difference);
 }
@@ -396,13 +489,17 @@ void reporter_print_comparison(struct view *view, struct report_request request,
 			       struct range earlier, bool equal_length)
 {
 	struct comparison comparison = { view, wattr_counter_describe(view_sort_counter(view)),
-					 .is_first = true };
+					 view_sort_percentile(view), .is_first = true };
 	struct report *reports[] = { &comparison.earlier, &comparison.later };
 	FILE *out = reporter_open_output();
 	struct sum_range ranges[2];
 
 	reporter_narrow(&request, view);
-	request.needs.top = view->top ?: BATCH_GROUPS;
+	/* Groups can be ranked only by what adds up. */
+	if (comparison.percentile)
+		comparison.counter = &comparison.percentile->quantity;
+	else
+		request.needs.top = view->top ?: BATCH_GROUPS;
 	request.needs.all_names = false;
 	comparison.sum = (struct sum){ request.needs, { request.parts }, ranges, 2 };
 	ranges[1] = report_plan(&comparison.later, &request);

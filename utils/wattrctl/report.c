@@ -55,8 +55,9 @@ static void check_combination(const struct request *request)
 		return;
 	if (request->period_ns || view->tree || view->nr_columns)
 		die_usage("--compare does not go with --step, --tree or -o");
-	if (view_sort_counter(view) < 0)
-		die_usage("with --compare, --sort names the counter to compare");
+	if (view_sort_counter(view) < 0 && !view_sort_percentile(view))
+		die_usage(
+			"with --compare, --sort names the counter to compare, or p50, p99 or max");
 }
 
 static void parse_options(struct request *request, int argc, char **argv)

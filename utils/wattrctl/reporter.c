@@ -19,6 +19,7 @@ void reporter_narrow(struct report_request *request, const struct view *view)
 		timeline_narrow(request, view_query(view));
 		return;
 	}
+	request->parts |= SPAN_LATENCY;
 	needs->query = view_select_query(view);
 	needs->all_names = view->format == FORMAT_JSON;
 	if (!view->tree && view_sort_counter(view) >= 0) {

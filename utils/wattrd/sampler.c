@@ -11,7 +11,7 @@
 
 #define DUMP_FLAGS                                                                        \
 	(WATTR_DUMP_ROWS | WATTR_DUMP_BUDGETS | WATTR_DUMP_ALL_WORK | WATTR_DUMP_CAUSES | \
-	 WATTR_VIA_NETLINK)
+	 WATTR_DUMP_SLOW_CALLS | WATTR_VIA_NETLINK)
 #define CLOCK_JUMP_NS (100 * NS_PER_MS)
 
 /* After a jump of the clock, only the end and the length of the interval are known. */
@@ -48,7 +48,7 @@ static int fill_interval(struct span *interval, const struct sampler *sampler,
 	if (sampler->latest)
 		err = wattr_snapshot_diff(sampler->latest, now, &diff);
 	if (!err)
-		err = span_add(interval, diff ?: now, SPAN_ALL);
+		err = span_add(interval, diff ?: now, SPAN_STORED);
 	wattr_snapshot_free(diff);
 	copy_new_names(interval, sampler->latest, now);
 	correct_for_clock_jump(interval);

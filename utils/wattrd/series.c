@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "duration.h"
+#include "histogram.h"
 #include "label.h"
 #include "lookup.h"
 #include "naming.h"
@@ -47,7 +48,9 @@ struct group {
 	double load_ns;
 	int64_t active_ns;
 	int64_t exported_ns;
-	prom_total_t *values; /* its series, one for each kind; NULL while it has none */
+	prom_total_t *values;	     /* its series, one for each kind; NULL while it has none */
+	struct histogram *histogram; /* NULL until its series has had a timed call */
+	int64_t timed_ns;	     /* when that was */
 };
 
 struct series_table {
@@ -120,6 +123,7 @@ void series_free(struct series_table *table)
 	for (size_t i = 0; i < table->nr_groups; i++) {
 		free(table->groups[i].labels);
 		free(table->groups[i].values);
+		free(table->groups[i].histogram);
 	}
 	free(table->kinds);
 	free(table->groups);
@@ -191,11 +195,11 @@ static void add_values(struct series_table *table, prom_total_t *values,
 	}
 }
 
-static prom_total_t *find_values(struct series_table *table, uint64_t key)
+static struct group *find_series(struct series_table *table, uint64_t key)
 {
 	size_t position = wattr_lookup_find(&table->by_labels, key);
 
-	return table->groups[position > series_count(table) ? OTHER_SERIES : position].values;
+	return &table->groups[position > series_count(table) ? OTHER_SERIES : position];
 }
 
 /* The victims become rows for a moment, so that they are grouped as the others are. */
@@ -217,11 +221,23 @@ static void add_cpu_max(struct series_table *table, const struct wattr_snapshot 
 	texts = all_labels(table->options.by, groups);
 	labels = texts;
 	for (size_t i = 0; (row = wattr_snapshot_row(groups, i)); i++, labels += strlen(labels) + 1)
-		add_value(table, find_values(table, key_of(labels)), table->nr_kinds - 1,
+		add_value(table, find_series(table, key_of(labels))->values, table->nr_kinds - 1,
 			  wattr_row_counter(row, 0));
 	free(texts);
 	wattr_snapshot_free(groups);
 	span_free(&victims);
+}
+
+static void add_latency(const struct series_table *table, struct group *group,
+			struct wattr_latency latency)
+{
+	if (!latency.count)
+		return;
+	if (!group->histogram) {
+		group->histogram = xcalloc(1, sizeof(*group->histogram));
+		group->timed_ns = table->added_ns;
+	}
+	histogram_add(group->histogram, latency);
 }
 
 /* A gauge has the value of the latest interval, or 0 if its group was not in that. */
@@ -283,6 +299,8 @@ static void retire_series(struct series_table *table, struct group *group)
 		table->kinds[k].retired += group->values[k];
 	free(group->values);
 	group->values = NULL;
+	free(group->histogram);
+	group->histogram = NULL;
 }
 
 /* Sorts the groups that get a series to the front, and drops the least busy of the others. */
@@ -333,9 +351,12 @@ void series_add(struct series_table *table, const struct span *interval, int64_t
 		rank_groups(table);
 	start_new_series(table);
 
-	for (size_t i = 0; (row = wattr_snapshot_row(rows, i)); i++)
-		add_values(table, find_values(table, keys[i]), row,
-			   interval->energy[ENERGY_ESTIMATED_UJ] != 0);
+	for (size_t i = 0; (row = wattr_snapshot_row(rows, i)); i++) {
+		struct group *group = find_series(table, keys[i]);
+
+		add_values(table, group->values, row, interval->energy[ENERGY_ESTIMATED_UJ] != 0);
+		add_latency(table, group, wattr_row_latency(row));
+	}
 	if (table->options.whole_host)
 		add_cpu_max(table, interval->snapshot);
 	free(keys);
@@ -384,6 +405,26 @@ static void write_family(const struct series_table *table, FILE *out, unsigned i
 	}
 }
 
+static void write_histograms(const struct series_table *table, FILE *out, int64_t seen_ns)
+{
+	static const struct histogram empty;
+	char name[METRIC_BYTES];
+	bool begun = false;
+
+	snprintf(name, sizeof(name), "wattr_%scall_duration_seconds", table->options.part);
+	for (size_t i = 0; i <= series_count(table); i++) {
+		const struct group *group = &table->groups[i];
+
+		if (!group->histogram)
+			continue;
+		if (!begun)
+			prom_family(out, name, "histogram", "how long timed calls took");
+		begun = true;
+		histogram_write(group->timed_ns > seen_ns ? &empty : group->histogram, out, name,
+				group->labels);
+	}
+}
+
 void series_write(const struct series_table *table, FILE *out, int64_t seen_ns)
 {
 	char count[METRIC_BYTES], limit[METRIC_BYTES];
@@ -395,6 +436,7 @@ void series_write(const struct series_table *table, FILE *out, int64_t seen_ns)
 	}
 	write_family(table, out, CPU_MAX, false, seen_ns);
 	write_family(table, out, CPU_MAX, true, seen_ns);
+	write_histograms(table, out, seen_ns);
 	snprintf(count, sizeof(count), "wattr_%sseries", table->options.part);
 	snprintf(limit, sizeof(limit), "wattr_max_%sseries", table->options.part);
 	prom_single(out, count, "gauge", "groups that have a series of their own",

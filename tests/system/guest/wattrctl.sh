@@ -84,12 +84,13 @@ test_limits_change_while_running_and_evictions_show() {
 	keep_parameters
 	expect_error 1 'use sudo' "${AS_USER[@]}" wattrctl limits max_rows=100
 	expect_error 2 'from 16' wattrctl limits max_owner_threads=99 max_rows=1
-	wattrctl limits max_children=0,20 max_owner_rows=5000
+	wattrctl limits max_children=0,20 max_owner_rows=5000 slow_call_us=20000
 	expect_eq "$(csv limits -o name,depth,limit)" "max_rows,,${PARAMETERS[max_rows]}
 max_owner_rows,,5000
 max_owner_threads,,${PARAMETERS[max_owner_threads]}
 max_children,2,20
-max_commands,,${PARAMETERS[max_commands]}"
+max_commands,,${PARAMETERS[max_commands]}
+slow_call_us,,20000"
 	workload set case=limits flood 100 key Bad
 	[[ $(wattrctl snapshot --where case=limits) =~ \
 		case=limits\ \(other\).*'rows evicted: '[1-9].*'labels refused: '[1-9] ]]

@@ -131,12 +131,37 @@ static char *add_container_names(const char *path, const struct value *labels)
 			 read_container_name(labels, "pod"), name);
 }
 
+static struct wattr_latency read_latency(struct input *input, const struct value *row,
+					 uint64_t calls[WATTR_LATENCY_BUCKETS])
+{
+	const struct value *object = input_member(input, row, "latency", VALUE_OBJECT, OPTIONAL);
+	const struct value *counts;
+	uint64_t first;
+
+	if (!object)
+		return (struct wattr_latency){};
+	first = input_number(input, object, "first_bucket", REQUIRED);
+	counts = input_member(input, object, "calls", VALUE_ARRAY, REQUIRED);
+	if (counts &&
+	    (first > WATTR_LATENCY_BUCKETS || counts->nr_children > WATTR_LATENCY_BUCKETS - first))
+		input_fail(input, "\"latency\" goes past the last bucket, which is %d",
+			   WATTR_LATENCY_BUCKETS - 1);
+	if (!counts || input->error)
+		return (struct wattr_latency){};
+	for (size_t i = 0; i < counts->nr_children; i++)
+		if (counts->children[i].type != VALUE_NUMBER ||
+		    number_parse_u64(counts->children[i].text, &calls[i]))
+			input_fail(input, "\"latency\" must have whole numbers of \"calls\"");
+	return (struct wattr_latency){ first, counts->nr_children, calls };
+}
+
 static void read_row(struct input *input, const struct value *row)
 {
 	struct document *document = input->context;
 	const struct value *labels = input_member(input, row, "labels", VALUE_OBJECT, OPTIONAL);
 	struct wattr_work work = read_work(input, row);
-	uint64_t counters[WATTR_NR_COUNTERS];
+	uint64_t counters[WATTR_NR_COUNTERS], calls[WATTR_LATENCY_BUCKETS];
+	struct wattr_latency latency = read_latency(input, row, calls);
 	char *named;
 
 	for (int i = 0; i < WATTR_NR_COUNTERS; i++) {
@@ -157,7 +182,7 @@ static void read_row(struct input *input, const struct value *row)
 	named = add_container_names(work.cgroup, labels);
 	if (named)
 		work.cgroup = named;
-	if (span_add_counters(&document->span, work, counters))
+	if (span_add_timed(&document->span, work, counters, latency))
 		input_fail(input, "with this row, a counter's sum overflows 64 bits");
 	free(named);
 }

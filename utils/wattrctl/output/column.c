@@ -38,12 +38,20 @@ static struct column counter_column(unsigned int counter)
 	return (struct column){ quantity->name, COLUMN_COUNTER, counter, quantity->help };
 }
 
+static struct column percentile_column(const struct percentile *percentile)
+{
+	return (struct column){ percentile->quantity.name, COLUMN_PERCENTILE, WATTR_CPU_NS,
+				percentile->quantity.help, percentile };
+}
+
 static struct column named_column(const char *name)
 {
 	int counter = wattr_counter_find(name);
 
 	if (counter >= 0)
 		return counter_column(counter);
+	if (percentile_find(name))
+		return percentile_column(percentile_find(name));
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
 		if (!strcasecmp(name, columns[i].name))
 			return columns[i];
@@ -130,6 +138,20 @@ bool column_is_chosen(const struct view *view, const char *name)
 	return false;
 }
 
+/* The CSV of watch has them always, since its columns cannot change once calls appear. */
+static void add_percentiles(struct list *list, const struct view *view,
+			    const struct wattr_snapshot *selected)
+{
+	bool is_live_series = view->format == FORMAT_CSV && view->repeated && !view->columns_from;
+
+	if (!is_live_series && !view_sort_percentile(view) && !percentiles_in_use(selected))
+		return;
+	for (int i = 0; i < NR_PERCENTILES; i++)
+		if (!column_is_chosen(view, percentiles[i].quantity.name) &&
+		    !column_is_chosen(view, percentiles[i].quantity.key))
+			add_column(list, percentile_column(&percentiles[i]));
+}
+
 static void add_partial(struct list *list, const struct view *view)
 {
 	if (view->is_partial && !column_is_chosen(view, "partial"))
@@ -180,6 +202,7 @@ static void add_for_table(struct list *list, const struct view *view,
 			add_column(list, counter_column(counter));
 	if (column_in_use(selected, WATTR_CALLS))
 		add_column(list, named_column("cpu/call"));
+	add_percentiles(list, view, selected);
 	add_chosen(list, view);
 	if (!view->tree)
 		add_partial(list, view);
@@ -233,6 +256,7 @@ static void add_for_csv(struct list *list, const struct view *view,
 	add_exported(list, selected, true);
 	add_chosen(list, view);
 	add_exported(list, selected, false);
+	add_percentiles(list, view, selected);
 	add_partial(list, view);
 }
 
@@ -283,7 +307,8 @@ uint64_t column_span_ns(const struct wattr_snapshot *snapshot)
 bool column_is_number(const struct column *column)
 {
 	return column->kind == COLUMN_COUNTER || column->kind == COLUMN_PERCENT ||
-	       column->kind == COLUMN_OWN || column->kind == COLUMN_PER_CALL;
+	       column->kind == COLUMN_OWN || column->kind == COLUMN_PER_CALL ||
+	       column->kind == COLUMN_PERCENTILE;
 }
 
 static char *text_or_empty(const char *text)
@@ -342,6 +367,8 @@ void column_suggest(struct suggestion *suggestion)
 		suggest_consider(suggestion, wattr_counter_describe(i)->name);
 		suggest_consider(suggestion, wattr_counter_describe(i)->key);
 	}
+	for (int i = 0; i < NR_PERCENTILES; i++)
+		suggest_consider(suggestion, percentiles[i].quantity.name);
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
 		suggest_consider(suggestion, columns[i].name);
 }
@@ -351,6 +378,8 @@ void column_help(void)
 	puts("\nColumns, beside the key of any label:");
 	for (int i = 0, counter; (counter = wattr_counter_of_column(i)) >= 0; i++)
 		printf("  %-10s %s\n", counter_column(counter).name, counter_column(counter).help);
+	for (int i = 0; i < NR_PERCENTILES; i++)
+		printf("  %-10s %s\n", percentiles[i].quantity.name, percentiles[i].quantity.help);
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
 		printf("  %-10s %s\n", columns[i].name, columns[i].help);
 }

@@ -3,6 +3,7 @@
 #ifndef WATTRCTL_COLUMN_H
 #define WATTRCTL_COLUMN_H
 
+#include "percentile.h"
 #include "suggest.h"
 #include "view.h"
 
@@ -11,6 +12,7 @@ enum column_kind {
 	COLUMN_PERCENT,
 	COLUMN_OWN,
 	COLUMN_PER_CALL,
+	COLUMN_PERCENTILE,
 	COLUMN_LABELS,
 	COLUMN_LABEL_TEXT,
 	COLUMN_KEY,
@@ -32,6 +34,7 @@ struct column {
 	enum column_kind kind;
 	unsigned int counter;
 	const char *help;
+	const struct percentile *percentile; /* of a COLUMN_PERCENTILE */
 };
 
 /* A name that is no other column's, or that the view groups by, is a label's key. */
@@ -61,7 +64,7 @@ uint64_t column_unattributed_ns(const struct wattr_snapshot *snapshot);
 /* What 100 % of one CPU is. */
 uint64_t column_span_ns(const struct wattr_snapshot *snapshot);
 
-/* Whether the column shows a counter, as it is or divided by something. */
+/* Whether the column shows a percentile, or a counter as it is or divided by something. */
 bool column_is_number(const struct column *column);
 
 /* Whether -o names it. */

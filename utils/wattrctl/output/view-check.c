@@ -15,7 +15,7 @@ void view_help(const struct view *view)
 	       "                         unit, namespace, pod, container_name, container,\n"
 	       "                         cgroup, command, uid, host, tag, label-text\n"
 	       "      --where KEY=VALUE  only such rows; also != and ^=PREFIX; may be repeated\n"
-	       "      --sort NAME        by a counter, largest first, or a key (default: cpu)\n"
+	       "      --sort NAME        by a counter or p99, largest first, or a key (default: cpu)\n"
 	       "      --top N            only the first N rows, and the rest summed in one\n"
 	       "      --tree             labels as a tree, with own and total time\n"
 	       "      --all              tagged and untagged work; the default\n"
@@ -68,13 +68,16 @@ static void check_column(const struct view *view, const char *name)
 
 void view_check(const struct view *view)
 {
-	bool by_key = view_sort_counter(view) < 0;
+	bool by_key = view_sort_counter(view) < 0 && !view_sort_percentile(view);
 
 	wattr_query_free(view_query(view));
 	if (view->all && view->tagged)
 		die_usage("give either --all or --tagged");
 	if (view->tree && view->format != FORMAT_TABLE && view->format != FORMAT_JSON)
 		die_usage("--tree needs the format table or json");
+	if (view->tree && view_sort_percentile(view))
+		die_usage(
+			"a tree cannot be sorted by a percentile; use --by for its levels instead");
 	if (view->nr_columns && view->format != FORMAT_TABLE && view->format != FORMAT_CSV)
 		die_usage("-o needs the format table or csv");
 	for (size_t i = 0; i < view->nr_columns; i++)
@@ -171,7 +174,8 @@ void view_check_keys(const struct view *view, const struct wattr_snapshot *snaps
 		if (column_find(view, view->columns[i]).kind == COLUMN_KEY &&
 		    !view_groups_by(view, view->columns[i]))
 			check_key(view, snapshot, view->columns[i], true);
-	if (view_sort_counter(view) < 0 && !view_groups_by(view, view->sort))
+	if (view_sort_counter(view) < 0 && !view_sort_percentile(view) &&
+	    !view_groups_by(view, view->sort))
 		check_key(view, snapshot, view->sort, true);
 }
 

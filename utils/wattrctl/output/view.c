@@ -262,6 +262,13 @@ int view_sort_counter(const struct view *view)
 	return counter < 0 ? -1 : counter;
 }
 
+const struct percentile *view_sort_percentile(const struct view *view)
+{
+	if (!view->sort || view_groups_by(view, view->sort))
+		return NULL;
+	return percentile_find(view->sort);
+}
+
 /* Whether a view without --by shows one of the cgroup's keys, or needs it for sorting. */
 static bool uses_cgroup_key(const struct view *view, const char *key)
 {
@@ -299,7 +306,9 @@ struct wattr_snapshot *view_select(const struct view *view, const struct wattr_s
 	check_selection(wattr_snapshot_rollup(snapshot, query, &selected));
 	wattr_query_free(query);
 
-	if (counter < 0)
+	if (view_sort_percentile(view))
+		wattr_snapshot_sort_by_percentile(selected, view_sort_percentile(view)->percent);
+	else if (counter < 0)
 		wattr_snapshot_sort_by_key(selected, view->sort);
 	else
 		wattr_snapshot_sort(selected, counter);
@@ -327,11 +336,13 @@ struct tree *view_tree(const struct view *view, const struct wattr_snapshot *sel
 	const struct wattr_row *row;
 
 	for (size_t i = 0; (row = wattr_snapshot_row(selected, i)); i++) {
+		struct tree *node = view_tree_node(view, selected, row, &builder);
 		uint64_t values[MAX_TREE_VALUES] = {};
 
 		for (unsigned int counter = wattr_counter_count(); counter--;)
 			values[counter] = wattr_row_counter(row, counter);
-		tree_add_values(view_tree_node(view, selected, row, &builder)->own, values);
+		tree_add_values(node->own, values);
+		tree_add_latency(node, wattr_row_latency(row));
 	}
 	return tree_finish(&builder, view_sort_counter(view), view->tree ? view->top : 0);
 }

@@ -23,6 +23,7 @@
 #include <wattr.h>
 
 #include "json-writer.h"
+#include "percentile.h"
 
 enum view_format {
 	FORMAT_TABLE,
@@ -140,8 +141,10 @@ struct wattr_query *view_query(const struct view *view);
 /* The same as view_select() uses it: without --by, it joins rows that would look alike. */
 struct wattr_query *view_select_query(const struct view *view);
 
-/* The counter that --sort names, or -1 if it names a key. */
+/* The counter that --sort names, or -1 if it names a key or a percentile. */
 int view_sort_counter(const struct view *view);
+/* The percentile that it names, or NULL. */
+const struct percentile *view_sort_percentile(const struct view *view);
 
 bool view_is_partial(const struct view *view, const struct wattr_snapshot *selected,
 		     const struct wattr_row *row);

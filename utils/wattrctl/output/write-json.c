@@ -80,8 +80,23 @@ void write_json_identity(struct json_writer *json, const struct view *view,
 		json_put_bool(json, "rest", true);
 }
 
+/* Percentiles cannot be added up, so a merge needs the histogram. */
+static void write_histogram(struct json_writer *json, struct wattr_latency latency)
+{
+	if (!latency.count)
+		return;
+	json_begin_object(json, "latency");
+	json_put_u64(json, "first_bucket", latency.first);
+	json_begin_array(json, "calls");
+	for (unsigned int i = 0; i < latency.count; i++)
+		json_put_u64(json, NULL, latency.calls[i]);
+	json_end_array(json);
+	json_end_object(json);
+}
+
 static void write_row(struct json_writer *json, const struct view *view,
-		      const struct wattr_snapshot *selected, const struct wattr_row *row)
+		      const struct wattr_snapshot *selected, const struct wattr_row *row,
+		      bool has_percentiles)
 {
 	json_break_line(json);
 	json_begin_object(json, NULL);
@@ -97,6 +112,9 @@ static void write_row(struct json_writer *json, const struct view *view,
 			 !column_is_switched_off(selected, row, counter))
 			too_large_put_json(json, key, wattr_row_counter(row, counter));
 	}
+	if (has_percentiles)
+		percentiles_write_json(json, "", row);
+	write_histogram(json, wattr_row_latency(row));
 	json_end_object(json);
 }
 
@@ -144,6 +162,9 @@ static void write_children(struct json_writer *json, const char *key, const stru
 		json_put_text(json, "label", node->frame);
 		json_put_u64(json, "own_cpu_ns", node->own[WATTR_CPU_NS]);
 		json_put_u64(json, "total_cpu_ns", node->total[WATTR_CPU_NS]);
+		for (int n = 0; node->nr_latencies && n < NR_PERCENTILES; n++)
+			json_put_u64(json, percentiles[n].quantity.key,
+				     tree_percentile(node, percentiles[n].percent));
 		write_children(json, "children", node);
 		json_end_object(json);
 	}
@@ -176,6 +197,7 @@ static void put_host(struct json_writer *json, const struct wattr_snapshot *sele
 void write_json(const struct view *view, const struct wattr_snapshot *selected, FILE *out)
 {
 	struct json_writer json = { out, view->repeated ? JSON_ONE_LINE : JSON_MULTILINE };
+	bool has_percentiles = percentiles_in_use(selected);
 
 	json_begin_object(&json, NULL);
 	json_put_u64(&json, "version", SNAPSHOT_JSON_VERSION);
@@ -197,7 +219,7 @@ void write_json(const struct view *view, const struct wattr_snapshot *selected, 
 	json_break_line(&json);
 	json_begin_array(&json, "rows");
 	for (size_t i = 0; i < wattr_snapshot_row_count(selected); i++)
-		write_row(&json, view, selected, wattr_snapshot_row(selected, i));
+		write_row(&json, view, selected, wattr_snapshot_row(selected, i), has_percentiles);
 	json_end_array(&json);
 
 	json_break_line(&json);

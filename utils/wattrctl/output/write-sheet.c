@@ -51,6 +51,8 @@ static void add_field(struct printer *printer, size_t index, bool tree)
 		field.kind = FIELD_FLAG;
 	if (column->kind == COLUMN_COUNTER)
 		field.key = counter->key;
+	if (column->kind == COLUMN_PERCENTILE)
+		field.key = column->percentile->quantity.key;
 	if (column->kind == COLUMN_PER_CALL)
 		field.key = "cpu_per_call_ns";
 	/* A label called "units" must not be mistaken for the counter. */
@@ -85,6 +87,11 @@ static struct cell number_cell(struct printer *printer, size_t index, uint64_t v
 	span_ns = column_span_ns(printer->selected);
 	label_percent(text, value, span_ns);
 	return (struct cell){ keep_text(printer, index, xstrdup(text)), .missing = !span_ns };
+}
+
+static struct cell percentile_cell(uint64_t ns)
+{
+	return (struct cell){ .number = ns, .missing = !ns };
 }
 
 /* A container's unit holds the 64 digits of its id, which would push the labels off the screen. */
@@ -136,6 +143,10 @@ static void add_row(struct printer *printer, const struct wattr_row *row)
 		const struct column *column = &printer->columns[i];
 		struct cell *cell = &printer->cells[i];
 
+		if (column->percentile) {
+			*cell = percentile_cell(percentile_of(column->percentile, row));
+			continue;
+		}
 		if (column_is_number(column)) {
 			*cell = number_cell(printer, i, wattr_row_counter(row, column->counter),
 					    wattr_row_counter(row, WATTR_CALLS));
@@ -173,7 +184,10 @@ static void add_children(struct printer *printer, const struct tree *parent,
 			const uint64_t *counters =
 				column->kind == COLUMN_OWN ? node->own : node->total;
 
-			if (column_is_number(column))
+			if (column->percentile)
+				printer->cells[i] = percentile_cell(
+					tree_percentile(node, column->percentile->percent));
+			else if (column_is_number(column))
 				printer->cells[i] =
 					number_cell(printer, i, counters[column->counter],
 						    counters[WATTR_CALLS]);

@@ -18,34 +18,38 @@
 #define GRAPH (-1)
 #define OWNER (-2)
 #define CPU_PER_CALL (-3)
+#define PERCENTILE (-4) /* the one that the heading names */
 /* Columns from this rank on appear only if they leave the labels this much room. */
-#define FIRST_EXTRA_RANK 8
+#define FIRST_EXTRA_RANK 9
 #define AMPLE_LABEL_CELLS 40
 /* So that a graph of next to nothing stays flat. */
 #define MIN_PEAK_CPUS 0.01
 
 static const struct top_column {
 	const char *heading;
-	int counter; /* or GRAPH, OWNER or CPU_PER_CALL */
+	int counter; /* or GRAPH, OWNER, CPU_PER_CALL or PERCENTILE */
 	int width;
 	int rank; /* below the number of columns; a narrow terminal loses the highest first */
 } columns[] = {
 	{ "CPU%", WATTR_CPU_NS, .width = 6, .rank = 0 },
 	{ "WAIT%", WATTR_RUNQUEUE_NS, .width = 6, .rank = 1 },
-	{ "BLOCK%", WATTR_BLOCKED_NS, .width = 7, .rank = 6 },
+	{ "BLOCK%", WATTR_BLOCKED_NS, .width = 7, .rank = 7 },
 	{ "THROT%", WATTR_THROTTLED_NS, .width = 7, .rank = 2 },
-	{ "UNITS/S", WATTR_UNITS, .width = 7, .rank = 5 },
-	{ "CALLS/S", WATTR_CALLS, .width = 7, .rank = 8 },
-	{ "CPU/CALL", CPU_PER_CALL, .width = 8, .rank = 9 },
-	{ "SYS%", WATTR_SYSTEM_NS, .width = 6, .rank = 10 },
-	{ "IO%", WATTR_IO_WAIT_NS, .width = 6, .rank = 11 },
-	{ "READ/S", WATTR_READ_BYTES, .width = 8, .rank = 12 },
-	{ "WRITE/S", WATTR_WRITE_BYTES, .width = 8, .rank = 13 },
-	{ "MINFLT/S", WATTR_MINOR_FAULTS, .width = 8, .rank = 14 },
-	{ "MAJFLT/S", WATTR_MAJOR_FAULTS, .width = 8, .rank = 15 },
-	{ "MEMORY", WATTR_MEMORY_BYTES, .width = 8, .rank = 3 },
-	{ "TREND", GRAPH, .width = TOP_GRAPH_INTERVALS, .rank = 4 },
-	{ "OWNER", OWNER, .width = 8, .rank = 7 },
+	{ "UNITS/S", WATTR_UNITS, .width = 7, .rank = 6 },
+	{ "CALLS/S", WATTR_CALLS, .width = 7, .rank = 9 },
+	{ "CPU/CALL", CPU_PER_CALL, .width = 8, .rank = 12 },
+	{ "P50", PERCENTILE, .width = 7, .rank = 10 },
+	{ "P99", PERCENTILE, .width = 7, .rank = 3 },
+	{ "MAX", PERCENTILE, .width = 7, .rank = 11 },
+	{ "SYS%", WATTR_SYSTEM_NS, .width = 6, .rank = 13 },
+	{ "IO%", WATTR_IO_WAIT_NS, .width = 6, .rank = 14 },
+	{ "READ/S", WATTR_READ_BYTES, .width = 8, .rank = 15 },
+	{ "WRITE/S", WATTR_WRITE_BYTES, .width = 8, .rank = 16 },
+	{ "MINFLT/S", WATTR_MINOR_FAULTS, .width = 8, .rank = 17 },
+	{ "MAJFLT/S", WATTR_MAJOR_FAULTS, .width = 8, .rank = 18 },
+	{ "MEMORY", WATTR_MEMORY_BYTES, .width = 8, .rank = 4 },
+	{ "TREND", GRAPH, .width = TOP_GRAPH_INTERVALS, .rank = 5 },
+	{ "OWNER", OWNER, .width = 8, .rank = 8 },
 };
 
 /* Judged by the totals since the load, so that columns do not come and go. */
@@ -55,22 +59,39 @@ static bool is_wanted(const struct top *top, const struct top_column *column)
 		return !top->view.nr_by || view_groups_by(&top->view, "uid");
 	if (column->counter == GRAPH)
 		return true;
+	if (column->counter == PERCENTILE)
+		return percentiles_in_use(top->last);
 	if (column->counter == CPU_PER_CALL)
 		return column_in_use(top->last, WATTR_CALLS);
 	return column_in_use(top->last, column->counter) ||
 	       wattr_snapshot_total(top->last, column->counter);
 }
 
+/* What --sort calls a column, or NULL. */
+static const char *sort_name(const struct top_column *column)
+{
+	if (column->counter == PERCENTILE)
+		return percentile_find(column->heading)->quantity.name;
+	return column->counter < 0 ? NULL : wattr_counter_describe(column->counter)->name;
+}
+
+static bool is_sorted_by(const struct top *top, const struct top_column *column)
+{
+	if (column->counter == PERCENTILE)
+		return percentile_find(column->heading) == view_sort_percentile(&top->view);
+	return column->counter >= 0 && column->counter == view_sort_counter(&top->view);
+}
+
 void top_rows_sort_by_next(struct top *top)
 {
 	size_t at = 0;
 
-	while (at < ARRAY_SIZE(columns) - 1 && columns[at].counter != view_sort_counter(&top->view))
+	while (at < ARRAY_SIZE(columns) - 1 && !is_sorted_by(top, &columns[at]))
 		at++;
 	do
 		at = (at + 1) % ARRAY_SIZE(columns);
-	while (columns[at].counter < 0 || !is_wanted(top, &columns[at]));
-	view_option(&top->view, VIEW_SORT, wattr_counter_describe(columns[at].counter)->name);
+	while (!sort_name(&columns[at]) || !is_wanted(top, &columns[at]));
+	view_option(&top->view, VIEW_SORT, sort_name(&columns[at]));
 	top->cursor_identity = 0;
 	top_refresh(top);
 }
@@ -79,8 +100,7 @@ static bool is_needed(const struct top *top, const struct top_column *column)
 {
 	if (column->counter == OWNER)
 		return view_groups_by(&top->view, "uid");
-	return column->counter == WATTR_CPU_NS ||
-	       (column->counter >= 0 && column->counter == view_sort_counter(&top->view));
+	return column->counter == WATTR_CPU_NS || is_sorted_by(top, column);
 }
 
 static void choose_columns(const struct top *top, bool *shown)
@@ -151,6 +171,9 @@ static void draw_cell(const struct top *top, const struct top_column *column,
 		top_text_put(y, x, "%.*s", column->width, label_owner(wattr_row_uid(row)));
 		return;
 	}
+	if (column->counter == PERCENTILE && wattr_row_latency(row).count)
+		label_quantity(text, percentile_of(percentile_find(column->heading), row),
+			       WATTR_UNIT_NS);
 	if (column->counter == CPU_PER_CALL && calls)
 		label_quantity(text, wattr_row_counter(row, WATTR_CPU_NS) / calls, WATTR_UNIT_NS);
 	if (column->counter >= 0 && column_is_counted(top->selected, row, column->counter))
