@@ -171,7 +171,7 @@ static void take_pair(const char *key, size_t key_bytes, struct value value,
 {
 	const struct comment_keys *keys = settings.comment_keys;
 
-	for (int i = 0; i < keys->count; i++) {
+	for (int i = 0; keys && i < keys->count; i++) {
 		if (strncmp(keys->names[i], key, key_bytes) || keys->names[i][key_bytes])
 			continue;
 		while (labels->count <= i)
@@ -181,7 +181,17 @@ static void take_pair(const char *key, size_t key_bytes, struct value value,
 	}
 }
 
-void comment_read_pairs(struct token comment, struct comment_labels *labels)
+/* The W3C's form is two digits for its version, the trace's id, the span's id, and flags. */
+static void take_trace_id(struct value value, char *trace_id)
+{
+	const char *id = value.start + strlen("00-");
+
+	if (value.end - id > TRACE_ID_BYTES && id[-1] == '-' && id[TRACE_ID_BYTES] == '-' &&
+	    strspn(id, "0123456789abcdefABCDEF") == TRACE_ID_BYTES)
+		strlcpy(trace_id, id, TRACE_ID_BYTES + 1);
+}
+
+void comment_read_pairs(struct token comment, struct comment_labels *labels, char *trace_id)
 {
 	const char *at = comment.start + 2, *end = comment.end - 2;
 
@@ -198,6 +208,9 @@ void comment_read_pairs(struct token comment, struct comment_labels *labels)
 		if (!at)
 			return;
 		take_pair(key, key_end - key, value, labels);
+		if (key_end - key == strlen(TRACE_KEY) &&
+		    !memcmp(key, TRACE_KEY, strlen(TRACE_KEY)))
+			take_trace_id(value, trace_id);
 		at = skip_space(at, end);
 		at += *at == ',';
 	}

@@ -6,6 +6,10 @@
 #define MAX_LOOK_AHEAD_LOCATION 4096
 
 struct comment_labels comment_labels;
+char comment_trace_id[TRACE_ID_BYTES + 1];
+
+/* A long message that is known to have no trace's id, or NULL. */
+static const char *untraced_text;
 
 /* The statement that was read last in a message with several, so that none is read twice. */
 static struct {
@@ -33,28 +37,50 @@ static bool is_rest_blank(const char *at)
 	return token.kind == TOKEN_END;
 }
 
+/* False for almost every statement, which then need not be split into tokens. */
+static bool may_have_pairs(const char *text, int location)
+{
+	bool is_early = location < MAX_LOOK_AHEAD_LOCATION;
+
+	if (text == place.text)
+		return true;
+	if (settings.comment_keys)
+		return !is_early || strstr(text, "/*");
+	if (!is_early && text == untraced_text)
+		return false;
+	/* A search for one character is the quickest, and most statements have no slash. */
+	if (strchr(text, '/') && strstr(text, TRACE_KEY))
+		return true;
+	untraced_text = is_early ? NULL : text;
+	return false;
+}
+
+static void forget_pairs(void)
+{
+	comment_labels.count = 0;
+	*comment_trace_id = '\0';
+}
+
 void comment_read(const char *text, int location)
 {
 	bool is_last = false;
 	struct token token;
 	int start;
 
-	comment_labels.count = 0;
-	if (!settings.comment_keys || !text)
-		return;
-	if (text != place.text && location < MAX_LOOK_AHEAD_LOCATION && !strstr(text, "/*"))
+	forget_pairs();
+	if (!text || !may_have_pairs(text, location))
 		return;
 
 	start = find_start(text, location);
 	for (token = token_read(text + start); token.kind != TOKEN_END;
 	     token = token_read(token.end)) {
 		if (token.kind == TOKEN_COMMENT)
-			comment_read_pairs(token, &comment_labels);
+			comment_read_pairs(token, &comment_labels, comment_trace_id);
 		if (token.kind != TOKEN_SEMICOLON || is_last)
 			continue;
 		if (token.start - text < location) {
 			/* Those were an earlier statement's. */
-			comment_labels.count = 0;
+			forget_pairs();
 			start = (int)(token.end - text);
 		} else if (is_rest_blank(token.end)) {
 			/* Rails appends its comment even after a semicolon. */
@@ -70,6 +96,7 @@ void comment_read(const char *text, int location)
 
 void comment_forget(void)
 {
-	comment_labels.count = 0;
+	forget_pairs();
 	place.text = NULL;
+	untraced_text = NULL;
 }

@@ -10,6 +10,7 @@
 #endif
 
 #include <access/transam.h>
+#include <libpq/libpq.h>
 #include <miscadmin.h>
 #include <postmaster/autovacuum.h>
 #include <postmaster/bgworker_internals.h>
@@ -60,8 +61,10 @@ static inline PROCLOCK *next_own_lock(int partition, PROCLOCK *previous)
 
 #if PG_VERSION_NUM >= 170000
 #define UNKNOWN_BACKEND INVALID_PROC_NUMBER
+#define has_unread_input() (pq_buffer_remaining_data() > 0)
 #else
 #define UNKNOWN_BACKEND InvalidBackendId
+#define has_unread_input() pq_buffer_has_data()
 #define WaitEventExtensionNew(name) ((void)(name), PG_WAIT_EXTENSION)
 #define TransamVariables ShmemVariableCache
 #define AmAutoVacuumWorkerProcess() IsAutoVacuumWorkerProcess()

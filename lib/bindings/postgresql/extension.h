@@ -196,6 +196,18 @@ void session_describe_statement(const char *text, int location);
 /* Call it when a client's statement starts to execute.  It counts each only once. */
 void session_count_call(void);
 
+/* timing.c */
+
+void timing_become_idle(void);
+/* It may be called again for the same statement, each time after comment_read(). */
+void timing_begin_statement(void);
+/* At its result.  If the client has asked for the commit already, that is included. */
+void timing_complete_statement(void);
+/* At its error. */
+void timing_end_statement(void);
+/* Before output is sent, after which the session may wait for its client. */
+void timing_flush(bool is_between_statements);
+
 /* token.c */
 
 enum token_kind {
@@ -247,7 +259,13 @@ struct comment_labels {
 
 extern struct comment_labels comment_labels;
 
-/* Sets comment_labels for the statement at @location, or else the next, in @text or NULL. */
+#define TRACE_KEY "traceparent"
+#define TRACE_ID_BYTES 32
+
+/* The trace's id in the statement's comment, or "". */
+extern char comment_trace_id[TRACE_ID_BYTES + 1];
+
+/* Sets both for the statement at @location, or else the next, in @text or NULL. */
 void comment_read(const char *text, int location);
 
 /* Call it when the client's message is over. */
@@ -255,8 +273,8 @@ void comment_forget(void);
 
 /* comment-pairs.c */
 
-/* Adds the values of the listed keys to @labels, until it meets something that is no pair. */
-void comment_read_pairs(struct token comment, struct comment_labels *labels);
+/* Adds the values of the listed keys to @labels, and sets @trace_id, until it meets no pair. */
+void comment_read_pairs(struct token comment, struct comment_labels *labels, char *trace_id);
 
 /* statement.c */
 

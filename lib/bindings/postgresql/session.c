@@ -39,17 +39,30 @@ static struct {
 	uint32 limits_version; /* when the tag was made */
 } statement;
 
+static const char unparsed[] = "unparsed";
+
 static bool ready_is_queued;
 static bool call_is_counted;
 
+/* An id has 19 digits, and writing them takes about as long as making the tag. */
+static const char *format_query_id(uint64 query_id)
+{
+	static struct {
+		uint64 query_id;
+		char text[MAXINT8LEN + 1];
+	} recent[256];
+	size_t at = query_id % lengthof(recent);
+
+	if (recent[at].query_id != query_id) {
+		pg_lltoa((int64)query_id, recent[at].text);
+		recent[at].query_id = query_id;
+	}
+	return recent[at].text;
+}
+
 static wattr_tag_t make_statement_tag(uint64 query_id, const char *word)
 {
-	char number[MAXINT8LEN + 1];
-
-	if (!query_id)
-		return labels_query(labels_statement(), word);
-	pg_lltoa((int64)query_id, number);
-	return labels_query(labels_statement(), number);
+	return labels_query(labels_statement(), query_id ? format_query_id(query_id) : word);
 }
 
 static void tag_statement(void)
@@ -71,6 +84,9 @@ void session_begin_statement(uint64 query_id, const char *word)
 	statement.word = word;
 	statement.text = NULL;
 	tag_statement();
+	/* An error that comes while the session is idle, such as a timeout, belongs to no call. */
+	if (debug_query_string || word != unparsed)
+		timing_begin_statement();
 	session_in_statement = true;
 	session_slot->is_between_statements = false;
 	*session_prepared = '\0';
@@ -172,6 +188,7 @@ static void become_idle(void)
 	comment_forget();
 	leave_statement();
 	wattr_defer(idle);
+	timing_become_idle();
 }
 
 static int put_message(char type, const char *data, size_t bytes)
@@ -179,6 +196,7 @@ static int put_message(char type, const char *data, size_t bytes)
 	switch (type) {
 	case MESSAGE_COMMAND_COMPLETE:
 	case MESSAGE_PORTAL_SUSPENDED:
+		timing_complete_statement();
 		/* What follows is the next statement's if one is queued, and else this one's. */
 		if (statement.tag)
 			wattr_defer(statement.tag);
@@ -191,8 +209,9 @@ static int put_message(char type, const char *data, size_t bytes)
 	case MESSAGE_ERROR:
 		if (session_is_idle()) {
 			comment_read(debug_query_string, UNKNOWN_LOCATION);
-			session_begin_statement(0, "unparsed");
+			session_begin_statement(0, unparsed);
 		}
+		timing_end_statement();
 		pace_allowed = false;
 		break;
 	case MESSAGE_READY:
@@ -208,8 +227,10 @@ static int put_message(char type, const char *data, size_t bytes)
 
 static int flush_messages(void)
 {
-	int result = next_methods->flush();
+	int result;
 
+	timing_flush(ready_is_queued || !session_in_statement);
+	result = next_methods->flush();
 	if (ready_is_queued) {
 		ready_is_queued = false;
 		become_idle();

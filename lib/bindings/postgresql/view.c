@@ -21,7 +21,9 @@ enum column {
 	COLUMN_TIMES,
 	COLUMN_CALL_COUNT = COLUMN_TIMES + 4, /* version 1.0 ends before this one */
 	COLUMN_QUERY_TEXT,
-	NR_COLUMNS
+	COLUMN_SYSTEM_TIME, /* version 1.1 ends before this one */
+	COLUMN_PERCENTILES,
+	NR_COLUMNS = COLUMN_PERCENTILES + 3
 };
 
 static const unsigned int time_counters[COLUMN_CALL_COUNT - COLUMN_TIMES] = {
@@ -30,6 +32,8 @@ static const unsigned int time_counters[COLUMN_CALL_COUNT - COLUMN_TIMES] = {
 	WATTR_BLOCKED_NS,
 	WATTR_THROTTLED_NS,
 };
+
+static const double percents[NR_COLUMNS - COLUMN_PERCENTILES] = { 50, 99, 100 };
 
 struct tuple {
 	Datum values[NR_COLUMNS];
@@ -160,6 +164,13 @@ static void put_group(ReturnSetInfo *result, const struct wattr_snapshot *groups
 			  Float8GetDatum(wattr_row_counter(row, time_counters[i]) / 1e6), true);
 	put_value(&tuple, COLUMN_CALL_COUNT,
 		  Int64GetDatum(Min(wattr_row_counter(row, WATTR_CALLS), PG_INT64_MAX)), true);
+	put_value(&tuple, COLUMN_SYSTEM_TIME,
+		  Float8GetDatum(wattr_row_counter(row, WATTR_SYSTEM_NS) / 1e6), true);
+	for (size_t i = 0; i < lengthof(percents); i++) {
+		uint64 ns = wattr_latency_percentile(wattr_row_latency(row), percents[i]);
+
+		put_value(&tuple, COLUMN_PERCENTILES + i, Float8GetDatum(ns / 1e6), ns);
+	}
 
 	/* As in pg_stat_statements: anyone sees the figures, but not what another role ran. */
 	if (sees_all || (owner.server && owner.role == GetUserId())) {
@@ -213,6 +224,13 @@ Datum wattr_statements_1_0(FunctionCallInfo fcinfo)
 PG_FUNCTION_INFO_V1(wattr_statements_1_1);
 
 Datum wattr_statements_1_1(FunctionCallInfo fcinfo)
+{
+	return list_statements(fcinfo, COLUMN_SYSTEM_TIME);
+}
+
+PG_FUNCTION_INFO_V1(wattr_statements_1_2);
+
+Datum wattr_statements_1_2(FunctionCallInfo fcinfo)
 {
 	return list_statements(fcinfo, NR_COLUMNS);
 }

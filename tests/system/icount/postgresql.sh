@@ -138,5 +138,50 @@ test_a_wait_for_a_table_lock_is_parsing() {
 	(($(column_ms blocked_ms "$rows 'idle'") <= 100))
 }
 
+# slow_call TRACE FILTER
+slow_call() {
+	wattrctl slow --format json --where "id=$(printf %032d "$1")" | jq -r ".calls[] | $2"
+}
+
+# trace NUMBER
+trace() {
+	printf "/*traceparent='00-%032d-b7ad6b7169203331-01'*/" "$1"
+}
+
+test_a_statement_is_timed_from_its_arrival_and_found_by_its_trace() {
+	lock_tiny 0.5
+	sql bob "$SHORT $(trace 1)" >/dev/null
+	expect_eq "$(slow_call 1 '[.labels.user, .text, .blocked_ns > 3e8, .woken_by[0].labels.user] | @tsv')" \
+		"$(printf 'bob\t%s\ttrue\tadmin' "$SHORT")"
+
+	# The session's own idle time, and the statement before it in the message, are left out.
+	psql -XAtq -U bob >/dev/null 2>&1 <<-END
+		SELECT 1;
+		\\! sleep 1
+		SELECT pg_sleep(0.2) $(trace 2) \\; SELECT pg_sleep(0.3) $(trace 3);
+		SET statement_timeout = 400;
+		SELECT pg_sleep(9) $(trace 4);
+		SET idle_session_timeout = 700;
+		\\! sleep 1
+	END
+	expect_near "$(slow_call 2 .duration_ns)" 2e8 5
+	expect_near "$(slow_call 3 .duration_ns)" 3e8 5
+	expect_near "$(slow_call 4 .duration_ns)" 4e8 5
+	expect_eq "$(wattrctl slow --format json --where user=bob --where query=unparsed | jq -c .calls)" '[]'
+	expect_near "$(sql bob "SELECT max(max_ms) FROM wattr_statements WHERE userid = 'bob'::regrole
+		AND query_text = 'SELECT pg_sleep(\$1)'")" 400 10
+}
+
+test_the_extended_protocol_includes_the_commit() {
+	sql admin 'CREATE TABLE late (i int)' 'GRANT ALL ON late TO bob' \
+		"CREATE FUNCTION nap() RETURNS trigger LANGUAGE plpgsql AS
+			'BEGIN PERFORM pg_sleep(0.25); RETURN NULL; END'" \
+		'CREATE CONSTRAINT TRIGGER nap AFTER INSERT ON late INITIALLY DEFERRED
+			FOR EACH ROW EXECUTE FUNCTION nap()'
+	printf '%s\n' "INSERT INTO late VALUES (1) $(trace 5);" '\sleep 500 ms' >script
+	pgbench -n -U bob -M prepared -t 2 -f script >/dev/null
+	expect_eq "$(slow_call 5 '.duration_ns / 5e7 | floor' | xargs)" '5 5'
+}
+
 guest_start
 tap_main "$@"
