@@ -98,6 +98,15 @@ test_rack_refuses_for_the_debt_of_another_programs_thread() {
 		--no-headings -o refusals)" 1
 }
 
+test_a_rack_request_is_a_call_with_only_its_own_fibers_cpu_time() {
+	ruby "$TOP/tests/system/ruby/calls.rb" "calls$$"
+	wattrctl slow --format json --where "app=calls$$" >calls
+	expect_eq "$(jq -r '.calls | sort_by(.labels.path)[] |
+		"\(.labels.path) \(.id) \(.duration_ns / 1e7 | floor) \(.cpu_ns / 1e7 | floor)"' calls)" \
+		"$(printf '%s\n' 'busy null 15 15' 'enumerator null 12 12' 'error null 11 0' 'job job-7 13 0' \
+			'stream null 14 2' 'waiting 0af7651916cd43dd8448eb211c80319c 18 3')"
+}
+
 is_asleep_for_a_budget() {
 	[ "$(wattrctl threads --where "$1" --no-headings -o throttled)" = yes ]
 }

@@ -21,6 +21,20 @@ module Wattr
       with_tag(tag(labels), &block)
     end
 
+    # Times the block as one call under the fiber's tag.  +id+ finds it again if it was slow.
+    def time_call(id = nil)
+      raise ArgumentError, "Wattr.time_call needs a block" unless block_given?
+
+      with_tag(tag) do
+        call = Call.new
+        call.run do
+          yield
+        ensure
+          call.finish(id)
+        end
+      end
+    end
+
     # Thread.new, under the fiber's tag.  Other threads inherit none, since a pool that starts
     # one during a request would charge all its later jobs to that request.
     ruby2_keywords def thread(*arguments, &block)
@@ -69,5 +83,5 @@ module Wattr
     end
   end
 
-  private_constant :FiberInheritance
+  private_constant :Call, :FiberInheritance
 end

@@ -34,7 +34,7 @@ static const rb_data_type_t cache_type = {
 	.function = { .dmark = empty_cache },
 };
 
-static wattr_tag_t *cache_cell(VALUE fiber, wattr_tag_t *cell)
+static struct cell *cache_cell(VALUE fiber, struct cell *cell)
 {
 	struct cell_cache_entry *entry = cell_cache_entry(fiber);
 
@@ -45,17 +45,17 @@ static wattr_tag_t *cache_cell(VALUE fiber, wattr_tag_t *cell)
 	return cell;
 }
 
-wattr_tag_t *cell_add(VALUE fiber, wattr_tag_t tag)
+struct cell *cell_add(VALUE fiber, wattr_tag_t tag)
 {
-	wattr_tag_t *cell;
-	VALUE object = TypedData_Make_Struct(0, wattr_tag_t, &cell_type, cell);
+	struct cell *cell;
+	VALUE object = TypedData_Make_Struct(0, struct cell, &cell_type, cell);
 
-	*cell = tag;
+	cell->tag = tag;
 	rb_ivar_set(fiber, cell_name, object);
 	return cache_cell(fiber, cell);
 }
 
-wattr_tag_t *cell_find_uncached(VALUE fiber)
+struct cell *cell_find_uncached(VALUE fiber)
 {
 	VALUE object = rb_attr_get(fiber, cell_name);
 

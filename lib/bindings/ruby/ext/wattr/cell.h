@@ -8,10 +8,15 @@
 
 #define CELL_CACHE_BITS 12
 
+struct cell {
+	wattr_tag_t tag;
+	struct call *call; /* as running_call, while the fiber runs */
+};
+
 /* Looking up an instance variable takes five times as long as the rest of a switch's work. */
 struct cell_cache_entry {
 	_Atomic VALUE fiber;
-	wattr_tag_t *cell;
+	struct cell *cell;
 };
 
 extern struct cell_cache_entry cell_cache[1 << CELL_CACHE_BITS]
@@ -25,12 +30,12 @@ static inline struct cell_cache_entry *cell_cache_entry(VALUE fiber)
 void cell_init(void);
 
 /* Raises for a frozen fiber. */
-wattr_tag_t *cell_add(VALUE fiber, wattr_tag_t tag);
+struct cell *cell_add(VALUE fiber, wattr_tag_t tag);
 
-wattr_tag_t *cell_find_uncached(VALUE fiber);
+struct cell *cell_find_uncached(VALUE fiber);
 
 /* NULL if the fiber has none. */
-static inline wattr_tag_t *cell_find(VALUE fiber)
+static inline struct cell *cell_find(VALUE fiber)
 {
 	const struct cell_cache_entry *entry = cell_cache_entry(fiber);
 

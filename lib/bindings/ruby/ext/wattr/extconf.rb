@@ -4,7 +4,7 @@
 require "mkmf"
 
 pkg_config("wattr") if dir_config("wattr").none?
-unless have_library("wattr", "wattr_tag_each_label", "wattr.h")
+unless have_library("wattr", "wattr_call_pause", "wattr.h")
   abort "libwattr is missing or too old: install wattr first, or give --with-wattr-dir=PREFIX"
 end
 $defs << "-D_GNU_SOURCE"

@@ -5,7 +5,7 @@
 #include <ruby/debug.h>
 #include <ruby/ractor.h>
 
-#include "cell.h"
+#include "call.h"
 #include "child.h"
 #include "native.h"
 #include "thread.h"
@@ -29,9 +29,12 @@ static wattr_tag_t tag_unseen_fiber(VALUE fiber)
 static void enter_fiber(VALUE unused, const rb_trace_arg_t *event)
 {
 	VALUE fiber = rb_fiber_current();
-	const wattr_tag_t *cell = cell_find(fiber);
-	wattr_tag_t tag = cell ? *cell : tag_unseen_fiber(fiber);
+	const struct cell *cell = cell_find(fiber);
+	wattr_tag_t tag = cell ? cell->tag : tag_unseen_fiber(fiber);
+	struct call *call = cell ? cell->call : NULL;
 
+	if (call != running_call)
+		call_switch(call);
 	child_tag_set(0);
 	if (tag != wattr_tag_get())
 		wattr_tag_set(tag);
@@ -49,7 +52,7 @@ static void hook_switches(void)
 }
 
 struct scope {
-	wattr_tag_t *cell;
+	struct cell *cell;
 	wattr_tag_t before;
 };
 
@@ -62,7 +65,7 @@ static VALUE leave_scope(VALUE address)
 {
 	const struct scope *scope = (const struct scope *)address;
 
-	*scope->cell = scope->before;
+	scope->cell->tag = scope->before;
 	wattr_tag_set(scope->before);
 	return Qnil;
 }
@@ -93,7 +96,7 @@ static VALUE with_tag(VALUE module, VALUE number)
 	scope.cell = cell_find(fiber);
 	if (!scope.cell)
 		scope.cell = cell_add(fiber, 0);
-	*scope.cell = tag;
+	scope.cell->tag = tag;
 	scope.before = wattr_tag_set(tag);
 	return rb_ensure(run_block, Qnil, leave_scope, (VALUE)&scope);
 }

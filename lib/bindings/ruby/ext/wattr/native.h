@@ -7,6 +7,7 @@
 #include <wattr.h>
 
 /* Each defines its methods under the module Wattr. */
+void call_init(VALUE module);
 void child_init(VALUE module);
 void fiber_init(VALUE module);
 void usage_init(VALUE module);

@@ -9,6 +9,7 @@
 #include <ruby.h>
 #include <ruby/thread.h>
 
+#include "call.h"
 #include "child.h"
 #include "thread.h"
 
@@ -16,13 +17,14 @@
 
 _Static_assert(sizeof(void *) >= sizeof(wattr_tag_t), "a tag is kept in a pointer");
 
-static rb_internal_thread_specific_key_t saved_tag, saved_child_tag;
+static rb_internal_thread_specific_key_t saved_tag, saved_child_tag, saved_call;
 
 static void save_tags(rb_event_flag_t event, const rb_internal_thread_event_data_t *data,
 		      void *unused)
 {
 	rb_internal_thread_specific_set(data->thread, saved_tag, (void *)wattr_tag_get());
 	rb_internal_thread_specific_set(data->thread, saved_child_tag, (void *)child_tag);
+	rb_internal_thread_specific_set(data->thread, saved_call, running_call);
 }
 
 static void restore_tags(rb_event_flag_t event, const rb_internal_thread_event_data_t *data,
@@ -31,6 +33,7 @@ static void restore_tags(rb_event_flag_t event, const rb_internal_thread_event_d
 	wattr_tag_t tag = (wattr_tag_t)rb_internal_thread_specific_get(data->thread, saved_tag);
 
 	child_tag_set((wattr_tag_t)rb_internal_thread_specific_get(data->thread, saved_child_tag));
+	running_call = rb_internal_thread_specific_get(data->thread, saved_call);
 	if (tag != wattr_tag_get())
 		wattr_tag_set(tag);
 }
@@ -52,6 +55,7 @@ static VALUE create_keys(VALUE unused)
 {
 	saved_tag = rb_internal_thread_specific_key_create();
 	saved_child_tag = rb_internal_thread_specific_key_create();
+	saved_call = rb_internal_thread_specific_key_create();
 	return Qnil;
 }
 
