@@ -29,3 +29,4 @@ sleep 2
 show wattrctl snapshot --interval 3s --by unit -o cpu%,wait%,unit
 show wattrctl snapshot --interval 3s --top 8
 show wattrctl why --where tenant=acme --by tenant --interval 3s --top 3
+show wattrctl slow --where job=lookup --top 1

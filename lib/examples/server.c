@@ -4,6 +4,7 @@
  * of work, and the clients that keep it busy.  Afterwards, or meanwhile:
  *
  *	wattrctl snapshot
+ *	wattrctl slow
  *
  * Build it with: cc server.c $(pkg-config --cflags --libs wattr) -pthread
  */
@@ -23,6 +24,7 @@ struct request {
 	char tenant[32];
 	char job[32];
 	unsigned int items;
+	char id[16];
 };
 
 static int compare_items(const void *a, const void *b)
@@ -65,6 +67,28 @@ static long fetch(unsigned int items)
 	return usleep(items) ? -1 : (long)items;
 }
 
+static pthread_mutex_t catalog = PTHREAD_MUTEX_INITIALIZER;
+
+static long look_up(unsigned int item)
+{
+	pthread_mutex_lock(&catalog);
+	pthread_mutex_unlock(&catalog);
+	return item;
+}
+
+/* Now and then this makes one look-up slow, for "wattrctl slow" to find. */
+static void *reindex_catalog(void *unused)
+{
+	while (!sleep(3)) {
+		wattr_tag_set(wattr_tag_child(0, "job", "reindex"));
+		pthread_mutex_lock(&catalog);
+		usleep(400000);
+		pthread_mutex_unlock(&catalog);
+		wattr_tag_set(0);
+	}
+	return NULL;
+}
+
 static long answer_request(const struct request *request)
 {
 	if (request->items > MAX_ITEMS)
@@ -73,6 +97,8 @@ static long answer_request(const struct request *request)
 		return find_median(request->items);
 	if (!strcmp(request->job, "primes"))
 		return count_primes(request->items);
+	if (!strcmp(request->job, "lookup"))
+		return look_up(request->items);
 	return strcmp(request->job, "fetch") ? -1 : fetch(request->items);
 }
 
@@ -84,6 +110,7 @@ static void *serve_connection(void *argument)
 
 	for (;;) {
 		struct request request;
+		struct wattr_call call;
 		wattr_tag_t tag;
 		long reply;
 
@@ -93,13 +120,16 @@ static void *serve_connection(void *argument)
 			break;
 		request.tenant[sizeof(request.tenant) - 1] = '\0';
 		request.job[sizeof(request.job) - 1] = '\0';
+		request.id[sizeof(request.id) - 1] = '\0';
 
 		/* Coarse labels come first. */
 		tag = wattr_tag_child(0, "tenant", request.tenant);
 		wattr_tag_set(wattr_tag_child(tag, "job", request.job));
+		wattr_call_begin(&call);
 		reply = answer_request(&request);
 		/* A safe point: it sleeps only if this tenant has overspent a budget. */
 		wattr_pace();
+		wattr_call_end(&call, request.id);
 		if (send(fd, &reply, sizeof(reply), MSG_NOSIGNAL) < 0)
 			break;
 	}
@@ -107,9 +137,9 @@ static void *serve_connection(void *argument)
 	return NULL;
 }
 
-static const struct request requests[] = {
+static struct request requests[] = {
 	{ "acme", "sort", 20000 },    { "acme", "primes", 10000 }, { "globex", "primes", 30000 },
-	{ "globex", "fetch", 20000 }, { "initech", "sort", 1000 },
+	{ "globex", "fetch", 20000 }, { "initech", "sort", 1000 }, { "initech", "lookup", 7 },
 };
 
 #define CONNECTIONS (sizeof(requests) / sizeof(requests[0]))
@@ -118,7 +148,8 @@ int main(int argc, char **argv)
 {
 	long rounds = argc > 1 ? strtol(argv[1], NULL, 10) : 50, reply;
 	int sockets[CONNECTIONS][2], error = wattr_attach();
-	pthread_t threads[CONNECTIONS];
+	pthread_t threads[CONNECTIONS], reindexer;
+	unsigned int last_id = 0;
 	size_t i;
 
 	if (argc > 2 || rounds <= 0)
@@ -130,10 +161,14 @@ int main(int argc, char **argv)
 		if (socketpair(AF_UNIX, SOCK_SEQPACKET, 0, sockets[i]) ||
 		    pthread_create(&threads[i], NULL, serve_connection, &sockets[i][1]))
 			errx(1, "cannot start a connection");
+	if (pthread_create(&reindexer, NULL, reindex_catalog, NULL))
+		errx(1, "cannot start a thread");
 	while (rounds--) {
-		for (i = 0; i < CONNECTIONS; i++)
+		for (i = 0; i < CONNECTIONS; i++) {
+			snprintf(requests[i].id, sizeof(requests[i].id), "req-%u", ++last_id);
 			if (send(sockets[i][0], &requests[i], sizeof(requests[i]), 0) < 0)
 				err(1, "cannot send a request");
+		}
 		for (i = 0; i < CONNECTIONS; i++)
 			if (recv(sockets[i][0], &reply, sizeof(reply), 0) <= 0 || reply < 0)
 				errx(1, "a request failed");
