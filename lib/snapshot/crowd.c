@@ -2,7 +2,8 @@
 /*
  * Among thousands of tags, the module cannot keep each pair of victim and culprit.  It does keep
  * each culprit's total against a crowd: all the tags of one owner in one cgroup.  So the wait that
- * the victims' own pairs do not explain is divided as their crowd's was.
+ * the victims' own pairs do not explain is divided as their crowd's was.  So is all of it,
+ * if their own few samples differ from the crowd's many by no more than chance.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -10,8 +11,24 @@
 
 #include "query.h"
 
+/* With fewer causes than this, a victim's own samples are enough. */
+#define LARGE_CROWD 32
+/* To judge chance by: there is a sample for so much of a wait, and about so many for a long one. */
+#define SAMPLE_NS 1e6
+#define SAMPLES_IN_LONG_WAIT 4
+
+/* Culprits with one parent, such as a tenant's queries. */
+struct family {
+	double total_ns;
+	double victims_paired_ns;
+};
+
 struct crowd {
-	double victims_wait_ns; /* exact, where all else is from samples */
+	double victims_wait_ns; /* these two are exact, where all else is from samples */
+	double victims_switches;
+	size_t nr_parts;
+	const struct family *first, *victims_first; /* the worst for all, and for the victims */
+	bool stands_for_victims;
 	double victims_paired_ns;
 	double whole_ns; /* the sum of all its waits */
 	double totals_ns;
@@ -33,7 +50,8 @@ struct census {
 	const struct wattr_query *query;
 	struct crowd *crowds;
 	struct part *parts;
-	struct wattr_lookup crowd_by_key, part_by_key;
+	struct family *families;
+	struct wattr_lookup crowd_by_key, part_by_key, family_by_key;
 };
 
 static uint64_t crowd_key(const struct wattr_work *victim)
@@ -73,12 +91,30 @@ static bool is_victim(const struct census *census, const struct wattr_work *work
 	return wattr_query_selects(census->query, work, NULL, census->snapshot);
 }
 
+/* NULL if memory ran out. */
+static struct family *get_family(struct census *census, size_t position)
+{
+	struct wattr_cause_info info = census->snapshot->causes.at[position].info;
+	const struct wattr_name *name =
+		wattr_snapshot_find_name(census->snapshot, info.culprit.tag);
+	uint64_t key;
+
+	if (name && name->parent)
+		info.culprit.tag = name->parent;
+	key = part_key(&info);
+	if (wattr_lookup_add(&census->family_by_key, key, position) == -ENOMEM)
+		return NULL;
+	return &census->families[wattr_lookup_find(&census->family_by_key, key)];
+}
+
 static int add_total(struct census *census, const struct wattr_cause_info *info, size_t position)
 {
+	struct family *family = get_family(census, position);
 	struct crowd *crowd;
 	struct part *part;
 
-	if (wattr_lookup_add(&census->crowd_by_key, crowd_key(&info->victim), position) ==
+	if (!family ||
+	    wattr_lookup_add(&census->crowd_by_key, crowd_key(&info->victim), position) ==
 		    -ENOMEM ||
 	    wattr_lookup_add(&census->part_by_key, part_key(info), position) == -ENOMEM)
 		return -ENOMEM;
@@ -91,23 +127,55 @@ static int add_total(struct census *census, const struct wattr_cause_info *info,
 		crowd->whole_ns += (double)info->ns;
 	} else {
 		crowd->totals_ns += (double)info->ns;
+		crowd->nr_parts++;
 		part->total_ns += (double)info->ns;
+		family->total_ns += (double)info->ns;
+		if (!crowd->first || family->total_ns > crowd->first->total_ns)
+			crowd->first = family;
 	}
 	return 0;
 }
 
-static void add_pair(const struct census *census, const struct wattr_cause_info *info)
+static int add_pair(struct census *census, const struct wattr_cause_info *info, size_t position)
 {
 	struct crowd *crowd = find_crowd(census, &info->victim);
 	struct part unused = {}, *part = find_part(census, info) ?: &unused;
+	struct family *family;
 
 	if (!crowd)
-		return;
+		return 0;
 	part->paired_ns += (double)info->ns;
-	if (is_victim(census, &info->victim)) {
-		part->victims_paired_ns += (double)info->ns;
-		crowd->victims_paired_ns += (double)info->ns;
-	}
+	if (!is_victim(census, &info->victim))
+		return 0;
+	family = get_family(census, position);
+	if (!family)
+		return -ENOMEM;
+	part->victims_paired_ns += (double)info->ns;
+	crowd->victims_paired_ns += (double)info->ns;
+	family->victims_paired_ns += (double)info->ns;
+	if (!crowd->victims_first ||
+	    family->victims_paired_ns > crowd->victims_first->victims_paired_ns)
+		crowd->victims_first = family;
+	return 0;
+}
+
+static double whole_of(const struct crowd *crowd)
+{
+	return MAX(MAX(crowd->whole_ns, crowd->totals_ns), 1);
+}
+
+/* Both must put the same culprit first, with shares within three standard deviations. */
+static bool agrees_with_victims(const struct crowd *crowd)
+{
+	double samples = MIN(crowd->victims_paired_ns / SAMPLE_NS,
+			     SAMPLES_IN_LONG_WAIT * MAX(crowd->victims_switches, 1));
+	double difference;
+
+	if (crowd->nr_parts < LARGE_CROWD || crowd->first != crowd->victims_first)
+		return false;
+	difference = crowd->first->total_ns / whole_of(crowd) -
+		     crowd->first->victims_paired_ns / MAX(crowd->victims_paired_ns, 1);
+	return difference * difference * samples <= 3 * 3 * 0.25;
 }
 
 /*
@@ -117,22 +185,32 @@ static void add_pair(const struct census *census, const struct wattr_cause_info 
 static void find_wanted(struct part *part, bool is_rest)
 {
 	struct crowd *crowd = part->crowd;
-	double whole_ns = MAX(crowd->whole_ns, crowd->totals_ns), share_ns;
 
 	/* The lightest totals may have been dropped too. */
 	if (is_rest)
-		part->total_ns = whole_ns - crowd->totals_ns;
-	share_ns = crowd->victims_wait_ns * part->total_ns / MAX(whole_ns, 1);
-	part->wanted_ns = MIN(share_ns - part->victims_paired_ns, part->total_ns - part->paired_ns);
+		part->total_ns = MAX(whole_of(crowd) - crowd->totals_ns, 0);
+	part->wanted_ns = crowd->victims_wait_ns * part->total_ns / whole_of(crowd);
+	if (!crowd->stands_for_victims)
+		part->wanted_ns = MIN(part->wanted_ns - part->victims_paired_ns,
+				      part->total_ns - part->paired_ns);
 	part->wanted_ns = MAX(part->wanted_ns, 0);
 	crowd->wanted_ns += part->wanted_ns;
 }
 
-static uint64_t find_given_ns(const struct part *part)
+static uint64_t find_given_ns(const struct census *census, size_t position)
 {
-	const struct crowd *crowd = part->crowd;
-	double left_ns = MAX(crowd->victims_wait_ns - crowd->victims_paired_ns, 0);
+	const struct wattr_cause_info *info = &census->snapshot->causes.at[position].info;
+	const struct crowd *crowd = find_crowd(census, &info->victim);
+	const struct part *part = &census->parts[position];
+	double left_ns;
 
+	if (!wattr_cause_is_total(info->cause))
+		return crowd && crowd->stands_for_victims ? 0 : info->ns;
+	if (!crowd || !part->crowd)
+		return 0;
+	left_ns = crowd->victims_wait_ns;
+	if (!crowd->stands_for_victims)
+		left_ns = MAX(left_ns - crowd->victims_paired_ns, 0);
 	return (uint64_t)MIN(part->wanted_ns * MIN(left_ns / MAX(crowd->wanted_ns, 1), 1), 0x1p63);
 }
 
@@ -147,21 +225,26 @@ static int take_census(struct census *census, uint64_t *given_ns)
 		    add_total(census, &causes[i].info, i))
 			return -ENOMEM;
 	for (size_t i = 0; i < count; i++)
-		if (causes[i].info.cause < WATTR_WAIT_TOTAL)
-			add_pair(census, &causes[i].info);
+		if (causes[i].info.cause < WATTR_WAIT_TOTAL && add_pair(census, &causes[i].info, i))
+			return -ENOMEM;
 	for (size_t i = 0; i < snapshot->rows.count; i++) {
 		const struct wattr_row *row = &snapshot->rows.at[i];
 		struct crowd *crowd = find_crowd(census, &row->work);
 
-		if (crowd && is_victim(census, &row->work))
-			crowd->victims_wait_ns += (double)row->counters[WATTR_RUNQUEUE_NS];
+		if (!crowd || !is_victim(census, &row->work))
+			continue;
+		crowd->victims_wait_ns += (double)row->counters[WATTR_RUNQUEUE_NS];
+		crowd->victims_switches += (double)row->counters[WATTR_SWITCHES];
 	}
+	for (size_t i = 0; i < count; i++)
+		census->crowds[i].stands_for_victims = agrees_with_victims(&census->crowds[i]);
 	for (size_t i = 0; i < count; i++)
 		if (census->parts[i].crowd)
 			find_wanted(&census->parts[i],
 				    causes[i].info.cause == (WATTR_WAIT_TOTAL | WATTR_WAIT_ANY));
 	for (size_t i = 0; i < count; i++)
-		given_ns[i] = census->parts[i].crowd ? find_given_ns(&census->parts[i]) : 0;
+		if (wattr_cause_is_wait(causes[i].info.cause))
+			given_ns[i] = find_given_ns(census, i);
 	return 0;
 }
 
@@ -173,10 +256,13 @@ int wattr_crowds_divide(const struct wattr_snapshot *snapshot, const struct watt
 
 	census.crowds = calloc(snapshot->causes.count + 1, sizeof(*census.crowds));
 	census.parts = calloc(snapshot->causes.count + 1, sizeof(*census.parts));
-	if (census.crowds && census.parts)
+	census.families = calloc(snapshot->causes.count + 1, sizeof(*census.families));
+	if (census.crowds && census.parts && census.families)
 		err = take_census(&census, given_ns);
 	wattr_lookup_clear(&census.crowd_by_key);
 	wattr_lookup_clear(&census.part_by_key);
+	wattr_lookup_clear(&census.family_by_key);
+	free(census.families);
 	free(census.crowds);
 	free(census.parts);
 	return err;

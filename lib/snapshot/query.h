@@ -52,7 +52,7 @@ static inline const char *wattr_query_label(const struct wattr_query *query,
 int wattr_query_name_group(const struct wattr_query *query, const struct wattr_snapshot *snapshot,
 			   struct wattr_work *work, uint64_t ns, struct wattr_snapshot *result);
 
-/* For each cause that is a total, how much of the selected work's wait to give it.  Or -ENOMEM. */
+/* For each cause of a wait, the time with which it counts for the selected work.  Or -ENOMEM. */
 int wattr_crowds_divide(const struct wattr_snapshot *snapshot, const struct wattr_query *query,
 			uint64_t *given_ns);
 

@@ -264,14 +264,14 @@ static int sum_causes(struct inquiry *inquiry)
 	for (size_t i = 0; !err && i < count; i++) {
 		struct wattr_cause_info info = inquiry->snapshot->causes.at[i].info;
 
-		if (wattr_cause_is_total(info.cause)) {
-			info.ns = crowds_ns[i];
+		if (wattr_cause_is_total(info.cause))
 			info.cause &= ~WATTR_WAIT_TOTAL;
-		} else if (!is_selected(inquiry, &info.victim)) {
+		else if (!is_selected(inquiry, &info.victim))
 			continue;
-		} else if (!wattr_cause_is_wait(info.cause)) {
+		if (wattr_cause_is_wait(info.cause))
+			info.ns = crowds_ns[i];
+		else
 			info.ns = sleep_within_span(inquiry, &info);
-		}
 		info.victim = anybody;
 		if (info.ns && wattr_cause_has_culprit(info.cause))
 			err = group_culprit(inquiry, &info.culprit, info.ns);

@@ -262,6 +262,26 @@ UNIT_LOOP_TEST(what_a_victims_pairs_lack_is_divided_as_its_crowds_wait, 0, 3)
 	}
 }
 
+/* Its samples agree with a large crowd's; or put another first; or are too many to be chance. */
+UNIT_LOOP_TEST(a_victims_few_samples_give_way_only_to_a_crowd_that_agrees, 0, 3)
+{
+	struct wattr_work crowd = { NULL, "/db.service", .flags = WATTR_ROW_OTHER };
+	uint64_t own_ms = _i == 1 ? 400 : 600;
+	char labels[32];
+
+	fill_crowd();
+	for (int i = 0; i < 50; i++) {
+		snprintf(labels, sizeof(labels), "tenant=t%d", i);
+		blame(crowd, WATTR_WAIT_TOTAL | WATTR_WAIT_FOR_WORK, tagged(labels), 10 * MS);
+	}
+	add_counter(tagged("tenant=acme"), WATTR_SWITCHES, _i == 2 ? 500 : 3);
+	blame(tagged("tenant=acme"), WATTR_WAIT_FOR_WORK, tagged("tenant=hog"), own_ms * MS);
+	blame(tagged("tenant=acme"), WATTR_WAIT_FOR_WORK, tagged("tenant=old"),
+	      (1000 - own_ms) * MS);
+	ask("tenant", "acme", NULL);
+	ck_assert_uint_eq(blamed_ms(WATTR_WAIT_FOR_WORK, "tenant=hog"), _i ? own_ms : 800);
+}
+
 UNIT_TEST(a_culprit_whose_victims_are_all_known_is_blamed_for_no_other)
 {
 	fill_crowd();

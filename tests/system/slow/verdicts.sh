@@ -9,6 +9,8 @@
 }
 # shellcheck source=tests/system/why/incident.sh
 . "$(dirname "$0")/../why/incident.sh"
+# shellcheck source=tests/system/wattrd.sh
+. "$TOP/tests/system/wattrd.sh"
 
 test_nineteen_in_twenty_are_right_and_none_names_an_innocent_party() {
 	local seed count=0 right
@@ -23,6 +25,60 @@ test_nineteen_in_twenty_are_right_and_none_names_an_innocent_party() {
 	echo "$right of $count are right"
 	expect_eq "$(grep -c ^innocent results || true)" 0
 	((right * 20 >= count * 19))
+}
+
+# expect_culprit PERCENT OPTION...
+expect_culprit() {
+	ask_why --by tenant "${@:2}"
+	jq -r '"\(.runqueue_ns / 1e6 | round) ms, \(.waited_for[0].ns / .runqueue_ns * 1000 | round / 10) %"' \
+		why.json | xargs echo "${*:2:2}:"
+	expect_answer ".verdict.labels == {tenant: \"culprit\"} and
+		(.waited_for[0].ns / .runqueue_ns * 100 - $1 | fabs) <= 5"
+}
+
+# The tenants first fill the table of pairs.  The culprit's share is that of the exact CPU time.
+new_tenant_in_a_crowd() {
+	local since until percent tenant
+
+	INTERVAL=2s start
+	trap 'kill -CONT "$daemon" 2>/dev/null; tap_stop_jobs' EXIT
+	stage own crowd tenants="$1" warm=5000
+	# Otherwise wattrd takes half of the CPU while it runs, and is a few tenants' real culprit.
+	echo 2000 >$CGROUPS/victim.service/cpu.weight
+	sleep 2
+	since=$(date -u +%FT%T.%NZ)
+	sleep 3
+	until=$(date -u +%FT%T.%NZ)
+	sleep 2
+	echo 100 >$CGROUPS/victim.service/cpu.weight
+	kill -STOP "$daemon"
+	expect_culprit 84 --where unit=victim.service --interval 2s
+	# Only now does this tenant run, so that it has no pair from before.
+	started in_cgroup victim.service workload set tenant=late touch ready burn 600s
+	expect_culprit 84 --where tenant=late --interval 2s
+	expect_has "$(wattrctl doctor || true)" 'pairs of victim and culprit'
+	kill -CONT "$daemon"
+	stop
+	tap_stop_jobs
+
+	set -- --history history.db --since "$since" --until "$until"
+	wattrctl report "$@" --by tenant --format json >report.json
+	percent=$(jq '100 * (.rows[] | select(.labels.tenant == "culprit").cpu_ns) /
+		([.rows[].cpu_ns] | add)' report.json)
+	echo "In the history, the culprit has $percent % of the CPU time."
+	expect_culprit "$percent" --where unit=victim.service "$@"
+	for tenant in $(jq -r '[.rows[] | select(.runqueue_ns >= 1e8).labels.tenant | select(test("^t"))] |
+		(.[:6] + .[-6:])[]' report.json); do
+		expect_culprit "$percent" --where "tenant=$tenant" "$@"
+	done
+}
+
+test_a_new_tenant_among_200_is_named() {
+	new_tenant_in_a_crowd 200
+}
+
+test_a_new_tenant_among_2000_is_named() {
+	new_tenant_in_a_crowd 2000
 }
 
 make_units
