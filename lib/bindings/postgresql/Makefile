@@ -8,7 +8,7 @@ WATTR_LIBS ?= $(shell pkg-config --libs wattr)
 
 MODULE_big = wattr
 OBJS = admit.o budget.o children.o comment.o comment-pairs.o cursor.o encoding.o free.o \
-	grace.o guard.o identity.o interrupt.o labels.o leftover.o limit.o main.o normalise.o pace.o \
+	grace.o guard.o holder.o identity.o interrupt.o labels.o leftover.o limit.o main.o normalise.o pace.o \
 	process.o session.o settings.o shared.o statement.o text.o timing.o token.o view.o watcher.o
 EXTENSION = wattr
 DATA = wattr--1.1.sql wattr--1.0--1.1.sql wattr--1.1--1.2.sql

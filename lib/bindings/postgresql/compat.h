@@ -61,9 +61,11 @@ static inline PROCLOCK *next_own_lock(int partition, PROCLOCK *previous)
 
 #if PG_VERSION_NUM >= 170000
 #define UNKNOWN_BACKEND INVALID_PROC_NUMBER
+#define own_local_transaction_id() (MyProc->vxid.lxid)
 #define has_unread_input() (pq_buffer_remaining_data() > 0)
 #else
 #define UNKNOWN_BACKEND InvalidBackendId
+#define own_local_transaction_id() (MyProc->lxid)
 #define has_unread_input() pq_buffer_has_data()
 #define WaitEventExtensionNew(name) ((void)(name), PG_WAIT_EXTENSION)
 #define TransamVariables ShmemVariableCache

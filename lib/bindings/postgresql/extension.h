@@ -45,12 +45,22 @@ void settings_init(void);
 
 /* shared.c */
 
+/* Whom to blame for a process's locks. */
+struct holder {
+	volatile pid_t pid;
+	LocalTransactionId transaction;
+	volatile wattr_tag_t session; /* the labels above "query" */
+	/* Its one statement that took locks, and that locked rows; "session" if several did; or 0. */
+	volatile wattr_tag_t reader, writer;
+};
+
 /* Written by its own backend.  Its readers take no lock, since the postmaster is one. */
 struct backend_slot {
 	volatile pid_t pid;
 	volatile bool is_between_statements; /* as far as its tag says */
 	volatile wattr_tag_t statement;	     /* the latest */
 	volatile wattr_tag_t budget;	     /* the tag of a budget for this session alone */
+	struct holder holder;
 };
 
 /* As many tags as the module keeps texts for. */
@@ -303,6 +313,16 @@ void children_notice(Node *statement);
 
 /* Call it with each statement's tag. */
 void children_follow(wattr_tag_t statement);
+
+/* holder.c */
+
+void holder_start_process(wattr_tag_t tag);
+
+/* Call it after session_begin_statement(), with the query, the plan or the utility statement. */
+void holder_note_statement(const Node *node);
+
+/* For each of the watcher's rounds. */
+void holder_blame_for_waits(void);
 
 /* watcher.c */
 

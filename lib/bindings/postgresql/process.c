@@ -78,6 +78,7 @@ static void after_fork_in_child(void)
 static void tag_worker(const char *kind)
 {
 	wattr_tag_set(labels_query(labels_role(NULL, get_database_name(MyDatabaseId)), kind));
+	holder_start_process(wattr_tag_get());
 }
 
 /* A worker's first commit is the end of its connecting to a database. */

@@ -62,7 +62,10 @@ static const char *format_query_id(uint64 query_id)
 
 static wattr_tag_t make_statement_tag(uint64 query_id, const char *word)
 {
-	return labels_query(labels_statement(), query_id ? format_query_id(query_id) : word);
+	wattr_tag_t session = labels_statement();
+
+	session_slot->holder.session = session;
+	return labels_query(session, query_id ? format_query_id(query_id) : word);
 }
 
 static void tag_statement(void)
@@ -268,6 +271,7 @@ static void after_authentication(Port *port, int status)
 	session_slot->statement = 0;
 	session_slot->is_between_statements = false;
 	session_slot->pid = MyProcPid;
+	holder_start_process(wattr_tag_get());
 	before_shmem_exit(on_disconnect, 0);
 	interrupt_start_ticks();
 

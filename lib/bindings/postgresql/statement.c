@@ -126,6 +126,7 @@ static void begin_statement(const char *text, int location, Node *node, uint64 q
 	if (utility && IsA(utility, FetchStmt) && !comment_labels.count)
 		cursor_restore_labels(((FetchStmt *)utility)->portalname);
 	session_begin_statement(query_id, query_id ? NULL : name_statement(node));
+	holder_note_statement(node);
 	if (query_id && settings.track_text)
 		describe_statement(text, location, utility);
 

@@ -72,6 +72,7 @@ void wattr_watcher_main(Datum unused)
 
 	for (unsigned int round = 0; !ShutdownRequestPending; round++) {
 		wake_unlabelled_lock_waiters();
+		holder_blame_for_waits();
 		if (round % ROUNDS_PER_ATTACH == 0)
 			notice_module_arrival();
 		if (round % ROUNDS_PER_SECOND == 0)

@@ -183,5 +183,27 @@ test_the_extended_protocol_includes_the_commit() {
 	expect_eq "$(slow_call 5 '.duration_ns / 5e7 | floor' | xargs)" '5 5'
 }
 
+# holder_of TENANT OPTION...: the verdict's state and culprit, and whether that has 90 % of the sleep.
+holder_of() {
+	wattrctl why --where "tenant=$1" "${@:2}" --format json | jq -r '[.verdict.state,
+		.verdict.labels.tenant, .verdict.labels.query, .woken_by[0].ns > 0.9 *
+		([.woken_by[] | select(.reason != "idle").ns] | add)] | join(" ")'
+}
+
+test_a_queue_for_a_row_names_the_statement_that_locked_it() {
+	local update='UPDATE tiny SET i = i WHERE i = 1' expected
+
+	expected="lock migration $(query_id "$update") true"
+	PGOPTIONS='-c wattr.tenant=migration' sql alice BEGIN "$update" 'SELECT pg_sleep(2.5)' COMMIT &
+	sleep 0.2
+	for _ in {1..5}; do
+		PGOPTIONS='-c wattr.tenant=queued' sql bob 'UPDATE tiny SET i = 1 WHERE i = 1' &
+	done
+	sleep 0.8
+	expect_eq "$(holder_of queued --interval 1s)" "$expected"
+	wait
+	expect_eq "$(holder_of queued)" "$expected"
+}
+
 guest_start
 tap_main "$@"
