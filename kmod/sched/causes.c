@@ -4,10 +4,10 @@
 #include "sched.h"
 
 /*
- * Finds the key that the current task is working under, which in a defer is the fallback.  It
- * looks at no more than the journal's last max_entries.  Returns false if the task is not counted.
+ * Finds the key that the current task is working under, which in a defer is the fallback.
+ * Returns false if the task is not counted.
  */
-bool wattr_peek_current_key(struct wattr_key *key, bool *is_deferring, u32 max_entries)
+bool wattr_peek_current_key(struct wattr_key *key, bool *is_deferring)
 {
 	/* wattr_cpu.running may be the next thread: see wattr_thread_is_current(). */
 	const struct wattr_thread *thread = wattr_thread_find(current);
@@ -17,7 +17,8 @@ bool wattr_peek_current_key(struct wattr_key *key, bool *is_deferring, u32 max_e
 	if (thread) {
 		*key = thread->own;
 		head = READ_ONCE(thread->journal->head);
-		for (count = min_t(u32, head - thread->tail, max_entries); count; count--) {
+		for (count = min_t(u32, head - thread->tail, WATTR_JOURNAL_ENTRIES); count;
+		     count--) {
 			const struct wattr_entry *entry =
 				&thread->journal->entries[--head % WATTR_JOURNAL_ENTRIES];
 			unsigned int kind = READ_ONCE(entry->stamp) & WATTR_ENTRY_KIND_MASK;
@@ -157,7 +158,7 @@ void wattr_probe_bio(void *unused, WATTR_BIO_ARGUMENTS(bio))
 	u64 bytes = bio->bi_iter.bi_size;
 
 	if (in_task())
-		wattr_sleep_note_submission();
+		WRITE_ONCE(wattr_submitted_io_at_of(current), jiffies);
 	if (!has_unreplayed_entries())
 		return;
 	if (bio_op(bio) == REQ_OP_READ)

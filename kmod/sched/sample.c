@@ -88,7 +88,7 @@ static enum hrtimer_restart take_sample(struct hrtimer *timer)
 	bool is_deferring;
 
 	if (!is_idle_task(current)) {
-		wattr_peek_current_key(&key, &is_deferring, WATTR_JOURNAL_ENTRIES);
+		wattr_peek_current_key(&key, &is_deferring);
 		trace_sample(wattr_key_is_tagged(&key) ? key.tag : 0, key.uid,
 			     wattr_key_cgroup(&key),
 			     is_deferring ? number_defer(this_cpu_ptr(&samplers)) : 0, period_ns());

@@ -521,7 +521,13 @@ void wattr_blame_departure(int cpu, const struct wattr_key *key, u64 wait_ns,
 void wattr_sleep_end_tracked(struct wattr_thread *thread, struct task_struct *task, u64 now);
 void wattr_sleep_end_untagged(struct task_struct *task, struct wattr_slot *slot, u64 sleep_ns,
 			      u64 sampled_ns);
-void wattr_sleep_note_submission(void);
+
+/* When a task in each bucket last submitted block I/O, in jiffies. */
+#define WATTR_PID_BUCKETS 4096
+extern u32 wattr_submitted_io_at[WATTR_PID_BUCKETS];
+
+#define wattr_submitted_io_at_of(task) wattr_submitted_io_at[(u32)(task)->pid % WATTR_PID_BUCKETS]
+#define wattr_has_submitted_io(task) ((u32)jiffies - READ_ONCE(wattr_submitted_io_at_of(task)) < HZ)
 
 /* These need RCU. */
 enum wattr_cause wattr_sleep_cause_so_far(struct task_struct *task,
@@ -991,7 +997,7 @@ struct request_queue;
 struct task_struct;
 struct wattr_dirty_page;
 
-bool wattr_peek_current_key(struct wattr_key *key, bool *is_deferring, u32 max_entries);
+bool wattr_peek_current_key(struct wattr_key *key, bool *is_deferring);
 void wattr_probe_waking(void *unused, struct task_struct *task);
 void wattr_probe_migrate(void *unused, struct task_struct *task, int to_cpu);
 void wattr_probe_fault(void *unused, unsigned long address, struct pt_regs *registers,

@@ -12,23 +12,21 @@
 
 #include "sched.h"
 
-/* How far back in its journal a waker's last change of tag is sought. */
-#define MAX_PEEKED_ENTRIES 8
 /* A wait for a lock that begins again so soon after a timer or a signal is still the same wait. */
 #define RESUME_NS (10 * NSEC_PER_MSEC)
 
-#define PID_BUCKETS 4096
 #define BUSY (-1)
 
 struct reason {
 	enum wattr_cause cause; /* WATTR_WOKEN_UNKNOWN if only the waker can tell */
 	int call;		/* the number of the system call, or -1 */
-	unsigned long futex;
+	unsigned long object;	/* of a lock or a futex: its address, descriptor or id */
 };
 
 /* How a task's last sleep ended. */
 struct last_sleep {
 	u64 channel;
+	u32 request; /* a hash of its tag and the lock */
 	u64 from_ns;
 	u64 released_ns; /* when the culprit stopped being in its way */
 	u64 woken_ns;
@@ -36,18 +34,18 @@ struct last_sleep {
 };
 
 static struct {
-	atomic_t pid;	     /* or BUSY */
-	u32 submitted_io_at; /* jiffies; of any task in this bucket */
+	atomic_t pid; /* or BUSY */
 	struct last_sleep sleep;
-} ____cacheline_aligned_in_smp buckets[PID_BUCKETS];
+} ____cacheline_aligned_in_smp buckets[WATTR_PID_BUCKETS];
 
+u32 wattr_submitted_io_at[WATTR_PID_BUCKETS];
 static DEFINE_PER_CPU(u64, io_completed_at);
 
 /* When a task in each bucket last stopped waiting for what may be a lock, in jiffies. */
-static u64 lock_wait_ends[PID_BUCKETS];
+static u64 lock_wait_ends[WATTR_PID_BUCKETS];
 
-#define lock_wait_end_of(task) lock_wait_ends[(u32)(task)->pid % PID_BUCKETS]
-#define bucket_of(task) (&buckets[(u32)(task)->pid % PID_BUCKETS])
+#define lock_wait_end_of(task) lock_wait_ends[(u32)(task)->pid % WATTR_PID_BUCKETS]
+#define bucket_of(task) (&buckets[(u32)(task)->pid % WATTR_PID_BUCKETS])
 
 /* False if another task has taken the bucket. */
 static bool recall_sleep(const struct task_struct *task, struct last_sleep *sleep)
@@ -69,20 +67,10 @@ static void remember_sleep(const struct task_struct *task, const struct last_sle
 	atomic_set_release(&bucket_of(task)->pid, task->pid);
 }
 
-void wattr_sleep_note_submission(void)
-{
-	WRITE_ONCE(bucket_of(current)->submitted_io_at, jiffies);
-}
-
 void wattr_probe_io_done(void *unused, struct request *request, wattr_io_status status,
 			 unsigned int bytes)
 {
 	this_cpu_write(io_completed_at, wattr_clock_now());
-}
-
-static bool has_submitted_io(const struct task_struct *task)
-{
-	return (u32)jiffies - READ_ONCE(bucket_of(task)->submitted_io_at) < HZ;
 }
 
 /* A ring waits for sockets and for disks alike, so only what ends the wait tells which it was. */
@@ -90,7 +78,7 @@ static bool is_woken_by_disk(const struct task_struct *task)
 {
 	if (in_task() && current->flags & PF_IO_WORKER)
 		return true;
-	return has_submitted_io(task) &&
+	return wattr_has_submitted_io(task) &&
 	       ((in_task() && current->flags & PF_WQ_WORKER) ||
 		wattr_clock_now() - __this_cpu_read(io_completed_at) < wattr_point_stamps / 2);
 }
@@ -157,10 +145,10 @@ static enum wattr_cause reason_of_call(struct reason *reason, struct task_struct
 
 	if (is_wait_for_events(reason->call) || is_wait_for_ring(reason->call))
 		return has_own_tag ? WATTR_WOKEN_UNKNOWN : WATTR_WOKEN_BY_CLIENT;
+	syscall_get_arguments(task, task_pt_regs(task), arguments);
+	reason->object = arguments[0];
 	switch (reason->call) {
 	case __NR_futex:
-		syscall_get_arguments(task, task_pt_regs(task), arguments);
-		reason->futex = arguments[0];
 		return reason_of_futex(arguments, has_own_tag);
 	case __NR_flock:
 	case __NR_fcntl:
@@ -227,7 +215,7 @@ enum wattr_cause wattr_sleep_cause_so_far(struct task_struct *task,
 			thread && thread->own.tag ? WATTR_ASLEEP_FOR_PEER : WATTR_ASLEEP_MAYBE_IDLE;
 	raw_spin_unlock_irqrestore(&task->pi_lock, flags);
 	if (is_wait_for_ring(reason.call) && reason.cause != WATTR_ASLEEP_FOR_IO &&
-	    has_submitted_io(task))
+	    wattr_has_submitted_io(task))
 		return WATTR_WOKEN_UNKNOWN;
 	return reason.cause;
 }
@@ -256,6 +244,7 @@ struct sleep {
 	struct wattr_slot *victim;
 	struct reason reason;
 	u64 ns;
+	u64 weight_ns; /* more than that if it stands for a whole sampling period */
 };
 
 /* A sleep is numbered just before the wait that follows it, since a call may begin in between. */
@@ -272,12 +261,19 @@ static void book(const struct sleep *sleep, enum wattr_cause cause, const struct
 {
 	struct wattr_table *table = wattr_cpu_table();
 
+	if (sleep->weight_ns > sleep->ns)
+		ns = mul_u64_u64_div_u64(min(ns, sleep->ns), sleep->weight_ns, sleep->ns ?: 1);
 	table->witness = witness_of_sleep(sleep);
 	wattr_table_sample(table, sleep->victim, cause, culprit, ns);
 	table->witness.culprits = NULL;
 }
 
-/* Tasks with the same channel stand in one queue.  Only file locks join those of two owners. */
+static bool is_futex_lock(const struct sleep *sleep)
+{
+	return sleep->reason.call == __NR_futex && sleep->reason.cause == WATTR_ASLEEP_FOR_LOCK;
+}
+
+/* Tasks with the same channel may stand in one queue.  Only file locks join those of two owners. */
 static u64 channel_of(const struct sleep *sleep)
 {
 	const struct reason *reason = &sleep->reason;
@@ -285,8 +281,8 @@ static u64 channel_of(const struct sleep *sleep)
 
 	if (reason->call == __NR_flock || reason->call == __NR_fcntl)
 		return channel;
-	if (reason->futex && reason->cause == WATTR_ASLEEP_FOR_LOCK)
-		channel = reason->futex;
+	if (is_futex_lock(sleep))
+		channel = reason->object;
 	return channel ^ (u64)sleep->victim->key.uid << 32;
 }
 
@@ -299,25 +295,31 @@ static void blame_queue(const struct sleep *sleep, struct last_sleep *last,
 {
 	bool is_lock = sleep->reason.cause == WATTR_ASLEEP_FOR_LOCK;
 	enum wattr_cause cause = is_lock ? WATTR_WOKEN_BY_HOLDER : WATTR_WOKEN_BY_WORK;
-	u64 released_ns = last->from_ns, turn_ns = last->from_ns;
+	u64 wakers_ns = last->woken_ns - last->from_ns, passed_ns = 0, released_ns = 0;
 	struct last_sleep ahead;
 
 	if (recall_sleep(current, &ahead) && ahead.channel == last->channel &&
 	    (is_lock || !wattr_key_is_empty(&ahead.culprit))) {
-		turn_ns = clamp(ahead.woken_ns, last->from_ns, last->woken_ns);
+		u64 turn_ns = clamp(ahead.woken_ns, last->from_ns, last->woken_ns), joined_ns;
+		u64 unnamed_ns;
+
 		released_ns = clamp(ahead.released_ns, last->from_ns, turn_ns);
-		book(sleep, cause, &ahead.culprit, released_ns - last->from_ns);
-		book(sleep, sleep->reason.cause, NULL, turn_ns - released_ns);
+		joined_ns = clamp(ahead.from_ns, last->from_ns, released_ns);
+		/*
+		 * Only a futex's channel is one lock for certain.  With any other, the waker may
+		 * have held this lock all along, and waited for another only at the end.
+		 */
+		passed_ns = released_ns - (is_futex_lock(sleep) ? last->from_ns : joined_ns);
+		unnamed_ns = turn_ns - (is_lock ? last->from_ns : joined_ns) - passed_ns;
+		wakers_ns -= passed_ns + unnamed_ns;
+		book(sleep, cause, &ahead.culprit, passed_ns);
+		book(sleep, sleep->reason.cause, NULL, unnamed_ns);
 	}
-	book(sleep, cause, waker, last->woken_ns - turn_ns);
+	book(sleep, cause, waker, wakers_ns);
 
 	/* Only the longer of the two is passed on, so no culprit is blamed for the other's time. */
-	last->culprit = *waker;
-	last->released_ns = last->woken_ns;
-	if (released_ns - last->from_ns > last->woken_ns - turn_ns) {
-		last->culprit = ahead.culprit;
-		last->released_ns = released_ns;
-	}
+	last->culprit = passed_ns > wakers_ns ? ahead.culprit : *waker;
+	last->released_ns = passed_ns > wakers_ns ? released_ns : last->woken_ns;
 }
 
 static void blame_waker(const struct sleep *sleep)
@@ -326,16 +328,18 @@ static void blame_waker(const struct sleep *sleep)
 	struct last_sleep last = { channel_of(sleep), .woken_ns = local_clock() }, before;
 	struct wattr_key waker;
 
+	last.request = hash_64(sleep->victim->key.tag + sleep->reason.object, 32);
 	last.from_ns = last.woken_ns - min(sleep->ns, last.woken_ns);
 	if (is_lock && recall_sleep(sleep->task, &before) && before.channel == last.channel &&
-	    wattr_key_is_empty(&before.culprit) && last.from_ns - before.woken_ns < RESUME_NS)
+	    before.request == last.request && wattr_key_is_empty(&before.culprit) &&
+	    last.from_ns - before.woken_ns < RESUME_NS)
 		last.from_ns = before.from_ns;
 
 	if (is_lock && (!in_task() || current->flags & PF_KTHREAD || signal_pending(sleep->task)))
 		book(sleep, WATTR_ASLEEP_FOR_LOCK, NULL, sleep->ns);
 	else if (!in_task())
 		book(sleep, WATTR_WOKEN_BY_INTERRUPT, NULL, sleep->ns);
-	else if (wattr_peek_current_key(&waker, &is_deferring, MAX_PEEKED_ENTRIES))
+	else if (wattr_peek_current_key(&waker, &is_deferring))
 		blame_queue(sleep, &last, &waker);
 	else
 		book(sleep, sleep->reason.cause, NULL, sleep->ns);
@@ -413,7 +417,8 @@ void wattr_sleep_end_tracked(struct wattr_thread *thread, struct task_struct *ta
 	if (now <= from || !wattr_has_point(from, now))
 		return;
 	sleep.victim = slot_of_sleeper(thread, task);
-	sleep.ns = wattr_clock_ns(max(now - from, wattr_point_stamps), wattr_clock_scale);
+	sleep.ns = wattr_clock_span_ns(from, now);
+	sleep.weight_ns = wattr_clock_ns(wattr_point_stamps, wattr_clock_scale);
 	end_wake_up(&sleep);
 }
 
@@ -421,12 +426,11 @@ void wattr_sleep_end_tracked(struct wattr_thread *thread, struct task_struct *ta
 void wattr_sleep_end_untagged(struct task_struct *task, struct wattr_slot *slot, u64 sleep_ns,
 			      u64 sampled_ns)
 {
-	struct sleep sleep = { task, NULL, slot, .ns = sampled_ns };
+	struct sleep sleep = { task, NULL, slot, .ns = sleep_ns, .weight_ns = sampled_ns };
 
 	begin_wake_up(&sleep);
 	if (sleep.reason.cause == WATTR_ASLEEP_FOR_IO)
-		wattr_table_count(wattr_cpu_table(), slot, WATTR_IO_WAIT_NS,
-				  task->in_iowait ? sleep_ns : sampled_ns);
+		wattr_table_count(wattr_cpu_table(), slot, WATTR_IO_WAIT_NS, sleep_ns);
 	else if (sampled_ns)
 		end_wake_up(&sleep);
 }

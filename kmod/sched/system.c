@@ -60,7 +60,7 @@ static noinline struct wattr_modes *modes_of_current(void)
 	struct wattr_key key;
 	bool is_deferring;
 
-	if (!wattr_peek_current_key(&key, &is_deferring, WATTR_JOURNAL_ENTRIES))
+	if (!wattr_peek_current_key(&key, &is_deferring))
 		key = (struct wattr_key){};
 	thread = is_deferring ? wattr_system_hold() : NULL;
 	return thread ? &thread->held_modes : modes_of_key(wattr_cpu_table(), key);

@@ -7,7 +7,7 @@
 /* So many low bits of a stamp are left out, to make room for the pid. */
 #define COARSE_SHIFT 8
 /* The reason for a sleep is sampled at points that are 2^this nanoseconds apart. */
-#define SLEEP_POINT_SHIFT 23
+#define SLEEP_POINT_SHIFT 25
 
 static_assert(PID_MAX_LIMIT <= 1 << WATTR_PID_BITS);
 
@@ -22,6 +22,11 @@ DEFINE_PER_CPU_ALIGNED(struct wattr_arrival, wattr_arrival);
 DEFINE_PER_CPU_ALIGNED(u64, wattr_clock_lag_ns);
 
 static u64 dumped_at_ns __read_mostly;
+/*
+ * What turns a stamp's nanoseconds into local_clock(), which costs far more to read.  If it is
+ * wrong, a sleep seems long or negative, and so takes the slow path, which sets it again.
+ */
+static DEFINE_PER_CPU(u64, stamp_offset_ns);
 
 static bool is_word_of(u64 word, const struct task_struct *task)
 {
@@ -153,15 +158,19 @@ static __always_inline bool has_sleep_point(u64 sleep_ns, u64 now_ns)
 	return ((now_ns - sleep_ns) ^ now_ns) >> SLEEP_POINT_SHIFT;
 }
 
-static noinline void wake_slowly(struct task_struct *task, u64 sleep_ns, u64 now_ns)
+static noinline void wake_slowly(struct task_struct *task)
 {
 	struct wattr_key key = wattr_task_key(task, wattr_task_cgroup(task));
+	u64 now = wattr_clock_now(), now_ns = local_clock(), sampled_ns = 0;
+	u64 sleep_ns = wattr_untagged_off_cpu_ns(task, now_ns);
 	struct wattr_slot *slot;
-	u64 sampled_ns = 0;
 
+	__this_cpu_write(stamp_offset_ns, now_ns - wattr_clock_ns(now, wattr_clock_scale));
+	if (task_cpu(task) != smp_processor_id())
+		note_arrival(task, task_cpu(task), now_ns);
 	if (task->sched_info.last_queued)
 		WRITE_ONCE(early_wake_ups[(u32)task->pid % EARLY_WAKE_UPS],
-			   wattr_clock_now() >> COARSE_SHIFT << WATTR_PID_BITS | task->pid);
+			   now >> COARSE_SHIFT << WATTR_PID_BITS | task->pid);
 	/* Days of sleep must not land in one interval. */
 	if (sleep_ns > WATTR_WHOLE_SLEEP_NS)
 		sleep_ns = min(sleep_ns, max(wattr_clock_span(READ_ONCE(dumped_at_ns), now_ns),
@@ -174,7 +183,7 @@ static noinline void wake_slowly(struct task_struct *task, u64 sleep_ns, u64 now
 		return;
 	slot = wattr_table_slot(wattr_cpu_table(), &key);
 	wattr_slot_counter(slot, WATTR_BLOCKED_NS) += sleep_ns;
-	if (sampled_ns || task->in_iowait)
+	if (sampled_ns || task->in_iowait || wattr_has_submitted_io(task))
 		wattr_sleep_end_untagged(task, slot, sleep_ns, sampled_ns);
 }
 
@@ -189,19 +198,22 @@ void wattr_untagged_wake(struct task_struct *task)
 	/* Only a task that wakes itself may have interrupts on. */
 	if (unlikely(wattr_task_is_on_cpu(task)))
 		return;
-	now_ns = local_clock();
+	if (!wattr_clock_shared())
+		return wake_slowly(task);
+	now_ns = wattr_clock_ns(wattr_counter_read(), wattr_clock_scale) +
+		 __this_cpu_read(stamp_offset_ns);
 	sleep_ns = wattr_untagged_off_cpu_ns(task, now_ns);
-	if (task_cpu(task) != smp_processor_id())
-		note_arrival(task, task_cpu(task), now_ns);
-	if (unlikely(has_sleep_point(sleep_ns, now_ns) || task->in_iowait ||
-		     task->sched_info.last_queued))
-		return wake_slowly(task, sleep_ns, now_ns);
+	if (unlikely(!sleep_ns || has_sleep_point(sleep_ns, now_ns) || task->in_iowait ||
+		     task->sched_info.last_queued || wattr_has_submitted_io(task)))
+		return wake_slowly(task);
 	table = wattr_cpu_table();
 	key = wattr_task_key(task, wattr_task_cgroup(task));
 	slot = wattr_table_guess(table, wattr_table_bucket(table, key.tag, key.how, key.who));
 	if (unlikely(key.kind || !wattr_slot_is(slot, key.tag, key.how, key.who)))
-		return wake_slowly(task, sleep_ns, now_ns);
+		return wake_slowly(task);
 	wattr_slot_counter(slot, WATTR_BLOCKED_NS) += sleep_ns;
+	if (task_cpu(task) != smp_processor_id())
+		note_arrival(task, task_cpu(task), now_ns);
 }
 
 /* A task that is not tracked is being moved.  If it is waiting, its run queue is locked. */

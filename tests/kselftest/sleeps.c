@@ -171,6 +171,35 @@ TEST_F(module, a_queue_that_never_empties_stops_blaming_its_first_holder)
 	EXPECT_GT(blamed_ns(first + 1, WATTR_WOKEN_BY_HOLDER, first + 1), 500 * MS);
 }
 
+static int take_flock(const char *path, wattr_tag_t tag)
+{
+	int fd = open(path, O_RDONLY);
+
+	wattr_tag_set(tag);
+	MUST(!flock(fd, LOCK_EX));
+	return fd;
+}
+
+/* The holder of the first lock waits for the second, just before it lets go. */
+TEST_F(module, a_brief_holder_of_another_lock_is_not_blamed_for_the_whole_wait)
+{
+	wattr_tag_t victim = fresh_tag(), holder = victim + 1, other = victim + 2;
+	pid_t children[3];
+
+	children[0] =
+		fork_child() ?: (take_flock("/dev/zero", other), rest(2100 * MS), _exit(0), 0);
+	children[1] = fork_child() ?:
+				     (take_flock("/dev/null", holder), rest(2000 * MS),
+				      take_flock("/dev/zero", holder), _exit(0), 0);
+	rest(on_debug_kernel() ? 500 * MS : 10 * MS);
+	children[2] = fork_child() ?: (take_flock("/dev/null", victim), _exit(0), 0);
+	for (int i = 0; i < 3; i++)
+		reap(children[i]);
+	EXPECT_GT(count_of(victim, WATTR_BLOCKED_NS), SECOND);
+	EXPECT_LE(blamed_ns(victim, WATTR_WOKEN_BY_HOLDER, other),
+		  count_of(holder, WATTR_BLOCKED_NS) - 1900 * MS);
+}
+
 static void in_poll(void)
 {
 	poll(NULL, 0, -1);
