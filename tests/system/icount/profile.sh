@@ -15,7 +15,7 @@ test_two_tenants_on_one_thread_get_their_own_stacks() {
 	expect_part '^tenant=bolt;' acme 0 0
 	expect_part '^tenant=bolt;' ';main;alternate;parse_for_bolt;compute[; ]' 20 70
 	expect_part ';call_kernel' ';call_kernel;mincore;entry_SYSCALL_64[^;]*;do_syscall_64;.*mincore' 85 100
-	expect_part . 'take_sample|perf_trace_sample|^tenant=idle' 0 1
+	expect_part . 'take_sample|perf_trace_sample|^tenant=idle|evicted' 0 0
 	expect_near "$(time_in .)" 600000000 10
 }
 

@@ -183,12 +183,17 @@ struct event_handler stacks_init(struct stacks *stacks, const struct view *view)
 
 void stacks_finish(struct stacks *stacks)
 {
+	/* The time of a defer that still lasts is in no row yet. */
+	static const struct work undecided = { WORK_LEFT_OUT };
+
 	unwind_all(stacks);
 	munmap(stacks->raw, stacks->raw_room);
 	for (size_t i = 0; i < stacks->counted.count; i++) {
 		struct stack *stack = stacks->counted.objects[i];
 
 		follow_defer(stacks, &stack->work, &stack->defer);
+		if (stack->defer)
+			stack->work = &undecided;
 	}
 }
 
