@@ -161,7 +161,9 @@ static size_t list_lineage(const struct wattr_snapshot *snapshot, wattr_tag_t ta
 static struct suspect find_worst_child(const struct trial *trial, wattr_tag_t parent, size_t depth)
 {
 	const struct wattr_snapshot *answer = trial->evidence->answer;
-	struct suspect *children = NULL, worst = {};
+	struct suspect *children =
+		xcalloc(wattr_snapshot_cause_count(answer) + 1, sizeof(*children));
+	struct suspect worst = {};
 	const struct wattr_cause_info *info;
 	struct wattr_lookup by_tag = {};
 	size_t count = 0;
@@ -177,7 +179,7 @@ static struct suspect find_worst_child(const struct trial *trial, wattr_tag_t pa
 		if (wattr_lookup_find(&by_tag, lineage[depth]) == WATTR_NOWHERE) {
 			if (wattr_lookup_add(&by_tag, lineage[depth], count))
 				xcheck(NULL);
-			XAPPEND(children, count)->work =
+			children[count++].work =
 				(struct wattr_work){ .tag = lineage[depth], .uid = WATTR_UID_ANY };
 		}
 		child = &children[wattr_lookup_find(&by_tag, lineage[depth])];

@@ -64,12 +64,10 @@ static uint64_t digest_path(const char *cgroup)
 static char *read_cgroup(const struct tasks *tasks, pid_t pid)
 {
 	char *text = tasks_read_file(pid, pid, "cgroup"), *cgroup;
-	const char *path = text && !strncmp(text, "0::", 3) ? text : NULL;
+	const char *line = text ? strstr(text, "0::/") : NULL;
+	const char *path = line ? line + strlen("0::") : "/";
 	size_t position;
 
-	if (text && !path && (path = strstr(text, "\n0::")))
-		path++;
-	path = path ? path + 3 : "/";
 	position = wattr_lookup_find(&tasks->row_by_cgroup, digest_path(path));
 	if (position == WATTR_NOWHERE)
 		cgroup = xstrndup(path, strcspn(path, "\n"));

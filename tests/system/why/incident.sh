@@ -40,8 +40,8 @@ clear_stage() {
 	[ ! -p quiet ] || : <>quiet
 	tap_stop_jobs
 	echo max >$CGROUPS/victim.service/cpu.max
-	[ ! -e budget ] || wattrctl budget clear --where tenant=victim >/dev/null
-	rm -f sessions budget
+	[ ! -e is-limited ] || wattrctl budget clear --where tenant=victim >/dev/null
+	rm -f sessions is-limited
 }
 
 # stage ARGUMENT...: see stage.c.
@@ -190,7 +190,7 @@ incident() {
 	done
 	if [ "$tagging" = postgresql ]; then stage_in_postgresql; else stage_in_threads; fi
 	[ "$cause" != cpu.max ] || echo '20000 100000' >$CGROUPS/victim.service/cpu.max
-	[ "$cause" != budget ] || wattrctl budget set --where tenant=victim --cpus 0.2 >budget
+	[ "$cause" != budget ] || wattrctl budget set --where tenant=victim --cpus 0.2 >is-limited
 	sleep 0.3
 
 	ask_why --where "$where" --interval 1s

@@ -57,7 +57,9 @@ void top_processes_update(struct top *top)
 		process->times.runqueue_ns += task->recent.runqueue_ns;
 		process->times.clock_ns = process->times.clock_ns ?: task->recent.clock_ns;
 	}
-	qsort(top->processes, top->nr_processes, sizeof(*top->processes), compare_processes);
+	if (process)
+		qsort(top->processes, top->nr_processes, sizeof(*top->processes),
+		      compare_processes);
 }
 
 void top_processes_free(struct top *top)
