@@ -29,23 +29,27 @@ type Handler struct {
 type timedKey struct{}
 
 func (h Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	next := h.Next
-	if next == nil {
-		next = http.DefaultServeMux
-	}
 	wattr.Do(r.Context(), h.labelsOf(r), func(ctx context.Context) {
-		if h.RefuseOverLimit && refuse(w) {
-			return
-		}
 		// A WebSocket lasts as long as its client likes, and so would always be slow.
 		if ctx.Value(timedKey{}) != nil || strings.EqualFold(r.Header.Get("Upgrade"), "websocket") {
-			next.ServeHTTP(w, r.WithContext(ctx))
+			h.respond(w, r.WithContext(ctx))
 			return
 		}
 		wattr.Call(traceID(r.Header.Get("Traceparent")), func() {
-			next.ServeHTTP(w, r.WithContext(context.WithValue(ctx, timedKey{}, true)))
+			h.respond(w, r.WithContext(context.WithValue(ctx, timedKey{}, true)))
 		})
 	})
+}
+
+func (h Handler) respond(w http.ResponseWriter, r *http.Request) {
+	if h.RefuseOverLimit && refuse(w) {
+		return
+	}
+	if h.Next == nil {
+		http.DefaultServeMux.ServeHTTP(w, r)
+	} else {
+		h.Next.ServeHTTP(w, r)
+	}
 }
 
 func (h Handler) labelsOf(r *http.Request) wattr.LabelSet {

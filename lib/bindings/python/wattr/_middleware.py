@@ -106,13 +106,7 @@ class WSGIMiddleware(_Middleware):
     """
 
     def __call__(self, environ: Request, start_response: Callable[..., Any]) -> Iterable[bytes]:
-        method = environ.get("REQUEST_METHOD")
-        with self._labels_of(environ, method):
-            refusal = self._refusal(method)
-            if refusal:
-                start_response("429 Too Many Requests", refusal[0])
-                return [refusal[1]]
-
+        with self._labels_of(environ, environ.get("REQUEST_METHOD")):
             call = None if _TIMED in environ else _native.Call()
 
             def end_call() -> None:
@@ -121,7 +115,7 @@ class WSGIMiddleware(_Middleware):
 
             environ[_TIMED] = True
             try:
-                body: Iterable[bytes] = self.app(environ, start_response)
+                body = self._respond(environ, start_response)
             except BaseException:
                 end_call()
                 raise
@@ -132,6 +126,14 @@ class WSGIMiddleware(_Middleware):
                 return _Body(body, end_call)
             end_call()
             return body
+
+    def _respond(self, environ: Request, start_response: Callable[..., Any]) -> Iterable[bytes]:
+        refusal = self._refusal(environ.get("REQUEST_METHOD"))
+        if refusal:
+            start_response("429 Too Many Requests", refusal[0])
+            return [refusal[1]]
+        body: Iterable[bytes] = self.app(environ, start_response)
+        return body
 
 
 def _ends_response(message: Mapping[str, Any]) -> bool:
@@ -153,32 +155,30 @@ class ASGIMiddleware(_Middleware):
             await self.app(scope, receive, send)
             return
         if _TIMED in scope:
-            await self._serve(scope, receive, send, is_timed=False)
+            with self._labels_of(scope, scope.get("method")):
+                await self._respond(scope, receive, send)
             return
 
         # A server may start a connection's next request from within the one before.
         before = _before_request.get() or _native.state()
         _before_request.set(before)
         scope[_TIMED] = True
+        serve = self._time if scope["type"] == "http" else self._respond
         try:
-            with Carried(before):
-                await self._serve(scope, receive, send, is_timed=scope["type"] == "http")
+            with Carried(before), self._labels_of(scope, scope.get("method")):
+                await serve(scope, receive, send)
         finally:
             scope.pop(_TIMED, None)
             _before_request.set(None)
 
-    async def _serve(self, scope: Request, receive: Channel, send: Channel, is_timed: bool) -> None:
-        method = scope.get("method")
-        with self._labels_of(scope, method):
-            refusal = self._refusal(method) if scope["type"] == "http" else None
-            if refusal:
-                headers = [(name.encode(), value.encode()) for name, value in refusal[0]]
-                await send({"type": "http.response.start", "status": 429, "headers": headers})
-                await send({"type": "http.response.body", "body": refusal[1]})
-            elif is_timed:
-                await self._time(scope, receive, send)
-            else:
-                await self.app(scope, receive, send)
+    async def _respond(self, scope: Request, receive: Channel, send: Channel) -> None:
+        refusal = self._refusal(scope.get("method")) if scope["type"] == "http" else None
+        if not refusal:
+            await self.app(scope, receive, send)
+            return
+        headers = [(name.encode(), value.encode()) for name, value in refusal[0]]
+        await send({"type": "http.response.start", "status": 429, "headers": headers})
+        await send({"type": "http.response.body", "body": refusal[1]})
 
     async def _time(self, scope: Request, receive: Channel, send: Channel) -> None:
         trace_id = None
@@ -192,11 +192,8 @@ class ASGIMiddleware(_Middleware):
             if _ends_response(message):
                 call.end(trace_id)
 
-        async def run() -> None:
-            await self.app(scope, receive, send_and_end_call)
-
         call = _native.Call()
         try:
-            await call.time(run())
+            await call.time(self._respond(scope, receive, send_and_end_call))
         finally:
             call.end(trace_id)
