@@ -2,6 +2,7 @@
 
 TEST_DEPS += golang-go
 BENCH_DEPS += golang-go
+SLOW_DEPS += gcc-12-aarch64-linux-gnu
 
 GO ?= go
 GO_MODULES := lib/bindings/go tests/bench/go tests/system/go

@@ -135,6 +135,7 @@ func TestGuestAPoolsWorkerChargesEachJobsTenant(t *testing.T) {
 }
 
 func TestGuestLabelsEndWithAPanicAndWithTheGoroutine(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	var group sync.WaitGroup
 	As(t, "outer", func(context.Context) {
 		defer Burn(20 * ms)

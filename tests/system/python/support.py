@@ -25,9 +25,9 @@ def tag_of(**labels):
     return found[0]
 
 
-def run_program(text):
+def run_program(text, *options):
     """In a new process, for what depends on the order of imports or warns only once."""
-    program = textwrap.dedent(text)
-    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    command = [sys.executable, "-B", *options, "-c", textwrap.dedent(text)]
+    result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     return result.stdout.strip(), result.stderr

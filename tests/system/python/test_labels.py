@@ -12,7 +12,7 @@ import unittest
 from concurrent.futures import ThreadPoolExecutor
 
 import wattr
-from support import tag_of, thread_tag
+from support import run_program, tag_of, thread_tag
 
 A, B, AB = tag_of(tenant="a"), tag_of(tenant="b"), tag_of(tenant="a", route="b")
 
@@ -176,6 +176,14 @@ class Labels(unittest.TestCase):
                 thread.start()
                 thread.join()
         self.assertEqual(seen, [0, A])
+
+    def test_nor_does_it_where_threads_inherit_contexts(self):
+        program = """
+            import threading, wattr
+            with wattr.labels(tenant="a"):
+                threading.Thread(target=lambda: print(wattr._native.thread_tag())).start()
+        """
+        self.assertEqual(run_program(program, "-Xthread_inherit_context=1"), ("0", ""))
 
     def test_a_pools_thread_has_the_labels_of_each_job(self):
         with ThreadPoolExecutor(1) as pool:

@@ -54,6 +54,25 @@ test_go_1_24() { check_conda_go 1.24; }
 test_go_1_25() { check_conda_go 1.25; }
 test_go_1_26() { check_conda_go 1.26; }
 
+test_several_cpus() {
+	"$TOP/tests/vm/run" --cpus 3 --in-turns -- sh -c 'PATH=$PATH:/usr/sbin
+		"$BUILD/tests/go/tags" -test.v -test.run ^TestParallel' >output || fail "$(<output)"
+	grep '^--- PASS' output
+}
+
+test_a_module_that_vendors_it_and_runs_its_tests() {
+	cp "$TOP/tests/system/go/example/main.go" .
+	printf '//go:build tools\n\npackage main\n\nimport _ "%s"\n' \
+		wattr.invalid/wattr/cmd/wattr-overlay >tools.go
+	printf 'package main\n\nimport "testing"\n\nfunc TestMain(*testing.M) { main() }\n' >main_test.go
+	go mod init example.invalid/shop
+	go mod edit -require wattr.invalid/wattr@v0.0.0 -replace "wattr.invalid/wattr=$TOP/lib/bindings/go"
+	go mod vendor
+	go test -overlay "$(go run wattr.invalid/wattr/cmd/wattr-overlay)" >output 2>&1 || fail "$(<output)"
+	expect_has "$(<output)" "/*tenant='acme'*/"
+	expect_eq "$(grep -c 'tags nothing' output || true)" 0
+}
+
 test_a_toolchain_in_the_module_cache() {
 	local wrapper
 
