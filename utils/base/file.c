@@ -13,12 +13,12 @@
 
 #define BLOCK_BYTES 4096
 
-char *file_read(const char *path, size_t limit, size_t *size)
+char *file_read_all(int fd, size_t limit, size_t *size)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC), cause;
 	size_t used = 0, capacity = 0;
 	char *data = NULL;
 	ssize_t got;
+	int cause;
 
 	if (fd < 0)
 		return NULL;
@@ -41,6 +41,11 @@ char *file_read(const char *path, size_t limit, size_t *size)
 	if (size)
 		*size = used;
 	return data;
+}
+
+char *file_read(const char *path, size_t limit, size_t *size)
+{
+	return file_read_all(open(path, O_RDONLY | O_CLOEXEC), limit, size);
 }
 
 char *file_read_line(const char *path)

@@ -12,6 +12,9 @@
  */
 char *file_read(const char *path, size_t limit, size_t *size);
 
+/* The same for a descriptor, which it closes.  For -1 it returns NULL, and leaves errno alone. */
+char *file_read_all(int fd, size_t limit, size_t *size);
+
 /* The first line of a short file, without the blanks at its end; or NULL and errno. */
 char *file_read_line(const char *path);
 

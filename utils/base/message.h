@@ -10,8 +10,7 @@
 #define EXIT_USAGE 2
 
 /* What -EOPNOTSUPP from libwattr means. */
-#define MODULE_TOO_OLD \
-	"the loaded module is too old for this; run 'sudo rmmod wattr && sudo modprobe wattr'"
+#define MODULE_TOO_OLD "the loaded module is too old for this; run 'sudo wattrctl reload'"
 
 #define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
 

@@ -13,6 +13,7 @@ SEES_utils/wattrctl/top := utils/wattrctl $(SEES_utils/wattrctl/merge)
 SEES_utils/wattrctl := utils/wattrctl/merge utils/container utils/daemon utils/energy utils/page $(SEES_utils/wattrctl/merge)
 SEES_utils/wattrctl/profile := utils/wattrctl $(SEES_utils/wattrctl)
 SEES_utils/wattrctl/doctor := utils/wattrctl $(SEES_utils/wattrctl)
+SEES_utils/wattrctl/reload := utils/wattrctl $(SEES_utils/wattrctl)
 
 all: $(B)/bin/wattrctl
 

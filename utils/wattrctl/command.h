@@ -14,6 +14,7 @@ int command_merge(int argc, char **argv);
 int command_on_off(int argc, char **argv);
 int command_page(int argc, char **argv);
 int command_profile(int argc, char **argv);
+int command_reload(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_run(int argc, char **argv);
 int command_slow(int argc, char **argv);

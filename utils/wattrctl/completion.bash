@@ -50,7 +50,7 @@ _wattrctl_value() {
 	-o | --output) _wattrctl_list "$(_wattrctl_section Columns "${command[@]}")" ;;
 	--uid) COMPREPLY=($(compgen -u -- "$cur")) ;;
 	-p | --pid) _pids ;;
-	--history) _filedir ;;
+	--history | --module) _filedir ;;
 	-i | --interval | -c | --count | --top | --cpus | --*-burst | --units-per-second | --since | --until | --step | --compare) ;;
 	*) return 1 ;;
 	esac

@@ -28,6 +28,7 @@ static const struct command {
 	{ "limits", command_limits, "show or change the module's limits" },
 	{ "on", command_on_off, "start accounting" },
 	{ "off", command_on_off, "stop accounting and throttling" },
+	{ "reload", command_reload, "replace the module while programs run on" },
 	{ "doctor", command_doctor, "check that everything works" },
 };
 

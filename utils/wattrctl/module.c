@@ -3,6 +3,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libkmod.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -10,6 +12,31 @@
 #include "label.h"
 #include "message.h"
 #include "sleep.h"
+
+int module_set_parameter(const char *name, const char *value)
+{
+	char path[128];
+	int fd, err;
+
+	snprintf(path, sizeof(path), MODULE_DIRECTORY "/parameters/%s", name);
+	fd = open(path, O_WRONLY | O_CLOEXEC);
+	if (fd < 0)
+		return -errno;
+	err = write(fd, value, strlen(value)) < 0 ? -errno : 0;
+	close(fd);
+	return err;
+}
+
+const char *module_fact(const struct kmod_list *facts, const char *key)
+{
+	const struct kmod_list *fact;
+
+	kmod_list_foreach(fact, facts) {
+		if (!strcmp(kmod_module_info_get_key(fact), key))
+			return kmod_module_info_get_value(fact);
+	}
+	return NULL;
+}
 
 /* The device cgroup refuses with EPERM, where the file's mode would give EACCES. */
 static bool is_device_forbidden(void)
@@ -103,6 +130,7 @@ struct wattr_snapshot *module_take_span(unsigned int flags, int64_t interval_ns)
 	sleep_for(interval_ns);
 	after = module_take(flags);
 	diff = module_diff(before, after);
+	module_warn_if_reloaded(before, after);
 	if (module_has_flag(before, WATTR_HOST_ENABLED))
 		module_warn_of_off_time(diff);
 	wattr_snapshot_free(before);
@@ -129,6 +157,14 @@ void module_warn_of_off_time(const struct wattr_snapshot *diff)
 	if (off_ns)
 		message("accounting was switched off for %s of this interval",
 			label_quantity(length, off_ns, WATTR_UNIT_NS));
+}
+
+void module_warn_if_reloaded(const struct wattr_snapshot *before,
+			     const struct wattr_snapshot *after)
+{
+	if (wattr_snapshot_figure(before, WATTR_FIGURE_LOAD_ID) !=
+	    wattr_snapshot_figure(after, WATTR_FIGURE_LOAD_ID))
+		message("the module was reloaded in this interval; only the time since then counts");
 }
 
 const char *module_explain_lack(const struct wattr_snapshot *snapshot, unsigned int host_flag)

@@ -8,6 +8,17 @@
 
 #define MODULE_DIRECTORY "/sys/module/wattr"
 
+/* The second exists while a reload is under way, and after one that failed. */
+#define RELOAD_DIRECTORY "/run/wattr-reload"
+#define RELOAD_SETTINGS_PATH RELOAD_DIRECTORY "/settings"
+
+/* Returns 0 or a negative errno. */
+int module_set_parameter(const char *name, const char *value);
+
+/* One value of what kmod_module_get_info() gave, or NULL. */
+struct kmod_list;
+const char *module_fact(const struct kmod_list *facts, const char *key);
+
 /* What an error of the library means, and what to do about it. */
 const char *module_explain(int err);
 const char *module_explain_take(int err, unsigned int flags);
@@ -27,6 +38,8 @@ bool module_has_flag(const struct wattr_snapshot *snapshot, unsigned int host_fl
 /* Warns if accounting is off, since counters that stand still would look like an idle host. */
 void module_warn_if_off(const struct wattr_snapshot *snapshot);
 void module_warn_of_off_time(const struct wattr_snapshot *diff);
+void module_warn_if_reloaded(const struct wattr_snapshot *before,
+			     const struct wattr_snapshot *after);
 
 /* The rest is for snapshots that were taken with WATTR_DUMP_ALL_WORK. */
 

@@ -94,7 +94,7 @@ static _Noreturn void become_command(const struct run *run)
 		err = wattr_set_base(run->tag);
 	else if (run->base_meter)
 		err = wattr_meter_start(run->base_meter, run->tag);
-	if (err)
+	if (err && err != -ESTALE)
 		warn_untagged(run, err);
 	execvp(run->command[0], run->command);
 	message("cannot run %s: %m", run->command[0]);
@@ -180,9 +180,16 @@ static void print_times(const struct run *run, uint64_t elapsed_ns)
 {
 	char text[4][LABEL_SHORT_BYTES];
 	uint64_t cpu_ns, wait_ns, blocked_ns;
+	int err;
 
-	if (run->quiet || !run->base_meter ||
-	    wattr_meter_read(run->base_meter, &cpu_ns, &wait_ns, &blocked_ns))
+	if (run->quiet || !run->base_meter)
+		return;
+	err = wattr_meter_read(run->base_meter, &cpu_ns, &wait_ns, &blocked_ns);
+	if (err == -ESTALE)
+		message("%s: no times, since the module was unloaded meanwhile; "
+			"'wattrctl report' has the tag's",
+			run->tag_text);
+	if (err)
 		return;
 	if (run->format == FORMAT_JSON)
 		print_times_as_json(run->tag, cpu_ns, wait_ns, blocked_ns, elapsed_ns);

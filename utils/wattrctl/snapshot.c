@@ -146,6 +146,7 @@ int command_watch(int argc, char **argv)
 		struct wattr_snapshot *after = take_next(&request, &tick_ns);
 		struct wattr_snapshot *diff = module_diff(before, after);
 
+		module_warn_if_reloaded(before, after);
 		if (module_has_flag(before, WATTR_HOST_ENABLED)) {
 			module_warn_if_off(after);
 			module_warn_of_off_time(diff);

@@ -63,6 +63,7 @@ int command_doctor(int argc, char **argv)
 	/* First, since wattr-power needs no module. */
 	check_meters(settings.sysfs);
 	check_page(HISTORY_PATH);
+	check_kept_state();
 	before = check_module(&via);
 	if (!before)
 		return EXIT_FAILURE;

@@ -27,6 +27,7 @@ void check_page(const char *history_path);
 /* Returns the host's figures, or NULL.  @via receives the flag of the channel that works. */
 struct wattr_snapshot *check_module(unsigned int *via);
 void check_version(void);
+void check_kept_state(void);
 bool check_device(void);
 void check_journal(const struct wattr_snapshot *host);
 void check_whole_host(const struct wattr_snapshot *host);

@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Whether the loaded module is the installed one, and what stands in the way of a reload. */
-#include <glob.h>
 #include <libkmod.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "alloc.h"
+#include "clients.h"
 #include "doctor.h"
 #include "file.h"
 #include "module.h"
@@ -21,33 +19,20 @@ struct build {
 	char *checksum; /* of the source, or NULL */
 };
 
-/* The processes of one name that hold the module. */
-struct holders {
-	char *command;
-	long first_pid;
-	size_t count;
-};
-
 /* The module that modprobe would load.  Its version is NULL if there is none. */
 static struct build find_installed(void)
 {
 	struct kmod_ctx *context = xcheck(kmod_new(NULL, NULL));
-	struct kmod_list *facts = NULL, *fact;
+	struct kmod_list *facts = NULL;
 	struct kmod_module *module = NULL;
 	struct build build = {};
 
 	if (!kmod_module_new_from_name(context, "wattr", &module) &&
 	    kmod_module_get_info(module, &facts) > 0) {
-		kmod_list_foreach(fact, facts)
-		{
-			const char *key = kmod_module_info_get_key(fact);
+		const char *checksum = module_fact(facts, "srcversion");
 
-			if (!build.version && !strcmp(key, "version"))
-				build.version = xstrdup(kmod_module_info_get_value(fact));
-			else if (!build.checksum && !strcmp(key, "srcversion"))
-				build.checksum = xstrdup(kmod_module_info_get_value(fact));
-		}
-		build.version = build.version ?: xstrdup(FIRST_VERSION);
+		build.version = xstrdup(module_fact(facts, "version") ?: FIRST_VERSION);
+		build.checksum = checksum ? xstrdup(checksum) : NULL;
 	}
 	kmod_module_info_free_list(facts);
 	kmod_module_unref(module);
@@ -55,88 +40,53 @@ static struct build find_installed(void)
 	return build;
 }
 
-static bool has_descriptor(const char *process)
+/* The finding is printed with the first client, since there may be none. */
+static bool has_heading;
+
+static void print_holder(const char *description)
 {
-	char *pattern = xasprintf("%sfd/*", process);
-	glob_t links = {};
-	bool found = false;
-
-	glob(pattern, GLOB_NOSORT, NULL, &links);
-	for (size_t i = 0; !found && i < links.gl_pathc; i++) {
-		char target[PATH_MAX] = "";
-
-		found = readlink(links.gl_pathv[i], target, sizeof(target) - 1) > 0 &&
-			(!strcmp(target, WATTR_DEVICE_PATH) || strstr(target, "[wattr-dump]"));
-	}
-	globfree(&links);
-	free(pattern);
-	return found;
+	if (!has_heading)
+		print_finding(NOTE, "reload", "must wait for what has the device itself open");
+	has_heading = true;
+	print_remedy("held by %s", description);
 }
 
-/* The mapped status page outlasts the descriptor. */
-static bool has_mapping(const char *process)
+static void print_locked_out(const char *description)
 {
-	char *path = xasprintf("%smaps", process), *line = NULL;
-	FILE *maps = fopen(path, "re");
-	bool found = false;
-	size_t size;
-
-	free(path);
-	if (!maps)
-		return false;
-	while (!found && getline(&line, &size, maps) > 0)
-		found = strstr(line, " " WATTR_DEVICE_PATH "\n");
-	free(line);
-	fclose(maps);
-	return found;
+	if (!has_heading)
+		print_finding(NOTE, "reload",
+			      "ends the tagging of what may no longer open the device");
+	has_heading = true;
+	print_remedy("%s", description);
 }
 
-static void add_holder(struct holders **all, size_t *count, const char *process, long pid)
+static void check_reload(void)
 {
-	char *path = xasprintf("%scomm", process), *command = file_read_line(path);
-	size_t i = 0;
+	size_t nr_findings;
 
-	free(path);
-	if (!command)
-		return;
-	while (i < *count && strcmp((*all)[i].command, command))
-		i++;
-	if (i == *count)
-		*XAPPEND(*all, *count) = (struct holders){ xstrdup(command), pid, 0 };
-	(*all)[i].count++;
-	free(command);
-}
+	has_heading = false;
+	nr_findings = clients_list_holders(print_holder);
+	if (has_heading)
+		print_remedy("stop these first; libwattr holds only a module of 0.2.0");
+	has_heading = false;
+	nr_findings += clients_list_locked_out(print_locked_out);
+	if (has_heading)
+		print_remedy(
+			"add the users that these have become to the device's group, and restart them");
 
-static void print_holders(void)
-{
-	struct holders *all = NULL;
-	glob_t processes = {};
-	size_t count = 0;
-
-	/* The kernel lists them by pid, so a server mostly comes before its workers. */
-	glob("/proc/[0-9]*/", GLOB_NOSORT, NULL, &processes);
-	for (size_t i = 0; i < processes.gl_pathc; i++) {
-		const char *process = processes.gl_pathv[i];
-		long pid = strtol(process + strlen("/proc/"), NULL, 10);
-
-		if (pid != getpid() && (has_descriptor(process) || has_mapping(process)))
-			add_holder(&all, &count, process, pid);
-	}
-	globfree(&processes);
-
-	for (size_t i = 0; i < count; i++) {
-		if (all[i].count == 1)
-			print_remedy("held by %s, pid %ld", all[i].command, all[i].first_pid);
-		else
-			print_remedy("held by %s, pid %ld and %zu more", all[i].command,
-				     all[i].first_pid, all[i].count - 1);
-		free(all[i].command);
-	}
-	free(all);
 	if (geteuid())
-		print_remedy("only root sees whether other users' processes hold it");
-	print_remedy("%srun 'sudo rmmod wattr && sudo modprobe wattr', or reboot",
-		     count ? "stop these and " : "");
+		print_finding(NOTE, "reload",
+			      "only root sees whether other users' processes hold it up");
+	else if (!nr_findings)
+		print_finding(GOOD, "reload", "nothing holds the module");
+}
+
+void check_kept_state(void)
+{
+	if (access(RELOAD_SETTINGS_PATH, F_OK))
+		return;
+	print_finding(WRONG, "reload", "one has not finished, and holds the base tags and budgets");
+	print_remedy("run 'sudo wattrctl reload'");
 }
 
 void check_version(void)
@@ -151,15 +101,16 @@ void check_version(void)
 	if (order) {
 		print_finding(NOTE, "version", "the loaded module, %s, is %s than the installed %s",
 			      loaded.version, order < 0 ? "older" : "newer", installed.version);
-		print_holders();
+		print_remedy("run 'sudo wattrctl reload'");
 	} else if (loaded.checksum && installed.checksum &&
 		   strcmp(loaded.checksum, installed.checksum)) {
 		print_finding(NOTE, "version", "another build of %s is installed than is loaded",
 			      loaded.version);
-		print_holders();
+		print_remedy("run 'sudo wattrctl reload'");
 	} else {
 		print_finding(GOOD, "version", "%s is loaded", loaded.version);
 	}
+	check_reload();
 	free(loaded.version);
 	free(loaded.checksum);
 	free(installed.version);

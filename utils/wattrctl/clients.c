@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "clients.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <grp.h>
+#include <limits.h>
+#include <linux/capability.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/fsuid.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "alloc.h"
+#include "file.h"
+#include "module.h"
+
+/* As /proc shows the descriptor of WATTR_IOC_OPEN_HANDLE. */
+#define HANDLE_PATH "/wattr/handle"
+#define MAX_STATUS_BYTES (1 << 20)
+
+/* The processes of one name. */
+struct group_of_clients {
+	char *command;
+	long first_pid;
+	size_t count;
+};
+
+/* A node that a bind mount has kept through a reload shows as deleted. */
+static bool is_path(const char *text, const char *path)
+{
+	size_t length = strlen(path);
+
+	return !strncmp(text, path, length) && strchr(" \n", text[length]);
+}
+
+/* Before there were handles, an open dump held the module too. */
+static bool has_device_open(const char *process)
+{
+	char *pattern = xasprintf("%sfd/*", process);
+	glob_t links = {};
+	bool found = false;
+
+	glob(pattern, GLOB_NOSORT, NULL, &links);
+	for (size_t i = 0; !found && i < links.gl_pathc; i++) {
+		char target[PATH_MAX] = "";
+
+		found = readlink(links.gl_pathv[i], target, sizeof(target) - 1) > 0 &&
+			(is_path(target, WATTR_DEVICE_PATH) || strstr(target, "[wattr-dump]"));
+	}
+	globfree(&links);
+	free(pattern);
+	return found;
+}
+
+static bool has_mapping(const char *process, const char *file)
+{
+	char *path = xasprintf("%smaps", process), *line = NULL;
+	FILE *maps = fopen(path, "re");
+	bool found = false;
+	size_t size;
+
+	free(path);
+	if (!maps)
+		return false;
+	while (!found && getline(&line, &size, maps) > 0)
+		found = strchr(line, '/') && is_path(strchr(line, '/'), file);
+	free(line);
+	fclose(maps);
+	return found;
+}
+
+/* The mapped status page outlasts the descriptor. */
+static bool is_holder(const char *process)
+{
+	return has_device_open(process) || has_mapping(process, WATTR_DEVICE_PATH);
+}
+
+/* What follows a name in /proc/PID/status.  The kernel escapes the newlines of a command. */
+static char *find_field(const char *status, const char *name)
+{
+	char *field = strstr(status, name);
+
+	return field ? field + strlen(name) : "";
+}
+
+/* The last of the four ids is the one for files. */
+static unsigned int id_for_files(const char *status, const char *name)
+{
+	unsigned int id = 0;
+
+	return sscanf(find_field(status, name), "%*u %*u %*u %u", &id) == 1 ? id : 0;
+}
+
+/* Lets the kernel judge, so that an ACL counts too. */
+static bool may_open_as(const char *status, int node)
+{
+	int nr_own = getgroups(0, NULL);
+	gid_t *own = xcalloc(nr_own + 1, sizeof(*own)), *groups = NULL;
+	char *rest = find_field(status, "\nGroups:\t");
+	size_t nr_groups = 0;
+	bool may_open;
+
+	while (*rest >= '0' && *rest <= '9') {
+		*XAPPEND(groups, nr_groups) = strtoul(rest, &rest, 10);
+		rest += *rest == ' ';
+	}
+	nr_own = getgroups(nr_own, own);
+	setgroups(nr_groups, groups);
+	setfsgid(id_for_files(status, "\nGid:"));
+	setfsuid(id_for_files(status, "\nUid:"));
+	may_open = !syscall(SYS_faccessat2, node, "", R_OK, AT_EMPTY_PATH | AT_EACCESS) ||
+		   errno != EACCES;
+	setfsuid(geteuid());
+	setfsgid(getegid());
+	setgroups(nr_own, own);
+	free(groups);
+	free(own);
+	return may_open;
+}
+
+static bool is_locked_out(const char *process)
+{
+	char *status_path, *node_path, *status;
+	bool is_out = false;
+	int node;
+
+	if (geteuid() || !has_mapping(process, HANDLE_PATH))
+		return false;
+	status_path = xasprintf("%sstatus", process);
+	node_path = xasprintf("%sroot" WATTR_DEVICE_PATH, process);
+	node = open(node_path, O_PATH | O_CLOEXEC);
+	/* This comes second, so that a process which has just ended is not listed. */
+	status = file_read(status_path, MAX_STATUS_BYTES, NULL);
+	if (status && strstr(status, "\nVmSize:"))
+		is_out = node < 0 || !(strtoull(find_field(status, "\nCapEff:"), NULL, 16) &
+					       1 << CAP_DAC_OVERRIDE ||
+				       may_open_as(status, node));
+	if (node >= 0)
+		close(node);
+	free(status);
+	free(node_path);
+	free(status_path);
+	return is_out;
+}
+
+static void add_client(struct group_of_clients **all, size_t *count, const char *process, long pid)
+{
+	char *path = xasprintf("%scomm", process), *command = file_read_line(path);
+	size_t i = 0;
+
+	free(path);
+	if (!command)
+		return;
+	while (i < *count && strcmp((*all)[i].command, command))
+		i++;
+	if (i == *count)
+		*XAPPEND(*all, *count) = (struct group_of_clients){ xstrdup(command), pid, 0 };
+	(*all)[i].count++;
+	free(command);
+}
+
+static size_t list_clients(bool (*is_wanted)(const char *process), client_visitor *visit)
+{
+	struct group_of_clients *all = NULL;
+	glob_t processes = {};
+	size_t count = 0;
+
+	/* The kernel lists them by pid, so a server mostly comes before its workers. */
+	glob("/proc/[0-9]*/", GLOB_NOSORT, NULL, &processes);
+	for (size_t i = 0; i < processes.gl_pathc; i++) {
+		const char *process = processes.gl_pathv[i];
+		long pid = strtol(process + strlen("/proc/"), NULL, 10);
+
+		if (pid != getpid() && is_wanted(process))
+			add_client(&all, &count, process, pid);
+	}
+	globfree(&processes);
+
+	for (size_t i = 0; i < count; i++) {
+		char *description =
+			all[i].count == 1 ?
+				xasprintf("%s, pid %ld", all[i].command, all[i].first_pid) :
+				xasprintf("%s, pid %ld and %zu more", all[i].command,
+					  all[i].first_pid, all[i].count - 1);
+
+		visit(description);
+		free(description);
+		free(all[i].command);
+	}
+	free(all);
+	return count;
+}
+
+size_t clients_list_holders(client_visitor *visit)
+{
+	return list_clients(is_holder, visit);
+}
+
+size_t clients_list_locked_out(client_visitor *visit)
+{
+	return list_clients(is_locked_out, visit);
+}

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* No module saw the forks between the unload and the restoring, so they are found in /proc. */
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "alloc.h"
+#include "file.h"
+#include "reload.h"
+
+#define START_FIELD 22
+#define MAX_LIST_BYTES (64 << 20)
+
+struct search {
+	struct restorer *restorer;
+	/* Those that were saved, and then those that have inherited from one. */
+	struct wattr_saved_thread *threads;
+	size_t nr_threads;
+	struct wattr_lookup position_of_tid;
+	struct wattr_lookup listed; /* the threads whose process has been looked through */
+};
+
+uint64_t thread_start_ticks(pid_t tid)
+{
+	char *path = xasprintf("/proc/%d/task/%d/stat", tid, tid);
+	char *text = file_read(path, BUFSIZ, NULL);
+	/* The second field is the name, which may hold anything. */
+	const char *field = text ? strrchr(text, ')') : NULL;
+	uint64_t ticks;
+
+	for (int number = 2; field && number < START_FIELD; number++)
+		field = strchr(field + 1, ' ');
+	ticks = field ? strtoull(field, NULL, 10) : 0;
+	free(text);
+	free(path);
+	return ticks;
+}
+
+static void add_thread(struct search *search, struct wattr_saved_thread thread)
+{
+	if (!wattr_lookup_add(&search->position_of_tid, thread.local_tid, search->nr_threads))
+		*XAPPEND(search->threads, search->nr_threads) = thread;
+}
+
+static const struct wattr_saved_thread *find_thread(const struct search *search, pid_t tid)
+{
+	size_t position = wattr_lookup_find(&search->position_of_tid, tid);
+
+	return position == WATTR_NOWHERE ? NULL : &search->threads[position];
+}
+
+static bool is_new(const struct search *search, uint64_t start_ticks)
+{
+	return start_ticks >= search->restorer->state->saved_at_ticks;
+}
+
+static void inherit(struct search *search, struct wattr_saved_thread parent, pid_t tid)
+{
+	if (find_thread(search, tid))
+		return;
+	parent.task.tid = 0;
+	parent.local_tid = tid;
+	parent.task.start_ticks = thread_start_ticks(tid);
+	parent.worker = 0;
+	if (is_new(search, parent.task.start_ticks) && restore_thread(search->restorer, &parent))
+		add_thread(search, parent);
+}
+
+static void pass_to_children(struct search *search, struct wattr_saved_thread parent)
+{
+	char *path = xasprintf("/proc/%d/task/%d/children", parent.local_tid, parent.local_tid);
+	char *list = file_read(path, MAX_LIST_BYTES, NULL), *rest = list;
+	pid_t child;
+
+	while (list && (child = (pid_t)strtol(rest, &rest, 10)))
+		inherit(search, parent, child);
+	free(list);
+	free(path);
+}
+
+/* Nothing tells which thread started another, so the older ones must all have the same tag. */
+static void pass_to_new_threads(struct search *search, struct wattr_saved_thread parent)
+{
+	char *path = xasprintf("/proc/%d/task", parent.local_tid);
+	DIR *directory = opendir(path);
+	const struct dirent *entry;
+	pid_t *new_tids = NULL;
+	size_t nr_new = 0;
+	bool all_agree = true;
+
+	while (directory && (entry = readdir(directory))) {
+		pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
+		const struct wattr_saved_thread *known = find_thread(search, tid);
+		uint64_t start_ticks = known || !tid ? 0 : thread_start_ticks(tid);
+
+		wattr_lookup_add(&search->listed, tid, 0);
+		if (known)
+			all_agree &= known->base == parent.base && known->uid == parent.uid;
+		else if (is_new(search, start_ticks))
+			*XAPPEND(new_tids, nr_new) = tid;
+		else if (start_ticks)
+			all_agree = false;
+	}
+	for (size_t i = 0; all_agree && i < nr_new; i++)
+		inherit(search, parent, new_tids[i]);
+	if (directory)
+		closedir(directory);
+	free(new_tids);
+	free(path);
+}
+
+/* A thread has its tag before its children are listed, so those that come later inherit it. */
+void restore_descendants(struct restorer *restorer)
+{
+	struct search search = { restorer };
+
+	state_for_each(record, restorer->state)
+		if (saved_thread_of(record))
+			add_thread(&search, *saved_thread_of(record));
+	for (size_t i = 0; i < search.nr_threads; i++) {
+		struct wattr_saved_thread thread = search.threads[i];
+
+		if (!thread.base || thread_start_ticks(thread.local_tid) != thread.task.start_ticks)
+			continue;
+		if (wattr_lookup_find(&search.listed, thread.local_tid) == WATTR_NOWHERE)
+			pass_to_new_threads(&search, thread);
+		pass_to_children(&search, thread);
+	}
+	free(search.threads);
+	wattr_lookup_clear(&search.position_of_tid);
+	wattr_lookup_clear(&search.listed);
+}
