@@ -5,6 +5,7 @@
  */
 #include <linux/cred.h>
 #include <linux/file.h>
+#include <linux/kmemleak.h>
 #include <linux/mount.h>
 #include <linux/namei.h>
 
@@ -31,12 +32,28 @@ struct file *wattr_handle_open(const struct wattr_handle_kind *kind)
 	return dentry_open(&kind->path, O_RDONLY, opener);
 }
 
+/*
+ * A stale handle can be opened again through /proc/PID/fd at any later time.  On a kernel that
+ * then looks at the operations, they get a copy that is never freed.
+ */
+static const struct proc_ops *lasting_operations(const struct wattr_handle_kind *kind)
+{
+	void *copy;
+
+	if (!WATTR_PROCFS_READS_STALE_OPS)
+		return &kind->operations;
+	copy = kmemdup(&kind->operations, sizeof(kind->operations), GFP_KERNEL);
+	kmemleak_not_leak(copy);
+	return copy;
+}
+
 int wattr_handle_kind_add(struct wattr_handle_kind *kind)
 {
+	const struct proc_ops *operations = lasting_operations(kind);
 	char path[32];
 	int err;
 
-	kind->entry = proc_create(kind->name, 0400, directory, &kind->operations);
+	kind->entry = operations ? proc_create(kind->name, 0400, directory, operations) : NULL;
 	if (!kind->entry)
 		return -ENOMEM;
 	proc_set_size(kind->entry, kind->bytes);

@@ -2,8 +2,10 @@
 /* Dumps as files, for the device and for netlink.  No such file keeps the module loaded. */
 #include <linux/capability.h>
 #include <linux/file.h>
+#include <linux/module.h>
 #include <linux/shmem_fs.h>
 #include <linux/sizes.h>
+#include <linux/uaccess.h>
 
 #include "entry.h"
 
@@ -16,6 +18,27 @@ static struct last_reader {
 } last_readers[16];
 static DEFINE_RAW_SPINLOCK(last_readers_lock);
 
+/*
+ * Any user can get a dump, and can make a page fault last for ever.  An unload that has begun would
+ * have to wait for that, so a copy that faults makes it fail instead.
+ */
+static ssize_t copy_step(const struct wattr_records *records, char __user *buffer, size_t bytes,
+			 loff_t *offset)
+{
+	ssize_t step;
+
+	pagefault_disable();
+	step = simple_read_from_buffer(buffer, bytes, offset, records->data, records->bytes);
+	pagefault_enable();
+	if (step != -EFAULT)
+		return step;
+	if (!try_module_get(THIS_MODULE))
+		return -EIO;
+	step = simple_read_from_buffer(buffer, bytes, offset, records->data, records->bytes);
+	module_put(THIS_MODULE);
+	return step;
+}
+
 static ssize_t dump_read(struct file *file, char __user *buffer, size_t bytes, loff_t *offset)
 {
 	const struct wattr_open_dump *dump = file->private_data;
@@ -24,12 +47,11 @@ static ssize_t dump_read(struct file *file, char __user *buffer, size_t bytes, l
 
 	/* Not every kernel can preempt a copy. */
 	do {
-		step = simple_read_from_buffer(buffer + done,
-					       min_t(size_t, bytes - done, READ_STEP_BYTES), offset,
-					       dump->records.data, dump->records.bytes);
+		step = copy_step(&dump->records, buffer + done,
+				 min_t(size_t, bytes - done, READ_STEP_BYTES), offset);
 		done += max_t(ssize_t, step, 0);
 		cond_resched();
-	} while (step == READ_STEP_BYTES);
+	} while (step > 0 && done < bytes);
 	return done ?: step;
 }
 
@@ -69,7 +91,7 @@ static bool is_waiting(const struct last_reader *reader)
 
 static struct file *open_last_dump(u32 flags)
 {
-	struct file *file = shmem_file_setup("wattr-last-dump", 0, VM_NORESERVE);
+	struct file *file = shmem_file_setup("wattr-last-dump", 0, WATTR_SHMEM_NORESERVE);
 	struct last_reader old = {};
 	int i;
 

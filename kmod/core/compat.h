@@ -141,6 +141,20 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 }
 #endif
 
+/* For a file of shared memory that is accounted for as it grows. */
+#ifdef WATTR_HAS_SHMEM_VMA_FLAGS
+#define WATTR_SHMEM_NORESERVE mk_vma_flags(VMA_NORESERVE_BIT)
+#else
+#define WATTR_SHMEM_NORESERVE VM_NORESERVE
+#endif
+
+/* Whether opening a file of procfs may read its entry's operations after that was removed. */
+#ifdef WATTR_HAS_PROC_LSEEK_FLAG
+#define WATTR_PROCFS_READS_STALE_OPS false
+#else
+#define WATTR_PROCFS_READS_STALE_OPS true
+#endif
+
 #ifndef WATTR_HAS_PIN_REMOTE_WITHOUT_VMAS
 #define pin_user_pages_remote(mm, start, count, flags, pages, locked) \
 	pin_user_pages_remote(mm, start, count, flags, pages, NULL, locked)

@@ -54,6 +54,14 @@ long try(struct mm_struct *mm, struct page **page)
 	return pin_user_pages_remote(mm, 0, 1, 0, page, NULL);
 }
 
+#elif defined(TRY_PROC_LSEEK_FLAG)
+#include <linux/proc_fs.h>
+int try = PROC_ENTRY_proc_lseek;
+
+#elif defined(TRY_SHMEM_VMA_FLAGS)
+#include <linux/shmem_fs.h>
+struct file *(*try)(const char *name, loff_t size, vma_flags_t flags) = shmem_file_setup;
+
 #elif defined(TRY_SIZE_ADD)
 #include <linux/overflow.h>
 void *try = size_add;

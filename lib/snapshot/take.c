@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "device.h"
@@ -17,6 +18,7 @@
 	 WATTR_DUMP_CAUSES | WATTR_DUMP_TEXTS | CALL_FLAGS)
 /* The kernel fills no more than this in one datagram of a dump. */
 #define DATAGRAM_BYTES 32768
+#define PAGE_BYTES 4096 /* or more */
 #define MORE 1
 
 struct dump {
@@ -30,6 +32,9 @@ static int read_whole(int fd, struct dump *dump, size_t size)
 {
 	if (!wattr_array_reserve(dump->bytes, size))
 		return -ENOMEM;
+	/* A page fault within the read would keep the module loaded meanwhile. */
+	for (size_t at = 0; at < size + PAGE_BYTES - 1 && size; at += PAGE_BYTES)
+		((volatile char *)dump->bytes.at)[MIN(at, size - 1)] = 0;
 	while (dump->bytes.count < size) {
 		ssize_t got =
 			read(fd, dump->bytes.at + dump->bytes.count, size - dump->bytes.count);
