@@ -62,7 +62,8 @@ $(call unit_test,account_threads,,,$(LIBWATTR))
 TSAN_TESTS += unit-account_threads
 
 $(call program,$(B)/tests/hold-memory,tests/system/hold_memory.c,,$(LIBWATTR))
-TEST_PROGRAMS += $(B)/tests/hold-memory
+$(call program,$(B)/tests/churn,tests/system/churn.c,,$(LIBWATTR))
+TEST_PROGRAMS += $(B)/tests/hold-memory $(B)/tests/churn
 TEST_DEPS += jq
 
 $(call program,$(B)/tests/bench-account,tests/bench/account.c,,$(LIBWATTR))

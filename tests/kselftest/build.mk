@@ -11,7 +11,7 @@ kselftests = $(foreach name,$(1),$(B)/tests/$(name) \
 		$(KSELFTEST_SUPPORT) $(LIBWATTR)))
 
 KSELFTESTS_ICOUNT := $(call kselftests,abi accuracy base causes client defer host \
-	isolation offswitch sleeps system tree)
+	isolation offswitch sleeps system tree unload)
 # These take long, and depend little on the kernel, so CI runs them on one.
 KSELFTESTS_ONCE := $(call kselftests,budget calls label-budget slack text)
 # For slow/migration.sh, which has four CPUs.

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The commands that write the module's parameters: limits, on and off. */
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -51,20 +50,16 @@ static const struct field fields[] = {
 
 static void write_parameter(const char *name, const char *value)
 {
-	char path[128];
-	int fd;
+	int err = module_set_parameter(name, value);
 
-	snprintf(path, sizeof(path), MODULE_DIRECTORY "/parameters/%s", name);
-	fd = open(path, O_WRONLY | O_CLOEXEC);
-	if (fd < 0 && errno == ENOENT && access(MODULE_DIRECTORY, F_OK))
+	if (err == -ENOENT && access(MODULE_DIRECTORY, F_OK))
 		die("%s", module_explain(-ENOENT));
-	if (fd < 0 && errno == ENOENT)
+	if (err == -ENOENT)
 		die("%s: " MODULE_TOO_OLD, name);
-	if (fd < 0 && (errno == EACCES || errno == EROFS))
+	if (err == -EACCES || err == -EROFS)
 		die("only the host's root can change the module's parameters; use sudo");
-	if (fd < 0 || write(fd, value, strlen(value)) < 0)
-		die("the module refused %s=%s: %m", name, value);
-	close(fd);
+	if (err)
+		die("the module refused %s=%s: %s", name, value, strerror(-err));
 }
 
 static bool is_number(const char *text, uint64_t least, uint64_t most)
@@ -232,7 +227,7 @@ static _Noreturn void print_help(const struct listing *listing)
 	fputs("Usage: wattrctl limits [OPTION...]\n"
 	      "       wattrctl limits NAME=VALUE...\n"
 	      "\n"
-	      "Shows the module's limits, or changes them until it is unloaded.\n"
+	      "Shows the module's limits, or changes them until it is unloaded.  A reload keeps them.\n"
 	      "\n"
 	      "  max_rows=N             rows on the host\n"
 	      "  max_owner_rows=N       rows of one user\n"

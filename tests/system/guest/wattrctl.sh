@@ -36,8 +36,7 @@ test_watch_prints_each_interval_and_outlasts_a_reload() {
 	wattrctl watch --interval 200ms --format json --where case=watch >lines 2>errors &
 	watcher=$!
 	wait_for 60 test -s lines
-	# It is busy for the moment of each snapshot.
-	wait_for 60 rmmod wattr 2>/dev/null
+	rmmod wattr
 	wait_for 60 grep -q 'waiting for it' errors
 	insmod "$WATTR_KO"
 	chmod "$mode" /dev/wattr
@@ -145,10 +144,13 @@ test_the_doctor_says_that_the_module_is_old_and_who_holds_it() {
 	local version
 
 	version=$(sed -n 's/^VERSION := //p' "$TOP/Makefile")
-	started workload name $'hold\er' set case=holder touch ready sleep 600s
+	started workload set case=client touch ready sleep 600s
+	expect_has "$(doctor_with_installed "$version")" 'nothing holds the module'
+	started workload name $'hold\er' touch ready sleep 600s 3</dev/wattr
 	expect_has "$(doctor_with_installed "$version")" "ok    version   $version is loaded"
 	doctor_with_installed 9.9.9 >report
 	expect_has "$(<report)" "the loaded module, $version, is older than the installed 9.9.9"
+	expect_has "$(<report)" "run 'sudo wattrctl reload'"
 	expect_has "$(<report)" "held by hold\\x1br, pid $!"
 }
 

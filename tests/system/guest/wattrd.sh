@@ -123,7 +123,7 @@ test_it_does_not_hold_the_module_and_follows_a_reload() {
 	workload set tenant=wattrd-reload burn 20ms set 0
 	settle
 	first=$(kernel_cpu_ns wattrd-reload)
-	wait_for 60 rmmod wattr
+	rmmod wattr
 	wait_for 60 grep -q 'not loaded' log
 	insmod "$WATTR_KO"
 	chgrp "$group" /dev/wattr

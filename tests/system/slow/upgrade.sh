@@ -80,6 +80,7 @@ test_the_upgrade_loses_nothing_while_the_server_works() {
 	done &
 	client=$!
 	install_all new
+	expect_has "$(<log)" "run 'sudo wattrctl reload'"
 	touch stop
 	wait $client
 	expect_eq "$(grep -c 'database system is ready' $DATA/log)" 1
@@ -98,10 +99,11 @@ test_the_doctor_names_what_holds_the_old_module() {
 
 test_after_a_reload_all_is_new_and_the_history_is_whole() {
 	server stop
-	wait_for 60 rmmod wattr
-	modprobe wattr
-	udevadm settle
+	wattrctl reload
+	expect_has "$(wattrctl budget list)" job=batch
 	server start
+	# From now on it needs no restart.
+	wattrctl reload
 	sql -c 'ALTER EXTENSION wattr UPDATE'
 	work_for after
 	expect_eq "$(sql -c "SELECT sum(call_count) > 0 FROM wattr_statements WHERE tenant = 'after'")" t

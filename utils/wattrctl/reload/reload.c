@@ -100,7 +100,7 @@ static _Noreturn void die_of_holders(void)
 		die("these opened " WATTR_DEVICE_PATH " themselves, or have libwattr or a module "
 		    "of 0.2.0; stop them, and try again");
 	die("no process has the device open; stop 'wattrctl profile', or whatever else traces "
-	    "wattr:sample, and try again");
+	    "wattr:sample or has left a dump half read, and try again");
 }
 
 static void unload(void)
