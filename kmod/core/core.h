@@ -591,18 +591,11 @@ static inline u32 wattr_current_uid(void)
 	return wattr_uid(current_euid());
 }
 
-static inline struct wattr_task wattr_task_name(const struct task_struct *task)
-{
-	return (struct wattr_task){ div_u64(task->start_boottime, NSEC_PER_SEC / USER_HZ),
-				    task->pid, READ_ONCE(task->self_exec_id) };
-}
+struct cred;
+struct mm_struct;
 
-/* Whether a task has this uid and no other, and only one gid. */
-static inline bool wattr_cred_is_only(const struct cred *cred, kuid_t uid)
-{
-	return uid_eq(uid, cred->uid) && uid_eq(uid, cred->euid) && uid_eq(uid, cred->suid) &&
-	       gid_eq(cred->gid, cred->egid) && gid_eq(cred->gid, cred->sgid);
-}
+struct wattr_task wattr_task_name(const struct task_struct *task);
+bool wattr_cred_is_only(const struct cred *cred, kuid_t uid);
 
 struct wattr_owner *wattr_owner_charge(u32 uid, enum wattr_holding holding);
 bool wattr_owner_charge_again(struct wattr_owner *owner, enum wattr_holding holding);

@@ -28,6 +28,19 @@ struct wattr_owner {
 static DEFINE_RAW_SPINLOCK(owners_lock);
 static DEFINE_HASHTABLE(owners, 8);
 
+struct wattr_task wattr_task_name(const struct task_struct *task)
+{
+	return (struct wattr_task){ div_u64(task->start_boottime, NSEC_PER_SEC / USER_HZ),
+				    task->pid, READ_ONCE(task->self_exec_id) };
+}
+
+/* Whether a task has this uid and no other, and only one gid. */
+bool wattr_cred_is_only(const struct cred *cred, kuid_t uid)
+{
+	return uid_eq(uid, cred->uid) && uid_eq(uid, cred->euid) && uid_eq(uid, cred->suid) &&
+	       gid_eq(cred->gid, cred->egid) && gid_eq(cred->gid, cred->sgid);
+}
+
 static unsigned int limit_of(enum wattr_holding holding)
 {
 	static const unsigned int limits[WATTR_NR_HOLDINGS] = {
