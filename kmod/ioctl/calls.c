@@ -121,10 +121,10 @@ static void append_party(struct draft *draft, const struct wattr_key *key, u32 c
 	/* Far past a limit, a tag gets a row above, and a command gets a root. */
 	if (work.row && wattr_key_is_tagged(key) && work.row->tag != key->tag)
 		work.row = NULL;
-	while (cgroup_bytes(work.cgroup) > MAX_CGROUP_BYTES)
-		work.cgroup = work.cgroup->parent;
+	for (name_bytes = cgroup_bytes(work.cgroup); name_bytes > MAX_CGROUP_BYTES;
+	     work.cgroup = work.cgroup->parent)
+		name_bytes -= 1 + work.cgroup->name_bytes;
 	label_bytes = path_bytes(work.row);
-	name_bytes = cgroup_bytes(work.cgroup);
 	bytes = sizeof(*party) + label_bytes + WATTR_ALIGN(name_bytes);
 	if (bytes > sizeof(draft->bytes) - draft->record.record.bytes)
 		return;
