@@ -5,6 +5,8 @@
 
 /* The most samples for one wait.  It bounds the time with interrupts off. */
 #define MAX_SAMPLES 12
+/* The same for a long wait inside a timed call, which is judged with no others to average it. */
+#define MAX_CALL_SAMPLES 32
 /* How many a CPU may take for each point that has passed since it last took any. */
 #define SAMPLES_PER_POINT 4
 /* A smaller difference between the two clocks is rounding, and not throttling. */
@@ -76,6 +78,15 @@ static enum wattr_cause find_culprit(struct wattr_runs *runs, u64 *end, u32 poin
 	return WATTR_WAIT_FOR_WORK;
 }
 
+/* A long queue of short slices gets one sample for each wait, which bounds the cost. */
+static u32 take_samples(u32 *searched_at_point, u32 point, u32 most)
+{
+	u64 earned = (u64)(point - *searched_at_point) * SAMPLES_PER_POINT;
+
+	*searched_at_point = point;
+	return clamp_t(u64, earned, 1, most);
+}
+
 /*
  * Spreads samples evenly over a wait's sampling points.  Together they weigh as much as the
  * wait.
@@ -89,10 +100,11 @@ static void sample_wait(struct wattr_table *table, const struct wattr_slot *vict
 
 	if (until <= from || !points)
 		return;
-	/* A long queue of short slices gets one sample for each wait, which bounds the cost. */
-	samples = clamp_t(u64, (u64)(last - runs->searched_at_point) * SAMPLES_PER_POINT, 1,
-			  min_t(u32, points, MAX_SAMPLES));
-	runs->searched_at_point = last;
+	if (unlikely(points >= MAX_CALL_SAMPLES) && table->witness.culprits)
+		samples = take_samples(&runs->searched_for_call_at_point, last, MAX_CALL_SAMPLES);
+	else
+		samples = take_samples(&runs->searched_at_point, last,
+				       min_t(u32, points, MAX_SAMPLES));
 	runs->phase += GOLDEN_RATIO_32;
 
 	/* Both count points, times 2^32. */

@@ -488,6 +488,7 @@ struct wattr_runs {
 	struct wattr_run ring[WATTR_RUNS];
 	u64 count;
 	u32 searched_at_point;
+	u32 searched_for_call_at_point;
 	u32 phase; /* of the next search's first sample, as a fraction of 2^32 */
 	struct wattr_throttle throttles[1 << WATTR_THROTTLE_BITS];
 

@@ -86,7 +86,7 @@ struct wattr_off_cpu {
  * @attached: set by the module; 0 once it no longer reads this page
  * @timed_from: the thread copies @sequence here whenever a call begins, pauses or resumes;
  *	it may clear this while no call is under way
- * @epoch: set by the module at each attach, never to 0; totals of two epochs cannot be subtracted
+ * @epoch: set by the module for a new page, never to 0; totals of two epochs cannot be subtracted
  * @sequence: set by the module; odd, and rises by 2 whenever @off_cpu changes
  * @off_cpu: running totals.  While @timed_from is not 0, the module adds to them at each switch-in
  * @woken_in: @sequence after the last switch-in that ended a sleep

@@ -8,13 +8,14 @@
 . "$TOP/tests/system/postgresql/guest.sh"
 
 test_three_slow_statements_among_ten_thousand_have_the_right_state_and_culprit() {
-	local load
+	local load start
 
 	sql admin 'GRANT pg_read_server_files TO maint' \
 		'GRANT EXECUTE ON FUNCTION pg_read_binary_file(text, bigint, bigint) TO maint'
 	chmod 644 /dev/nullb0
 	# Without read-ahead, each page is a request of 2 ms.
 	echo 0 >/sys/block/nullb0/queue/read_ahead_kb
+	start=$(date -u +%FT%T.%3NZ)
 	# The guest has one CPU, so pgbench must outrank the bully, or it would be starved too.
 	chrt --fifo 2 pgbench -n -S -t 10000 -R 2000 >/dev/null &
 	load=$!
@@ -33,13 +34,17 @@ test_three_slow_statements_among_ten_thousand_have_the_right_state_and_culprit()
 	sql maint "SELECT length(pg_read_binary_file('/dev/nullb0', 0, 400000))" >/dev/null
 	wait "$load"
 
-	wattrctl slow --format json --where "cluster=$CLUSTER" >calls
+	# Setting the server up reads the host's files, which may be slow too.
+	wattrctl slow --format json --where "cluster=$CLUSTER" |
+		jq --arg start "$start" '.calls |= map(select(.at >= $start))' >calls
 	wattrctl slow --where "cluster=$CLUSTER"
 	expect_eq "$(jq -c '[.calls[].labels.user] | sort' calls)" '["alice","bob","maint"]'
 	expect_eq "$(jq -c '.calls[] | select(.labels.user == "alice") |
 		[.blocked_ns > .duration_ns * 0.9, .woken_by[0].labels.user]' calls)" '[true,"admin"]'
 	expect_eq "$(jq -c '.calls[] | select(.labels.user == "bob") |
 		[.runqueue_ns > 1.5e8, .waited_for[0].labels.job]' calls)" '[true,"bully"]'
+	# pgbench ran for a part of that wait, which is not the bully's.
+	expect_near "$(jq '.calls[] | select(.labels.user == "bob") | .waited_for[0].ns' calls)" 1.8e8 35
 	expect_eq "$(jq '.calls[] | select(.labels.user == "maint") |
 		.io_wait_ns > .duration_ns * 0.9' calls)" true
 	expect_eq "$(jq 'all(.calls[]; .cpu_ns + .runqueue_ns + .blocked_ns + .throttled_ns ==
