@@ -122,7 +122,7 @@ static inline void count_closed_call(const struct timing *timing)
 {
 	union wattr_self *self = wattr_self;
 
-	if (likely(timing->start.epoch == self->journal.epoch) && !--self->open_calls)
+	if (likely(timing->start.epoch == self->journal.epoch && !--self->open_calls))
 		self->journal.timed_from = 0;
 }
 
@@ -147,17 +147,32 @@ __attribute__((noinline)) static void begin_slowly(struct timing *timing, bool c
 	count_open_call(timing->start.epoch);
 }
 
+__attribute__((noinline)) static void begin_without_room(struct timing *timing)
+{
+	finish_entry(wattr_self, 0);
+	begin_slowly(timing, true);
+}
+
 /* Only an attached thread that may read stamps ever has room in its journal. */
 void wattr_call_begin(struct wattr_call *call)
 {
 	union wattr_self *self = wattr_self;
+	uint32_t head;
 
-	if (unlikely(!has_room(self, self->journal.head))) {
+	if (unlikely(self->busy)) {
 		begin_slowly((struct timing *)call, true);
 		return;
 	}
+	self->busy = WATTR_APPENDING;
+	wattr_barrier();
+	head = self->journal.head;
+	if (unlikely(!has_room(self, head))) {
+		begin_without_room((struct timing *)call);
+		return;
+	}
+	append_entry(self, head, WATTR_ENTRY_CALL, 1);
 	start_by_stamps(self, (struct timing *)call);
-	log_entry(WATTR_ENTRY_CALL, 1);
+	finish_entry(self, 0);
 }
 
 void wattr_call_begin_uncounted(struct wattr_call *call)
