@@ -22,7 +22,7 @@ struct recorder_options {
 
 #define RECORDER_DEFAULTS                                                             \
 	{                                                                             \
-		.limits = { 1000, 5000, cut_default_keys, 1 }, .max_megabytes = 2000, \
+		.limits = { 1000, 5000, cut_default_keys, 1 }, .max_megabytes = 2500, \
 		.min_free_megabytes = 1000, .keep_ns = RECORDER_DEFAULT_KEEP_NS,      \
 	}
 

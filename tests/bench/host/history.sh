@@ -7,7 +7,7 @@ set -eu
 . "$(dirname "$0")/../limit.sh"
 MAX_FILE_MB=512
 # The default limit, less its eighth for texts.
-MAX_CROWD_MB=1750
+MAX_CROWD_MB=2187
 MAX_REPORT_S=1
 MAX_REPORT_MB=64
 MAX_CHURN_MB=100
@@ -80,7 +80,8 @@ show '  the same as a page' history.db wattrctl report --history history.db --si
 fill 1000 crowd 2000 $((now - 5 * 86400)) 86400 3 $((now - 48 * 3600)) 3600 47 $((now - 600)) 60 8 $((now - 120)) 10 12
 judge 'every tier of 2,000 tenants with three queries, the file' "$(sqlite3 history.db '
 	WITH tiers (tier, seconds, steps) AS (VALUES (0, 10, 720), (1, 60, 2880), (2, 3600, 1488), (3, 86400, 400))
-	SELECT CAST(sum(steps * (SELECT avg(length(data)) FROM steps AS s WHERE s.tier = tiers.tier AND
+	SELECT CAST(sum(steps * (SELECT avg(length(data) + ifnull(length(latency), 0) + ifnull(length(slow), 0))
+		FROM steps AS s LEFT JOIN step_calls ON step = s.id WHERE s.tier = tiers.tier AND
 		(to_ns - from_ns) / 1e9 = seconds)) / 1e6 AS INTEGER) FROM tiers')" $MAX_CROWD_MB MB >>verdicts
 
 sqlite3 plain.db 'CREATE TABLE hours (hour, tag, cpu, wait, blocked, switches, sets, energy,
