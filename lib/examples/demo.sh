@@ -27,6 +27,6 @@ start backup.service gzip
 sleep 2
 
 show wattrctl snapshot --interval 3s --by unit -o cpu%,wait%,unit
-show wattrctl snapshot --interval 3s --top 8
+show wattrctl snapshot --interval 3s --top 8 -o cpu,cpu%,wait,p50,p99,unit,labels
 show wattrctl why --where tenant=acme --by tenant --interval 3s --top 3
 show wattrctl slow --where job=lookup --top 1
