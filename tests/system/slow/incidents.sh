@@ -51,7 +51,7 @@ expect_answer() {
 }
 
 expect_first_line() {
-	expect_has "$(head -n 1 why.txt)" "$1"
+	expect_has "$(sed -n 2p why.txt)" "$1"
 }
 
 test_a_heavy_query() {

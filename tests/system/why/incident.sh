@@ -132,7 +132,7 @@ stage_in_postgresql() {
 		table) queue_sessions "$threads" 'LOCK hot' 'SELECT i FROM hot' ;;
 		advisory) queue_sessions "$threads" 'SELECT pg_advisory_lock(1, 1)' \
 			'SELECT pg_advisory_xact_lock(1, 1)' ;;
-		schema) queue_sessions "$threads" 'SELECT i FROM hot' 'TRUNCATE hot' ;;
+		schema) queue_sessions "$threads" 'SELECT i FROM hot' 'ALTER TABLE hot ALTER i SET DEFAULT 0' ;;
 		esac
 		;;
 	esac
