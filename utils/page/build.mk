@@ -20,7 +20,7 @@ $(call objects,utils/page/page.c): $(wildcard utils/page/assets/*) $(PAGE_SCRIPT
 $(call objects,utils/page/page.c): FILE_CFLAGS += -DPAGE_SCRIPT='"$(PAGE_SCRIPT)"'
 
 SEES_tests/unit/page-change.c := utils/page
-$(call unit_test,page-change,utils/page/change.c)
+$(call unit_test,page-change,utils/page/change.c,,$(LIBBASE))
 
 SEES_tests/system/page/incident-fill.c := utils/history $(SEES_utils/history)
 $(call program,$(B)/tests/incident-fill,tests/system/page/incident-fill.c,libzstd sqlite3,$(HISTORY_LIBS))

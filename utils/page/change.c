@@ -1,97 +1,159 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * A step is the difference between the rates in two windows, on either side of a point's start.
+ * A change is a step that is far larger than the others of its width.  So a daily cycle is none,
+ * since all its steps are alike, and it hides none, since they are small.
+ */
 #include "change.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <sys/param.h>
+
+#include "alloc.h"
 
 #define LEAST_POINTS 4
 #define LEAST_DIFFERENCE 0.2
-/* The best of all stretches of pure noise is seldom more than four standard errors off. */
-#define LEAST_STANDARD_ERRORS 5
-/* A stretch that ends must fit this much better, or noise at the end would cut a step short. */
-#define LASTING_BONUS 1.02
+/* The largest step of pure noise is seldom more than four times the usual one. */
+#define LEAST_CLARITY 5
+/* A series needs this many windows to show what a usual step is. */
+#define LEAST_WINDOWS 20
+/* The rates that are told are those of up to this many points. */
+#define TOLD_POINTS 15
 
 struct series {
-	const double *amounts, *lengths;
 	size_t count;
-	double amount, length;
+	double *amounts, *lengths; /* of all points before an index, up to @count */
+	double *steps;
 };
 
-/* The better a stretch explains the series, by least squares, the greater its weight. */
-static struct change weigh_stretch(const struct series *series, size_t first, size_t end)
-{
-	struct change change = { first, end };
-	double amount = 0, length = 0;
+struct stretch {
+	size_t first, end;
+	double clarity; /* its largest step, in usual steps */
+};
 
-	for (size_t i = first; i < end; i++) {
-		amount += series->amounts[i];
-		length += series->lengths[i];
+static double length_of(const struct series *series, size_t first, size_t end)
+{
+	return series->lengths[end] - series->lengths[first];
+}
+
+static double rate_of(const struct series *series, size_t first, size_t end)
+{
+	double length = length_of(series, first, end);
+
+	return length ? (series->amounts[end] - series->amounts[first]) / length : 0;
+}
+
+/* Shorter windows are noisier, so their steps count for less. */
+static double step_at(const struct series *series, size_t at, size_t width)
+{
+	size_t first = at - MIN(at, width), end = MIN(at + width, series->count);
+	double before = length_of(series, first, at), after = length_of(series, at, end);
+
+	if (!before || !after)
+		return 0;
+	return (rate_of(series, at, end) - rate_of(series, first, at)) *
+	       sqrt(before * after / (before + after));
+}
+
+static bool is_near(size_t a, size_t b, size_t width)
+{
+	return a <= b + width && b <= a + width;
+}
+
+static double usual_step(const struct series *series, struct stretch stretch, size_t width)
+{
+	double squares = 0;
+	size_t count = 0;
+
+	for (size_t at = 1; at < series->count; at++) {
+		if (is_near(at, stretch.first, width) ||
+		    (stretch.end < series->count && is_near(at, stretch.end, width)))
+			continue;
+		squares += series->steps[at] * series->steps[at];
+		count++;
 	}
-	if (!first || !length || length >= series->length)
+	return count ? sqrt(squares / count) : INFINITY;
+}
+
+/* The largest step is one end.  The other is a step back of about half its size, if there is one. */
+static struct stretch find_stretch(struct series *series, size_t width)
+{
+	const double *steps = series->steps;
+	size_t rise = 1, fall = 1, largest;
+	struct stretch stretch;
+
+	for (size_t at = 1; at < series->count; at++) {
+		series->steps[at] = step_at(series, at, width);
+		rise = steps[at] > steps[rise] ? at : rise;
+		fall = steps[at] < steps[fall] ? at : fall;
+	}
+	largest = steps[rise] > -steps[fall] ? rise : fall;
+	if (!steps[largest])
+		return (struct stretch){};
+	if (MIN(steps[rise], -steps[fall]) > fabs(steps[largest]) * 0.45)
+		stretch = (struct stretch){ MIN(rise, fall), MAX(rise, fall) };
+	else
+		stretch = (struct stretch){ largest, series->count };
+	/* From few windows, the usual step may come out too small by chance. */
+	stretch.clarity = fabs(steps[largest]) / usual_step(series, stretch, width) /
+			  (1 + 5.0 * (double)(width - 1) / (double)series->count);
+	return stretch;
+}
+
+/* Wide windows see through noise, and narrow ones find the ends of what is short. */
+static struct change find_clearest(struct series *series)
+{
+	struct stretch best = find_stretch(series, 1);
+	struct change change;
+
+	for (size_t width = 2; width * LEAST_WINDOWS <= series->count; width *= 2) {
+		struct stretch stretch = find_stretch(series, width);
+
+		if (stretch.clarity > best.clarity * (best.clarity < LEAST_CLARITY ? 1 : 2))
+			best = stretch;
+	}
+	if (best.clarity < LEAST_CLARITY)
 		return (struct change){};
-	change.after = amount / length;
-	change.before = fmax(0, series->amount - amount) / (series->length - length);
-	change.weight = fabs(change.after - change.before) *
-			sqrt(length * (series->length - length) / series->length);
+	change = (struct change){ best.first, best.end };
+	change.before = rate_of(series, best.first - MIN(best.first, TOLD_POINTS), best.first);
+	change.after = rate_of(series, best.first,
+			       best.end < series->count ? best.end :
+							  MIN(best.end, best.first + TOLD_POINTS));
+	change.weight =
+		fabs(change.after - change.before) * sqrt(length_of(series, best.first, best.end));
 	return change;
 }
 
-/* The rate changes where the running sum of its differences from the mean turns round. */
-static struct change find_stretch(const struct series *series)
+static bool reaches_rate(const double *amounts, const double *lengths, size_t count, double rate)
 {
-	double mean = series->amount / series->length, sum = 0, lowest = 0, highest = 0;
-	size_t at_lowest = 0, at_highest = 0;
-	struct change rise, fall, passing, lasting;
-
-	for (size_t i = 0; i + 1 < series->count; i++) {
-		sum += series->amounts[i] - mean * series->lengths[i];
-		if (sum < lowest) {
-			lowest = sum;
-			at_lowest = i + 1;
-		} else if (sum > highest) {
-			highest = sum;
-			at_highest = i + 1;
-		}
-	}
-	rise = weigh_stretch(series, at_lowest, series->count);
-	fall = weigh_stretch(series, at_highest, series->count);
-	passing = weigh_stretch(series, MIN(at_lowest, at_highest), MAX(at_lowest, at_highest));
-	lasting = rise.weight > fall.weight ? rise : fall;
-	return passing.weight > LASTING_BONUS * lasting.weight ? passing : lasting;
+	for (size_t i = 0; i < count; i++)
+		if (amounts[i] > rate * lengths[i])
+			return true;
+	return false;
 }
 
-/* The variance of the rate over one unit of time, once the change is taken out. */
-static double noise_variance(const struct series *series, const struct change *change)
+struct change change_find(const double *amounts, const double *lengths, size_t count,
+			  double least_rate)
 {
-	double sum = 0;
-
-	for (size_t i = 0; i < series->count; i++) {
-		double rate =
-			i >= change->first && i < change->end ? change->after : change->before;
-		double error = series->amounts[i] - rate * series->lengths[i];
-
-		if (series->lengths[i])
-			sum += error * error / series->lengths[i];
-	}
-	return sum / (series->count - 2);
-}
-
-struct change change_find(const double *amounts, const double *lengths, size_t count)
-{
-	struct series series = { amounts, lengths, count };
+	struct series series = { count };
 	struct change change;
 
+	if (count < LEAST_POINTS || !reaches_rate(amounts, lengths, count, least_rate))
+		return (struct change){};
+	series.amounts = xcalloc(count + 1, sizeof(double));
+	series.lengths = xcalloc(count + 1, sizeof(double));
+	series.steps = xcalloc(count, sizeof(double));
 	for (size_t i = 0; i < count; i++) {
-		series.amount += amounts[i];
-		series.length += lengths[i];
+		series.amounts[i + 1] = series.amounts[i] + amounts[i];
+		series.lengths[i + 1] = series.lengths[i] + lengths[i];
 	}
-	if (count < LEAST_POINTS || !series.amount || !series.length)
-		return (struct change){};
-	change = find_stretch(&series);
+	change = find_clearest(&series);
+	free(series.amounts);
+	free(series.lengths);
+	free(series.steps);
 	if (fabs(change.after - change.before) <
-	    LEAST_DIFFERENCE * fmax(change.before, change.after))
-		return (struct change){};
-	if (change.weight < LEAST_STANDARD_ERRORS * sqrt(noise_variance(&series, &change)))
+	    fmax(least_rate, LEAST_DIFFERENCE * fmax(change.before, change.after)))
 		return (struct change){};
 	return change;
 }

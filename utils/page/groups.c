@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "groups.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -131,16 +130,13 @@ void groups_find_changes(struct groups *groups, const double *lengths_ns, size_t
 		bool is_read = false;
 
 		for (int state = 0; state < NR_STATES; state++) {
-			struct change change;
-
 			if (group_amount(group, state) <= least_amount)
 				continue;
 			if (!is_read)
 				read_states(groups, group, amounts, nr_points);
 			is_read = true;
-			change = change_find(amounts + state * nr_points, lengths_ns, nr_points);
-			if (fabs(change.after - change.before) >= least_rate)
-				group->changes[state] = change;
+			group->changes[state] = change_find(amounts + state * nr_points, lengths_ns,
+							    nr_points, least_rate);
 		}
 	}
 	free(amounts);
