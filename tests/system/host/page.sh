@@ -41,6 +41,9 @@ test_with_no_configuration_the_page_needs_the_key_of_this_run() {
 	expect_error 1 'no wattrd serves a page' wattrctl page --history history.db
 	start
 	expect_eq "$(status / -H "Authorization: Bearer $key")" 401
+	kill -KILL "$daemon"
+	wait "$daemon" || true
+	expect_error 1 'no wattrd serves a page' wattrctl page --history history.db
 }
 
 test_its_own_token_opens_only_the_metrics_and_outlasts_a_restart() {
