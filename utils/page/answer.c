@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "text.h"
+#include "find.h"
 #include "timeline.h"
 #include "too-large.h"
 
@@ -16,6 +16,7 @@ static void read_selected_rows(struct answer *answer)
 	unsigned int shown = measure_index(answer->question->show);
 	struct tree_builder builder = {};
 	const struct wattr_row *row;
+	size_t nr_selected = 0;
 
 	answer->asleep_ns = measure_find_sleep(sum, answer->question->query);
 	answer->keys.wanted = answer->wanted;
@@ -23,9 +24,16 @@ static void read_selected_rows(struct answer *answer)
 		const struct wattr_work *work = wattr_row_work(row);
 		uint64_t values[MAX_TREE_VALUES] = {};
 		struct row_labels labels;
+		const char *text;
 
 		if (!wattr_query_selects(answer->question->query, work, NULL, sum))
 			continue;
+		text = label_text(sum, work->tag);
+		if (!nr_selected++)
+			answer->text = text;
+		else if (answer->text && (!text || strcmp(text, answer->text)))
+			answer->text = NULL;
+		calls_add(&answer->histogram, wattr_row_latency(row));
 		measure_add_row(values, row, answer->asleep_ns[i]);
 		caption_row_labels(sum, work, &labels);
 		tree_add(&builder, &labels, label_remainder(row), values);
@@ -41,8 +49,9 @@ static void build_groups(struct answer *answer)
 	const struct question *question = answer->question;
 	const char *key = NULL, *finer_key = keys_choose_of_tags(&answer->keys);
 
+	/* Across hosts, the question is which tenant, and seldom which host. */
 	if (!wattr_query_key(question->query, 0))
-		key = keys_choose(&answer->keys);
+		key = !answer->page->report && finer_key ? finer_key : keys_choose(&answer->keys);
 	groups_build(&answer->groups, sum, answer->asleep_ns, question, key);
 	answer->partial = partial_new(answer->page->sum, question_query(question, key));
 	if (key && !strcmp(key, "unit") && finer_key)
@@ -55,16 +64,19 @@ void answer_build(struct answer *answer, const struct page *page)
 
 	*answer = (struct answer){ page, question };
 	if (question->find)
-		answer->wanted = text_trim(question->find, strlen(question->find));
+		answer->wanted = find_fold(question->find);
 	read_selected_rows(answer);
 	build_groups(answer);
 	if (page->report)
 		chart_build(answer);
+	if (page->report && question->compare)
+		earlier_build(answer);
 	table_build(answer);
 }
 
 void answer_free(struct answer *answer)
 {
+	earlier_free(answer->earlier);
 	partial_free(answer->partial);
 	free(answer->rows);
 	free(answer->points);
@@ -72,7 +84,8 @@ void answer_free(struct answer *answer)
 	groups_free(&answer->finer);
 	groups_free(&answer->groups);
 	keys_free(&answer->keys);
-	tree_free(answer->tree);
+	if (answer->tree)
+		tree_free(answer->tree);
 	free(answer->asleep_ns);
 	free(answer->wanted);
 }
@@ -186,6 +199,10 @@ void answer_write(struct json_writer *json, struct answer *answer)
 		write_sources(json, page);
 	chart_write(json, answer);
 	culprits_write(json, answer);
+	if (page->shows_text && answer->text && answer_is_filtered(answer))
+		caption_put_lines(json, "text", answer->text);
+	calls_write(json, answer);
+	earlier_write(json, answer);
 	table_write(json, answer);
 	flame_write(json, answer);
 	json_end_object(json);

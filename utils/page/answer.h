@@ -7,6 +7,7 @@
 #include "keys.h"
 #include "page.h"
 #include "partial.h"
+#include "percentile.h"
 
 #define CHART_GROUPS 10
 
@@ -16,6 +17,20 @@ struct point {
 	double unlisted_ns;	    /* untagged CPU time that has no row */
 	double unlisted_uj, idle_uj;
 	double metered_ns; /* for how long energy was recorded */
+	uint64_t percentiles_ns[NR_PERCENTILES];
+};
+
+struct histogram {
+	uint64_t calls[WATTR_LATENCY_BUCKETS];
+};
+
+/* The range that the question compares with.  The amounts are of its measure, and scaled. */
+struct earlier {
+	struct report report;
+	char *error;
+	struct groups groups;
+	double scale, total;
+	double gone; /* in groups that the later range lacks */
 };
 
 struct answer {
@@ -28,7 +43,10 @@ struct answer {
 	struct groups groups;
 	/* If the page chose to group by unit, a tenant's change would be lost in its unit. */
 	struct groups finer;
-	struct partial *partial; /* for the groups */
+	struct partial *partial;    /* for the groups */
+	struct histogram histogram; /* of the selected rows, under a filter */
+	const char *text;	    /* the one text that all selected rows have, or NULL */
+	struct earlier *earlier;    /* or NULL */
 	struct point *points;
 	double *lengths_ns; /* of each point */
 	size_t nr_points;
@@ -45,6 +63,11 @@ static inline const uint64_t *answer_totals(const struct answer *answer)
 	return answer->tree->total;
 }
 
+static inline bool answer_is_filtered(const struct answer *answer)
+{
+	return wattr_query_condition(answer->question->query, 0, NULL, NULL);
+}
+
 /* Whether the page holds this measure's chart: a file has all that are not 0. */
 static inline bool answer_has_measure(const struct answer *answer, enum measure measure)
 {
@@ -59,12 +82,26 @@ void points_read(struct answer *answer);
 void chart_build(struct answer *answer);
 void chart_write(struct json_writer *json, struct answer *answer);
 
-/* table.c: finds and sorts the rows, and writes "rows", "rest", "found" and their counts. */
+/*
+ * table.c: finds and sorts the rows, and writes "rows", "rest", "found", their counts, and
+ * in a file "groupings": the same for each key.
+ */
 void table_build(struct answer *answer);
 void table_write(struct json_writer *json, struct answer *answer);
 
 /* culprits.c: writes "waited_for", "woken_by" and "client_ns". */
 void culprits_write(struct json_writer *json, const struct answer *answer);
+
+/* calls.c: under a filter, writes "latency", "slow" and "nr_less_slow". */
+void calls_write(struct json_writer *json, const struct answer *answer);
+void calls_add(struct histogram *histogram, struct wattr_latency latency);
+void calls_find_percentiles(const struct histogram *histogram, uint64_t ns[NR_PERCENTILES]);
+void calls_write_percentiles(struct json_writer *json, const uint64_t ns[NR_PERCENTILES]);
+
+/* earlier.c: fills in each group's earlier amount, and writes "earlier". */
+void earlier_build(struct answer *answer);
+void earlier_write(struct json_writer *json, const struct answer *answer);
+void earlier_free(struct earlier *earlier);
 
 /* flame.c: writes "tree". */
 void flame_write(struct json_writer *json, const struct answer *answer);

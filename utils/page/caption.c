@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "alloc.h"
+#include "find.h"
 #include "question.h"
 #include "text.h"
 
@@ -126,8 +127,8 @@ void caption_free(struct caption *caption)
 
 bool caption_matches(const struct caption *caption, const char *wanted, bool with_text)
 {
-	return strcasestr(caption->name, wanted) || strcasestr(caption->where, wanted) ||
-	       (with_text && caption->text && strcasestr(caption->text, wanted));
+	return find_in(caption->name, wanted) || find_in(caption->where, wanted) ||
+	       (with_text && caption->text && find_in(caption->text, wanted));
 }
 
 void caption_put_text(struct json_writer *json, const char *key, const char *text)
@@ -136,6 +137,26 @@ void caption_put_text(struct json_writer *json, const char *key, const char *tex
 
 	json_put_text(json, key, safe);
 	free(safe);
+}
+
+void caption_put_lines(struct json_writer *json, const char *key, const char *text)
+{
+	char *whole;
+	size_t size;
+	FILE *out = xcheck(open_memstream(&whole, &size));
+
+	while (*text) {
+		size_t length = strcspn(text, "\n\r\t"), blanks = strspn(text + length, "\n\r\t");
+		char *piece = xcheck(strndup(text, length)), *safe = text_terminal(piece);
+
+		fprintf(out, "%s%.*s", safe, (int)blanks, text + length);
+		text += length + blanks;
+		free(safe);
+		free(piece);
+	}
+	xclose_memstream(out);
+	json_put_text(json, key, whole);
+	free(whole);
 }
 
 void caption_write(struct json_writer *json, const struct caption *caption, bool with_text)

@@ -35,4 +35,7 @@ void caption_write(struct json_writer *json, const struct caption *caption, bool
 /* As json_put_text(), but spells out the characters that would reorder a line in a browser. */
 void caption_put_text(struct json_writer *json, const char *key, const char *text);
 
+/* Likewise, but it keeps line breaks and tabs, so that a copy of a statement still runs. */
+void caption_put_lines(struct json_writer *json, const char *key, const char *text);
+
 #endif

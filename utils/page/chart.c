@@ -202,6 +202,7 @@ static void write_points(struct json_writer *json, const struct answer *answer)
 					 (state == MEASURE_CPU ? point->unlisted_ns : 0),
 				 answer->lengths_ns[i]);
 		json_end_array(json);
+		calls_write_percentiles(json, point->percentiles_ns);
 		json_end_object(json);
 	}
 	json_end_array(json);

@@ -64,6 +64,33 @@ static bool is_large(const struct tree *node, struct cutoff *cutoffs)
 }
 
 static void write_node(struct json_writer *json, const struct tree *node, struct cutoff *cutoffs,
+		       bool with_text);
+
+/* The sum of those that are left out is the member "cut". */
+static void write_children(struct json_writer *json, const struct tree *node,
+			   struct cutoff *cutoffs, bool with_text)
+{
+	uint64_t cut[MAX_TREE_VALUES] = {};
+	bool has_cut = false;
+
+	json_begin_array(json, "children");
+	for (size_t i = 0; i < node->nr_children; i++) {
+		if (is_large(node->children[i], cutoffs)) {
+			write_node(json, node->children[i], cutoffs, with_text);
+		} else {
+			tree_add_values(cut, node->children[i]->total);
+			has_cut = true;
+		}
+	}
+	json_end_array(json);
+	if (!has_cut)
+		return;
+	json_begin_object(json, "cut");
+	measure_write_values(json, cut);
+	json_end_object(json);
+}
+
+static void write_node(struct json_writer *json, const struct tree *node, struct cutoff *cutoffs,
 		       bool with_text)
 {
 	json_begin_object(json, node->parent ? NULL : "tree");
@@ -76,13 +103,8 @@ static void write_node(struct json_writer *json, const struct tree *node, struct
 		json_put_text(json, "name", node->frame ?: "all");
 	}
 	measure_write_values(json, node->total);
-	if (node->nr_children) {
-		json_begin_array(json, "children");
-		for (size_t i = 0; i < node->nr_children; i++)
-			if (is_large(node->children[i], cutoffs))
-				write_node(json, node->children[i], cutoffs, with_text);
-		json_end_array(json);
-	}
+	if (node->nr_children)
+		write_children(json, node, cutoffs, with_text);
 	json_end_object(json);
 }
 

@@ -12,6 +12,7 @@ struct group {
 	const struct wattr_row *row;
 	struct caption caption; /* empty until groups_caption() */
 	uint64_t asleep_ns;
+	double earlier;	      /* the question's measure, in the range that it compares with */
 	uint32_t last_sample; /* its index plus one, or 0 */
 	struct change changes[NR_MEASURES];
 };

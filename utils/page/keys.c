@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "alloc.h"
+#include "find.h"
 #include "span.h"
 
 /* A unit with this much of the load, nearly all tagged, says less than its tags do. */
@@ -65,7 +66,7 @@ static struct key_use *count_label(struct keys *keys, struct row_label label, si
 		key->nr_values++;
 	}
 	use = &keys->labels[index];
-	if (keys->wanted && label.text && strcasestr(label.text, keys->wanted))
+	if (keys->wanted && label.text && find_in(label.text, keys->wanted))
 		use->label.text = label.text;
 	use->amount += amount;
 	key->largest = MAX(key->largest, use->amount);

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "answer.h"
-#include "duration.h"
 #include "text.h"
 #include "timestamp.h"
 #include "too-large.h"
@@ -50,7 +49,7 @@ static void write_heading(FILE *out, const struct answer *answer)
 		text_write_html(out, value);
 		fputs("</p>\n", out);
 	}
-	fputs("<p>The charts need JavaScript. Times are in seconds.</p>\n", out);
+	fputs("<p>The charts need JavaScript.</p>\n", out);
 }
 
 static bool has_column(const struct answer *answer, enum measure state)
@@ -70,11 +69,12 @@ static void write_row(FILE *out, const struct answer *answer, const char *name, 
 	}
 	for (int state = 0; state < NR_STATES; state++) {
 		uint64_t ns = values[measure_index(state)];
+		char time[LABEL_SHORT_BYTES];
 
 		if (ns == TOO_LARGE)
 			fputs("<td>" TOO_LARGE_TEXT, out);
 		else if (has_column(answer, state))
-			fprintf(out, "<td>%.3f", (double)ns / NS_PER_SECOND);
+			fprintf(out, "<td>%s", label_quantity(time, ns, WATTR_UNIT_NS));
 	}
 	putc('\n', out);
 }

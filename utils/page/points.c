@@ -24,6 +24,7 @@ struct point_reader {
 	struct target *targets;
 	/* Of the point that is being read. */
 	struct point point;
+	struct histogram histogram;
 	uint64_t taken_ns, taken_uj; /* by take_row(), whether selected or not */
 };
 
@@ -57,12 +58,14 @@ static void find_known_targets(struct point_reader *reader)
 }
 
 /* A fine step may have a group that the coarse one over it has given up; it counts in the total. */
-static void add_sample(struct point_reader *reader, struct target target, const double *amounts)
+static void add_sample(struct point_reader *reader, struct target target, const double *amounts,
+		       struct wattr_latency latency)
 {
 	struct answer *answer = reader->answer;
 
 	if (!target.is_selected)
 		return;
+	calls_add(&reader->histogram, latency);
 	for (int measure = 0; measure < NR_MEASURES; measure++)
 		reader->point.totals[measure] += amounts[measure];
 	groups_add_sample(&answer->groups, target.group, answer->nr_points, amounts);
@@ -86,7 +89,7 @@ static bool take_row(void *context, const struct step_row *row)
 			amounts[measure] = row->counters[measure_index(measure)];
 	amounts[MEASURE_ASLEEP] =
 		measure_sleep_ns(row->counters[WATTR_BLOCKED_NS], row->counters[WATTR_IO_WAIT_NS]);
-	add_sample(reader, reader->targets[index], amounts);
+	add_sample(reader, reader->targets[index], amounts, row->latency);
 	return true;
 }
 
@@ -101,7 +104,8 @@ static void add_summed_rows(struct point_reader *reader, const struct wattr_snap
 		for (int measure = 0; measure < NR_MEASURES; measure++)
 			amounts[measure] = wattr_row_counter(row, measure_index(measure));
 		amounts[MEASURE_ASLEEP] = asleep_ns[i];
-		add_sample(reader, find_target(reader->answer, sum, wattr_row_work(row)), amounts);
+		add_sample(reader, find_target(reader->answer, sum, wattr_row_work(row)), amounts,
+			   wattr_row_latency(row));
 	}
 	free(asleep_ns);
 }
@@ -139,14 +143,15 @@ static void finish_point(void *context, const struct span *span)
 	point->metered_ns = span_energy_source(span) ? span->energy[ENERGY_COVERED_NS] : 0;
 	add_summed_rows(reader, sum);
 	/* Under a filter, the host's remainder would mislead. */
-	if (!wattr_query_condition(answer->question->query, 0, NULL, NULL) &&
-	    !answer->question->tagged)
+	if (!answer_is_filtered(answer) && !answer->question->tagged)
 		add_host_remainder(reader, span);
+	calls_find_percentiles(&reader->histogram, point->percentiles_ns);
 
 	answer->lengths_ns = xgrow(answer->lengths_ns, index, sizeof(*answer->lengths_ns));
 	answer->lengths_ns[index] = wattr_snapshot_figure(sum, WATTR_FIGURE_ELAPSED_NS);
 	*XAPPEND(answer->points, answer->nr_points) = *point;
 	*point = (struct point){};
+	reader->histogram = (struct histogram){};
 	reader->taken_ns = 0;
 	reader->taken_uj = 0;
 }

@@ -9,6 +9,7 @@
 #include "alloc.h"
 #include "label.h"
 #include "number.h"
+#include "range.h"
 #include "span.h"
 #include "text.h"
 
@@ -177,9 +178,10 @@ static char *parse_sort(struct question *question, const char *sort, const char 
 	if (sort && counter < 0 && measure_find(sort) == MEASURE_ASLEEP)
 		question->sort = measure_key(MEASURE_ASLEEP);
 	else if (sort && counter < 0 && strcmp(sort, "name") && strcmp(sort, "change") &&
-		 strcmp(sort, "cpu_per_call"))
-		return xasprintf("sort takes a counter, name, change or cpu_per_call, not '%s'",
-				 sort);
+		 strcmp(sort, "cpu_per_call") && strcmp(sort, "growth"))
+		return xasprintf(
+			"sort takes a counter, name, change, growth or cpu_per_call, not '%s'",
+			sort);
 	question->ascending = !strcmp(order, "ascending");
 	if (!question->ascending && strcmp(order, "descending"))
 		return xasprintf("order takes ascending or descending, not '%s'", order);
@@ -199,6 +201,10 @@ char *question_parse(struct question *question, question_parameter_fn *parameter
 	error = parse_keys(question->query, parameter(context, "by") ?: "");
 	if (!error)
 		error = parse_filters(question->query, parameter(context, "where") ?: "");
+	question->compare = parameter(context, "compare");
+	if (!error && question->compare)
+		error = range_parse_other(question->compare, (struct range){ 0, 1 }, 0,
+					  &(struct range){});
 	if (!error)
 		error = parse_show(question, parameter(context, "show") ?: "cpu_ns");
 	if (!error)

@@ -13,10 +13,11 @@ struct question {
 	struct wattr_query *query; /* the caller frees it; with no keys, the page picks one */
 	bool tagged;		   /* leave out untagged work */
 	enum measure show;
-	const char *sort; /* a counter's key, "name", "change" or "cpu_per_call"; NULL for @show */
+	const char *sort; /* a counter's key, or a word of parse_sort(); NULL for @show */
 	bool ascending;
-	const char *find; /* or NULL */
-	size_t top;	  /* rows of the table; 0 for the default */
+	const char *find;    /* or NULL */
+	const char *compare; /* as for "wattrctl report --compare", or NULL */
+	size_t top;	     /* rows of the table; 0 for the default */
 };
 
 /* The value of a parameter of the address; NULL if it is absent or empty. */

@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The table's data.  Every group is searched and sorted, however few are then written. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "answer.h"
 
 #define SERVED_ROWS 50
 #define FILE_ROWS 10000
+#define GROUPING_ROWS 500
+#define MOST_GROUPINGS 16
 #define MOST_FOUND 10
 
 struct sortable {
@@ -27,6 +31,8 @@ static double sort_value(const struct group *group, const char *sort, int counte
 		return group->asleep_ns;
 	if (!strcmp(sort, "change"))
 		return change->after - change->before;
+	if (!strcmp(sort, "growth"))
+		return (double)group_amount(group, show) - group->earlier;
 	return calls ? (double)group_amount(group, MEASURE_CPU) / calls : 0;
 }
 
@@ -79,6 +85,8 @@ static void write_row(struct json_writer *json, struct answer *answer, struct gr
 	json_begin_object(json, NULL);
 	caption_write(json, groups_caption(&answer->groups, group), answer->page->shows_text);
 	measure_write_values(json, values);
+	if (answer->earlier)
+		json_put_u64(json, "earlier", llround(group->earlier));
 	if (partial_has(answer->partial, answer->groups.snapshot, group->row))
 		json_put_bool(json, "partial", true);
 	json_begin_object(json, "changes");
@@ -90,11 +98,14 @@ static void write_row(struct json_writer *json, struct answer *answer, struct gr
 	json_end_object(json);
 }
 
-static void write_sum(struct json_writer *json, const char *key, const uint64_t *values)
+static bool has_lost_labels(const struct wattr_snapshot *sum)
 {
-	json_begin_object(json, key);
-	measure_write_values(json, values);
-	json_end_object(json);
+	const struct wattr_row *row;
+
+	for (size_t i = 0; (row = wattr_snapshot_row(sum, i)); i++)
+		if (wattr_row_flags(row) & WATTR_ROW_OTHER)
+			return true;
+	return false;
 }
 
 static bool is_grouped_by(const struct groups *groups, const char *key)
@@ -141,25 +152,67 @@ static void write_found(struct json_writer *json, struct answer *answer)
 	json_end_array(json);
 }
 
-void table_write(struct json_writer *json, struct answer *answer)
+static void write_rows(struct json_writer *json, struct answer *answer, size_t top)
 {
-	size_t top = answer->question->top;
 	uint64_t rest[MAX_TREE_VALUES] = {};
+	double earlier = 0;
 
-	if (!top)
-		top = answer->page->served ? SERVED_ROWS : FILE_ROWS;
 	json_put_u64(json, "nr_groups", answer->groups.count);
 	json_put_u64(json, "nr_matches", answer->nr_rows);
 	json_begin_array(json, "rows");
 	for (size_t i = 0; i < answer->nr_rows; i++) {
-		if (i < top)
+		if (i < top) {
 			write_row(json, answer, answer->rows[i]);
-		else
+		} else {
 			measure_add_row(rest, answer->rows[i]->row, answer->rows[i]->asleep_ns);
+			earlier += answer->rows[i]->earlier;
+		}
 	}
 	json_end_array(json);
-	if (answer->nr_rows > top)
-		write_sum(json, "rest", rest);
-	write_sum(json, "total", answer_totals(answer));
+	if (answer->nr_rows <= top)
+		return;
+	json_begin_object(json, "rest");
+	measure_write_values(json, rest);
+	json_put_u64(json, "earlier", llround(earlier));
+	json_end_object(json);
+}
+
+/* A file has no server to ask, and its tree may be cut, so it brings exact sums for each key. */
+static void write_groupings(struct json_writer *json, const struct answer *answer)
+{
+	const struct span *sum = answer->page->sum;
+
+	json_begin_object(json, "groupings");
+	for (size_t i = 0; i < answer->keys.count && i < MOST_GROUPINGS; i++) {
+		const char *key = answer->keys.at[i].key;
+		struct answer other = { answer->page, answer->question };
+
+		groups_build(&other.groups, sum->snapshot, answer->asleep_ns, answer->question,
+			     key);
+		other.partial = partial_new(sum, question_query(answer->question, key));
+		table_build(&other);
+		json_begin_object(json, key);
+		write_rows(json, &other,
+			   MIN(answer->question->top ?: GROUPING_ROWS, GROUPING_ROWS));
+		json_end_object(json);
+		answer_free(&other);
+	}
+	json_end_object(json);
+}
+
+void table_write(struct json_writer *json, struct answer *answer)
+{
+	bool served = answer->page->served;
+
+	write_rows(json, answer, answer->question->top ?: served ? SERVED_ROWS : FILE_ROWS);
+	json_begin_object(json, "total");
+	measure_write_values(json, answer_totals(answer));
+	json_end_object(json);
 	write_found(json, answer);
+	if (answer->wanted && has_lost_labels(answer->page->sum->snapshot))
+		json_put_text(
+			json, "find_caveat",
+			"The history has given up some labels of this range, and Find cannot see those.");
+	if (!served)
+		write_groupings(json, answer);
 }

@@ -35,6 +35,9 @@ static void cut_sum(struct database *database, const struct wattr_query *query, 
 void timeline_narrow(struct report_request *request, struct wattr_query *query)
 {
 	request->parts |= SPAN_CAUSES;
+	/* Percentiles of all the host's calls together would say little. */
+	if (wattr_query_condition(query, 0, NULL, NULL))
+		request->parts |= SPAN_LATENCY;
 	request->needs = (struct sum_needs){ query, .shrink = cut_sum };
 }
 
@@ -124,6 +127,18 @@ static void write_range(struct json_writer *json, const char *key, int64_t from_
 	json_end_object(json);
 }
 
+/* A live range begins anywhere, and its sum at the nearest end of a step. */
+static bool begins_in_a_step(const struct report *report)
+{
+	const struct plan *plan = &report->plan;
+
+	for (size_t i = 0; i < plan->nr_gaps; i++)
+		if (plan->gaps[i].cause != GAP_CUT &&
+		    plan->gaps[i].from_ns < span_from_ns(&report->sum))
+			return false;
+	return plan->nr_steps;
+}
+
 void timeline_write(struct json_writer *json, const struct report *report)
 {
 	const struct plan *plan = &report->plan;
@@ -147,11 +162,12 @@ void timeline_write(struct json_writer *json, const struct report *report)
 	json_end_array(json);
 	write_range(json, "axis", axis.from_ns, axis.to_ns);
 	/* With both ends fixed, so that asking for it again gives the same steps. */
-	if (!asked.from_ns)
+	if (!asked.from_ns || (asked.to_ns == INT64_MAX && begins_in_a_step(report)))
 		asked.from_ns = axis.from_ns;
 	if (asked.to_ns == INT64_MAX)
 		asked.to_ns = MAX(axis.to_ns, asked.from_ns + NS_PER_MS);
 	write_range(json, "range", asked.from_ns, asked.to_ns);
+	json_put_text(json, "zone", report->zone);
 	json_put_i64(json, "now", report->now_ns / NS_PER_MS);
 	json_put_i64(json, "latest", plan->held.to_ns / NS_PER_MS);
 }

@@ -47,7 +47,7 @@ static void parse_options(struct view *view, int argc, char **argv)
 	}
 	if (optind == argc)
 		die_usage("a file is needed; make one with 'wattrctl report --format json'");
-	if (!view->nr_by && !view->tree)
+	if (!view->nr_by && !view->tree && view->format != FORMAT_HTML)
 		view_option(view, VIEW_BY, "tag");
 	view_check(view);
 }

@@ -1,6 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The page over histories that are known by construction: see incident-fill.c."""
+import collections
 import contextlib
+import csv
+import json
+import os
+import random
+import re
 import signal
 import time
 from pathlib import Path
@@ -59,7 +65,7 @@ def test_it_opens_on_the_tenant_that_tripled(browser, url):
     browser.click("#changes a")
     expect(browser.texts("#trail a"), ["Everything", "tenant=soylent"])
     expect(browser.groups()[0], "query=10000040")
-    expect_match(browser.column("CPU/call")[0], r"^10\.0\d ms$")
+    expect_match(browser.column("CPU/call")[0], r"^10\.0 ms$")
     expect_match(browser.text("#changes li"), "^query=10000040 rose")
 
 
@@ -70,6 +76,7 @@ def test_a_small_group_that_changed_gets_a_colour_and_colours_stay(browser, url)
     before = browser.script(colours)
     expect(len(set(before.values())), 11)
     assert "query=10000040" in before
+    assert UPDATE in browser.texts("#legend a")
     browser.click("#moves", "−")
     after = browser.script(colours)
     shared = before.keys() & after.keys()
@@ -87,8 +94,8 @@ def test_a_drag_and_clicks_lead_from_a_lock_convoy_to_its_holder(browser, url):
     browser.point(browser.spot(0.5, up=0.3), press=True)
     expect(browser.texts("#trail a"), ["Everything", "tenant=globex"])
     # Six threads for ten minutes, and four idle connections apart.
-    expect(browser.texts("#why tr")[:2], ["Asleep60.00 min92.0 %", "woken by tenant=initech60.00 min92.0 %"])
-    expect(browser.texts("#why tr")[-1], "Idle, waiting for a client40.00 min")
+    expect(browser.texts("#why tr")[:2], ["Asleep60.0 min92.0 %", "woken by tenant=initech60.0 min92.0 %"])
+    expect(browser.texts("#why tr")[-1], "Idle, waiting for a client40.0 min")
     expect(browser.texts("#tree a"), ["all", "unit=postgresql.service", "tenant=globex", UPDATE])
 
     browser.back()
@@ -101,7 +108,7 @@ def test_an_untagged_batch_job_is_named_as_the_culprit(browser, url):
     browser.open(f"{url}/?{HOUR}&where=tenant=acme")
     expect(browser.text("#why .culprit th"), "behind unit=backup.service, command=gzip")
     browser.click("#why .culprit a")
-    expect(browser.column("CPU"), ["10.00 min"])
+    expect(browser.column("CPU"), ["10.0 min"])
     browser.click("#trail", "Everything")
     browser.click("#keys", "unit")
     expect(browser.groups(), ["unit=postgresql.service", "unit=backup.service", "unit=nginx.service"])
@@ -161,6 +168,8 @@ def test_find_searches_every_group_and_other_keys_and_commas(browser, url):
     browser.search("from orders")
     expect((browser.text("#row-count"), browser.texts("#table code")[0]),
            ("10 of 402 groups", "SELECT * FROM orders WHERE customer = $1 AND total < $2"))
+    browser.search("- $1  where item")
+    expect(browser.text("#row-count"), "10 of 402 groups")
     browser.search("tyrell, i")
     browser.click("#found", "tenant=Tyrell, Inc")
     expect(browser.groups()[0], "query=9000001")
@@ -169,10 +178,14 @@ def test_find_searches_every_group_and_other_keys_and_commas(browser, url):
     expect(browser.text("#row-count"), "1 group")
 
 
-def test_a_column_has_one_unit(browser, url):
+def test_each_figure_has_three_significant_digits(browser, url):
     browser.open(f"{url}/?{HOUR}&where=tenant!=soylent,command=")
     expect(browser.groups(), [f"tenant={name}" for name in TENANTS])
-    expect(browser.column("CPU"), [f"{60 / number:.2f} min" for number in range(1, 10)])
+    expect(browser.column("CPU"), [f"{60 / number:#.3g} min" for number in range(1, 10)])
+    browser.open(f"{url}/?{HOUR}&by=query&sort=cpu_ns&order=ascending&top=1&where=query!=idle")
+    # The tenth tenant's 39th query: 360 s, over 39, over the sum of 1/1 to 1/40.
+    expect(browser.column("CPU"), ["2.16 s", "3.18 h"])
+    expect(browser.column("Share")[0], "0.0189 %")
 
 
 def test_the_keyboard_reads_zooms_and_goes_into_a_group(browser, url):
@@ -284,7 +297,9 @@ def test_a_file_works_on_a_phone_and_without_scripts(browser, _):
     browser.emulate("setScriptExecutionDisabled", value=True)
     browser.driver.refresh()
     expect_match(browser.find("#plain").text,
-                 r"Total 11444\.\d+ 300\.000 720\.000 3600\.000\ntenant=acme 3600\.000 300\.000 72\.000 0\.000\n")
+                 r"Total 191 min 300 s 720 s 60.0 min\ntenant=acme 60.0 min 300 s 72.0 s 0\n")
+    browser.set_screen(390, 800, phone=True)
+    assert browser.find("#plain tbody th").size["width"] > 200
 
 
 def test_dates_stay_right_when_the_clocks_change(browser, _):
@@ -318,6 +333,148 @@ def test_gaps_are_drawn_and_a_merge_lists_each_hosts_range_and_gaps(browser, _):
         "<i>db2", "2026-01-15 04:00:00 to 05:00:00", "No gaps",
         "db1", "2026-01-15 04:00:00 to 04:20:00",
         "Not covered: 6.00 min in 2 gaps: 2026-01-15 04:10:00 to 04:15:00; 2026-01-15 04:17:00 to 04:18:00"])
+
+
+@contextlib.contextmanager
+def own_history(browser, name, *arguments):
+    run("history-fill", name, *arguments)
+    with wattrd(name, interval="1m") as daemon:
+        browser.open(run("wattrctl", "page", "--history", name).strip())
+        yield daemon.url
+
+
+def saved_table(browser):
+    """The rows of the CSV, by group."""
+    saved = Path("wattr.csv")
+    saved.unlink(missing_ok=True)
+    browser.driver.execute_cdp_cmd("Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(Path.cwd())})
+    browser.click("#csv")
+    wait_for(lambda: saved.exists() and saved.stat().st_size, "the download")
+    return {row["group"]: row for row in csv.DictReader(saved.open(encoding="utf-8-sig"))}
+
+
+def test_a_query_has_its_text_latency_and_slow_calls(browser, _):
+    with own_history(browser, "timed.db", 1000, "timed", 3, START, 60, 20) as url:
+        browser.open(f"{url}/?{HOUR}")
+        expect(browser.text("#calls"), "")
+        browser.click("#table", "tenant=t1")
+        expect(browser.text("#text"), "SELECT $1")
+        p50, p99, _ = (float(text.split()[1]) for text in browser.texts("#percentiles span"))
+        assert 0.9 <= p50 <= 1.1 and 18 <= p99 <= 22, browser.text("#percentiles")
+        expect(browser.script("return [...document.querySelectorAll('.percentile')]"
+                              ".map(line => line.getAttribute('d').split('H').length - 1)"), [20, 20])
+        expect(browser.texts("#slow summary")[0], "302 ms at 04:19:00: Sleeps until tenant=t2,query=q2 wakes it (100 %)")
+        expect(browser.text("#less-slow"), "and 15 others, which wattrctl slow lists")
+        browser.click("#slow summary")
+        expect_match(browser.text("#slow pre"), rf"id at{START + 19 * 60}\n.*301 ms.*asleep")
+
+
+def test_a_month_is_a_past_range_that_moves_by_months_and_compares(browser, _):
+    # From 1 October 2025 in UTC, which is wattrd's zone.
+    with own_history(browser, "months.db", 1000, "plain", 2, 1759276800, 86400, 61) as url:
+        browser.open(f"{url}/?since=2025-11&by=query")
+        november = {"query=q2": 2000 * 86400 * 30, "query=q1": 1000 * 86400 * 30}
+        for _ in range(2):
+            expect_match(browser.text("#freshness"), "^Past range")
+            expect_match(browser.text("#zone"), "^2025-11 in (Etc/)?UTC; times in Europe/Berlin")
+            expect({name: int(row["cpu_ns"]) for name, row in saved_table(browser).items()}, november)
+            browser.click("#range-form button")
+        browser.click("#compare", "2025-10")
+        expect((browser.column("Before"), browser.column("Growth")[0]), (["2.68 s", "5.36 s"], "−86.4 ms (−3.23 %)"))
+        browser.click("#moves", "‹")
+        expect((browser.value("#since"), browser.column("Before")), ("2025-10", ["0", "0"]))
+        browser.type("#since", "2025-11", Keys.ENTER)
+        expect((browser.text("#error"), browser.value("#since")), ("", "2025-11"))
+
+
+def test_a_comparison_has_the_figures_of_the_report(browser, _):
+    # Of the earlier days there are only hours, which must be scaled to a quarter.
+    with own_history(browser, "week.db", 1000, "varied", 30, START - 8 * 86400, 3600, 8 * 24, START, 60, 30) as url:
+        for compare in "1d", "7d":
+            browser.open(f"{url}/?since={START + 300}&until={START + 1200}&by=tenant&compare={compare}")
+            rows = csv.reader(run("wattrctl", "report", "--history", "week.db", "--since", START + 300, "--until", START + 1200,
+                                  "--by", "tenant", "--compare", compare, "--format", "csv", stderr=DEVNULL).splitlines())
+            heading, *rows = rows
+            earlier = next(i for i, name in enumerate(heading) if "earlier" in name or "before" in name)
+            expect({name: int(row["earlier_cpu_ns"]) for name, row in saved_table(browser).items()},
+                   {f"tenant={row[heading.index('tenant')]}": int(row[earlier]) for row in rows})
+            expect_match(browser.text("#earlier"), "multiplied by 0.250")
+
+
+def test_after_random_clicks_each_figure_is_that_of_the_report(browser, url):
+    def check_view():
+        view = browser.script("return history.state")
+        filters = [part.replace("\\,", ",") for part in re.findall(r"(?:\\.|[^,])+", view["where"])]
+        key = browser.text("#keys [aria-current]").replace("all labels", "tag")
+        rows = json.loads(run("wattrctl", "report", "--history", "incident.db", "--format", "json", "--by", key,
+                              *([f"--since={view['since']}", f"--until={view['until']}"] if view["until"] else ["--since=all"]),
+                              *(f"--where={one}" for one in filters), stderr=DEVNULL))["rows"]
+        table = saved_table(browser)
+        for counter in "cpu_ns", "runqueue_ns", "io_wait_ns", "calls":
+            figures = [int(row.get(counter, 0)) for name, row in table.items() if name != "(rest)"]
+            wanted = collections.Counter(row.get(counter, 0) for row in rows)
+            assert not collections.Counter(filter(None, figures)) - wanted, f"{counter} of {view}"
+            expect(sum(int(row.get(counter, 0)) for row in table.values()), sum(wanted.elements()))
+
+    chance = random.Random(1)
+    for is_file in False, True:
+        if is_file:
+            open_file(browser, report("incident.db", "html"))
+        else:
+            browser.open(f"{url}/?{HOUR}")
+        for _ in range(12):
+            selector = chance.choice(["#table tbody a", "#table tbody a", "#keys a", "#trail a", "#tree a", "#measures a"])
+            browser.script("const all = document.querySelectorAll(arguments[0]); all[arguments[1] % all.length]?.click()",
+                           selector, chance.randrange(1000))
+            browser.settle()
+            check_view()
+
+
+def test_a_file_goes_into_untagged_work_and_owners_and_says_what_it_cut(browser, _):
+    open_file(browser, report("incident.db", "html"))
+    browser.click("#table", "(no tenant), untagged")
+    expect((browser.groups(), browser.column("CPU")), (["unit=backup.service", "unit=nginx.service"], ["10.0 min", "3.00 min"]))
+    open_file(browser, report("incident.db", "html", "--by", "uid"))
+    whole = browser.column("CPU")
+    browser.click("#table tbody a")
+    expect(browser.column("CPU"), whole)
+
+    run("incident-fill", "large.db", START, 60, 1, 1500, 20000)
+    Path("large.json").write_text(report("large.db", "json"))
+    open_file(browser, run("wattrctl", "merge", "large.json", "--format", "html", stderr=DEVNULL))
+    whole = int(saved_table(browser)["tenant=soylent"]["cpu_ns"])
+    browser.click("#table", "tenant=soylent")
+    expect(sum(int(row["cpu_ns"]) for row in saved_table(browser).values()), whole)
+    expect_match(browser.text("#hints"), "the total is whole, but its groups may lack")
+
+
+def test_a_convoy_within_a_tenant_names_the_query(browser, url):
+    browser.open(f"{url}/?{HOUR}&where=tenant=globex,tenant=initech")
+    expect_match(browser.texts("#why .culprit th")[0], "^woken by .*tenant=initech, query=3000001UPDATE stock")
+
+
+def test_find_ignores_case_beyond_ascii_and_a_spreadsheet_runs_no_label(browser, _):
+    with live_daemon("letters", "row 0 tenant=ÉCOLE 0 50", "row 0 tenant=ΟΔΟΣ 0 20") as daemon:
+        browser.open(f"{daemon.url}/?since=all")
+        for text, group in ("école", "tenant=ÉCOLE"), ("οδος", "tenant=ΟΔΟΣ"):
+            browser.search(text)
+            expect(browser.groups(), [group])
+    os.environ["TAG_TEXT"] = '=cmd("x")'
+    run("history-fill", "formula.db", 1000, "host", 12, START, 60, 1)
+    open_file(browser, report("formula.db", "html", "--by", "tenant,query"))
+    expect(saved_table(browser)["tenant=t1, query=q11"]["text"], '\'=cmd("x")')
+
+
+def test_an_old_link_signs_nobody_out_and_a_new_one_keeps_the_view(browser, _):
+    with live_daemon("links", "row 0 tenant=acme 0 50", "row 0 tenant=bolt 0 20", settings="") as daemon:
+        browser.open(f"{daemon.url}/?since=5m&where=tenant=bolt")
+        browser.open(run("wattrctl", "page", "--history", "history.db").strip())
+        expect(browser.texts("#trail a"), ["Everything", "tenant=bolt"])
+        browser.script("history.replaceState(null, '')")
+        browser.driver.refresh()
+        expect_match(wait_for(lambda: browser.text("#freshness")), "^Live")
+        browser.open(f"{daemon.url}/#key={'0' * 32}")
+        expect(browser.groups(), ["tenant=acme", "tenant=bolt"])
 
 
 run_tests(globals(), incident)

@@ -104,11 +104,14 @@ function drawChart(id, chart, data) {
     }))));
 }
 
-function legendEntry(layer) {
-  const contents = [swatch(layer.colour), layer.name];
+// A query's id tells a reader nothing, and the start of its text does.
+const legendName = ({ name, text }) => text ? name.replace(/[^\s=]+=\S*$/, () => text) : name;
 
-  return make('li',
-    { 'data-key': layer.name, 'data-group': layer.name, 'data-tip': layer.text && JSON.stringify([layer.text]) },
+function legendEntry(layer) {
+  const contents = [swatch(layer.colour), legendName(layer)];
+  const tip = layer.text && JSON.stringify([`${layer.name}\n${layer.text}`]);
+
+  return make('li', { 'data-key': layer.name, 'data-group': layer.name, 'data-tip': tip },
     layer.where ? link(into(layer.where), {}, contents) : contents);
 }
 

@@ -7,17 +7,16 @@ const UNITS = {
   bytes: [[' B', 1], [' KiB', 2 ** 10], [' MiB', 2 ** 20], [' GiB', 2 ** 30], [' TiB', 2 ** 40]],
   uj: [[' µJ', 1], [' mJ', 1e3], [' J', 1e6], [' kJ', 1e9], [' MJ', 1e12], [' GJ', 1e15]],
 };
-const fixedFormats = [0, 1, 2].map(places =>
-  new Intl.NumberFormat('en', { minimumFractionDigits: places, maximumFractionDigits: places }));
+const wholeFormat = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
 
 // A sum that does not fit in 64 bits stops there, and is no figure.
 const isTooLarge = number => number >= 2 ** 64;
 
 export const total = numbers => numbers.reduce((sum, number) => sum + number, 0);
 export const largest = numbers => numbers.reduce((most, number) => Math.max(most, number), 0);
-export const whole = number => isTooLarge(number) ? 'too large' : fixedFormats[0].format(number);
+export const whole = number => isTooLarge(number) ? 'too large' : wholeFormat.format(number);
 export const percent = (part, all) =>
-  all && !isTooLarge(all) ? `${(100 * part / all).toFixed(1)} %` : '';
+  all && !isTooLarge(all) ? `${digits(100 * part / all)} %` : '';
 export const plural = (count, noun) => `${whole(count)} ${noun}${count === 1 ? '' : 's'}`;
 
 // Three significant digits.
@@ -27,32 +26,14 @@ export function digits(number) {
   return Math.abs(number) >= 99.95 ? whole(number) : number.toPrecision(3);
 }
 
-// The largest unit of which `value` has at least `least`.
-const unitFor = (value, kind, least) =>
-  UNITS[kind].filter(([, size]) => value >= least * size).pop() ?? UNITS[kind][0];
-
 export function quantity(value, kind) {
   if (!value || isTooLarge(value) || (kind === 'count' && value < 1000))
     return whole(value);
-  const [suffix, size] = unitFor(value, kind, 2);
+  // The largest unit of which there are two, or without which there would be four digits.
+  const [suffix, size] = UNITS[kind].filter(([, one], i, all) => !i || value >= Math.min(2 * one, 999.5 * all[i - 1][1])).pop();
 
   return digits(value / size) + suffix;
 }
 
-function fixed(value, places) {
-  if (value && value < 0.5 / 10 ** places)
-    return `<${fixedFormats[places].format(1 / 10 ** places)}`;
-  return fixedFormats[places].format(value);
-}
-
-// A function that writes all of a column's values in one unit, and with the same decimals.
-export function columnFormat(values, kind) {
-  const most = largest(values.filter(value => !isTooLarge(value)));
-
-  if (kind === 'count')
-    return whole;
-  const [suffix, size] = unitFor(most, kind, kind === 'ns' ? 2 : 10);
-
-  return value => value && !isTooLarge(value) ?
-    fixed(value / size, most / size < 1000 ? 2 : 1) + suffix : whole(value);
-}
+// For a table, in which counts are exact.
+export const figure = (value, kind) => kind === 'count' ? whole(value) : quantity(value, kind);

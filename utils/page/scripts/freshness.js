@@ -4,7 +4,7 @@ import { isDragging } from './chart-input.js';
 import { byId, update } from './dom.js';
 import { UNAUTHORIZED, askStatus } from './server.js';
 import { MINUTE_MS, briefTimeText } from './time.js';
-import { link, shown } from './view.js';
+import { isLive, link, shown } from './view.js';
 
 const CHECK_EVERY_MS = 2000;
 const GRACE_MS = 5000;
@@ -25,10 +25,10 @@ const isPaused = () => isDragging() || !getSelection().isCollapsed;
 export function showFreshness() {
   const { view, data } = shown, isStale = !byId('stale').hidden;
 
-  document.body.classList.toggle('stale', isStale && !view.until);
-  byId('freshness').classList.toggle('live', !view.until && !isStale && data.latest > 0 && !isPaused());
-  if (view.until)
-    update('freshness', 'Past range · ', link({ since: '1h', until: '' }, {}, 'go live'));
+  document.body.classList.toggle('stale', isStale && isLive(view));
+  byId('freshness').classList.toggle('live', isLive(view) && !isStale && data.latest > 0 && !isPaused());
+  if (!isLive(view))
+    update('freshness', `${data.range?.to > data.now ? 'Fixed' : 'Past'} range · `, link({ since: '1h', until: '' }, {}, 'go live'));
   else if (isStale || !data.latest)
     update('freshness', 'Not live');
   else
@@ -49,7 +49,7 @@ function isRefreshDue(status) {
 
   if (!data.range || status.latest === data.latest || isPaused())
     return false;
-  if (view.until && data.latest >= data.range.to)
+  if (!isLive(view) && data.latest >= data.range.to)
     return false;
   return Math.abs(status.now - data.now) >= Math.min((data.range.to - data.range.from) / MOST_POINTS, MINUTE_MS);
 }
@@ -66,7 +66,7 @@ export function watchFreshness(refresh, signOut) {
 
         if (isRefreshDue(status))
           await refresh();
-        warn(shown.view.until ? null : causeOfDelay(status));
+        warn(isLive(shown.view) ? causeOfDelay(status) : null);
       }
     } catch (error) {
       if (error.status === UNAUTHORIZED)

@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Starts the page, and takes it from one view to the next.
 import { dropCursor, listenToCharts, showCursor } from './chart-input.js';
+import { showCalls } from './calls.js';
 import { showCharts } from './chart.js';
 import { assignColours } from './colours.js';
 import { fillFields, showControls, typedRange, withAbsoluteTimes } from './controls.js';
+import { saveCsv } from './csv.js';
 import { byId, update } from './dom.js';
 import { askFile } from './file.js';
 import { showFreshness, watchFreshness } from './freshness.js';
-import { UNAUTHORIZED, askServer, signIn, storeKey, storedKey } from './server.js';
+import { UNAUTHORIZED, askServer, signIn, storedKey } from './server.js';
+import { forget, recall, remember } from './storage.js';
 import { showSummary } from './summary.js';
 import { showTable } from './table.js';
 import { withLocalTimes } from './time.js';
@@ -43,6 +46,7 @@ function render() {
   showSummary(data);
   showWhy(data);
   showTable(data);
+  showCalls(data);
   showCharts(data);
   showTree(data);
   showCursor();
@@ -62,6 +66,7 @@ function present(view, data, how) {
   render();
   fillFields(how === 'push' || how === 'replace');
   history[how === 'push' ? 'pushState' : 'replaceState'](view, '', addressOf());
+  remember('sessionStorage', 'view', JSON.stringify(view));
   // The link that was followed may be gone, and the keyboard must go on from somewhere near.
   if (hadFocus && document.activeElement === document.body)
     byId('table').focus({ preventScroll: true });
@@ -70,6 +75,7 @@ function present(view, data, how) {
 function showSignIn() {
   const hadKey = Boolean(storedKey());
 
+  remember('localStorage', 'interrupted-view', JSON.stringify(viewOfAddress()));
   dropCursor();
   byId('app').hidden = true;
   byId('sign-in').hidden = false;
@@ -162,14 +168,21 @@ function listenToFind() {
   });
 }
 
-// The link from "wattrctl page" has the key after its '#', which no server or proxy sees.
-function takeKeyFromAddress() {
-  const key = shown.served && /^#key=(\w+)$/.exec(location.hash)?.[1];
+// The link from "wattrctl page" has the key after its '#', which no server or proxy sees.  It is
+// checked before it replaces the key that other tabs use, and leads back to the view that asked for it.
+async function takeKeyFromAddress() {
+  const { hash, pathname, search } = location;
 
-  if (key) {
-    storeKey(key);
-    history.replaceState(null, '', location.pathname + location.search);
-  }
+  if (!shown.served || !hash.startsWith('#key='))
+    return;
+  history.replaceState(JSON.parse(!search && recall('localStorage', 'interrupted-view') || 'null'), '', pathname + search);
+  await signIn(hash).then(() => forget('localStorage', 'interrupted-view'), () => {});
+}
+
+// A browser drops the history's state if a live view changes its address during a reload.
+function restoreAfterReload() {
+  if (shown.served && !history.state && performance.getEntriesByType('navigation')[0]?.type === 'reload')
+    history.replaceState(JSON.parse(recall('sessionStorage', 'view') || 'null'), '');
 }
 
 function listen() {
@@ -178,15 +191,21 @@ function listen() {
   listenToFind();
   document.addEventListener('click', followLink);
   addEventListener('resize', () => shown.data && byId('sign-in').hidden && render());
-  addEventListener('popstate', () => {
-    takeKeyFromAddress();
-    open(viewOfAddress(), 'replace');
+  addEventListener('popstate', () => takeKeyFromAddress().then(() => open(viewOfAddress(), 'replace')));
+  // Another tab has signed in.
+  addEventListener('storage', ({ key }) =>
+    key === 'wattr-page-key' && !byId('sign-in').hidden && open(viewOfAddress(), 'replace'));
+  byId('csv').addEventListener('click', () => saveCsv(shown.data));
+  byId('copy').addEventListener('click', () => {
+    getSelection().selectAllChildren(byId('text'));
+    navigator.clipboard?.writeText(shown.data.text).catch(() => {});
   });
   onSubmit('range-form', () => go(typedRange()), error => showError(error.message));
   onSubmit('where-form', () => go({ where: byId('where').value, top: '' }), error => showError(error.message));
   onSubmit('sign-in', async () => {
     await signIn(byId('secret').value);
     byId('secret').value = '';
+    forget('localStorage', 'interrupted-view');
     await open(viewOfAddress(), 'replace');
   }, error => update('sign-in-error', error.status === UNAUTHORIZED ? 'That is not the token or the link.' : error.message));
 }
@@ -194,9 +213,12 @@ function listen() {
 async function start() {
   shown.served = embedded.served;
   document.body.classList.toggle('served', shown.served);
+  document.body.setAttribute('aria-busy', 'true');
   byId('plain').remove();
   listen();
-  takeKeyFromAddress();
+  restoreAfterReload();
+  await takeKeyFromAddress();
+  document.body.removeAttribute('aria-busy');
   const view = viewOfAddress();
   const isAnswered = shown.served && embedded.rows && queryOf(view) === queryOf(viewOfQuery(location.search));
 

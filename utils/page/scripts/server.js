@@ -1,31 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Asking wattrd.  The key that opens a private page is kept in localStorage and not in a
 // cookie, since a browser sends its cookies to every port of a host, whoever listens there.
+import { recall, remember } from './storage.js';
 import { queryOf } from './view.js';
 
-const STORED_KEY = 'wattr-page-key';
 const ANSWER_TIMEOUT_MS = 60000;
 const STATUS_TIMEOUT_MS = 4000;
 export const UNAUTHORIZED = 401;
 
-// For a browser that refuses to store anything.
-let keyInMemory = '';
-
-export function storedKey() {
-  try {
-    return localStorage.getItem(STORED_KEY) ?? keyInMemory;
-  } catch (error) {
-    return keyInMemory;
-  }
-}
-
-export function storeKey(key) {
-  try {
-    localStorage.setItem(STORED_KEY, key);
-  } catch (error) {
-    keyInMemory = key;
-  }
-}
+export const storedKey = () => recall('localStorage', 'key');
 
 // Throws an Error for the reader.  It has the HTTP status as `status`, if there was an answer.
 async function request(path, timeoutMs, secret = storedKey()) {
@@ -49,7 +32,8 @@ export const askStatus = () => request('page/status', STATUS_TIMEOUT_MS);
 // Takes the token, the key, or the link that has the key.  The token itself is never stored.
 export async function signIn(typed) {
   const secret = typed.trim().replace(/^.*#key=/, '');
-
   // A header carries bytes, and the token's file is UTF-8.
-  storeKey((await request('page/key', STATUS_TIMEOUT_MS, String.fromCharCode(...new TextEncoder().encode(secret)))).key);
+  const { key } = await request('page/key', STATUS_TIMEOUT_MS, String.fromCharCode(...new TextEncoder().encode(secret)));
+
+  remember('localStorage', 'key', key);
 }

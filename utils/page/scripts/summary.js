@@ -3,7 +3,7 @@
 import { colourOf } from './colours.js';
 import { byId, make, swatch, update } from './dom.js';
 import { digits, percent, plural, quantity, total } from './format.js';
-import { measureOf } from './measures.js';
+import { kindOf, measureOf, valueOf } from './measures.js';
 import { briefTimeText, rangeText, withLocalTimes } from './time.js';
 import { into, link, rangeView, shown } from './view.js';
 
@@ -41,6 +41,16 @@ function showSources(sources = []) {
       source.gaps.length ? `Not covered: ${gapsText(source.gaps)}` : 'No gaps'))));
 }
 
+function showComparison({ earlier, show, ...data }) {
+  const amount = ns => quantity(ns, kindOf(data, show));
+
+  update('earlier', earlier && [
+    `Before is ${rangeText(earlier)}: ${amount(earlier.total)} in all, against ${amount(valueOf(data, data.total, show))} now. `,
+    earlier.scale !== 1 && `The ranges' steps differ in length, so its figures are multiplied by ${digits(earlier.scale)}. `,
+    earlier.caveats.map(text => make('span', { class: 'warning' }, `${withLocalTimes(text)} `)),
+  ]);
+}
+
 export function showSummary(data) {
   const share = ns => percent(ns, data.capacity_ns);
 
@@ -53,5 +63,6 @@ export function showSummary(data) {
     `All CPUs: ${share(data.tagged_ns)} tagged, ${share(data.untagged_ns)} untagged, ${share(data.idle_ns)} idle.`);
   update('notes', data.gaps?.length > 0 && make('li', {}, `Not recorded: ${gapsText(data.gaps)}.`),
     data.notes.map(note => make('li', {}, withLocalTimes(note))));
+  showComparison(data);
   showSources(data.sources);
 }

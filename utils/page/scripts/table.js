@@ -2,8 +2,8 @@
 // The table of groups.  Its rows come sorted and searched.
 import { colourOf } from './colours.js';
 import { byId, make, swatch, update } from './dom.js';
-import { columnFormat, digits, largest, percent, plural, total, whole } from './format.js';
-import { STATES, measureOf, valueOf } from './measures.js';
+import { digits, figure, largest, percent, plural, quantity, total, whole } from './format.js';
+import { STATES, kindOf, measureOf, valueOf } from './measures.js';
 import { into, link, shown } from './view.js';
 
 const MOST_ROWS = 10000;
@@ -14,10 +14,20 @@ export function cpuPerCall(data, row) {
   return calls && valueOf(data, row, 'cpu_ns') / calls;
 }
 
-function numberColumn(rows, key, title, help, kind, value) {
-  const format = columnFormat(rows.map(value), kind);
+// `value` gives the exact number, for CSV.
+const numberColumn = (key, title, help, kind, value) =>
+  ({ key, title, help, value, cell: row => key === 'cpu_per_call' && !value(row) ? '' : figure(value(row), kind) });
 
-  return { key, title, help, cell: row => key === 'cpu_per_call' && !value(row) ? '' : format(value(row)) };
+function comparisonColumns(data) {
+  const kind = kindOf(data, data.show), growth = row => valueOf(data, row, data.show) - row.earlier;
+  const sign = row => growth(row) < 0 ? '−' : '+';
+  const relative = row => row.earlier ? sign(row) + percent(Math.abs(growth(row)), row.earlier) : 'new';
+
+  return [
+    numberColumn('', 'Before', 'in the earlier range', kind, row => row.earlier),
+    { key: 'growth', title: 'Growth', help: 'since the earlier range',
+      cell: row => growth(row) ? `${sign(row)}${quantity(Math.abs(growth(row)), kind)} (${relative(row)})` : '0' },
+  ];
 }
 
 function changeText(change) {
@@ -29,8 +39,8 @@ function changeText(change) {
 }
 
 // The measure of the chart comes first, so that a narrow screen shows it.
-function columnsOf(data, rows) {
-  const counterColumn = ({ key, name, help, unit }) => numberColumn(rows, key,
+export function columnsOf(data) {
+  const counterColumn = ({ key, name, help, unit }) => numberColumn(key,
     measureOf(key)?.column ?? name[0].toUpperCase() + name.slice(1), help, unit, row => valueOf(data, row, key));
   const isUsed = key => key === 'cpu_ns' || valueOf(data, data.total, key) > 0;
   const first = [...new Set([data.show, ...STATES.map(state => state.key), 'calls'])];
@@ -42,11 +52,13 @@ function columnsOf(data, rows) {
     if (key === data.show)
       columns.push({ title: 'Share', help: 'of all that is selected',
         cell: row => percent(valueOf(data, row, key), valueOf(data, data.total, key)) });
-    if (key === data.show && data.points)
+    if (key === data.show && data.earlier)
+      columns.push(...comparisonColumns(data));
+    else if (key === data.show && data.rows.some(row => row.changes) && data.points)
       columns.push({ key: 'change', title: 'Change', cell: row => changeText(row.changes?.[key]),
         help: `the clearest rise or fall within the range, in ${measureOf(key).unit}` });
     if (key === 'calls')
-      columns.push(numberColumn(rows, 'cpu_per_call', 'CPU/call', 'CPU time for each call', 'ns',
+      columns.push(numberColumn('cpu_per_call', 'CPU/call', 'CPU time for each call', 'ns',
         row => cpuPerCall(data, row)));
   }
   return columns;
@@ -56,7 +68,7 @@ function columnHeading(data, { key, title, help }) {
   const isSorted = key === data.sort;
   const ascendsNext = isSorted ? data.order === 'descending' : key === 'name';
 
-  return make('th', { 'data-key': key ?? title, scope: 'col', title: help, 'aria-sort': isSorted && data.order },
+  return make('th', { 'data-key': key || title, scope: 'col', title: help, 'aria-sort': isSorted && data.order },
     key ? link({ sort: key, order: ascendsNext ? 'ascending' : 'descending' }, {}, title) : title);
 }
 
@@ -89,9 +101,16 @@ function showFooter(data) {
     data.found.map(group => make('li', { 'data-key': group.where }, groupName(group)))));
 }
 
+// With the sums of what is not listed, so that each column adds up.
+export const tableRows = data => [
+  ...data.rows,
+  data.rest && { ...data.rest, name: '(rest)' },
+  data.earlier?.gone && !shown.view.find && { name: '(gone since then)', values: [], earlier: data.earlier.gone },
+].filter(Boolean);
+
 export function showTable(data) {
-  const rows = data.rest ? [...data.rows, { ...data.rest, name: '(rest)' }] : data.rows;
-  const columns = columnsOf(data, rows);
+  const rows = tableRows(data);
+  const columns = columnsOf(data);
   const longest = largest(rows.map(row => total(STATES.map(({ key }) => valueOf(data, row, key))))) || 1;
 
   update('row-count', countText(data));

@@ -45,6 +45,17 @@ export const rangeText = ({ from, to }) => `${timeText(from)} to ${briefTimeText
 export const withLocalTimes = sentence =>
   sentence.replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, text => timeText(Date.parse(text)));
 
+// "2026-11", in a zone or else the browser's.
+export const monthText = (ms, zone) =>
+  new Intl.DateTimeFormat('sv', { timeZone: zone ?? undefined, year: 'numeric', month: '2-digit' }).format(ms);
+
+// The month or year that is `count` after one such as "2026-11" or "2026".
+export function shiftPeriod(text, count) {
+  const [year, month] = text.split('-').map(Number);
+
+  return month ? new Date(Date.UTC(year, month - 1 + count)).toISOString().slice(0, 7) : String(year + count);
+}
+
 function addDays(ms, days) {
   const date = new Date(ms);
 

@@ -1,14 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A view is what the reader asks for: the parameters of the address, each a string.  One with
-// no `until` is live.  The address always has absolute times, so that a copy of it shows the
-// same thing tomorrow; only the browser's history remembers that the view was live.
+// A view is what the reader asks for: the parameters of the address, each a string.  The address
+// always has absolute times, so that a copy of it shows the same thing tomorrow; only the browser
+// remembers that the view was live.
 import { make } from './dom.js';
 import { MINUTE_MS, SECOND_MS, utcText } from './time.js';
 
-const PARAMETERS = ['since', 'until', 'by', 'where', 'show', 'sort', 'order', 'find', 'top'];
+const PARAMETERS = ['since', 'until', 'by', 'where', 'show', 'sort', 'order', 'find', 'top', 'compare'];
 
 // What is on the screen.
 export const shown = { view: null, data: null, served: false };
+
+// "2026-11" or "2026" alone is that whole month or year, in the history's zone.
+export const isPeriod = view => !view.until && /^(\d{4}-\d\d|20\d\d)$/.test(view.since);
+export const isLive = view => !view.until && !isPeriod(view);
 
 export function viewOfQuery(query) {
   const parameters = new URLSearchParams(query);
@@ -30,7 +34,7 @@ export function rangeView(from, to) {
 export function addressOf(change = {}) {
   if (!shown.served)
     return `#${queryOf({ ...shown.view, ...change })}`;
-  const range = shown.data.range && rangeView(shown.data.range.from, shown.data.range.to);
+  const range = shown.data.range && !isPeriod(shown.view) && rangeView(shown.data.range.from, shown.data.range.to);
 
   return `?${queryOf({ ...shown.view, ...range, ...change })}`;
 }

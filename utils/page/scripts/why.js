@@ -1,25 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Where the selected work's time went, and who is to blame, as "wattrctl why" tells it.
 import { make, swatch, update } from './dom.js';
-import { columnFormat, percent, total } from './format.js';
+import { percent, quantity, total } from './format.js';
 import { STATES, valueOf } from './measures.js';
 import { link, shown } from './view.js';
 
-function culpritRow(culprit, verb, format, all) {
-  // A culprit is usually outside the selection, so its filters replace the present ones.
-  const name = culprit.where ?
-    [`${verb} `, link({ where: culprit.where, by: '', find: '', show: '' }, {}, culprit.name)] : culprit.name;
+const timeCells = (ns, all) => [make('td', {}, quantity(ns, 'ns')), make('td', {}, percent(ns, all))];
+
+function culpritRow(culprit, verb, all) {
+  // A culprit is usually outside the selection, so its filters replace the present ones.  A file may lack it.
+  const name = culprit.where && shown.served ?
+    link({ where: culprit.where, by: '', find: '', show: '' }, {}, culprit.name) : culprit.name;
 
   return make('tr', { class: 'culprit', 'data-key': `${verb} ${culprit.name}` },
     make('th', { scope: 'row', 'data-tip': JSON.stringify([[culprit.name, culprit.text].filter(Boolean).join('\n')]) },
-      make('div', {}, name)),
-    make('td', {}, format(culprit.ns)), make('td', {}, percent(culprit.ns, all)));
+      make('div', {}, culprit.where ? `${verb} ` : '', name, culprit.text && make('code', {}, culprit.text) || null)),
+    timeCells(culprit.ns, all));
 }
 
 export function showWhy(data) {
   const value = state => valueOf(data, data.total, state.key);
   const states = STATES.filter(state => value(state) || state.key === 'cpu_ns').sort((a, b) => value(b) - value(a));
-  const all = total(states.map(value)), format = columnFormat(states.map(value), 'ns');
+  const all = total(states.map(value)), kernel = valueOf(data, data.total, 'system_ns');
   const culprits = { runqueue_ns: ['behind', data.waited_for], asleep_ns: ['woken by', data.woken_by] };
 
   update('verdict', data.verdict ?? '');
@@ -30,9 +32,10 @@ export function showWhy(data) {
       make('tr', { 'data-key': state.key },
         make('th', { scope: 'row' }, swatch(state.colour),
           shown.served || data.loads[state.key] ? link({ show: state.key, sort: '', order: '' }, {}, state.title) : state.title),
-        make('td', {}, format(value(state))), make('td', {}, percent(value(state), all))),
-      list?.map(culprit => culpritRow(culprit, culprit.verb ?? verb, format, all)),
+        timeCells(value(state), all)),
+      state.key === 'cpu_ns' && kernel > 0 && culpritRow({ name: 'in the kernel', ns: kernel }, '', all),
+      list?.map(culprit => culpritRow(culprit, culprit.verb ?? verb, all)),
     ];
   }), data.client_ns > 0 && make('tr', { class: 'faint' },
-    make('th', { scope: 'row' }, 'Idle, waiting for a client'), make('td', {}, format(data.client_ns)), make('td', {}))));
+    make('th', { scope: 'row' }, 'Idle, waiting for a client'), timeCells(data.client_ns, 0))));
 }
