@@ -28,7 +28,8 @@ export function showFreshness() {
   document.body.classList.toggle('stale', isStale && isLive(view));
   byId('freshness').classList.toggle('live', isLive(view) && !isStale && data.latest > 0 && !isPaused());
   if (!isLive(view))
-    update('freshness', `${data.range?.to > data.now ? 'Fixed' : 'Past'} range · `, link({ since: '1h', until: '' }, {}, 'go live'));
+    update('freshness', `${data.range?.to > data.now ? 'Fixed' : 'Past'} range · `,
+      link({ since: '1h', until: '' }, {}, 'go live'));
   else if (isStale || !data.latest)
     update('freshness', 'Not live');
   else
