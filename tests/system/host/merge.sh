@@ -71,6 +71,7 @@ test_rows_with_one_text_are_one_group() {
 		'[110000]'
 	# Tags are joined, so the text that b has for q3 counts for both hosts.
 	expect_eq "$(merged '.rows[] | select(.labels."label-text" == "SELECT 1").cpu_ns' a.json b.json --by label-text)" 280000
+	expect_has "$(wattrctl merge a.json b.json --by label-text -o cpu,label-text --format csv)" '280000,SELECT 1'
 }
 
 # Tenant tN of a "plain" history has the queries N, N + 10 and so on, and query N uses 10 N us.

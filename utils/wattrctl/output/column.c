@@ -63,7 +63,7 @@ struct column column_find(const struct view *view, const char *name)
 	struct column column = named_column(name);
 
 	if (column.kind != COLUMN_HOST && column.kind != COLUMN_UID && column.kind != COLUMN_TAG &&
-	    view_groups_by(view, name))
+	    column.kind != COLUMN_LABEL_TEXT && view_groups_by(view, name))
 		return (struct column){ name, COLUMN_KEY };
 	return column;
 }
@@ -173,12 +173,19 @@ static void add_cgroup_key(struct list *list, const struct view *view,
 	}
 }
 
+static void add_names_of_containers(struct list *list, const struct view *view,
+				    const struct wattr_snapshot *selected)
+{
+	for (int i = 0; i < VIEW_NR_NAME_KEYS; i++)
+		add_cgroup_key(list, view, selected, view_cgroup_keys[i]);
+}
+
 static void add_label_text(struct list *list, const struct view *view,
 			   const struct wattr_snapshot *selected)
 {
 	const struct wattr_row *row;
 
-	if (column_is_chosen(view, "label-text"))
+	if (column_is_chosen(view, "label-text") || view_groups_by(view, "label-text"))
 		return;
 	for (size_t i = 0; (row = wattr_snapshot_row(selected, i)); i++) {
 		if (label_text(selected, wattr_row_tag(row))) {
@@ -218,6 +225,7 @@ static void add_for_table(struct list *list, const struct view *view,
 		add_column(list, named_column(wattr_snapshot_host(selected) ? "owner" : "uid"));
 		add_cgroup_key(list, view, selected, "unit");
 		add_cgroup_key(list, view, selected, "container");
+		add_names_of_containers(list, view, selected);
 	}
 	add_keys(list, view);
 	add_label_text(list, view, selected);
@@ -257,6 +265,9 @@ static void add_for_csv(struct list *list, const struct view *view,
 	add_chosen(list, view);
 	add_exported(list, selected, false);
 	add_percentiles(list, view, selected);
+	/* A live series has printed its headings before a container may start. */
+	if (!view->nr_by && (!view->repeated || view->columns_from))
+		add_names_of_containers(list, view, selected);
 	add_partial(list, view);
 }
 
