@@ -108,6 +108,7 @@ LIBLABEL := $(B)/lib/liblabel.a
 LIBCONTAINER := $(B)/lib/libcontainer.a
 LIBDAEMON := $(B)/lib/libdaemon.a
 LIBENERGY := $(B)/lib/libenergy.a
+LIBFLEET := $(B)/lib/libfleet.a
 LIBHISTORY := $(B)/lib/libhistory.a
 LIBPAGE := $(B)/lib/libpage.a
 

@@ -94,7 +94,7 @@ sqlite3_stmt *database_prepare(struct database *database, const char *sql, const
 {
 	sqlite3_stmt *statement = NULL;
 
-	if (!database->error)
+	if (!database->error && database->sqlite)
 		check_result(database,
 			     sqlite3_prepare_v2(database->sqlite, sql, -1, &statement, NULL));
 	for (size_t i = 0; statement && i < count; i++)
@@ -104,7 +104,7 @@ sqlite3_stmt *database_prepare(struct database *database, const char *sql, const
 
 bool database_next(struct database *database, sqlite3_stmt *statement)
 {
-	int result = database->error ? SQLITE_DONE : sqlite3_step(statement);
+	int result = database->error || !statement ? SQLITE_DONE : sqlite3_step(statement);
 
 	if (result == SQLITE_ROW)
 		return true;

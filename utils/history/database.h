@@ -3,7 +3,7 @@
  * The history's file.  Documentation/history.rst has the schema.
  *
  * The first failure is kept in @error, and from then on every call does nothing,
- * so a caller runs a series of statements and looks once.
+ * so a caller runs a series of statements and looks once.  One that was never opened is empty.
  */
 #ifndef WATTR_HISTORY_DATABASE_H
 #define WATTR_HISTORY_DATABASE_H

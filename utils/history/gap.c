@@ -14,6 +14,7 @@ static const struct {
 	[GAP_DAMAGED] = { "damaged", "the history is damaged" },
 	[GAP_CUT] = { "cut", "only a step that lies mostly outside the range is left" },
 	[GAP_OFF] = { "off", "accounting was switched off within the time" },
+	[GAP_LATE] = { "late", "the host has sent nothing" },
 };
 
 int64_t gap_length_ns(const struct gap *gap)
@@ -27,14 +28,16 @@ char *gap_text(const struct gap *gap)
 {
 	char from[TIMESTAMP_BYTES], to[TIMESTAMP_BYTES], length[LABEL_SHORT_BYTES];
 
-	return xasprintf("Gap of %s: %s from %s to %s",
+	return xasprintf("Gap of %s%s%s: %s from %s to %s",
 			 label_quantity(length, gap_length_ns(gap), WATTR_UNIT_NS),
-			 causes[gap->cause].phrase, timestamp_format(from, gap->from_ns),
-			 timestamp_format(to, gap->to_ns));
+			 gap->host ? " on " : "", gap->host ?: "", causes[gap->cause].phrase,
+			 timestamp_format(from, gap->from_ns), timestamp_format(to, gap->to_ns));
 }
 
 void gap_write_members(struct json_writer *json, const struct gap *gap)
 {
+	if (gap->host)
+		json_put_text(json, "host", gap->host);
 	json_put_time(json, "from", gap->from_ns);
 	json_put_time(json, "to", gap->to_ns);
 	if (causes[gap->cause].word)

@@ -10,8 +10,9 @@
 enum gap_cause {
 	GAP_UNRECORDED, /* or expired */
 	GAP_DAMAGED,
-	GAP_CUT, /* it is in a step that lies mostly outside the range */
-	GAP_OFF, /* the module was switched off */
+	GAP_CUT,  /* it is in a step that lies mostly outside the range */
+	GAP_OFF,  /* the module was switched off */
+	GAP_LATE, /* a host of a fleet has sent nothing since */
 };
 
 struct gap {
@@ -19,6 +20,7 @@ struct gap {
 	enum gap_cause cause;
 	/* For GAP_OFF, whose ends are only those of the intervals around it: its true length. */
 	int64_t off_ns;
+	const char *host; /* in a fleet; or NULL */
 };
 
 int64_t gap_length_ns(const struct gap *gap);

@@ -6,13 +6,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "duration.h"
 #include "zone.h"
 
-/* Hours keep more of the fine labels than days do, so a range up to this length uses them. */
-#define LONGEST_BY_HOURS_NS (35 * NS_PER_DAY)
-/* The first step begins a little after the hour, and that is no gap. */
-#define LATE_START_NS (100 * NS_PER_MS)
 /* A step is not yet in the future by so much, since hosts' clocks differ a little. */
 #define CLOCK_SLACK_NS NS_PER_MINUTE
 
@@ -36,13 +31,12 @@ int64_t plan_period_of(const struct step *step, int64_t period_ns)
 	return zone_period(middle_of(step), period_ns);
 }
 
-static bool crosses_periods(const struct planner *planner, const struct step *step)
+bool plan_crosses_periods(const struct step *step, int64_t period_ns)
 {
 	int64_t lateness_ns = MIN((step->to_ns - step->from_ns) / 2, NS_PER_SECOND);
 
-	return planner->period_ns &&
-	       zone_period(step->from_ns + lateness_ns, planner->period_ns) !=
-		       zone_period(step->to_ns - lateness_ns, planner->period_ns);
+	return period_ns && zone_period(step->from_ns + lateness_ns, period_ns) !=
+				    zone_period(step->to_ns - lateness_ns, period_ns);
 }
 
 static bool is_too_coarse(const struct planner *planner, enum tier tier, const struct step *step)
@@ -51,7 +45,8 @@ static bool is_too_coarse(const struct planner *planner, enum tier tier, const s
 		return true;
 	if (tier == TIER_DAYS && planner->prefers_hours)
 		return true;
-	return step->to_ns - step->from_ns > planner->longest_ns || crosses_periods(planner, step);
+	return step->to_ns - step->from_ns > planner->longest_ns ||
+	       plan_crosses_periods(step, planner->period_ns);
 }
 
 /* Collects the steps that reach into the range, in one stretch of the history's clock. */
@@ -106,7 +101,7 @@ static void find_gaps(struct plan *plan, int64_t from_ns, int64_t to_ns)
 		sorted[i] = plan->steps[i];
 	qsort(sorted, plan->nr_steps, sizeof(*sorted), compare_starts);
 	for (size_t i = 0; i < plan->nr_steps; i++) {
-		if (i || sorted[i].from_ns - from_ns > LATE_START_NS)
+		if (i || sorted[i].from_ns - from_ns > PLAN_LATE_START_NS)
 			plan_add_gap(plan, (struct gap){ from_ns, sorted[i].from_ns });
 		if (i && sorted[i].from_ns < from_ns)
 			plan->twice_ns += MIN(from_ns, sorted[i].to_ns) - sorted[i].from_ns;
@@ -142,7 +137,12 @@ static bool end_cuts_step(int64_t end_ns, const struct step *step)
 	return depth_ns > (range_end_is_exact(end_ns) ? NS_PER_SECOND : NS_PER_MINUTE);
 }
 
-static bool is_centred_in(const struct step *step, struct range range)
+bool plan_range_cuts_step(struct range range, const struct step *step)
+{
+	return end_cuts_step(range.from_ns, step) || end_cuts_step(range.to_ns, step);
+}
+
+bool plan_is_centred_in(const struct step *step, struct range range)
 {
 	return middle_of(step) >= range.from_ns && middle_of(step) < range.to_ns;
 }
@@ -153,17 +153,16 @@ static void keep_steps_centred_in(struct plan *plan, struct range range)
 	size_t kept = 0;
 
 	for (size_t i = 0; i < plan->nr_steps; i++)
-		any_is_centred |= is_centred_in(&plan->steps[i], range);
+		any_is_centred |= plan_is_centred_in(&plan->steps[i], range);
 	for (size_t i = 0; i < plan->nr_steps; i++) {
 		struct step step = plan->steps[i];
-		bool is_cut =
-			end_cuts_step(range.from_ns, &step) || end_cuts_step(range.to_ns, &step);
+		bool is_cut = plan_range_cuts_step(range, &step);
 		/* The step before the range reaches into it by its lateness alone. */
 		bool only_touches = !is_cut && range_end_is_exact(range.from_ns) &&
 				    step.from_ns < range.from_ns && step.to_ns < range.to_ns;
 
 		plan->cuts_a_step |= is_cut;
-		if (is_centred_in(&step, range) || (!any_is_centred && !only_touches))
+		if (plan_is_centred_in(&step, range) || (!any_is_centred && !only_touches))
 			plan->steps[kept++] = step;
 		else if (is_cut)
 			plan_add_gap(plan, (struct gap){ MAX(step.from_ns, range.from_ns),
@@ -206,7 +205,7 @@ static struct plan make_plan(struct planner *planner, int64_t now_ns)
 		database,
 		"SELECT total(to_ns - from_ns) <= ?4 FROM steps"
 		" WHERE tier = ?1 AND to_ns > ?2 AND from_ns < ?3",
-		ARGUMENTS(TIER_HOURS, range.from_ns, range.to_ns, LONGEST_BY_HOURS_NS));
+		ARGUMENTS(TIER_HOURS, range.from_ns, range.to_ns, PLAN_LONGEST_BY_HOURS_NS));
 
 	collect_steps(planner, TIER_DAYS, 0, INT64_MAX);
 	if (range.from_ns || plan->held.to_ns)
@@ -217,7 +216,7 @@ static struct plan make_plan(struct planner *planner, int64_t now_ns)
 		plan->recorded_ns -= gap_length_ns(&plan->gaps[i]);
 	keep_steps_centred_in(plan, range);
 	for (size_t i = 0; i < plan->nr_steps; i++)
-		plan->has_long_steps |= crosses_periods(planner, &plan->steps[i]);
+		plan->has_long_steps |= plan_crosses_periods(&plan->steps[i], planner->period_ns);
 	return *plan;
 }
 

@@ -27,6 +27,16 @@ void report_adopt_zone(const char *path)
 	free(zone);
 }
 
+void report_read_sum(const struct report *report, struct sum *sum)
+{
+	struct remote *remote = report->request.remote;
+
+	if (remote)
+		remote->sum(remote, sum);
+	else
+		sum_read(sum);
+}
+
 struct span report_sum_steps(struct report *report, const struct step *steps, size_t count,
 			     struct sum_needs needs, struct step_filter filter)
 {
@@ -35,7 +45,7 @@ struct span report_sum_steps(struct report *report, const struct step *steps, si
 	struct sum sum = { needs, filter, &range, 1, .bare.names = report->sum.snapshot };
 
 	sum.filter.parts = report->request.parts;
-	sum_read(&sum);
+	report_read_sum(report, &sum);
 	sum_free(&sum);
 	return range.sum;
 }
@@ -48,6 +58,10 @@ struct sum_range report_plan(struct report *report, const struct report_request 
 	*report = (struct report){ .request = *request,
 				   .range = request->range,
 				   .now_ns = request->now_ns };
+	if (request->remote) {
+		request->remote->plan(request->remote, report);
+		return (struct sum_range){ database, NULL, plan->steps, plan->nr_steps, 1 };
+	}
 	database_open(database, request->path, false);
 	report->host = database_fact(database, "host") ?: xstrdup("");
 	report->zone = database_fact(database, "zone");
@@ -92,6 +106,7 @@ void report_free(struct report *report)
 	plan_free(&report->plan);
 	span_free(&report->sum);
 	free(report->host);
+	free(report->hosts);
 	free(report->zone);
 	free(report->no_energy);
 }
@@ -114,6 +129,24 @@ void report_write_gaps_in(struct json_writer *json, const struct report *report,
 void report_write_gaps(struct json_writer *json, const struct report *report)
 {
 	report_write_gaps_in(json, report, (struct range){ 0, INT64_MAX });
+}
+
+void report_write_sources(struct json_writer *json, const struct report *report, struct range range)
+{
+	if (!report->request.remote)
+		return;
+	json_begin_array(json, "sources");
+	for (const struct report_host *host = report->hosts;
+	     host < report->hosts + report->nr_hosts; host++) {
+		if (host->range.to_ns <= range.from_ns || host->range.from_ns >= range.to_ns)
+			continue;
+		json_begin_object(json, NULL);
+		json_put_text(json, "host", host->name);
+		json_put_time(json, "from", MAX(host->range.from_ns, range.from_ns));
+		json_put_time(json, "to", MIN(host->range.to_ns, range.to_ns));
+		json_end_object(json);
+	}
+	json_end_array(json);
 }
 
 /* Names the history's zone where the reader's is another, since that is the likely cause. */
@@ -174,6 +207,9 @@ char *report_caveat(const struct report *report)
 	const struct plan *plan = &report->plan;
 	char from[TIMESTAMP_BYTES], to[TIMESTAMP_BYTES], *text = NULL;
 
+	if (!plan->held.to_ns && report->request.remote)
+		return xstrdup(
+			"No such host has sent anything for this range or the week before; is 'url' set under [fleet]?");
 	if (!plan->held.to_ns)
 		return xstrdup("The history is still empty; is the wattr module loaded?");
 	if (!plan->nr_steps)

@@ -5,6 +5,23 @@
 
 #include "sum.h"
 
+struct report;
+
+/* What answers in place of a history's file: see utils/fleet/. */
+struct remote {
+	const char *name;
+	/* Fills in the plan and the hosts. */
+	void (*plan)(struct remote *remote, struct report *report);
+	/* As sum_read(). */
+	void (*sum)(struct remote *remote, struct sum *sum);
+};
+
+/* The time for which a remote has steps of one host. */
+struct report_host {
+	const char *name;
+	struct range range;
+};
+
 struct report_request {
 	const char *path;
 	struct range range;
@@ -12,6 +29,7 @@ struct report_request {
 	enum span_parts parts;	/* beside SPAN_VALUES */
 	int64_t period_ns;	/* if not 0, as for plan_make_periods() */
 	struct sum_needs needs; /* report_free() frees its query */
+	struct remote *remote;	/* NULL for the file at @path */
 };
 
 struct report {
@@ -21,7 +39,9 @@ struct report {
 	int64_t now_ns;
 	struct plan plan;
 	struct span sum;
-	char *host;
+	char *host; /* NULL with a remote, which has @hosts in the order of their names */
+	struct report_host *hosts;
+	size_t nr_hosts;
 	char *zone;	 /* NULL, or the one in which the history's days end */
 	char *no_energy; /* NULL, or why the latest interval had none */
 };
@@ -31,6 +51,9 @@ struct report {
  * a day or a month in a range is the history's.  Any failure is left for report_open().
  */
 void report_adopt_zone(const char *path);
+
+/* As sum_read(), or by the remote of @report if it has one. */
+void report_read_sum(const struct report *report, struct sum *sum);
 
 /* Plans and sums.  A failure shows in @report->database.error. */
 void report_open(struct report *report, const struct report_request *request);
@@ -52,6 +75,10 @@ void report_free(struct report *report);
 void report_write_gaps_in(struct json_writer *json, const struct report *report,
 			  struct range range);
 void report_write_gaps(struct json_writer *json, const struct report *report);
+
+/* With a remote, writes the member "sources", as a merge has it. */
+void report_write_sources(struct json_writer *json, const struct report *report,
+			  struct range range);
 
 /* NULL, or a sentence on how the steps fall short of the range.  The caller frees it. */
 char *report_caveat(const struct report *report);
