@@ -118,6 +118,18 @@ tests:
           - exp_labels: {severity: warning, job: db, instance: c}
             exp_annotations: {summary: "Prometheus cannot scrape c; if it gets 401, give it that host's metrics.token"}
 
+  - name: a host that cannot send to its fleet
+    interval: 1m
+    input_series:
+      - {series: 'wattr_fleet_lag_seconds{instance="cut-off"}', values: 0+60x20}
+      - {series: 'wattr_fleet_lag_seconds{instance="well"}', values: 9+0x20}
+    alert_rule_test:
+      - alertname: WattrFleetLagging
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: cut-off}
+            exp_annotations: {summary: "The fleet lacks the last 20m 0s of cut-off; wattrd's log says why"}
+
   - name: two gateways know the labels, and a storage node has the time
     interval: 1m
     input_series:

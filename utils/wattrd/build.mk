@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
-SEES_utils/wattrd := utils/container utils/daemon utils/energy utils/page $(SEES_utils/page)
+SEES_utils/wattrd := utils/container utils/fleet utils/daemon utils/energy utils/page $(SEES_utils/page)
 
-WATTRD_LIBS := $(LIBCONTAINER) $(LIBDAEMON) $(LIBENERGY) $(LIBPAGE) $(HISTORY_LIBS)
+WATTRD_LIBS := $(LIBCONTAINER) $(LIBFLEET) $(LIBDAEMON) $(LIBENERGY) $(LIBPAGE) $(HISTORY_LIBS)
 WATTRD_SOURCES := $(wildcard utils/wattrd/*.c)
-WATTRD_PKGS := inih json-c libmicrohttpd libzstd sqlite3
+WATTRD_PKGS := inih json-c libmicrohttpd libzstd sqlite3 zlib
 
 all: $(B)/bin/wattrd
 $(call program,$(B)/bin/wattrd,$(WATTRD_SOURCES),$(WATTRD_PKGS),$(WATTRD_LIBS))

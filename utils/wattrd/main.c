@@ -46,6 +46,7 @@ static int check_as_daemon_user(struct settings *settings)
 		die("%s", error);
 	if (settings->serve)
 		server_check(settings);
+	sender_check(settings);
 	settings_free(settings);
 	return EXIT_SUCCESS;
 }
@@ -175,6 +176,7 @@ int main(int argc, char **argv)
 	daemon.sampler = (struct sampler){ settings->host, .last_dump = -1 };
 	daemon.server = (struct server){ settings, metrics_new(settings) };
 	run_interval(&daemon, true);
+	daemon.server.sender = sender_start(settings);
 	if (settings->serve)
 		server_start(&daemon.server);
 
@@ -187,6 +189,7 @@ int main(int argc, char **argv)
 	if (failed)
 		message("stopping, and the latest intervals are not in the history");
 	server_stop(&daemon.server);
+	sender_stop(daemon.server.sender);
 	metrics_free(daemon.server.metrics);
 	recorder_close(daemon.recorder);
 	free(daemon.history.cause);

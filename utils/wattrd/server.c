@@ -24,6 +24,7 @@ static int get_metrics(struct http_request *request, FILE *body, void *context)
 	char *scraper = http_client_name(request);
 
 	metrics_write(((struct server *)context)->metrics, scraper, body);
+	sender_write_metrics(((struct server *)context)->sender, body);
 	free(scraper);
 	return 200;
 }

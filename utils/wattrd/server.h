@@ -5,10 +5,12 @@
 
 #include "http.h"
 #include "metrics.h"
+#include "sender.h"
 
 struct server {
 	const struct settings *settings;
 	struct metrics *metrics;
+	struct sender *sender; /* or NULL */
 	struct http_server *http;
 	char *page_key; /* NULL while the page is open to all */
 };

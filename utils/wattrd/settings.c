@@ -61,6 +61,15 @@ static char *parse_zone(const char *value, void *field)
 	return NULL;
 }
 
+static char *parse_url(const char *value, void *field)
+{
+	char **url = field;
+
+	free(*url);
+	*url = xstrdup(value);
+	return client_check_url(value);
+}
+
 static char *parse_page(const char *value, void *field)
 {
 	static const struct config_key as_bool[] = { { "page", CONFIG_BOOL }, {} };
@@ -151,6 +160,14 @@ static const struct config_key history_keys[] = {
 	{},
 };
 
+static const struct config_key fleet_keys[] = {
+	{ "url", CONFIG_CUSTOM, AT(fleet.url), .parse = parse_url },
+	{ "user", CONFIG_STRING, AT(fleet.user) },
+	{ "password_file", CONFIG_STRING, AT(fleet.password_file) },
+	{ "ca_file", CONFIG_STRING, AT(fleet.ca_file) },
+	{},
+};
+
 static const char *const metrics_choices[] = {
 	[METRICS_PRIVATE] = "private", [METRICS_OPEN] = "open", NULL
 };
@@ -191,8 +208,13 @@ static const struct config_key energy_keys[] = {
 };
 
 static const struct config_section sections[] = {
-	{ "daemon", daemon_keys },   { "history", history_keys }, { "http", http_keys },
-	{ "metrics", metrics_keys }, { "energy", energy_keys },	  {},
+	{ "daemon", daemon_keys },
+	{ "history", history_keys },
+	{ "http", http_keys },
+	{ "metrics", metrics_keys },
+	{ "energy", energy_keys },
+	{ "fleet", fleet_keys },
+	{},
 };
 
 /* The first options correspond, in order, to the keys in this table. */
@@ -342,6 +364,8 @@ void settings_load(struct settings *settings, int argc, char **argv)
 			die_usage("--%s%s", options[i].name, error + strlen(option_keys[i].name));
 	}
 	check_keep_intervals(settings);
+	if (settings->fleet.url && !settings->keep_history)
+		die("[fleet] is sent from the history, so that must be enabled");
 }
 
 void settings_free(struct settings *settings)
@@ -352,4 +376,5 @@ void settings_free(struct settings *settings)
 	config_list_free(&settings->units_by);
 	config_list_free(&settings->totals_by);
 	free(settings->zone);
+	free(settings->fleet.url);
 }

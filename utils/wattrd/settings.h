@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 
+#include "client.h"
 #include "recorder.h"
 #include "config.h"
 
@@ -31,6 +32,8 @@ struct settings {
 	struct recorder_options history;
 	struct config_list totals_by; /* holds the keys of @history.limits */
 	char *zone;		      /* NULL for the host's */
+
+	struct client_options fleet; /* with no URL, nothing is sent */
 
 	bool serve;
 	enum page_access page;

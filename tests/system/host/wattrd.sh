@@ -385,7 +385,7 @@ test_the_example_and_the_manual_have_the_same_keys_as_the_program() {
 	local key
 
 	sed 's/^;//' "$TOP/utils/wattrd/wattrd.conf" >all.conf
-	sed '/^\(certificate\|key\|token\)_file\|^user/d' all.conf >no-secrets.conf
+	sed '/^\(certificate\|key\|token\|password\|ca\)_file\|^user/d' all.conf >no-secrets.conf
 	wattrd --check --config no-secrets.conf
 	sed -n 's/^\t{ "\([a-z_]*\)", CONFIG_.*/\1/p' "$TOP/utils/wattrd/settings.c" | sort >keys
 	expect_eq "$(sed -n 's/^\([a-z_]*\) =.*/\1/p' all.conf | sort)" "$(cat keys)"

@@ -52,6 +52,13 @@ groups:
         annotations:
           summary: "The history on {{ $labels.instance }} deletes steps early, for lack of room ({{ $labels.cause }}); raise max_megabytes or free the disk"
 
+      - alert: WattrFleetLagging
+        expr: wattr_fleet_lag_seconds > 600
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The fleet lacks the last {{ $value | humanizeDuration }} of {{ $labels.instance }}; wattrd's log says why"
+
       - alert: WattrLosingDetail
         expr: |
           sum by (instance) (rate(wattr_cpu_seconds_total{other="true"}[10m]))
