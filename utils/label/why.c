@@ -6,6 +6,7 @@
 
 #include "alloc.h"
 #include "label.h"
+#include "text.h"
 
 enum cause_list {
 	NO_CAUSES,
@@ -38,19 +39,36 @@ static enum cause_list list_of(const struct wattr_cause_info *info)
 	return info->cause < WATTR_WOKEN_BY_WORK ? WAITS : SLEEPS;
 }
 
+/* NULL unless the answer is of several hosts, and groups by those. */
+static const char *host_of_culprit(const struct wattr_snapshot *answer,
+				   const struct wattr_work *culprit)
+{
+	return wattr_snapshot_host(answer) ? NULL : culprit->host;
+}
+
+/* It frees @label. */
+static void append_label(char **labels, char *label)
+{
+	text_append(labels, ",", label);
+	free(label);
+}
+
 static char *describe_culprit(const struct wattr_snapshot *answer, const char *verb,
 			      const struct wattr_work *culprit)
 {
-	char *labels, *text;
+	const char *host = host_of_culprit(answer, culprit);
+	bool is_whole = culprit->uid == WATTR_UID_ANY && (!host || culprit->tag);
+	char *labels = is_whole ? label_work(answer, culprit) : label_path(answer, culprit->tag);
+	char *text;
 
-	if (culprit->uid == WATTR_UID_ANY) {
-		labels = label_work(answer, culprit);
-		text = xasprintf("%s %s", verb, labels);
-	} else {
-		labels = label_path(answer, culprit->tag);
-		text = xasprintf("%s %s%suid=%s", verb, labels, *labels ? "," : "",
-				 label_owner(culprit->uid));
-	}
+	/* A uid may be another user on another host. */
+	if (culprit->uid != WATTR_UID_ANY && wattr_snapshot_host(answer))
+		append_label(&labels, xasprintf("uid=%s", label_owner(culprit->uid)));
+	else if (culprit->uid != WATTR_UID_ANY)
+		append_label(&labels, xasprintf("uid=%u", culprit->uid));
+	if (host)
+		append_label(&labels, xasprintf("host=%s", host));
+	text = xasprintf("%s %s", verb, labels);
 	free(labels);
 	return text;
 }
@@ -286,6 +304,8 @@ static void write_cause(struct json_writer *json, const struct wattr_snapshot *a
 		json_put_text(json, "reason", wattr_cause_reason(info->cause));
 	if (culprit->tag && !wattr_snapshot_find_name(answer, culprit->tag))
 		json_put_hex(json, "tag", culprit->tag);
+	if (host_of_culprit(answer, culprit))
+		json_put_text(json, "host", culprit->host);
 	if (culprit->uid != WATTR_UID_ANY)
 		json_put_u64(json, "uid", culprit->uid);
 	if (culprit->flags & WATTR_ROW_UNTAGGED)

@@ -10,7 +10,7 @@ WATTRCTL_PKGS := $(WRITER_PKGS) inih json-c libdw libelf libkmod libzstd ncurses
 SEES_utils/wattrctl/output := utils/label utils/base lib/lookup lib/include
 SEES_utils/wattrctl/merge := utils/wattrctl/output utils/history $(SEES_utils/history)
 SEES_utils/wattrctl/top := utils/wattrctl $(SEES_utils/wattrctl/merge)
-SEES_utils/wattrctl := utils/wattrctl/merge utils/container utils/daemon utils/energy utils/page $(SEES_utils/wattrctl/merge)
+SEES_utils/wattrctl := utils/wattrctl/merge utils/container utils/fleet utils/daemon utils/energy utils/page $(SEES_utils/wattrctl/merge)
 SEES_utils/wattrctl/profile := utils/wattrctl $(SEES_utils/wattrctl)
 SEES_utils/wattrctl/doctor := utils/wattrctl $(SEES_utils/wattrctl)
 SEES_utils/wattrctl/reload := utils/wattrctl $(SEES_utils/wattrctl)
@@ -18,7 +18,7 @@ SEES_utils/wattrctl/reload := utils/wattrctl $(SEES_utils/wattrctl)
 all: $(B)/bin/wattrctl
 
 $(call program,$(B)/bin/wattrctl,$(wildcard utils/wattrctl/*.c utils/wattrctl/*/*.c), \
-	$(WATTRCTL_PKGS),$(LIBCONTAINER) $(LIBDAEMON) $(LIBENERGY) $(LIBPAGE) $(HISTORY_LIBS),-liberty)
+	$(WATTRCTL_PKGS),$(LIBCONTAINER) $(LIBFLEET) $(LIBDAEMON) $(LIBENERGY) $(LIBPAGE) $(HISTORY_LIBS),-liberty)
 $(call objects,utils/wattrctl/profile/flame.c): $(addprefix utils/wattrctl/profile/flame.,html js)
 $(call installs,755,$(B)/bin/wattrctl,$(BINDIR)/wattrctl)
 $(call manual,wattrctl.1)

@@ -9,6 +9,7 @@
 
 int command_budget(int argc, char **argv);
 int command_doctor(int argc, char **argv);
+int command_fleet(int argc, char **argv);
 int command_limits(int argc, char **argv);
 int command_merge(int argc, char **argv);
 int command_on_off(int argc, char **argv);

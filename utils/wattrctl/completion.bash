@@ -51,7 +51,7 @@ _wattrctl_value() {
 	--uid) COMPREPLY=($(compgen -u -- "$cur")) ;;
 	-p | --pid) _pids ;;
 	--history | --module) _filedir ;;
-	-i | --interval | -c | --count | --top | --cpus | --*-burst | --units-per-second | --since | --until | --step | --compare) ;;
+	-i | --interval | -c | --count | --top | --cpus | --*-burst | --units-per-second | --since | --until | --step | --compare | --fleet | --cluster | --keep-*) ;;
 	*) return 1 ;;
 	esac
 	return 0
@@ -92,6 +92,8 @@ _wattrctl() {
 		COMPREPLY=($(compgen -W "$(_wattrctl_options)" -- "$cur"))
 	elif [[ ${command[*]} == budget ]]; then
 		COMPREPLY=($(compgen -W 'set clear forgive list apply' -- "$cur"))
+	elif [[ ${command[0]} == fleet ]] && ((cword == 2)); then
+		COMPREPLY=($(compgen -W 'schema create expire' -- "$cur"))
 	elif [[ ${command[0]} == limits ]]; then
 		COMPREPLY=($(compgen -S = -W 'max_rows max_owner_rows max_owner_threads max_children
 			max_commands slow_call_us untagged causes' -- "$cur"))

@@ -7,6 +7,9 @@
 #include "gaps.h"
 #include "page.h"
 
+/* The page of a fleet has so many rows, and the others are one. */
+#define FLEET_ROWS 20000
+
 static struct question question_of_view(const struct view *view)
 {
 	struct question question = { view_query(view), .top = view->top, .tagged = view->tagged };
@@ -34,11 +37,6 @@ static char *make_page(const struct view *view, struct page page)
 	xclose_memstream(out);
 	wattr_query_free(question.query);
 	return text;
-}
-
-char *html_of_report(const struct view *view, struct report *report)
-{
-	return make_page(view, (struct page){ .sum = &report->sum, .report = report });
 }
 
 /* Both lists are in the order of the hosts' names. */
@@ -85,4 +83,55 @@ char *html_of_merge(const struct view *view, const struct span *sum,
 		free(hosts[i].gaps);
 	free(hosts);
 	return text;
+}
+
+struct sum_needs html_needs_of_fleet(const struct view *view)
+{
+	struct sum_needs needs = { view_query(view), FLEET_ROWS, WATTR_CPU_NS };
+
+	/* The page goes down into any group, so rows keep their labels.  A key may be there already. */
+	wattr_query_by(needs.query, "tag");
+	for (int i = 0; view_has_cgroups(view) && i < VIEW_NR_CGROUP_KEYS; i++)
+		if (i < VIEW_NR_NAME_KEYS || !strcmp(view_cgroup_keys[i], "unit"))
+			wattr_query_by(needs.query, view_cgroup_keys[i]);
+	return needs;
+}
+
+/* Unless @listed shows that the host has one. */
+static void add_source(struct document *document, struct wattr_lookup *listed, const char *host,
+		       struct range range)
+{
+	if (!span_check(wattr_lookup_add(listed, wattr_lookup_digest(host, strlen(host)), 0)))
+		*XAPPEND(document->sources, document->nr_sources) =
+			(struct source){ xstrdup(host), range };
+}
+
+/* It is a merge that the engine has made. */
+static char *html_of_fleet(const struct view *view, struct report *report)
+{
+	struct wattr_lookup listed = {};
+	struct document all = {};
+	char *text;
+
+	for (size_t i = 0; i < report->nr_hosts; i++)
+		add_source(&all, &listed, report->hosts[i].name, report->hosts[i].range);
+	for (size_t i = 0; i < report->plan.nr_gaps; i++) {
+		const struct gap *gap = &report->plan.gaps[i];
+
+		/* A host may have nothing but a gap. */
+		add_source(&all, &listed, gap->host, (struct range){ gap->from_ns, gap->from_ns });
+		*XAPPEND(all.gaps, all.nr_gaps) = (struct host_gap){ xstrdup(gap->host), *gap };
+	}
+	wattr_lookup_clear(&listed);
+	report->sum.rest_is_lost = true;
+	text = html_of_merge(view, &report->sum, &all, 1);
+	document_free(&all);
+	return text;
+}
+
+char *html_of_report(const struct view *view, struct report *report)
+{
+	if (report->request.remote)
+		return html_of_fleet(view, report);
+	return make_page(view, (struct page){ .sum = &report->sum, .report = report });
 }

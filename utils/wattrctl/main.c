@@ -21,6 +21,7 @@ static const struct command {
 	{ "report", command_report, "show a range of time from wattrd's history" },
 	{ "page", command_page, "print the link that opens wattrd's web page" },
 	{ "merge", command_merge, "join the snapshots or reports of many hosts" },
+	{ "fleet", command_fleet, "make and expire the tables that many hosts send to" },
 	{ "threads", command_threads, "list the threads that carry a tag" },
 	{ "run", command_run, "run a program under a tag" },
 	{ "tag", command_tag, "tag a running process" },

@@ -185,6 +185,8 @@ static bool is_whole(const struct comparison *comparison, const struct wattr_row
 {
 	const struct sum *sum = &comparison->sum;
 
+	if (wattr_row_flags(group) & WATTR_ROW_REST)
+		return false;
 	return !sum->is_ranked ||
 	       ranking_is_chosen(&sum->ranking,
 				 wattr_query_group(sum->needs.query, wattr_row_work(group), NULL,
@@ -498,16 +500,17 @@ void reporter_print_comparison(struct view *view, struct report_request request,
 	/* Groups can be ranked only by what adds up. */
 	if (comparison.percentile)
 		comparison.counter = &comparison.percentile->quantity;
-	else
+	else if (!request.remote)
 		request.needs.top = view->top ?: BATCH_GROUPS;
 	request.needs.all_names = false;
 	comparison.sum = (struct sum){ request.needs, { request.parts }, ranges, 2 };
 	ranges[1] = report_plan(&comparison.later, &request);
 	ranges[0] = report_plan(&comparison.earlier,
-				&(struct report_request){ request.path, earlier, request.now_ns });
+				&(struct report_request){ request.path, earlier, request.now_ns,
+							  .remote = request.remote });
 	comparison.scale = find_scale(&comparison, equal_length);
 	ranges[0].weight = -comparison.scale;
-	sum_read(&comparison.sum);
+	report_read_sum(&comparison.later, &comparison.sum);
 	for (int i = 0; i < 2; i++) {
 		report_set_sum(reports[i], ranges[i].sum);
 		ranges[i].sum = (struct span){};

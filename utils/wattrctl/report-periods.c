@@ -30,6 +30,9 @@ static void write_members(struct json_writer *json, void *context)
 {
 	const struct period *period = context;
 
+	report_write_sources(
+		json, period->report,
+		(struct range){ span_from_ns(&period->sum), span_to_ns(&period->sum) });
 	report_write_gaps_in(json, period->report, period->gaps);
 	span_energy_write_json(json, &period->sum, period->report->no_energy);
 	marks_write_json(json, period->view, &period->sum);

@@ -8,11 +8,12 @@
 #include "duration.h"
 #include "option.h"
 #include "reporter.h"
-#include "timestamp.h"
+#include "source.h"
 
 struct request {
 	struct view view;
-	const char *path, *since, *until, *compare;
+	struct source_options source;
+	const char *compare;
 	int64_t period_ns;
 };
 
@@ -23,7 +24,7 @@ static void print_help(const struct view *view)
 	     "Shows what each tag used in a range of time, from wattrd's history.  A TIME is\n"
 	     "an age (2h), a local time of day (03:10, 'yesterday 23:00'), or a date.\n"
 	     "\n"
-	     "      --history FILE     default " HISTORY_PATH "\n"
+	     "      --history FILE     default " HISTORY_PATH "\n" SOURCE_FLEET_HELP
 	     "      --since TIME       or a month (2026-10), a year or 'all'; default 1h\n"
 	     "      --until TIME       default now, or the end of that month or year\n"
 	     "      --step PERIOD      the groups of each 1m, 1h, 1d or other period\n"
@@ -64,6 +65,7 @@ static void parse_options(struct request *request, int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "history", required_argument, NULL, 'f' },
+		{ "fleet", required_argument, NULL, 'l' },
 		{ "since", required_argument, NULL, 's' },
 		{ "until", required_argument, NULL, 'u' },
 		{ "step", required_argument, NULL, 'p' },
@@ -76,11 +78,13 @@ static void parse_options(struct request *request, int argc, char **argv)
 
 	while ((option = getopt_long(argc, argv, ":h" VIEW_SHORT_OPTIONS, options, NULL)) != -1) {
 		if (option == 'f')
-			request->path = optarg;
+			request->source.path = optarg;
+		else if (option == 'l')
+			request->source.url = optarg;
 		else if (option == 's')
-			request->since = optarg;
+			request->source.since = optarg;
 		else if (option == 'u')
-			request->until = optarg;
+			request->source.until = optarg;
 		else if (option == 'p')
 			request->period_ns = parse_period(optarg);
 		else if (option == 'c')
@@ -91,6 +95,9 @@ static void parse_options(struct request *request, int argc, char **argv)
 			die_option(option, argv, options);
 	}
 	option_refuse_arguments(argc, argv);
+	/* As for merge: rows are joined by tag, whatever their host and uid. */
+	if (request->source.url && !request->view.nr_by && !request->view.tree)
+		view_option(&request->view, VIEW_BY, "tag");
 	view_check(&request->view);
 	check_combination(request);
 }
@@ -113,21 +120,16 @@ static struct range find_earlier_range(const char *text, struct report_request *
 
 int command_report(int argc, char **argv)
 {
-	struct request request = { { .html_allowed = true }, HISTORY_PATH };
-	struct report_request query = { .now_ns = timestamp_now(CLOCK_REALTIME) };
+	struct request request = { { .html_allowed = true } };
+	struct report_request query;
 	struct range earlier = {};
-	char *error;
 
 	parse_options(&request, argc, argv);
-	query.path = request.path;
+	query = source_open(&request.source, &request.view);
 	query.period_ns = request.period_ns;
-	report_adopt_zone(request.path);
-	error = range_parse(request.since, request.until, query.now_ns, &query.range);
-	if (error)
-		die_usage("%s", error);
 	if (request.compare)
 		earlier = find_earlier_range(request.compare, &query);
-	option_check_history(request.path);
+	source_check(&query);
 
 	if (request.compare)
 		reporter_print_comparison(&request.view, query, earlier,
@@ -136,6 +138,7 @@ int command_report(int argc, char **argv)
 		reporter_print_periods(&request.view, query);
 	else
 		reporter_print_sum(&request.view, query);
+	fleet_close(query.remote);
 	view_free(&request.view);
 	return EXIT_SUCCESS;
 }

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "html.h"
 #include "text.h"
 #include "timeline.h"
 #include "timestamp.h"
@@ -15,6 +16,10 @@ void reporter_narrow(struct report_request *request, const struct view *view)
 
 	if (view_has_cgroups(view))
 		request->parts |= SPAN_WHOLE_HOST;
+	if (view->format == FORMAT_HTML && request->remote) {
+		*needs = html_needs_of_fleet(view);
+		return;
+	}
 	if (view->format == FORMAT_HTML) {
 		timeline_narrow(request, view_query(view));
 		return;
@@ -117,12 +122,14 @@ void reporter_warn(const struct view *view, const struct report *report)
 
 void reporter_print_footer(const struct view *view, const struct report *report)
 {
-	char from[TIMESTAMP_BYTES], to[TIMESTAMP_BYTES];
+	char from[TIMESTAMP_BYTES], to[TIMESTAMP_BYTES], hosts[32];
 
 	if (!has_footer(view))
 		return;
+	snprintf(hosts, sizeof(hosts), "%zu host%s", report->nr_hosts,
+		 report->nr_hosts == 1 ? "" : "s");
 	if (report->plan.nr_steps)
-		print_line(xasprintf("History of %s from %s to %s", report->host,
+		print_line(xasprintf("History of %s from %s to %s", report->host ?: hosts,
 				     timestamp_format(from, span_from_ns(&report->sum)),
 				     timestamp_format(to, span_to_ns(&report->sum))));
 	list_gaps(&report->plan, print_line);

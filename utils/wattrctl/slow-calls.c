@@ -11,7 +11,7 @@
 #include "option.h"
 #include "report.h"
 #include "slow.h"
-#include "timestamp.h"
+#include "source.h"
 #include "write-slow.h"
 
 /* How many calls are listed without --top. */
@@ -24,7 +24,7 @@ struct request {
 	size_t nr_ids;
 	unsigned int via;
 	int64_t interval_ns;
-	const char *path, *since, *until;
+	struct source_options source;
 };
 
 static _Noreturn void print_help(void)
@@ -41,15 +41,10 @@ static _Noreturn void print_help(void)
 	     "  -i, --interval TIME    wait, and list only the calls that ended meanwhile\n"
 	     "      --since TIME       list a range of wattrd's history, as for report\n"
 	     "      --until TIME       default now\n"
-	     "      --history FILE     default " HISTORY_PATH "\n" OPTION_VIA_HELP
+	     "      --history FILE     default " HISTORY_PATH "\n" SOURCE_FLEET_HELP OPTION_VIA_HELP
 	     "      --format FORMAT    table, json or csv\n"
 	     "  -h, --help             show this help");
 	exit(EXIT_SUCCESS);
-}
-
-static bool asks_history(const struct request *request)
-{
-	return request->since || request->until || request->path;
 }
 
 static void parse_options(struct request *request, int argc, char **argv)
@@ -62,6 +57,7 @@ static void parse_options(struct request *request, int argc, char **argv)
 		{ "interval", required_argument, NULL, 'i' },
 		{ "via", required_argument, NULL, 'v' },
 		{ "history", required_argument, NULL, 'f' },
+		{ "fleet", required_argument, NULL, 'l' },
 		{ "since", required_argument, NULL, 's' },
 		{ "until", required_argument, NULL, 'u' },
 		{ "help", no_argument, NULL, 'h' },
@@ -81,11 +77,13 @@ static void parse_options(struct request *request, int argc, char **argv)
 		else if (option == 'v')
 			request->via = option_parse_via(optarg);
 		else if (option == 'f')
-			request->path = optarg;
+			request->source.path = optarg;
+		else if (option == 'l')
+			request->source.url = optarg;
 		else if (option == 's')
-			request->since = optarg;
+			request->source.since = optarg;
 		else if (option == 'u')
-			request->until = optarg;
+			request->source.until = optarg;
 		else if (option == 'h')
 			print_help();
 		else if (!view_option(&request->view, option, optarg))
@@ -94,8 +92,9 @@ static void parse_options(struct request *request, int argc, char **argv)
 	if (optind < argc)
 		die_usage("name a call with --where, as in 'wattrctl slow --where id=%s'",
 			  argv[optind]);
-	if (request->interval_ns && asks_history(request))
-		die_usage("--interval is live, and does not go with --since, --until or --history");
+	if (request->interval_ns && source_is_given(&request->source))
+		die_usage(
+			"--interval is live, and does not go with --since, --until, --history or --fleet");
 	view_check(&request->view);
 }
 
@@ -158,19 +157,17 @@ static void write_gaps(struct json_writer *json, void *report)
 
 static void list_history(struct request *request, struct slow_list *list)
 {
-	struct report_request history = { request->path ?: HISTORY_PATH,
-					  .now_ns = timestamp_now(CLOCK_REALTIME) };
+	struct report_request history = source_open(&request->source, &request->view);
 	struct report report;
 	char *error;
 
-	report_adopt_zone(history.path);
-	error = range_parse(request->since, request->until, history.now_ns, &history.range);
-	if (error)
-		die_usage("%s", error);
-	option_check_history(history.path);
+	source_check(&history);
 	report_plan(&report, &history);
 	list->span = span_new(report.host);
-	slow_list_read(list, &report.database, history.range);
+	if (history.remote)
+		fleet_read_slow_calls(list, &report);
+	else
+		slow_list_read(list, &report.database, history.range);
 	/* It adds the times that were switched off, or are damaged, to the gaps. */
 	report_set_sum(&report, span_new(report.host));
 	error = report_close(&report);
@@ -184,8 +181,9 @@ static void list_history(struct request *request, struct slow_list *list)
 		message("the history has no %sslow call in that range",
 			request->nr_ids || request->view.nr_where ? "such " : "");
 	if (request->view.format != FORMAT_JSON && report.plan.nr_gaps)
-		message("the history lacks some of that range; 'wattrctl report' lists the gaps");
+		source_warn_of_gaps(&report);
 	report_free(&report);
+	fleet_close(history.remote);
 }
 
 int command_slow(int argc, char **argv)
@@ -199,7 +197,7 @@ int command_slow(int argc, char **argv)
 	list = (struct slow_list){ { query, request.ids, request.nr_ids, request.view.top } };
 	if (!list.request.top)
 		list.request.top = request.view.format == FORMAT_TABLE ? TABLE_CALLS : MOST_CALLS;
-	if (asks_history(&request))
+	if (source_is_given(&request.source))
 		list_history(&request, &list);
 	else
 		list_live(&request, &list);

@@ -12,6 +12,7 @@
 #include "option.h"
 #include "report.h"
 #include "sleep.h"
+#include "source.h"
 #include "text.h"
 #include "texts.h"
 #include "timestamp.h"
@@ -29,8 +30,8 @@ struct request {
 	enum view_format format;
 	unsigned int via;
 	int64_t interval_ns;
-	const char *path, *since, *until;
-	struct report_request history; /* made of those three */
+	struct source_options source;
+	struct report_request history; /* made of that */
 	struct watcher watcher;
 };
 
@@ -48,15 +49,10 @@ static _Noreturn void print_help(void)
 	     "  -i, --interval TIME    wait, and explain only what happened meanwhile\n"
 	     "      --since TIME       explain a range of wattrd's history, as for report\n"
 	     "      --until TIME       default now\n"
-	     "      --history FILE     default " HISTORY_PATH "\n" OPTION_VIA_HELP
+	     "      --history FILE     default " HISTORY_PATH "\n" SOURCE_FLEET_HELP OPTION_VIA_HELP
 	     "      --format FORMAT    table or json\n"
 	     "  -h, --help             show this help");
 	exit(EXIT_SUCCESS);
-}
-
-static bool asks_history(const struct request *request)
-{
-	return request->since || request->until || request->path;
 }
 
 static void parse_options(struct request *request, int argc, char **argv)
@@ -69,6 +65,7 @@ static void parse_options(struct request *request, int argc, char **argv)
 		{ "since", required_argument, NULL, 's' },
 		{ "until", required_argument, NULL, 'u' },
 		{ "history", required_argument, NULL, 'f' },
+		{ "fleet", required_argument, NULL, 'l' },
 		{ "via", required_argument, NULL, 'v' },
 		{ "format", required_argument, NULL, 'F' },
 		{ "help", no_argument, NULL, 'h' },
@@ -80,11 +77,13 @@ static void parse_options(struct request *request, int argc, char **argv)
 		if (option == 'i')
 			request->interval_ns = option_parse_interval(optarg);
 		else if (option == 's')
-			request->since = optarg;
+			request->source.since = optarg;
 		else if (option == 'u')
-			request->until = optarg;
+			request->source.until = optarg;
 		else if (option == 'f')
-			request->path = optarg;
+			request->source.path = optarg;
+		else if (option == 'l')
+			request->source.url = optarg;
 		else if (option == 'v')
 			request->via = option_parse_via(optarg);
 		else if (option == 'F')
@@ -96,8 +95,9 @@ static void parse_options(struct request *request, int argc, char **argv)
 	}
 	if (optind < argc)
 		die_usage("name the work with --where, as in 'wattrctl why --where tenant=acme'");
-	if (request->interval_ns && asks_history(request))
-		die_usage("--interval is live, and does not go with --since, --until or --history");
+	if (request->interval_ns && source_is_given(&request->source))
+		die_usage(
+			"--interval is live, and does not go with --since, --until, --history or --fleet");
 	view_check(&request->view);
 }
 
@@ -109,7 +109,7 @@ static void tell_busiest(const struct request *request, const struct wattr_snaps
 	struct report report = {};
 
 	/* A sum of the history may hold only the work that was asked for. */
-	if (asks_history(request)) {
+	if (source_is_given(&request->source)) {
 		history.needs = (struct sum_needs){ view_query(&by_key), VIEW_VALUES_OFFERED };
 		history.parts = SPAN_WHOLE_HOST;
 		report_open(&report, &history);
@@ -158,7 +158,7 @@ static void print_heading(const struct view *view, const struct wattr_snapshot *
 
 	heading =
 		xasprintf("Where the time of %s went on %s, in the %s up to %s:", victims,
-			  wattr_snapshot_host(answer),
+			  wattr_snapshot_host(answer) ?: "the fleet",
 			  label_quantity(length, column_span_ns(answer), WATTR_UNIT_NS),
 			  timestamp_format(end, wattr_snapshot_figure(answer, WATTR_FIGURE_TO_NS)));
 	text_puts(heading);
@@ -321,18 +321,12 @@ static void shrink_to_answer(struct database *database, const struct wattr_query
 
 static void answer_from_history(struct request *request)
 {
-	const char *path = request->path ? request->path : HISTORY_PATH;
-	int64_t now_ns = timestamp_now(CLOCK_REALTIME);
 	struct report report;
-	struct range range;
 	char *error, *caveat;
 
-	report_adopt_zone(path);
-	error = range_parse(request->since, request->until, now_ns, &range);
-	if (error)
-		die_usage("%s", error);
-	option_check_history(path);
-	request->history = (struct report_request){ path, range, now_ns, SPAN_ALL };
+	request->history = source_open(&request->source, &request->view);
+	source_check(&request->history);
+	request->history.parts = SPAN_ALL;
 	request->history.needs.query = view_query(&request->view);
 	request->history.needs.shrink = shrink_to_answer;
 	report_open(&report, &request->history);
@@ -344,9 +338,10 @@ static void answer_from_history(struct request *request)
 		message("%s", caveat);
 	print_answer(request, report.sum.snapshot, &report);
 	if (request->format == FORMAT_TABLE && report.plan.nr_gaps)
-		message("the history lacks some of that range; 'wattrctl report' lists the gaps");
+		source_warn_of_gaps(&report);
 	free(caveat);
 	report_free(&report);
+	fleet_close(request->history.remote);
 }
 
 int command_why(int argc, char **argv)
@@ -354,7 +349,7 @@ int command_why(int argc, char **argv)
 	struct request request = {};
 
 	parse_options(&request, argc, argv);
-	if (asks_history(&request))
+	if (source_is_given(&request.source))
 		answer_from_history(&request);
 	else
 		answer_live(&request);

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Where report, why and slow find the past: in this host's history, or in a fleet. */
+#ifndef WATTRCTL_SOURCE_H
+#define WATTRCTL_SOURCE_H
+
+#include "fleet.h"
+#include "view.h"
+
+#define SOURCE_FLEET_HELP \
+	"      --fleet URL        ask all hosts' ClickHouse instead, as in http://db:8123\n"
+
+/* The values of --history, --fleet, --since and --until; or NULL. */
+struct source_options {
+	const char *path, *url, *since, *until;
+};
+
+bool source_is_given(const struct source_options *options);
+
+/* The password and the certificates come from the files that the environment names. */
+struct client_options source_client_options(const char *url);
+
+/*
+ * A request for that range, up to now.  A mistake ends the program with a message.  Give its
+ * remote to fleet_close() at the end.
+ */
+struct report_request source_open(const struct source_options *options, const struct view *view);
+
+/* After the last check of the options: ends the program if the history cannot be read. */
+void source_check(const struct report_request *request);
+
+/* For a command that does not list the gaps, of a report that has some. */
+void source_warn_of_gaps(const struct report *report);
+
+#endif
