@@ -98,7 +98,7 @@ $(call lints,tidy,$(OTHER_C_FILES),.clang-tidy $(filter %.h,$(C_FILES)) | $(GENE
 $(call lints,shell,$(SHELL_FILES))
 $(call lints,doc,$(PUBLIC_HEADERS))
 $(call lints,rst,$(call sources,*.rst))
-$(call lints_together,js,,$(PAGE_MODULES) utils/wattrctl/profile/flame.js, \
+$(call lints_together,js,,$(PAGE_MODULES) tests/system/chdb-server.js utils/wattrctl/profile/flame.js, \
 	utils/page/scripts/.eslintrc.json)
 $(call lints_together,script,,$(PAGE_SCRIPT))
 $(call lints_together,python,,$(call sources,*.py))

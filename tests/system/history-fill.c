@@ -5,7 +5,8 @@
  * Records COUNT intervals of SECONDS each from UNIX_TIME on, for the host db1.
  * Tag N, from 1, is tenant=t(N % 10),query=qN.  "plain" gives it N microseconds of
  * CPU time and half as much wait each second.  "varied" is like a real host, in
- * the size of its numbers and labels.  "churning" never uses a query twice.
+ * the size of its numbers and labels.  Its tenants end in TENANT_SUFFIX from the environment.
+ * "churning" never uses a query twice.
  *
  * "tenants" has TAGS tenants in PostgreSQL's shape, with 20 queries each.  Query Q, from 1,
  * of tenant tN uses N * Q ns each second.  "totals" is what the history keeps of that, and is
@@ -77,7 +78,8 @@ static void add_tag(struct span *span, const char *kind, uint64_t n, int64_t at,
 		double load =
 			1.2 + sin(at / (400.0 + 170 * (n % 10)) + n % 10) * (0.5 + drand48() / 2);
 
-		snprintf(tenant, sizeof(tenant), "%s", tenants[n % 10]);
+		snprintf(tenant, sizeof(tenant), "%s%s", tenants[n % 10],
+			 getenv("TENANT_SUFFIX") ?: "");
 		snprintf(query, sizeof(query), "%lld", (long long)query_id);
 		counters[WATTR_CPU_NS] = seconds * 7e8 / n * load;
 		counters[WATTR_RUNQUEUE_NS] = counters[WATTR_CPU_NS] * load * load / 20;

@@ -150,6 +150,9 @@ static void read_line(const char *line, struct wattr_host_record *host)
 		return;
 	}
 	current = SIZE_MAX;
+	/* Labels may continue a bare tag. */
+	if (!strncmp(path, "0x", strlen("0x")) && strchr(path, ','))
+		descend(strtoull(path, NULL, 16), "", "");
 	if (strchr(path, '='))
 		label_parse(path, descend);
 	else
