@@ -6,7 +6,7 @@
 #include "core.h"
 
 /* Past this many bins, the table counts as crowded. */
-#define ROOMY_BINS (WATTR_TABLE_BINS * 3 / 4)
+#define ROOMY_BINS (WATTR_TABLE_BINS - 1024)
 /* A culprit is worth keeping until its time is this small a part of the time since. */
 #define CULPRIT_LIFETIMES 16
 

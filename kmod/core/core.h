@@ -213,7 +213,7 @@ struct wattr_sample {
 	u8 cause;
 };
 
-#define WATTR_TABLE_BINS 4096
+#define WATTR_TABLE_BINS 2816
 
 /* How many calls of one slot ended in one bucket of the histogram. */
 struct wattr_bin {
@@ -295,7 +295,7 @@ struct wattr_table {
 	u32 nr_bins; /* the first is not used */
 	struct wattr_bin bins[WATTR_TABLE_BINS];
 	u16 first_bin[WATTR_TABLE_SLOTS];
-	u16 bin_hints[2 * WATTR_TABLE_BINS];
+	u16 bin_hints[8192];
 };
 
 /* A counter of the switch group, in a slot of that group. */
