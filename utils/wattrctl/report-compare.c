@@ -8,6 +8,7 @@
 #include "label.h"
 #include "partial.h"
 #include "reporter.h"
+#include "scale.h"
 #include "sheet.h"
 #include "texts.h"
 #include "too-large.h"
@@ -20,8 +21,6 @@
 #define EARLIER WATTR_SWITCHES
 #define LATER WATTR_SETS
 
-/* Steps end a little late, and that much is not worth scaling for. */
-#define LEAST_SCALING 0.001
 /* Without --top, very many groups are read and printed so many at a time. */
 #define BATCH_GROUPS 20000
 
@@ -56,33 +55,14 @@ static int64_t length_of(struct range range)
 	return range.to_ns - range.from_ns;
 }
 
-/* By how much the steps that were summed are longer than the recorded part of the range. */
-static double excess_of_steps(const struct plan *plan)
-{
-	double summed_ns = 0;
-
-	for (size_t i = 0; i < plan->nr_steps; i++)
-		summed_ns += plan->steps[i].to_ns - plan->steps[i].from_ns;
-	if (!summed_ns || plan->recorded_ns <= 0)
-		return 1;
-	return summed_ns / plan->recorded_ns;
-}
-
-/*
- * Last week's quarter of an hour is only left as an hour's step, and a day can have 23 hours.
- * Neither must look like a change of the load.  A gap is not made up for.
- */
 static double find_scale(const struct comparison *comparison, bool equal_length)
 {
 	const struct report *earlier = &comparison->earlier, *later = &comparison->later;
-	double scale = excess_of_steps(&later->plan) / excess_of_steps(&earlier->plan);
+	double ratio = (double)length_of(later->range) / length_of(earlier->range);
 
-	if (equal_length)
-		scale *= (double)length_of(later->range) / length_of(earlier->range);
-	if (comparison->counter->is_level || !earlier->plan.nr_steps ||
-	    fabs(scale - 1) < LEAST_SCALING)
+	if (comparison->counter->is_level)
 		return 1;
-	return scale;
+	return scale_between(&earlier->plan, &later->plan, equal_length ? ratio : 1);
 }
 
 static uint64_t scale_value(uint64_t value, double scale)
