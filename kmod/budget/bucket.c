@@ -7,7 +7,7 @@
 
 #include "budget.h"
 
-#define HASH_BITS 15
+#define WORKER_HASH_BITS 15
 #define STEP_WORKERS 64
 #define MAX_AMOUNT_SECONDS (24 * 3600)
 /* A lease is never so short that a worker spends its budget on asking. */
@@ -29,7 +29,7 @@ struct worker {
 	struct wattr_debtor debtors[WATTR_NR_RESOURCES];
 };
 
-static struct hlist_head by_both[1 << HASH_BITS], by_thread[1 << HASH_BITS];
+static struct hlist_head by_both[1 << WORKER_HASH_BITS], by_thread[1 << WORKER_HASH_BITS];
 static u32 nr_workers[2];
 static u32 nr_tight;
 static struct wattr_pool pool;
@@ -56,7 +56,7 @@ static u32 *worker_count_of(const struct wattr_token_bucket *bucket)
 /* NULL for the id 0, and if there is no room. */
 static struct worker *get_worker(struct wattr_token_bucket *bucket, u32 id)
 {
-	struct hlist_head *head = &by_both[hash_long((unsigned long)bucket + id, HASH_BITS)];
+	struct hlist_head *head = &by_both[hash_long((unsigned long)bucket + id, WORKER_HASH_BITS)];
 	struct worker *worker;
 
 	if (!id)
@@ -70,7 +70,7 @@ static struct worker *get_worker(struct wattr_token_bucket *bucket, u32 id)
 		return NULL;
 	*worker = (struct worker){ .bucket = bucket, .id = id };
 	hlist_add_head(&worker->by_both, head);
-	hlist_add_head(&worker->by_thread, &by_thread[hash_32(id, HASH_BITS)]);
+	hlist_add_head(&worker->by_thread, &by_thread[hash_32(id, WORKER_HASH_BITS)]);
 	list_add_tail(&worker->in_bucket, &bucket->workers);
 	bucket->nr_workers++;
 	++*worker_count_of(bucket);
@@ -448,7 +448,7 @@ void wattr_token_buckets_forget(u32 id)
 	do {
 		count = 0;
 		wattr_lock();
-		hlist_for_each_entry_safe(worker, next, &by_thread[hash_32(id, HASH_BITS)],
+		hlist_for_each_entry_safe(worker, next, &by_thread[hash_32(id, WORKER_HASH_BITS)],
 					  by_thread) {
 			if (worker->id != id)
 				continue;

@@ -9,7 +9,7 @@
 
 #include "budget.h"
 
-#define HASH_BITS 15
+#define HEADS_BITS 15
 
 /* The most values of one budget.  When all are in debt, further values share one token bucket. */
 #define MAX_VALUES 32768
@@ -18,7 +18,7 @@
 /* Up to this many, a budget keeps idle values for minutes, so that readers see their use. */
 #define ROOMY_VALUES 4096
 
-static struct hlist_head heads[1 << HASH_BITS];
+static struct hlist_head heads[1 << HEADS_BITS];
 static u32 nr_values[2];
 static size_t text_bytes;
 static struct wattr_pool pool;
@@ -99,7 +99,7 @@ static void drop_some_idle_values(struct wattr_values *values)
 static struct hlist_head *head_of(const struct wattr_values *values,
 				  const struct wattr_row_label *label)
 {
-	return &heads[hash_long((unsigned long)values + label->hash, HASH_BITS)];
+	return &heads[hash_long((unsigned long)values + label->hash, HEADS_BITS)];
 }
 
 /* The value of a label, whose hash is set, or NULL. */

@@ -9,7 +9,7 @@
 
 #include "budget.h"
 
-#define HASH_BITS 12
+#define HEADS_BITS 12
 /* These bound one search.  Administrators and the row's owner each have their own. */
 #define MAX_WITH_KEY 32
 #define MAX_CANDIDATES 64
@@ -20,7 +20,7 @@
 
 LIST_HEAD(wattr_budgets);
 
-static struct hlist_head heads[1 << HASH_BITS];
+static struct hlist_head heads[1 << HEADS_BITS];
 /* These and the lists change only with exclusive access. */
 static u32 nr_by_tag, nr_of_users;
 /* How many budgets' labels fall in each class, so that a search can skip most labels. */
@@ -58,7 +58,7 @@ struct search {
 /* A user's budgets are apart from all others, so that they can slow only that user's searches. */
 static struct hlist_head *head_of(u64 lookup_key, u32 setter_uid)
 {
-	return &heads[wattr_hash(lookup_key, setter_uid, seed.key[0] | 1, HASH_BITS)];
+	return &heads[wattr_hash(lookup_key, setter_uid, seed.key[0] | 1, HEADS_BITS)];
 }
 
 static u32 setter_of(const struct wattr_budget_entry *budget)
