@@ -13,6 +13,11 @@
 /* Past so many stretches of hours, the last one takes in all the rest. */
 #define MAX_STRETCHES 100
 
+const struct known_step *fleet_find_step(const struct fleet *fleet, const struct step *step)
+{
+	return &fleet->steps[wattr_lookup_find(&fleet->step_by_id, step->id)];
+}
+
 void ask(struct fleet *fleet, struct sql *sql, void (*read_line)(struct line *line, void *context),
 	 void *context)
 {

@@ -38,11 +38,6 @@ struct planner {
 	size_t count;
 };
 
-const struct known_step *fleet_find_step(const struct fleet *fleet, const struct step *step)
-{
-	return &fleet->steps[wattr_lookup_find(&fleet->step_by_id, step->id)];
-}
-
 static void read_host(struct line *line, void *context)
 {
 	struct planner *planner = context;

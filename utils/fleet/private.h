@@ -38,9 +38,10 @@ struct fleet {
 /* plan.c */
 
 void fleet_plan(struct remote *remote, struct report *report);
-const struct known_step *fleet_find_step(const struct fleet *fleet, const struct step *step);
 
 /* ask.c */
+
+const struct known_step *fleet_find_step(const struct fleet *fleet, const struct step *step);
 
 /* As client_select() and client_count(). */
 void ask(struct fleet *fleet, struct sql *sql, void (*read_line)(struct line *line, void *context),
