@@ -9,7 +9,6 @@
 #include "file.h"
 #include "reload.h"
 
-#define START_FIELD 22
 #define MAX_LIST_BYTES (64 << 20)
 
 struct search {
@@ -20,22 +19,6 @@ struct search {
 	struct wattr_lookup position_of_tid;
 	struct wattr_lookup listed; /* the threads whose process has been looked through */
 };
-
-uint64_t thread_start_ticks(pid_t tid)
-{
-	char *path = xasprintf("/proc/%d/task/%d/stat", tid, tid);
-	char *text = file_read(path, BUFSIZ, NULL);
-	/* The second field is the name, which may hold anything. */
-	const char *field = text ? strrchr(text, ')') : NULL;
-	uint64_t ticks;
-
-	for (int number = 2; field && number < START_FIELD; number++)
-		field = strchr(field + 1, ' ');
-	ticks = field ? strtoull(field, NULL, 10) : 0;
-	free(text);
-	free(path);
-	return ticks;
-}
 
 static void add_thread(struct search *search, struct wattr_saved_thread thread)
 {

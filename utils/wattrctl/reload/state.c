@@ -26,6 +26,7 @@
 #define DUMP_PATH RELOAD_DIRECTORY "/dump"
 #define ACL_PATH RELOAD_DIRECTORY "/acl"
 #define ACL_NAME "system.posix_acl_access"
+#define START_FIELD 22
 #define MAX_ACL_BYTES 65536
 #define MAX_SETTINGS_BYTES 65536
 #define MAX_DUMP_BYTES (4ULL << 30)
@@ -155,6 +156,22 @@ static void take_dump(struct state *state, unsigned int flags)
 
 	if (err)
 		die("cannot read the module's state: %s", module_explain(err));
+}
+
+uint64_t thread_start_ticks(pid_t tid)
+{
+	char *path = xasprintf("/proc/%d/task/%d/stat", tid, tid);
+	char *text = file_read(path, BUFSIZ, NULL);
+	/* The second field is the name, which may hold anything. */
+	const char *field = text ? strrchr(text, ')') : NULL;
+	uint64_t ticks;
+
+	for (int number = 2; field && number < START_FIELD; number++)
+		field = strchr(field + 1, ' ');
+	ticks = field ? strtoull(field, NULL, 10) : 0;
+	free(text);
+	free(path);
+	return ticks;
 }
 
 static void put_record(FILE *out, uint32_t type, const void *body, size_t bytes)
