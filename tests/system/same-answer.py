@@ -110,9 +110,13 @@ def check_page(rows: list[Row], keys: list[str], where: list[str], is_large: boo
         return
     expect("page", [row["values"][0] for row in page["rows"]], group_sizes(rows, keys, 1))
     expect("idle", page["client_ns"], client_ns)
+    # The page names a culprit of the victims' own tenant by all of its labels.
+    by_tag = ask("why", *WHOLE, *where)
     for name in "waited_for", "woken_by":
         listed = [cause["ns"] for cause in page[name] if "where" in cause]
-        expect(name, listed, [cause["ns"] for cause in why[name] if cause.get("cause") != "client"][:len(listed)])
+        causes = [cause["ns"] for answer in (why, by_tag) for cause in answer[name] if cause.get("cause") != "client"
+                  and (f"--where=tenant={cause['labels'].get('tenant')}" in where) == (answer is by_tag)]
+        expect(name, listed, sorted(causes, reverse=True)[:len(listed)])
 
 
 def main() -> None:
