@@ -34,7 +34,8 @@ test_the_keys_group_drill_filter_sort_and_pause() {
 	local before
 
 	start_tenants keys
-	open_terminal 110 12 'wattrctl top --interval 500ms --where case=keys'
+	# With room for P99, which is shown once any program on the host has timed a call.
+	open_terminal 118 12 'wattrctl top --interval 500ms --where case=keys'
 	see '3.00 MiB +[▁▂▃▄▅▆▇█]+ root +case=keys,tenant=acme,query=report.*query=\\x1b\[2J長い'
 	expect_eq "$(sed -n 2p <<<"$SCREEN" | grep -oE '[0-9.]+%' | awk '{ sum += $1 } END { print sum }')" 100
 

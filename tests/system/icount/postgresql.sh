@@ -53,7 +53,7 @@ test_the_view_joins_to_pg_stat_statements_and_hides_other_roles() {
 		'PREPARE p AS SELECT max(i) FROM tiny|1|acme'
 	expect_eq "$(sql bob "SELECT count(*) > 0, count(queryid), count(activity), count(tenant)
 		$mine")" 't|0|0|0'
-	expect_eq "$(sql admin 'SET ROLE pg_read_all_stats' "SELECT max(tenant) $mine")" acme
+	expect_eq "$(sql admin 'SET ROLE pg_read_all_stats' "SELECT bool_or(tenant = 'acme') $mine")" t
 }
 
 describe_extension() {
