@@ -92,22 +92,6 @@ static void finish_figures(struct wattr_snapshot *snapshot)
 	figures[WATTR_FIGURE_HIDDEN_COMMANDS_NS] = UINT64_MAX;
 }
 
-/* Any user can give the module a label with a wrong hash, so skip it and keep the dump. */
-static int add_label(struct wattr_snapshot *snapshot, wattr_tag_t tag, wattr_tag_t parent,
-		     const char *text, size_t key_bytes, size_t value_bytes)
-{
-	char key[WATTR_MAX_KEY_BYTES + 1], value[WATTR_MAX_VALUE_BYTES + 1];
-	int err;
-
-	if (!key_bytes || key_bytes >= sizeof(key) || value_bytes >= sizeof(value) ||
-	    memchr(text, 0, key_bytes + value_bytes))
-		return 0;
-	*(char *)mempcpy(key, text, key_bytes) = '\0';
-	*(char *)mempcpy(value, text + key_bytes, value_bytes) = '\0';
-	err = wattr_snapshot_add_name(snapshot, tag, parent, key, value);
-	return err == -EBADMSG ? 0 : err;
-}
-
 /* Adds as the module does: an overflow sets WATTR_COUNTER_WRAPS. */
 static void add_dumped(uint64_t *counter, uint64_t more)
 {
@@ -139,22 +123,6 @@ static int add_counters(struct wattr_snapshot *snapshot, struct wattr_share shar
 	if (!err)
 		snapshot->shares.at[snapshot->shares.count++] = share;
 	return err;
-}
-
-struct wattr_share *wattr_parse_get_share(struct wattr_snapshot *snapshot,
-					  const struct wattr_share *key)
-{
-	uint64_t number = wattr_share_key(key->node, key->cgroup, key->is_other);
-	size_t position = wattr_lookup_find(&snapshot->share_by_key, number);
-
-	if (position != WATTR_NOWHERE)
-		return &snapshot->shares.at[position];
-	position = snapshot->shares.count;
-	if (!wattr_array_reserve(snapshot->shares, position + 1) ||
-	    wattr_lookup_add(&snapshot->share_by_key, number, position))
-		return NULL;
-	snapshot->shares.at[snapshot->shares.count++] = *key;
-	return &snapshot->shares.at[position];
 }
 
 static int add_share(struct wattr_snapshot *snapshot, const char *data, size_t bytes)
@@ -218,10 +186,10 @@ static int add_row_label(struct wattr_snapshot *snapshot, const char *data, size
 
 	memcpy(&row, data, sizeof(row));
 	parent = wattr_lookup_find(&snapshot->node_by_birth, row.parent_birth);
-	return add_label(snapshot, row.tag,
-			 parent == WATTR_NOWHERE ? 0 : snapshot->nodes.at[parent].work.tag,
-			 data + sizeof(row) + 2 * sizeof(uint64_t) * row.nr_counters, row.key_bytes,
-			 row.value_bytes);
+	return wattr_parse_label(snapshot, row.tag,
+				 parent == WATTR_NOWHERE ? 0 : snapshot->nodes.at[parent].work.tag,
+				 data + sizeof(row) + 2 * sizeof(uint64_t) * row.nr_counters,
+				 row.key_bytes, row.value_bytes);
 }
 
 static int add_thread(struct wattr_snapshot *snapshot, const char *data, size_t bytes)
@@ -235,31 +203,6 @@ static int add_thread(struct wattr_snapshot *snapshot, const char *data, size_t 
 		return -ENOMEM;
 	memcpy(&thread->record, data, sizeof(thread->record));
 	thread->record.name[sizeof(thread->record.name) - 1] = '\0';
-	return 0;
-}
-
-int wattr_parse_path(struct wattr_snapshot *snapshot, wattr_tag_t *tag, const char *data,
-		     size_t bytes)
-{
-	while (bytes) {
-		struct wattr_label label;
-		size_t size;
-		int err;
-
-		if (bytes < sizeof(label))
-			return -EBADMSG;
-		memcpy(&label, data, sizeof(label));
-		size = WATTR_ALIGN(sizeof(label) + label.key_bytes + label.value_bytes);
-		if (bytes < size)
-			return -EBADMSG;
-		err = add_label(snapshot, label.tag, *tag, data + sizeof(label), label.key_bytes,
-				label.value_bytes);
-		if (err)
-			return err;
-		*tag = label.tag;
-		data += size;
-		bytes -= size;
-	}
 	return 0;
 }
 

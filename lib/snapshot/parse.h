@@ -5,7 +5,10 @@
 
 #include "private.h"
 
-/* parse.c */
+/* parse-shared.c */
+
+int wattr_parse_label(struct wattr_snapshot *snapshot, wattr_tag_t tag, wattr_tag_t parent,
+		      const char *text, size_t key_bytes, size_t value_bytes);
 
 /* The share with the node, cgroup and flag of @key, which is made if need be; or NULL. */
 struct wattr_share *wattr_parse_get_share(struct wattr_snapshot *snapshot,
