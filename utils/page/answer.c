@@ -84,8 +84,7 @@ void answer_free(struct answer *answer)
 	groups_free(&answer->finer);
 	groups_free(&answer->groups);
 	keys_free(&answer->keys);
-	if (answer->tree)
-		tree_free(answer->tree);
+	tree_free(answer->tree);
 	free(answer->asleep_ns);
 	free(answer->wanted);
 }

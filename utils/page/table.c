@@ -195,7 +195,9 @@ static void write_groupings(struct json_writer *json, const struct answer *answe
 		write_rows(json, &other,
 			   MIN(answer->question->top ?: GROUPING_ROWS, GROUPING_ROWS));
 		json_end_object(json);
-		answer_free(&other);
+		free(other.rows);
+		partial_free(other.partial);
+		groups_free(&other.groups);
 	}
 	json_end_object(json);
 }

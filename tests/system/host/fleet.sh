@@ -56,10 +56,10 @@ test_with_no_server_or_another_kind_it_says_so_and_wattrd_goes_on() {
 test_the_definitions_have_every_counter_and_quote_the_clusters_name() {
 	local counter
 
-	wattrctl fleet schema --cluster "it's" >schema
-	expect_has "$(<schema)" "Distributed('it\\x27s', wattr, usage_local, cityHash64(host))"
+	wattrctl fleet schema --cluster "it's" >schema.sql
+	expect_has "$(<schema.sql)" "Distributed('it\\x27s', wattr, usage_local, cityHash64(host))"
 	for counter in $(jq -r '.rows[0] | keys[] | select(endswith("_ns"))' "$TOP/tests/samples/snapshot-v1.json"); do
-		expect_has "$(sed -n '/wattr.usage_local (/,/ENGINE/p' schema)" " $counter UInt64"
+		expect_has "$(sed -n '/wattr.usage_local (/,/ENGINE/p' schema.sql)" " $counter UInt64"
 	done
 	expect_eq "$(wattrctl fleet schema | grep -c '_local\|Distributed' || true)" 0
 }
