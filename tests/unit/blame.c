@@ -17,7 +17,7 @@ u64 wattr_clock_scale = 1ULL << 32, wattr_clock_rate = 1 << WATTR_RATE_SHIFT;
 u64 wattr_point_stamps = 1 << 17;
 unsigned int wattr_point_shift = 17;
 
-static struct wattr_table table;
+static struct wattr_table the_table;
 static struct wattr_runs the_runs;
 struct wattr_cpu wattr_cpu = { .runs = &the_runs };
 static double by_tag[TAGS + 1], by_cause[WATTR_WAIT_UNKNOWN + 1];
@@ -66,7 +66,7 @@ UNIT_LOOP_TEST(culprits_get_the_shares_for_which_they_ran, 0, 3)
 			ran_ns[tag] += ns;
 		}
 		waited_ns += now - from;
-		wattr_blame_wait(&table, NULL, now, now - from, true);
+		wattr_blame_wait(&the_table, NULL, now, now - from, true);
 		run_for(4, 20 * US);
 	}
 	for (int tag = 1; tag <= TAGS; tag++)
@@ -78,22 +78,22 @@ UNIT_TEST(a_gap_is_an_idle_cpu_and_what_the_ring_has_lost_is_unknown)
 {
 	run_for(1, MS);
 	now += 10 * MS;
-	wattr_blame_wait(&table, NULL, now, 10 * MS, true);
+	wattr_blame_wait(&the_table, NULL, now, 10 * MS, true);
 	ck_assert_double_eq_tol(by_cause[WATTR_WAIT_FOR_IDLE_CPU], 10 * MS, 0.2 * MS);
 
 	for (int i = 0; i < 2 * WATTR_RUNS; i++)
 		run_for(1 + i % 2, MS);
-	wattr_blame_wait(&table, NULL, now, 2 * WATTR_RUNS * MS, true);
+	wattr_blame_wait(&the_table, NULL, now, 2 * WATTR_RUNS * MS, true);
 	ck_assert_double_eq_tol(by_cause[WATTR_WAIT_UNKNOWN] / MS, WATTR_RUNS, 10);
 }
 
 UNIT_TEST(throttled_time_is_no_neighbours_fault)
 {
-	wattr_blame_wait(&table, NULL, now, 0, true);
+	wattr_blame_wait(&the_table, NULL, now, 0, true);
 	run_for(1, 93 * MS);
 	group.avg.last_update_time = 93 * MS;
 	task.se.avg.last_update_time = 3 * MS;
-	wattr_blame_wait(&table, NULL, now, 93 * MS, true);
+	wattr_blame_wait(&the_table, NULL, now, 93 * MS, true);
 	ck_assert_double_eq(by_cause[WATTR_WAIT_CPU_MAX], 90 * MS);
 	ck_assert_double_eq_tol(by_tag[1], 3 * MS, 0.2 * MS);
 }
@@ -101,11 +101,11 @@ UNIT_TEST(throttled_time_is_no_neighbours_fault)
 /* The neighbour keeps the CPU busy at 53 % of its highest frequency, and so slows that clock. */
 UNIT_TEST(nor_is_it_on_a_cpu_below_its_turbo_frequency)
 {
-	wattr_blame_wait(&table, NULL, now, 0, true);
+	wattr_blame_wait(&the_table, NULL, now, 0, true);
 	run_for(1, 92 * MS);
 	group.avg.last_update_time = 92 * MS * 53 / 100;
 	task.se.avg.last_update_time = 2 * MS * 53 / 100;
-	wattr_blame_wait(&table, NULL, now, 92 * MS, true);
+	wattr_blame_wait(&the_table, NULL, now, 92 * MS, true);
 	ck_assert_double_eq_tol(by_cause[WATTR_WAIT_CPU_MAX], 90 * MS, 0.01 * MS);
 	ck_assert_double_eq_tol(by_tag[1], 2 * MS, 0.2 * MS);
 }
