@@ -16,6 +16,8 @@
 /* To judge chance by: there is a sample for so much of a wait, and about so many for a long one. */
 #define SAMPLE_NS 1e6
 #define SAMPLES_IN_LONG_WAIT 4
+/* A culprit's row may lack some of its time, so blame is cut only at this many times the possible. */
+#define ROOM_FOR_DOUBT 4
 
 /* Culprits with one parent, such as a tenant's queries. */
 struct family {
@@ -52,6 +54,7 @@ struct census {
 	struct part *parts;
 	struct family *families;
 	struct wattr_lookup crowd_by_key, part_by_key, family_by_key;
+	struct wattr_lookup row_by_key;
 };
 
 static uint64_t crowd_key(const struct wattr_work *victim)
@@ -136,23 +139,58 @@ static int add_total(struct census *census, const struct wattr_cause_info *info,
 	return 0;
 }
 
+static uint64_t row_key(struct wattr_work work)
+{
+	work.birth = 0;
+	return wattr_work_identity(&work);
+}
+
+static const struct wattr_row *find_row(const struct census *census, const struct wattr_work *work)
+{
+	size_t position = wattr_lookup_find(&census->row_by_key, row_key(*work));
+
+	return position == WATTR_NOWHERE ? NULL : &census->snapshot->rows.at[position];
+}
+
+/*
+ * In a large crowd, one sample can stand for a whole long wait.  But in each wait, the victim has
+ * lost no more to a culprit than that has run.
+ */
+static uint64_t possible_ns(const struct census *census, const struct crowd *crowd,
+			    const struct wattr_cause_info *info)
+{
+	const struct wattr_row *victim, *culprit;
+
+	if (crowd->nr_parts < LARGE_CROWD || info->cause != WATTR_WAIT_FOR_WORK)
+		return info->ns;
+	victim = find_row(census, &info->victim);
+	culprit = find_row(census, &info->culprit);
+	if (!victim || !culprit || !culprit->counters[WATTR_CPU_NS])
+		return info->ns;
+	return (uint64_t)MIN(MIN((double)info->ns, 0x1p63),
+			     ROOM_FOR_DOUBT * ((double)victim->counters[WATTR_SWITCHES] + 1) *
+				     (double)culprit->counters[WATTR_CPU_NS]);
+}
+
 static int add_pair(struct census *census, const struct wattr_cause_info *info, size_t position)
 {
 	struct crowd *crowd = find_crowd(census, &info->victim);
 	struct part unused = {}, *part = find_part(census, info) ?: &unused;
 	struct family *family;
+	double ns;
 
 	if (!crowd)
 		return 0;
+	ns = (double)possible_ns(census, crowd, info);
 	part->paired_ns += (double)info->ns;
 	if (!is_victim(census, &info->victim))
 		return 0;
 	family = get_family(census, position);
 	if (!family)
 		return -ENOMEM;
-	part->victims_paired_ns += (double)info->ns;
-	crowd->victims_paired_ns += (double)info->ns;
-	family->victims_paired_ns += (double)info->ns;
+	part->victims_paired_ns += ns;
+	crowd->victims_paired_ns += ns;
+	family->victims_paired_ns += ns;
 	if (!crowd->victims_first ||
 	    family->victims_paired_ns > crowd->victims_first->victims_paired_ns)
 		crowd->victims_first = family;
@@ -204,8 +242,10 @@ static uint64_t find_given_ns(const struct census *census, size_t position)
 	const struct part *part = &census->parts[position];
 	double left_ns;
 
+	if (!wattr_cause_is_total(info->cause) && !crowd)
+		return info->ns;
 	if (!wattr_cause_is_total(info->cause))
-		return crowd && crowd->stands_for_victims ? 0 : info->ns;
+		return crowd->stands_for_victims ? 0 : possible_ns(census, crowd, info);
 	if (!crowd || !part->crowd)
 		return 0;
 	left_ns = crowd->victims_wait_ns;
@@ -223,6 +263,10 @@ static int take_census(struct census *census, uint64_t *given_ns)
 	for (size_t i = 0; i < count; i++)
 		if (wattr_cause_is_total(causes[i].info.cause) &&
 		    add_total(census, &causes[i].info, i))
+			return -ENOMEM;
+	for (size_t i = 0; census->crowd_by_key.count && i < snapshot->rows.count; i++)
+		if (wattr_lookup_add(&census->row_by_key, row_key(snapshot->rows.at[i].work), i) ==
+		    -ENOMEM)
 			return -ENOMEM;
 	for (size_t i = 0; i < count; i++)
 		if (causes[i].info.cause < WATTR_WAIT_TOTAL && add_pair(census, &causes[i].info, i))
@@ -262,6 +306,7 @@ int wattr_crowds_divide(const struct wattr_snapshot *snapshot, const struct watt
 	wattr_lookup_clear(&census.crowd_by_key);
 	wattr_lookup_clear(&census.part_by_key);
 	wattr_lookup_clear(&census.family_by_key);
+	wattr_lookup_clear(&census.row_by_key);
 	free(census.families);
 	free(census.crowds);
 	free(census.parts);

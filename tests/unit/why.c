@@ -282,6 +282,27 @@ UNIT_LOOP_TEST(a_victims_few_samples_give_way_only_to_a_crowd_that_agrees, 0, 3)
 	ck_assert_uint_eq(blamed_ms(WATTR_WAIT_FOR_WORK, "tenant=hog"), _i ? own_ms : 800);
 }
 
+/* One sample stands for a wait of 600 ms.  It hit a tenant that ran for 1 ms, or one that ran that long. */
+UNIT_LOOP_TEST(in_a_crowd_nobody_is_blamed_for_far_more_than_it_ran, 0, 2)
+{
+	struct wattr_work crowd = { NULL, "/db.service", .flags = WATTR_ROW_OTHER };
+	char labels[32];
+
+	fill_crowd();
+	for (int i = 0; i < 50; i++) {
+		snprintf(labels, sizeof(labels), "tenant=t%d", i);
+		blame(crowd, WATTR_WAIT_TOTAL | WATTR_WAIT_FOR_WORK, tagged(labels), 10 * MS);
+	}
+	add_counter(tagged("tenant=acme"), WATTR_SWITCHES, 2);
+	add_counter(tagged("tenant=old"), WATTR_CPU_NS, (_i ? 600 : 1) * MS);
+	blame(tagged("tenant=acme"), WATTR_WAIT_FOR_WORK, tagged("tenant=old"), 600 * MS);
+	ask("tenant", "acme", NULL);
+	if (_i)
+		ck_assert_uint_eq(blamed_ms(WATTR_WAIT_FOR_WORK, "tenant=old"), 600);
+	else
+		ck_assert_uint_ge(blamed_ms(WATTR_WAIT_FOR_WORK, "tenant=hog"), 750);
+}
+
 UNIT_TEST(a_culprit_whose_victims_are_all_known_is_blamed_for_no_other)
 {
 	fill_crowd();

@@ -41,7 +41,7 @@ new_tenant_in_a_crowd() {
 	local since until percent tenant
 
 	INTERVAL=2s start
-	trap 'kill -CONT "$daemon" 2>/dev/null; tap_stop_jobs' EXIT
+	trap 'kill -CONT "$daemon" 2>/dev/null || true; tap_stop_jobs' EXIT
 	stage own crowd tenants="$1" warm=5000
 	# Otherwise wattrd takes half of the CPU while it runs, and is a few tenants' real culprit.
 	echo 2000 >$CGROUPS/victim.service/cpu.weight
@@ -55,7 +55,8 @@ new_tenant_in_a_crowd() {
 	expect_culprit 84 --where unit=victim.service --interval 2s
 	# Only now does this tenant run, so that it has no pair from before.
 	started in_cgroup victim.service workload set tenant=late touch ready burn 600s
-	expect_culprit 84 --where tenant=late --interval 2s
+	# It and wattrctl take a twentieth of the CPU, and the culprit has 84 % of the rest.
+	expect_culprit 80 --where tenant=late --interval 2s
 	expect_has "$(wattrctl doctor || true)" 'pairs of victim and culprit'
 	kill -CONT "$daemon"
 	stop
