@@ -181,13 +181,13 @@ static int add_pair(struct census *census, const struct wattr_cause_info *info, 
 
 	if (!crowd)
 		return 0;
-	ns = (double)possible_ns(census, crowd, info);
 	part->paired_ns += (double)info->ns;
 	if (!is_victim(census, &info->victim))
 		return 0;
 	family = get_family(census, position);
 	if (!family)
 		return -ENOMEM;
+	ns = (double)possible_ns(census, crowd, info);
 	part->victims_paired_ns += ns;
 	crowd->victims_paired_ns += ns;
 	family->victims_paired_ns += ns;
