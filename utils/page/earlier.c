@@ -73,7 +73,6 @@ void earlier_write(struct json_writer *json, const struct answer *answer)
 	json_put_double(json, "scale", earlier->scale);
 	json_put_double(json, "total", round(earlier->total));
 	json_put_double(json, "gone", round(earlier->gone));
-	json_put_i64(json, "recorded_ns", earlier->report.plan.recorded_ns);
 	json_begin_array(json, "caveats");
 	for (size_t i = 0; i < ARRAY_SIZE(caveats); i++) {
 		if (caveats[i])
