@@ -64,34 +64,24 @@ static void check_combination(const struct request *request)
 static void parse_options(struct request *request, int argc, char **argv)
 {
 	static const struct option options[] = {
-		{ "history", required_argument, NULL, 'f' },
-		{ "fleet", required_argument, NULL, 'l' },
-		{ "since", required_argument, NULL, 's' },
-		{ "until", required_argument, NULL, 'u' },
 		{ "step", required_argument, NULL, 'p' },
 		{ "compare", required_argument, NULL, 'c' },
 		{ "help", no_argument, NULL, 'h' },
+		SOURCE_OPTIONS,
 		VIEW_OPTIONS,
 		{},
 	};
 	int option;
 
 	while ((option = getopt_long(argc, argv, ":h" VIEW_SHORT_OPTIONS, options, NULL)) != -1) {
-		if (option == 'f')
-			request->source.path = optarg;
-		else if (option == 'l')
-			request->source.url = optarg;
-		else if (option == 's')
-			request->source.since = optarg;
-		else if (option == 'u')
-			request->source.until = optarg;
-		else if (option == 'p')
+		if (option == 'p')
 			request->period_ns = parse_period(optarg);
 		else if (option == 'c')
 			request->compare = optarg;
 		else if (option == 'h')
 			print_help(&request->view);
-		else if (!view_option(&request->view, option, optarg))
+		else if (!source_option(&request->source, option, optarg) &&
+			 !view_option(&request->view, option, optarg))
 			die_option(option, argv, options);
 	}
 	option_refuse_arguments(argc, argv);

@@ -22,8 +22,6 @@ struct request {
 	struct view view;
 	char **ids;
 	size_t nr_ids;
-	unsigned int via;
-	int64_t interval_ns;
 	struct source_options source;
 };
 
@@ -54,13 +52,9 @@ static void parse_options(struct request *request, int argc, char **argv)
 		{ "by", required_argument, NULL, VIEW_BY },
 		{ "top", required_argument, NULL, VIEW_TOP },
 		{ "format", required_argument, NULL, VIEW_FORMAT },
-		{ "interval", required_argument, NULL, 'i' },
-		{ "via", required_argument, NULL, 'v' },
-		{ "history", required_argument, NULL, 'f' },
-		{ "fleet", required_argument, NULL, 'l' },
-		{ "since", required_argument, NULL, 's' },
-		{ "until", required_argument, NULL, 'u' },
 		{ "help", no_argument, NULL, 'h' },
+		SOURCE_OPTIONS,
+		SOURCE_LIVE_OPTIONS,
 		{},
 	};
 	int option;
@@ -72,29 +66,15 @@ static void parse_options(struct request *request, int argc, char **argv)
 			die_usage("--where finds a call by id=ID, and cannot leave one out");
 		else if (option == VIEW_FORMAT)
 			request->view.format = view_parse_format(optarg, FORMAT_CSV);
-		else if (option == 'i')
-			request->interval_ns = option_parse_interval(optarg);
-		else if (option == 'v')
-			request->via = option_parse_via(optarg);
-		else if (option == 'f')
-			request->source.path = optarg;
-		else if (option == 'l')
-			request->source.url = optarg;
-		else if (option == 's')
-			request->source.since = optarg;
-		else if (option == 'u')
-			request->source.until = optarg;
 		else if (option == 'h')
 			print_help();
-		else if (!view_option(&request->view, option, optarg))
+		else if (!source_option(&request->source, option, optarg) &&
+			 !view_option(&request->view, option, optarg))
 			die_option(option, argv, options);
 	}
 	if (optind < argc)
 		die_usage("name a call with --where, as in 'wattrctl slow --where id=%s'",
 			  argv[optind]);
-	if (request->interval_ns && source_is_given(&request->source))
-		die_usage(
-			"--interval is live, and does not go with --since, --until, --history or --fleet");
 	view_check(&request->view);
 }
 
@@ -137,8 +117,8 @@ static void explain_empty_module(const struct request *request, const struct wat
 
 static void list_live(const struct request *request, struct slow_list *list)
 {
-	struct wattr_snapshot *span =
-		module_take_span(WATTR_DUMP_SLOW_CALLS | request->via, request->interval_ns);
+	struct wattr_snapshot *span = module_take_span(WATTR_DUMP_SLOW_CALLS | request->source.via,
+						       request->source.interval_ns);
 
 	module_warn_if_lacking(span, WATTR_HOST_CAUSES);
 	list->span = span_new(wattr_snapshot_host(span));

@@ -11,6 +11,28 @@ bool source_is_given(const struct source_options *options)
 	return options->path || options->url || options->since || options->until;
 }
 
+bool source_option(struct source_options *options, int option, const char *argument)
+{
+	if (option == SOURCE_HISTORY)
+		options->path = argument;
+	else if (option == SOURCE_FLEET)
+		options->url = argument;
+	else if (option == SOURCE_SINCE)
+		options->since = argument;
+	else if (option == SOURCE_UNTIL)
+		options->until = argument;
+	else if (option == SOURCE_VIA)
+		options->via = option_parse_via(argument);
+	else if (option == 'i')
+		options->interval_ns = option_parse_interval(argument);
+	else
+		return false;
+	if (options->interval_ns && source_is_given(options))
+		die_usage(
+			"--interval is live, and does not go with --since, --until, --history or --fleet");
+	return true;
+}
+
 struct client_options source_client_options(const char *url)
 {
 	char *error = client_check_url(url);

@@ -9,10 +9,37 @@
 #define SOURCE_FLEET_HELP \
 	"      --fleet URL        ask all hosts' ClickHouse instead, as in http://db:8123\n"
 
-/* The values of --history, --fleet, --since and --until; or NULL. */
+/* These go with VIEW_OPTIONS, so they have other values. */
+enum {
+	SOURCE_HISTORY = 0x2000,
+	SOURCE_FLEET,
+	SOURCE_SINCE,
+	SOURCE_UNTIL,
+	SOURCE_VIA
+};
+
+/* clang-format off */
+#define SOURCE_OPTIONS \
+	{ "history", required_argument, NULL, SOURCE_HISTORY }, \
+	{ "fleet", required_argument, NULL, SOURCE_FLEET }, \
+	{ "since", required_argument, NULL, SOURCE_SINCE }, \
+	{ "until", required_argument, NULL, SOURCE_UNTIL }
+
+/* For a command that asks the module if none of those is given. */
+#define SOURCE_LIVE_OPTIONS \
+	{ "interval", required_argument, NULL, 'i' }, \
+	{ "via", required_argument, NULL, SOURCE_VIA }
+/* clang-format on */
+
+/* The values of those options; or zeros. */
 struct source_options {
 	const char *path, *url, *since, *until;
+	int64_t interval_ns;
+	unsigned int via;
 };
+
+/* Returns false if @option is not one of them.  A mistake ends the program with a message. */
+bool source_option(struct source_options *options, int option, const char *argument);
 
 bool source_is_given(const struct source_options *options);
 

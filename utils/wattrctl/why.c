@@ -28,8 +28,6 @@
 struct request {
 	struct view view;
 	enum view_format format;
-	unsigned int via;
-	int64_t interval_ns;
 	struct source_options source;
 	struct report_request history; /* made of that */
 	struct watcher watcher;
@@ -61,43 +59,25 @@ static void parse_options(struct request *request, int argc, char **argv)
 		{ "where", required_argument, NULL, VIEW_WHERE },
 		{ "by", required_argument, NULL, VIEW_BY },
 		{ "top", required_argument, NULL, VIEW_TOP },
-		{ "interval", required_argument, NULL, 'i' },
-		{ "since", required_argument, NULL, 's' },
-		{ "until", required_argument, NULL, 'u' },
-		{ "history", required_argument, NULL, 'f' },
-		{ "fleet", required_argument, NULL, 'l' },
-		{ "via", required_argument, NULL, 'v' },
 		{ "format", required_argument, NULL, 'F' },
 		{ "help", no_argument, NULL, 'h' },
+		SOURCE_OPTIONS,
+		SOURCE_LIVE_OPTIONS,
 		{},
 	};
 	int option;
 
 	while ((option = getopt_long(argc, argv, ":hi:", options, NULL)) != -1) {
-		if (option == 'i')
-			request->interval_ns = option_parse_interval(optarg);
-		else if (option == 's')
-			request->source.since = optarg;
-		else if (option == 'u')
-			request->source.until = optarg;
-		else if (option == 'f')
-			request->source.path = optarg;
-		else if (option == 'l')
-			request->source.url = optarg;
-		else if (option == 'v')
-			request->via = option_parse_via(optarg);
-		else if (option == 'F')
+		if (option == 'F')
 			request->format = view_parse_format(optarg, FORMAT_JSON);
 		else if (option == 'h')
 			print_help();
-		else if (!view_option(&request->view, option, optarg))
+		else if (!source_option(&request->source, option, optarg) &&
+			 !view_option(&request->view, option, optarg))
 			die_option(option, argv, options);
 	}
 	if (optind < argc)
 		die_usage("name the work with --where, as in 'wattrctl why --where tenant=acme'");
-	if (request->interval_ns && source_is_given(&request->source))
-		die_usage(
-			"--interval is live, and does not go with --since, --until, --history or --fleet");
 	view_check(&request->view);
 }
 
@@ -241,17 +221,17 @@ static void print_answer(const struct request *request, const struct wattr_snaps
 
 static void answer_live(struct request *request)
 {
-	unsigned int flags = WATTR_DUMP_CAUSES | TASKS_DUMP_FLAGS | request->via;
+	unsigned int flags = WATTR_DUMP_CAUSES | TASKS_DUMP_FLAGS | request->source.via;
 	struct wattr_query *query = view_query(&request->view);
 	struct wattr_snapshot *now = module_take(flags), *before, *span;
 
 	module_warn_if_off(now);
-	if (request->interval_ns) {
+	if (request->source.interval_ns) {
 		/* Reading /proc takes CPU time, so it is kept out of the span. */
 		watcher_begin(&request->watcher, now, query);
 		wattr_snapshot_free(now);
 		before = module_take(flags);
-		sleep_for(request->interval_ns);
+		sleep_for(request->source.interval_ns);
 		now = module_take(flags);
 		span = module_diff(before, now);
 		if (module_has_flag(before, WATTR_HOST_ENABLED))
