@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "alloc.h"
+#include "percentile.h"
 #include "too-large.h"
 
 /* These are summed beside the top groups, since a ranking rounds, and breaks ties its own way. */
@@ -18,7 +19,7 @@ struct pass {
 	/* The rest row has the work of its first member, so that it meets the query's conditions. */
 	struct wattr_work rest;
 	uint64_t rest_counters[WATTR_NR_COUNTERS];
-	uint64_t rest_calls[WATTR_LATENCY_BUCKETS];
+	struct latency_sum rest_calls;
 };
 
 static bool drop_row(void *context, const struct step_row *row)
@@ -58,8 +59,7 @@ static bool take_loser(void *context, const struct step_row *row)
 	}
 	for (int i = 0; i < WATTR_NR_COUNTERS; i++)
 		pass->rest_counters[i] = too_large_add(pass->rest_counters[i], row->counters[i]);
-	for (unsigned int i = 0; i < row->latency.count; i++)
-		pass->rest_calls[row->latency.first + i] += row->latency.calls[i];
+	latency_sum_add(&pass->rest_calls, row->latency);
 	return true;
 }
 
@@ -100,9 +100,8 @@ static bool read_range(struct sum *sum, struct sum_range *range, struct step_fil
 			sum->has_shrunk = true;
 		}
 	}
-	if (pass.rest.flags &&
-	    span_add_timed(&range->sum, pass.rest, pass.rest_counters,
-			   (struct wattr_latency){ 0, WATTR_LATENCY_BUCKETS, pass.rest_calls }))
+	if (pass.rest.flags && span_add_timed(&range->sum, pass.rest, pass.rest_counters,
+					      latency_sum_view(&pass.rest_calls)))
 		database_fail(database, "the sum overflows 64 bits; choose a shorter range");
 	free((char *)pass.rest.cgroup);
 	return true;

@@ -3,11 +3,26 @@
 
 #include <strings.h>
 
+#include "too-large.h"
+
 const struct percentile percentiles[NR_PERCENTILES] = {
 	{ { "p50_ns", "p50", "the median duration of timed calls", WATTR_UNIT_NS, true }, 50 },
 	{ { "p99_ns", "p99", "the duration that 99 % did not exceed", WATTR_UNIT_NS, true }, 99 },
 	{ { "max_ns", "max", "the longest timed call", WATTR_UNIT_NS, true }, 100 },
 };
+
+void latency_sum_add(struct latency_sum *sum, struct wattr_latency more)
+{
+	uint64_t *calls = sum->calls + more.first;
+
+	for (unsigned int i = 0; i < more.count; i++)
+		calls[i] = too_large_add(calls[i], more.calls[i]);
+}
+
+struct wattr_latency latency_sum_view(const struct latency_sum *sum)
+{
+	return (struct wattr_latency){ 0, WATTR_LATENCY_BUCKETS, sum->calls };
+}
 
 const struct percentile *percentile_find(const char *word)
 {

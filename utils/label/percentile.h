@@ -16,6 +16,16 @@ struct percentile {
 #define NR_PERCENTILES 3
 extern const struct percentile percentiles[NR_PERCENTILES];
 
+/* A sum of histograms.  Zeros are an empty one. */
+struct latency_sum {
+	uint64_t calls[WATTR_LATENCY_BUCKETS];
+};
+
+void latency_sum_add(struct latency_sum *sum, struct wattr_latency more);
+
+/* The result points into @sum. */
+struct wattr_latency latency_sum_view(const struct latency_sum *sum);
+
 /* By key or name, in either case; or NULL. */
 const struct percentile *percentile_find(const char *word);
 

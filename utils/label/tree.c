@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "alloc.h"
+#include "percentile.h"
 #include "too-large.h"
 
 static void add_label(struct row_labels *labels, const char *key, const char *value,
@@ -139,13 +140,11 @@ void tree_add_latency(struct tree *node, struct wattr_latency latency)
 
 uint64_t tree_percentile(const struct tree *node, double percent)
 {
-	uint64_t calls[WATTR_LATENCY_BUCKETS] = {};
+	struct latency_sum sum = {};
 
 	for (size_t i = 0; i < node->nr_latencies; i++)
-		for (unsigned int n = 0; n < node->latencies[i].count; n++)
-			calls[node->latencies[i].first + n] += node->latencies[i].calls[n];
-	return wattr_latency_percentile((struct wattr_latency){ 0, WATTR_LATENCY_BUCKETS, calls },
-					percent);
+		latency_sum_add(&sum, node->latencies[i]);
+	return wattr_latency_percentile(latency_sum_view(&sum), percent);
 }
 
 static int compare_siblings(const void *left, const void *right, void *context)
