@@ -123,6 +123,7 @@ struct wattr_snapshot {
 	bool from_module;
 	bool has_all_work;	 /* the dump was made with WATTR_DUMP_ALL_WORK */
 	bool has_untagged_sleep; /* or the one that it was made from has */
+	bool has_system_time;	 /* likewise */
 	uint64_t figures[WATTR_NR_FIGURES];
 	uint64_t dumped_figures[WATTR_NR_FIGURES]; /* as the module gave them, for a diff */
 	uint32_t max_children[WATTR_MAX_DEPTH];

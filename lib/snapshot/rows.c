@@ -93,6 +93,8 @@ static void add_to_totals(struct wattr_snapshot *snapshot, const struct wattr_wo
 	wattr_add_counters(snapshot->totals, counters);
 	if (work->flags & WATTR_ROW_UNTAGGED && counters[WATTR_BLOCKED_NS])
 		snapshot->has_untagged_sleep = true;
+	if (counters[WATTR_SYSTEM_NS])
+		snapshot->has_system_time = true;
 }
 
 int wattr_snapshot_measures(const struct wattr_snapshot *snapshot, unsigned int row_flags,
@@ -104,9 +106,14 @@ int wattr_snapshot_measures(const struct wattr_snapshot *snapshot, unsigned int 
 		     counter == WATTR_MINOR_FAULTS || counter == WATTR_MAJOR_FAULTS;
 	bool is_untagged = row_flags & WATTR_ROW_UNTAGGED;
 
+	/*
+	 * Files keep neither the flags nor the module's version.  But on any host, some thread runs
+	 * in the kernel, and some untagged thread sleeps.
+	 */
+	if (counter == WATTR_SYSTEM_NS)
+		return flags || snapshot->has_system_time;
 	if (!is_io && !(is_sleep && is_untagged))
 		return true;
-	/* Files do not keep the flags.  But on any host, some untagged thread sleeps. */
 	if (flags && !(flags & WATTR_HOST_CAUSES))
 		return false;
 	return !is_untagged || snapshot->has_untagged_sleep;

@@ -52,6 +52,7 @@ int wattr_snapshot_new_like(const struct wattr_snapshot *source, struct wattr_sn
 	memcpy((*out)->figures, source->figures, sizeof(source->figures));
 	memcpy((*out)->max_children, source->max_children, sizeof(source->max_children));
 	(*out)->has_untagged_sleep = source->has_untagged_sleep;
+	(*out)->has_system_time = source->has_system_time;
 	(*out)->texts = wattr_texts_share(source->texts);
 	return 0;
 }

@@ -132,10 +132,17 @@ void tree_add(struct tree_builder *builder, const struct row_labels *labels, con
 	tree_add_values(tree_node(builder, labels, last)->own, values);
 }
 
-void tree_add_latency(struct tree *node, struct wattr_latency latency)
+void tree_add_row(struct tree *node, const struct wattr_row *row)
 {
-	for (; latency.count && node; node = node->parent)
-		*XAPPEND(node->latencies, node->nr_latencies) = latency;
+	struct wattr_latency latency = wattr_row_latency(row);
+
+	for (unsigned int i = wattr_counter_count(); i--;)
+		node->own[i] = too_large_add(node->own[i], wattr_row_counter(row, i));
+	for (; node; node = node->parent) {
+		node->row_flags |= wattr_row_flags(row);
+		if (latency.count)
+			*XAPPEND(node->latencies, node->nr_latencies) = latency;
+	}
 }
 
 uint64_t tree_percentile(const struct tree *node, double percent)
@@ -165,6 +172,7 @@ static void keep_top(struct tree_builder *builder, struct tree *node, size_t top
 		struct tree *child = node->children[i];
 
 		tree_add_values(rest->own, child->total);
+		rest->row_flags |= child->row_flags;
 		for (size_t n = 0; n < child->nr_latencies; n++)
 			*XAPPEND(rest->latencies, rest->nr_latencies) = child->latencies[n];
 		tree_free(child);

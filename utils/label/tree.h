@@ -43,7 +43,8 @@ struct tree {
 	size_t serial;			 /* unique; 0 at the root */
 	struct wattr_latency *latencies; /* of the rows at or below it, which must outlast it */
 	size_t nr_latencies;
-	uint64_t *total; /* with the children's */
+	unsigned int row_flags; /* that any of those rows has */
+	uint64_t *total;	/* with the children's */
 	uint64_t own[];
 };
 
@@ -65,7 +66,8 @@ struct tree *tree_node(struct tree_builder *builder, const struct row_labels *la
 void tree_add(struct tree_builder *builder, const struct row_labels *labels, const char *last,
 	      const uint64_t *values);
 
-void tree_add_latency(struct tree *node, struct wattr_latency latency);
+/* Adds a row's counters, calls and flags. */
+void tree_add_row(struct tree *node, const struct wattr_row *row);
 
 /* As wattr_latency_percentile(), over the node and its children. */
 uint64_t tree_percentile(const struct tree *node, double percent);

@@ -107,27 +107,23 @@ bool column_is_exported(const struct wattr_snapshot *snapshot, unsigned int coun
 	       wattr_snapshot_total(snapshot, counter);
 }
 
+bool column_is_measured(const struct wattr_snapshot *snapshot, const struct wattr_row *row,
+			unsigned int counter)
+{
+	return wattr_row_counter(row, counter) ||
+	       wattr_snapshot_measures(snapshot, wattr_row_flags(row), counter);
+}
+
 bool column_is_counted(const struct wattr_snapshot *snapshot, const struct wattr_row *row,
 		       unsigned int counter)
 {
-	if (wattr_row_counter(row, counter))
-		return true;
 	/* Only an application can count these. */
 	if (wattr_row_flags(row) & WATTR_ROW_UNTAGGED &&
 	    (counter == WATTR_SETS || counter == WATTR_CALLS || counter == WATTR_UNITS ||
 	     counter == WATTR_THROTTLED_NS || counter == WATTR_MEMORY_BYTES ||
 	     counter == WATTR_ENERGY_UJ))
-		return false;
-	return wattr_snapshot_measures(snapshot, wattr_row_flags(row), counter);
-}
-
-bool column_is_switched_off(const struct wattr_snapshot *snapshot, const struct wattr_row *row,
-			    unsigned int counter)
-{
-	uint64_t flags = wattr_snapshot_figure(snapshot, WATTR_FIGURE_FLAGS);
-
-	return flags && !(flags & WATTR_HOST_CAUSES) && !wattr_row_counter(row, counter) &&
-	       !wattr_snapshot_measures(snapshot, wattr_row_flags(row), counter);
+		return wattr_row_counter(row, counter);
+	return column_is_measured(snapshot, row, counter);
 }
 
 bool column_is_chosen(const struct view *view, const char *name)

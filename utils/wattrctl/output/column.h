@@ -50,13 +50,13 @@ bool column_in_use(const struct wattr_snapshot *snapshot, unsigned int counter);
 /* Whether JSON and CSV have a counter. */
 bool column_is_exported(const struct wattr_snapshot *snapshot, unsigned int counter);
 
-/* False for the counters that untagged work lacks, whose 0 would mislead. */
+/* False if the module did not count it, so that its 0 would mislead.  No format shows that 0. */
+bool column_is_measured(const struct wattr_snapshot *snapshot, const struct wattr_row *row,
+			unsigned int counter);
+
+/* For tables: also false for the counters that untagged work cannot have. */
 bool column_is_counted(const struct wattr_snapshot *snapshot, const struct wattr_row *row,
 		       unsigned int counter);
-
-/* True if the module was told not to count it.  JSON and CSV then leave the value out too. */
-bool column_is_switched_off(const struct wattr_snapshot *snapshot, const struct wattr_row *row,
-			    unsigned int counter);
 
 /* Untagged CPU time that is in no row, such as that of interrupts on an idle CPU. */
 uint64_t column_unattributed_ns(const struct wattr_snapshot *snapshot);

@@ -335,14 +335,7 @@ struct tree *view_tree(const struct view *view, const struct wattr_snapshot *sel
 	struct tree_builder builder = {};
 	const struct wattr_row *row;
 
-	for (size_t i = 0; (row = wattr_snapshot_row(selected, i)); i++) {
-		struct tree *node = view_tree_node(view, selected, row, &builder);
-		uint64_t values[MAX_TREE_VALUES] = {};
-
-		for (unsigned int counter = wattr_counter_count(); counter--;)
-			values[counter] = wattr_row_counter(row, counter);
-		tree_add_values(node->own, values);
-		tree_add_latency(node, wattr_row_latency(row));
-	}
+	for (size_t i = 0; (row = wattr_snapshot_row(selected, i)); i++)
+		tree_add_row(view_tree_node(view, selected, row, &builder), row);
 	return tree_finish(&builder, view_sort_counter(view), view->tree ? view->top : 0);
 }

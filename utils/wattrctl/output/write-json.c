@@ -109,7 +109,7 @@ static void write_row(struct json_writer *json, const struct view *view,
 		if (counter == WATTR_CPU_NS)
 			json_put_u64(json, key, wattr_row_counter(row, counter));
 		else if (column_is_exported(selected, counter) &&
-			 !column_is_switched_off(selected, row, counter))
+			 column_is_measured(selected, row, counter))
 			too_large_put_json(json, key, wattr_row_counter(row, counter));
 	}
 	if (has_percentiles)

@@ -136,6 +136,7 @@ static const char *explain_empty_cell(const struct column *column, const struct 
 
 static void add_row(struct printer *printer, const struct wattr_row *row)
 {
+	const struct wattr_snapshot *selected = printer->selected;
 	bool table = printer->sheet.format == FORMAT_TABLE;
 	bool may_explain = table && !printer->has_labels_column;
 
@@ -150,21 +151,21 @@ static void add_row(struct printer *printer, const struct wattr_row *row)
 		if (column_is_number(column)) {
 			*cell = number_cell(printer, i, wattr_row_counter(row, column->counter),
 					    wattr_row_counter(row, WATTR_CALLS));
-			cell->missing |= table ? !column_is_counted(printer->selected, row,
-								    column->counter) :
-						 column_is_switched_off(printer->selected, row,
-									column->counter);
+			if (table)
+				cell->missing |= !column_is_counted(selected, row, column->counter);
+			else
+				cell->missing |=
+					!column_is_measured(selected, row, column->counter);
 			continue;
 		}
 		if (column->kind == COLUMN_PARTIAL) {
-			cell->number = view_is_partial(printer->view, printer->selected, row);
+			cell->number = view_is_partial(printer->view, selected, row);
 			continue;
 		}
 		if (table)
 			cell->text = keep_text(printer, i, table_text(printer, column, row));
 		else
-			cell->text =
-				keep_text(printer, i, column_text(column, printer->selected, row));
+			cell->text = keep_text(printer, i, column_text(column, selected, row));
 		if (may_explain && !*cell->text && explain_empty_cell(column, row)) {
 			cell->text = explain_empty_cell(column, row);
 			may_explain = false;
@@ -173,28 +174,30 @@ static void add_row(struct printer *printer, const struct wattr_row *row)
 	sheet_add_line(&printer->sheet, printer->cells, NULL);
 }
 
+static struct cell tree_cell(struct printer *printer, size_t index, const struct tree *node)
+{
+	const struct column *column = &printer->columns[index];
+	const uint64_t *counters = column->kind == COLUMN_OWN ? node->own : node->total;
+	struct cell cell;
+
+	if (column->percentile)
+		return percentile_cell(tree_percentile(node, column->percentile->percent));
+	if (!column_is_number(column))
+		return (struct cell){ .text = node->frame };
+	cell = number_cell(printer, index, counters[column->counter], counters[WATTR_CALLS]);
+	if (!counters[column->counter])
+		cell.missing |= !wattr_snapshot_measures(printer->selected, node->row_flags,
+							 column->counter);
+	return cell;
+}
+
 static void add_children(struct printer *printer, const struct tree *parent,
 			 struct libscols_line *parent_line)
 {
 	for (size_t n = 0; n < parent->nr_children; n++) {
-		const struct tree *node = parent->children[n];
-
-		for (size_t i = 0; i < printer->nr_columns; i++) {
-			const struct column *column = &printer->columns[i];
-			const uint64_t *counters =
-				column->kind == COLUMN_OWN ? node->own : node->total;
-
-			if (column->percentile)
-				printer->cells[i] = percentile_cell(
-					tree_percentile(node, column->percentile->percent));
-			else if (column_is_number(column))
-				printer->cells[i] =
-					number_cell(printer, i, counters[column->counter],
-						    counters[WATTR_CALLS]);
-			else
-				printer->cells[i].text = node->frame;
-		}
-		add_children(printer, node,
+		for (size_t i = 0; i < printer->nr_columns; i++)
+			printer->cells[i] = tree_cell(printer, i, parent->children[n]);
+		add_children(printer, parent->children[n],
 			     sheet_add_line(&printer->sheet, printer->cells, parent_line));
 	}
 }
