@@ -25,6 +25,11 @@
  * "timed" is "plain", where each second has 98 calls of N ms and two of 20 N.  Each interval has two
  * slow calls, of which one is kept: of q1, from the interval's start, and asleep until q2 woke it.
  *
+ * "whole" has all that wattrd stores.  It is both "host" and "timed", beside the untagged command
+ * nginx in a named container.  Each second, its counter with the id I rises by 100 - I thousands,
+ * and it waits for a lock that gzip holds.  tenant=new in db.service waits for a CPU for 1 ms each
+ * second, and only the totals of its cgroup say that gzip has it.
+ *
  * "random" has TAGS rows of every shape in each interval, with causes, by the SEED in the environment.
  * It prints each row: the time, CPU time, wait, sleep, uid, cgroup, flags and labels.
  *
@@ -44,6 +49,7 @@
 #define CROWD_BUCKETS 70
 #define SLEEPERS 5000
 #define WHOLE_TENANTS 50
+#define CONTAINER_ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 
 static const char *const tenants[] = { "acme",	"globex", "initech", "umbrella", "hooli",
 				       "stark", "wayne",  "wonka",   "tyrell",	 "soylent" };
@@ -287,6 +293,41 @@ static void add_timed_tag(struct span *span, uint64_t n, int64_t at, int64_t sec
 		add_slow_call(span, work, at);
 }
 
+static void add_container(struct span *span, int64_t seconds)
+{
+	struct wattr_cause_info lock = {
+		{ .cgroup = "/kubepods/pod1/" CONTAINER_ID "\nshop\nweb-1\nproxy",
+		  .tag = name(span, 0, "command", "nginx"),
+		  .flags = WATTR_ROW_UNTAGGED },
+		{ .tag = name(span, 0, "command", "gzip"), .flags = WATTR_ROW_UNTAGGED },
+		.cause = WATTR_WOKEN_BY_HOLDER,
+	};
+	uint64_t counters[WATTR_NR_COUNTERS];
+
+	for (int i = 0; i < WATTR_NR_COUNTERS; i++)
+		counters[i] = (100 - wattr_counter_id(i)) * seconds * 1000;
+	span_add_counters(span, lock.victim, counters);
+	lock.ns = counters[WATTR_BLOCKED_NS] - counters[WATTR_IO_WAIT_NS];
+	wattr_snapshot_add_cause(span->snapshot, &lock);
+}
+
+static void add_tag_in_totals(struct span *span, int64_t seconds)
+{
+	uint64_t counters[WATTR_NR_COUNTERS] = { [WATTR_RUNQUEUE_NS] = NS_PER_MS * seconds };
+	struct wattr_cause_info total = {
+		{ .cgroup = "/system.slice/db.service", .flags = WATTR_ROW_OTHER },
+		{ .tag = name(span, 0, "command", "gzip"), .flags = WATTR_ROW_UNTAGGED },
+		counters[WATTR_RUNQUEUE_NS],
+		WATTR_WAIT_TOTAL | WATTR_WAIT_FOR_WORK,
+	};
+	struct wattr_work work = { NULL, total.victim.cgroup, name(span, 0, "tenant", "new") };
+
+	span_add_counters(span, work, counters);
+	wattr_snapshot_add_cause(span->snapshot, &total);
+	total.cause = WATTR_WAIT_TOTAL | WATTR_WAIT_ANY;
+	wattr_snapshot_add_cause(span->snapshot, &total);
+}
+
 static wattr_tag_t name_at_random(struct span *span, wattr_tag_t parent, const char *key,
 				  long values, char **path)
 {
@@ -356,6 +397,13 @@ static void add_random_row(struct span *span, uint64_t count, int64_t at)
 static void add_rows(struct span *span, const char *kind, uint64_t count, int64_t at,
 		     int64_t seconds)
 {
+	if (!strcmp(kind, "whole")) {
+		add_rows(span, "host", count, at, seconds);
+		add_rows(span, "timed", count, at, seconds);
+		add_container(span, seconds);
+		add_tag_in_totals(span, seconds);
+		return;
+	}
 	for (uint64_t n = count; n; n--) {
 		if (!strcmp(kind, "tenants"))
 			add_tenant(span, n, seconds, true);
@@ -410,6 +458,8 @@ int main(int argc, char **argv)
 	options.path = argv[1];
 	options.limits.rows = number(argv[2]);
 	recorder = recorder_open(&options, &error);
+	if (recorder && !strcmp(argv[3], "whole"))
+		recorder_set_idle_power(recorder, "60 package-0");
 	for (char **run = argv + 5; !error && *run; run += 3) {
 		int64_t at = number(run[0]), seconds = number(run[1]);
 

@@ -102,16 +102,20 @@ test_the_stored_sample_of_version_1_opens_and_grows() {
 	expect_eq "$(report '[.rows[].cpu_ns] | add')" $((78 * 1000 * (7920 + 4800)))
 }
 
-# Made with: TZ=Asia/Kolkata history-fill FILE 8 host 12 1798050600 3600 50 1798230600 10 12
-test_the_stored_sample_of_version_2_opens_and_grows() {
-	install -m 444 "$TOP/tests/samples/history-v2.db" history.db
-	expect_eq "$(report '[.elapsed_ns / 1e9, .rows[0].cpu_ns, .gaps]' --where query=q12)" \
-		"[180120,$((12000 * 180120)),[]]"
+# open_host_sample FILE: the samples of versions 2 and 3 have the same rows, and come from no module of 0.3.0.
+open_host_sample() {
+	install -m 444 "$1" history.db
+	expect_eq "$(report '[.elapsed_ns / 1e9, .rows[0].cpu_ns]' --where query=q12)" "[180120,$((12000 * 180120))]"
 	expect_eq "$(report '[.rows[] | [.labels.unit, .cpu_ns / 180120]]' --all --by unit)" \
 		'[["backup.service",1000000],["db.service",78000]]'
 	expect_eq "$(wattrctl why --history history.db --since all --where tenant=t2 --format json |
 		jq -c '.waited_for[] | [.labels.command, .ns / 180120]')" '["gzip",7000]'
-	expect_eq "$(report '[.names[] | .text // empty]' --by query)" '["SELECT $1"]'
+}
+
+# Made with: TZ=Asia/Kolkata history-fill FILE 8 host 12 1798050600 3600 50 1798230600 10 12
+test_the_stored_sample_of_version_2_opens_and_grows() {
+	open_host_sample "$TOP/tests/samples/history-v2.db"
+	expect_eq "$(report '[.gaps[], .names[].text // empty]' --by query)" '["SELECT $1"]'
 	expect_eq "$(env -u TZ wattrctl report --history history.db --since 2026-12-24 --until 2026-12-25 \
 		--format json | jq -r .from)" 2026-12-23T18:30:00.000Z
 	chmod 644 history.db
@@ -119,20 +123,68 @@ test_the_stored_sample_of_version_2_opens_and_grows() {
 	expect_eq "$(report '[.rows[].cpu_ns] | add' --tagged)" $((78000 * (180120 + 7200)))
 }
 
+test_what_0_2_0_did_not_count_is_0_in_no_format() {
+	local counters=blocked_ns,io_wait_ns,read_bytes,write_bytes,minor_faults,major_faults,system_ns
+	local print=(wattrctl report --history history.db --since all --by unit --no-headings -o "$counters")
+
+	install -m 444 "$TOP/tests/samples/history-v2.db" history.db
+	expect_eq "$(report "[.rows[] | [.${counters//,/, .}]]" --by unit)" \
+		'[[null,null,null,null,null,null,null],[0,0,0,0,0,0,null]]'
+	expect_eq "$("${print[@]}" --format csv | xargs)" ',,,,,, 0,0,0,0,0,0,'
+	expect_eq "$("${print[@]}" | xargs)" '- - - - - - - 0 0 0 0 0 0 -'
+	expect_eq "$("${print[@]}" --tree | xargs)" '- - - - - - - 0 0 0 0 0 0 -'
+	expect_eq "$(wattrctl why --history history.db --since all --where tenant=t2 --format json | jq .system_ns)" null
+	expect_eq "$(wattrctl merge "$TOP/tests/samples/snapshot-v1-whole-host.json" --by command --format csv \
+		--no-headings -o blocked,system --where command=gzip)" ,
+}
+
 # Made with: TAG_TEXT=COMMIT TZ=Asia/Kolkata history-fill FILE 8 host 12 1798050600 3600 50, and then
 # the same with OFF_NS=250 and 1798230600 10 12
 test_the_stored_sample_of_version_3_opens_and_grows() {
-	install -m 444 "$TOP/tests/samples/history-v3.db" history.db
-	expect_eq "$(report '[.elapsed_ns / 1e9, .rows[0].cpu_ns, .off_ns, (.gaps[] | .cause, .from[11:19], .off_ns)]' --where query=q12)" \
-		"[180120,$((12000 * 180120)),3000,\"off\",\"20:30:00\",3000]"
-	expect_eq "$(report '[.rows[] | [.labels.unit, .cpu_ns / 180120]]' --all --by unit)" \
-		'[["backup.service",1000000],["db.service",78000]]'
-	expect_eq "$(wattrctl why --history history.db --since all --where tenant=t2 --format json |
-		jq -c '.waited_for[] | [.labels.command, .ns / 180120]')" '["gzip",7000]'
+	open_host_sample "$TOP/tests/samples/history-v3.db"
+	expect_eq "$(report '[.off_ns, (.gaps[] | .cause, .from[11:19], .off_ns)]')" '[3000,"off","20:30:00",3000]'
 	expect_eq "$(report '[.names[] | .text // empty] | sort')" '["COMMIT","SELECT $1"]'
 	chmod 644 history.db
 	history-fill history.db 8 host 12 1798230720 3600 2
 	expect_eq "$(report '[.rows[].cpu_ns] | add' --tagged) $(echo history.db*)" "$((78000 * (180120 + 7200))) history.db"
+}
+
+# expect_whole_sample JSON: 7,270 s of a "whole" history, or of its tenant t2 and its untagged work.
+expect_whole_sample() {
+	expect_eq "$(jq -c '.rows[] | select(.labels.command == "nginx") | [.labels | .namespace, .pod, .container_name],
+		[.energy_uj, .cpu_ns, .runqueue_ns, .blocked_ns, .switches, .sets, .units, .throttled_ns, .calls, .io_wait_ns,
+		.read_bytes, .write_bytes, .minor_faults, .major_faults, .system_ns | . / 7270000], .memory_bytes' <<<"$1")" \
+		'["shop","web-1","proxy"]
+[100,99,98,97,96,95,94,93,91,90,89,88,87,86,85]
+920000'
+	# Bucket 68 is from 11.7 to 13.7 ms, and bucket 89 from 219 to 250 ms.
+	expect_eq "$(jq -c '.rows[] | select(.labels.query == "q12").latency // empty |
+		[.first_bucket, (.calls | length, first / 7270, last / 7270, add / 7270)]' <<<"$1")" '[68,22,98,2,100]'
+	expect_eq "$(jq -c '[.gaps[].off_ns, .energy.idle_uj / 7270e6, .lost_keys[]]' <<<"$1")" '[1750,60,"query"]'
+}
+
+# Made with: TAG_TEXT=COMMIT history-fill FILE 20 whole 12 1798153200 3600 2, and then the same with
+# OFF_NS=250 and 1798160400 10 7
+test_the_stored_sample_of_all_that_0_3_0_stores_opens_and_grows() {
+	local from=(--history history.db --since all --format json)
+
+	install -m 644 "$TOP/tests/samples/history-v3-whole.db" history.db
+	expect_whole_sample "$(report .)"
+	expect_eq "$(wattrctl why "${from[@]}" --where pod=web-1 |
+		jq -c '.woken_by[] | [.labels.command, .reason, .ns / 7270000]')" '["gzip","lock",7]'
+	expect_eq "$(wattrctl why "${from[@]}" --where tenant=new |
+		jq -c '.waited_for[] | [.labels.command, .ns / 7270]')" '["gzip",1000000]'
+	expect_eq "$(wattrctl slow "${from[@]}" | jq -c '[.dropped, (.calls | length),
+		(.calls[0] | .id, .text, .duration_ns, .cpu_ns, .woken_by[].labels.query)]')" \
+		'[9,9,"at1798160460","SELECT $1",301060000,1000000,"q2"]'
+	history-fill history.db 20 whole 12 1798160470 3600 2
+	expect_eq "$(report '.rows[].system_ns' --where pod=web-1)" $((85000 * (7270 + 7200)))
+}
+
+# It is the report of that history, with --where tenant=t2 --where tenant=
+test_the_stored_json_of_0_3_0_merges_whole() {
+	expect_whole_sample "$(wattrctl merge "$TOP/tests/samples/snapshot-v1-calls.json" --format json \
+		--by tag,namespace,pod,container_name 2>remarks)"
 }
 
 test_two_thousand_tenants_are_exact_in_every_tier() {
