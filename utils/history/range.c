@@ -169,13 +169,12 @@ static bool is_in_days(const char *text, int64_t ns)
 	return (unit == 'd' || unit == 'w') && ns % NS_PER_DAY == 0;
 }
 
-char *range_parse_other(const char *text, struct range range, int64_t now_ns, struct range *other)
+static char *parse_shifted(const char *text, struct range range, int64_t now_ns,
+			   struct range *other)
 {
 	int64_t length_ns = range.to_ns - range.from_ns, shift_ns;
 	char *error = NULL;
 
-	if (months_in(text))
-		return range_parse(text, NULL, now_ns, other);
 	if (!duration_has_unit(text) || duration_parse(text, &shift_ns)) {
 		error = parse_end(text, now_ns, 0, &other->from_ns);
 	} else if (is_in_days(text, shift_ns)) {
@@ -192,9 +191,21 @@ char *range_parse_other(const char *text, struct range range, int64_t now_ns, st
 	return error;
 }
 
-bool range_is_month_or_year(const char *text)
+char *range_parse_earlier(const char *text, struct range later, int64_t now_ns,
+			  struct earlier_range *earlier)
 {
-	return months_in(text);
+	struct range *range = &earlier->range;
+	char *error;
+
+	*earlier = (struct earlier_range){ .length_ratio = 1 };
+	if (months_in(text))
+		return range_parse(text, NULL, now_ns, range);
+	if (later.to_ns == INT64_MAX)
+		later.to_ns = now_ns;
+	error = parse_shifted(text, later, now_ns, range);
+	earlier->length_ratio = (double)(later.to_ns - later.from_ns) /
+				(double)MAX(range->to_ns - range->from_ns, 1);
+	return error;
 }
 
 bool range_end_is_exact(int64_t end_ns)

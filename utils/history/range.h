@@ -18,15 +18,19 @@ struct range {
  */
 char *range_parse(const char *since, const char *until, int64_t now_ns, struct range *range);
 
-/*
- * The range to compare @range with: earlier by a duration, or starting at a time, and as
- * long; or a whole month or year.  Days and weeks keep the times of the local clock, so the
- * length may differ where that was changed.  @range must have an end.  Returns as
- * range_parse() does.
- */
-char *range_parse_other(const char *text, struct range range, int64_t now_ns, struct range *other);
+/* A range to compare another with. */
+struct earlier_range {
+	struct range range;
+	double length_ratio; /* the other's length over its own; 1 for a whole month or year */
+};
 
-bool range_is_month_or_year(const char *text);
+/*
+ * Reads it for @later: earlier by a duration, or starting at a time, and as long; or a whole month
+ * or year.  Days and weeks keep the times of the local clock, so the length may differ where that
+ * was changed.  A @later without an end counts up to @now_ns.  Returns as range_parse() does.
+ */
+char *range_parse_earlier(const char *text, struct range later, int64_t now_ns,
+			  struct earlier_range *earlier);
 
 /* Whether an end was named, as "03:10" is.  One such as "2h" ago falls at no exact time. */
 bool range_end_is_exact(int64_t end_ns);

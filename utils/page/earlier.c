@@ -2,7 +2,6 @@
 /* The same question about an earlier range, with the figures of "wattrctl report --compare". */
 #include <math.h>
 #include <stdlib.h>
-#include <sys/param.h>
 
 #include "answer.h"
 #include "scale.h"
@@ -11,23 +10,17 @@
 static void open_report(struct earlier *earlier, const struct answer *answer)
 {
 	const struct report *later = answer->page->report;
-	const char *compare = answer->question->compare;
 	struct report_request request = { later->request.path, .now_ns = later->now_ns, SPAN_ALL };
-	struct range range = later->range;
-	double length_ratio = 1;
+	struct range range = { later->range.from_ns ?: span_from_ns(&later->sum),
+			       later->range.to_ns };
+	struct earlier_range chosen;
 
-	if (!range.from_ns)
-		range.from_ns = span_from_ns(&later->sum);
-	if (range.to_ns == INT64_MAX)
-		range.to_ns = later->now_ns;
 	/* question_parse() has checked it. */
-	free(range_parse_other(compare, range, later->now_ns, &request.range));
+	free(range_parse_earlier(answer->question->compare, range, later->now_ns, &chosen));
+	request.range = chosen.range;
 	timeline_narrow(&request, question_query(answer->question, NULL));
 	report_open(&earlier->report, &request);
-	if (!range_is_month_or_year(compare))
-		length_ratio = (double)(range.to_ns - range.from_ns) /
-			       (double)MAX(request.range.to_ns - request.range.from_ns, 1);
-	earlier->scale = scale_between(&earlier->report.plan, &later->plan, length_ratio);
+	earlier->scale = scale_between(&earlier->report.plan, &later->plan, chosen.length_ratio);
 	earlier->error = report_close(&earlier->report);
 }
 

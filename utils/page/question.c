@@ -203,8 +203,8 @@ char *question_parse(struct question *question, question_parameter_fn *parameter
 		error = parse_filters(question->query, parameter(context, "where") ?: "");
 	question->compare = parameter(context, "compare");
 	if (!error && question->compare)
-		error = range_parse_other(question->compare, (struct range){ 0, 1 }, 0,
-					  &(struct range){});
+		error = range_parse_earlier(question->compare, (struct range){ 0, 1 }, 0,
+					    &(struct earlier_range){});
 	if (!error)
 		error = parse_show(question, parameter(context, "show") ?: "cpu_ns");
 	if (!error)

@@ -50,21 +50,6 @@ struct comparison {
 	size_t count;
 };
 
-static int64_t length_of(struct range range)
-{
-	return range.to_ns - range.from_ns;
-}
-
-static double find_scale(const struct comparison *comparison, bool equal_length)
-{
-	const struct report *earlier = &comparison->earlier, *later = &comparison->later;
-	double ratio = (double)length_of(later->range) / length_of(earlier->range);
-
-	if (comparison->counter->is_level)
-		return 1;
-	return scale_between(&earlier->plan, &later->plan, equal_length ? ratio : 1);
-}
-
 static uint64_t scale_value(uint64_t value, double scale)
 {
 	long double scaled = roundl((long double)value * scale);
@@ -468,7 +453,7 @@ static void print_changes(struct comparison *comparison, FILE *out)
 }
 
 void reporter_print_comparison(struct view *view, struct report_request request,
-			       struct range earlier, bool equal_length)
+			       struct earlier_range earlier)
 {
 	struct comparison comparison = { view, wattr_counter_describe(view_sort_counter(view)),
 					 view_sort_percentile(view), .is_first = true };
@@ -485,10 +470,14 @@ void reporter_print_comparison(struct view *view, struct report_request request,
 	request.needs.all_names = false;
 	comparison.sum = (struct sum){ request.needs, { request.parts }, ranges, 2 };
 	ranges[1] = report_plan(&comparison.later, &request);
-	ranges[0] = report_plan(&comparison.earlier,
-				&(struct report_request){ request.path, earlier, request.now_ns,
-							  .remote = request.remote });
-	comparison.scale = find_scale(&comparison, equal_length);
+	ranges[0] =
+		report_plan(&comparison.earlier,
+			    &(struct report_request){ request.path, earlier.range, request.now_ns,
+						      .remote = request.remote });
+	comparison.scale = 1;
+	if (!comparison.counter->is_level)
+		comparison.scale = scale_between(&comparison.earlier.plan, &comparison.later.plan,
+						 earlier.length_ratio);
 	ranges[0].weight = -comparison.scale;
 	report_read_sum(&comparison.later, &comparison.sum);
 	for (int i = 0; i < 2; i++) {

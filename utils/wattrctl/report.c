@@ -93,16 +93,16 @@ static void parse_options(struct request *request, int argc, char **argv)
 }
 
 /* Also gives an open range an end, so that the two can be equally long. */
-static struct range find_earlier_range(const char *text, struct report_request *query)
+static struct earlier_range find_earlier_range(const char *text, struct report_request *query)
 {
-	struct range earlier;
+	struct earlier_range earlier;
 	char *error;
 
 	if (query->range.to_ns == INT64_MAX)
 		query->range.to_ns = query->now_ns;
 	if (!query->range.from_ns || query->range.from_ns >= query->range.to_ns)
 		die_usage("--compare needs a range that begins at a time in the past");
-	error = range_parse_other(text, query->range, query->now_ns, &earlier);
+	error = range_parse_earlier(text, query->range, query->now_ns, &earlier);
 	if (error)
 		die_usage("--compare: %s", error);
 	return earlier;
@@ -112,7 +112,7 @@ int command_report(int argc, char **argv)
 {
 	struct request request = { { .html_allowed = true } };
 	struct report_request query;
-	struct range earlier = {};
+	struct earlier_range earlier = {};
 
 	parse_options(&request, argc, argv);
 	query = source_open(&request.source, &request.view);
@@ -122,8 +122,7 @@ int command_report(int argc, char **argv)
 	source_check(&query);
 
 	if (request.compare)
-		reporter_print_comparison(&request.view, query, earlier,
-					  !range_is_month_or_year(request.compare));
+		reporter_print_comparison(&request.view, query, earlier);
 	else if (request.period_ns)
 		reporter_print_periods(&request.view, query);
 	else

@@ -29,8 +29,8 @@ void reporter_print_footer(const struct view *view, const struct report *report)
 void reporter_print_sum(struct view *view, struct report_request request);
 void reporter_print_periods(struct view *view, struct report_request request);
 
-/* For --compare.  Unless it is a whole month or year, @earlier stands for an @equal_length. */
+/* For --compare. */
 void reporter_print_comparison(struct view *view, struct report_request request,
-			       struct range earlier, bool equal_length);
+			       struct earlier_range earlier);
 
 #endif
