@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <grp.h>
 #include <limits.h>
 #include <linux/capability.h>
@@ -16,15 +15,15 @@
 #include "alloc.h"
 #include "file.h"
 #include "module.h"
+#include "tasks.h"
 
 /* As /proc shows the descriptor of WATTR_IOC_OPEN_HANDLE. */
 #define HANDLE_PATH "/wattr/handle"
-#define MAX_STATUS_BYTES (1 << 20)
 
 /* The processes of one name. */
 struct group_of_clients {
 	char *command;
-	long first_pid;
+	pid_t first_pid;
 	size_t count;
 };
 
@@ -37,27 +36,25 @@ static bool is_path(const char *text, const char *path)
 }
 
 /* Before there were handles, an open dump held the module too. */
-static bool has_device_open(const char *process)
+static bool has_device_open(pid_t pid)
 {
-	char *pattern = xasprintf("%sfd/*", process);
-	glob_t links = {};
+	int *fds = tasks_list_numbers(pid, "fd");
 	bool found = false;
 
-	glob(pattern, GLOB_NOSORT, NULL, &links);
-	for (size_t i = 0; !found && i < links.gl_pathc; i++) {
-		char target[PATH_MAX] = "";
+	for (const int *fd = fds; !found && *fd >= 0; fd++) {
+		char *link = xasprintf("/proc/%d/fd/%d", pid, *fd), target[PATH_MAX] = "";
 
-		found = readlink(links.gl_pathv[i], target, sizeof(target) - 1) > 0 &&
+		found = readlink(link, target, sizeof(target) - 1) > 0 &&
 			(is_path(target, WATTR_DEVICE_PATH) || strstr(target, "[wattr-dump]"));
+		free(link);
 	}
-	globfree(&links);
-	free(pattern);
+	free(fds);
 	return found;
 }
 
-static bool has_mapping(const char *process, const char *file)
+static bool has_mapping(pid_t pid, const char *file)
 {
-	char *path = xasprintf("%smaps", process), *line = NULL;
+	char *path = xasprintf("/proc/%d/maps", pid), *line = NULL;
 	FILE *maps = fopen(path, "re");
 	bool found = false;
 	size_t size;
@@ -73,9 +70,9 @@ static bool has_mapping(const char *process, const char *file)
 }
 
 /* The mapped status page outlasts the descriptor. */
-static bool is_holder(const char *process)
+static bool is_holder(pid_t pid)
 {
-	return has_device_open(process) || has_mapping(process, WATTR_DEVICE_PATH);
+	return has_device_open(pid) || has_mapping(pid, WATTR_DEVICE_PATH);
 }
 
 /* What follows a name in /proc/PID/status.  The kernel escapes the newlines of a command. */
@@ -121,19 +118,18 @@ static bool may_open_as(const char *status, int node)
 	return may_open;
 }
 
-static bool is_locked_out(const char *process)
+static bool is_locked_out(pid_t pid)
 {
-	char *status_path, *node_path, *status;
+	char *node_path, *status;
 	bool is_out = false;
 	int node;
 
-	if (geteuid() || !has_mapping(process, HANDLE_PATH))
+	if (geteuid() || !has_mapping(pid, HANDLE_PATH))
 		return false;
-	status_path = xasprintf("%sstatus", process);
-	node_path = xasprintf("%sroot" WATTR_DEVICE_PATH, process);
+	node_path = xasprintf("/proc/%d/root" WATTR_DEVICE_PATH, pid);
 	node = open(node_path, O_PATH | O_CLOEXEC);
 	/* This comes second, so that a process which has just ended is not listed. */
-	status = file_read(status_path, MAX_STATUS_BYTES, NULL);
+	status = tasks_read_file(pid, pid, "status");
 	if (status && strstr(status, "\nVmSize:"))
 		is_out = node < 0 || !(strtoull(find_field(status, "\nCapEff:"), NULL, 16) &
 					       1 << CAP_DAC_OVERRIDE ||
@@ -142,13 +138,12 @@ static bool is_locked_out(const char *process)
 		close(node);
 	free(status);
 	free(node_path);
-	free(status_path);
 	return is_out;
 }
 
-static void add_client(struct group_of_clients **all, size_t *count, const char *process, long pid)
+static void add_client(struct group_of_clients **all, size_t *count, pid_t pid)
 {
-	char *path = xasprintf("%scomm", process), *command = file_read_line(path);
+	char *path = xasprintf("/proc/%d/comm", pid), *command = file_read_line(path);
 	size_t i = 0;
 
 	free(path);
@@ -162,28 +157,23 @@ static void add_client(struct group_of_clients **all, size_t *count, const char 
 	free(command);
 }
 
-static size_t list_clients(bool (*is_wanted)(const char *process), client_visitor *visit)
+static size_t list_clients(bool (*is_wanted)(pid_t pid), client_visitor *visit)
 {
+	int *pids = tasks_list_numbers(0, NULL);
 	struct group_of_clients *all = NULL;
-	glob_t processes = {};
 	size_t count = 0;
 
 	/* The kernel lists them by pid, so a server mostly comes before its workers. */
-	glob("/proc/[0-9]*/", GLOB_NOSORT, NULL, &processes);
-	for (size_t i = 0; i < processes.gl_pathc; i++) {
-		const char *process = processes.gl_pathv[i];
-		long pid = strtol(process + strlen("/proc/"), NULL, 10);
-
-		if (pid != getpid() && is_wanted(process))
-			add_client(&all, &count, process, pid);
-	}
-	globfree(&processes);
+	for (const int *pid = pids; *pid >= 0; pid++)
+		if (*pid != getpid() && is_wanted(*pid))
+			add_client(&all, &count, *pid);
+	free(pids);
 
 	for (size_t i = 0; i < count; i++) {
 		char *description =
 			all[i].count == 1 ?
-				xasprintf("%s, pid %ld", all[i].command, all[i].first_pid) :
-				xasprintf("%s, pid %ld and %zu more", all[i].command,
+				xasprintf("%s, pid %d", all[i].command, all[i].first_pid) :
+				xasprintf("%s, pid %d and %zu more", all[i].command,
 					  all[i].first_pid, all[i].count - 1);
 
 		visit(description);

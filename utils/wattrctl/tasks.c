@@ -15,7 +15,7 @@
 #include "timestamp.h"
 #include "view.h"
 
-#define MAX_FILE_BYTES (1 << 20)
+#define MAX_FILE_BYTES (64 << 20)
 #define PATH_BYTES 96
 /* Among the flags in /proc/PID/stat. */
 #define PF_KTHREAD 0x00200000
@@ -100,9 +100,9 @@ struct status {
 };
 
 /* The name can hold any bytes, so it ends at the last parenthesis. */
-static bool read_status(const struct task *task, struct status *status)
+static bool read_status(pid_t pid, pid_t tid, struct status *status)
 {
-	char *text = tasks_read_file(task->pid, task->tid, "stat");
+	char *text = tasks_read_file(pid, tid, "stat");
 	char *name = text ? strchr(text, '(') : NULL, *end = name ? strrchr(name, ')') : NULL;
 	/* NOLINTBEGIN(cert-err34-c): the kernel writes these numbers. */
 	bool ok = end && sscanf(end,
@@ -122,13 +122,19 @@ static bool read_status(const struct task *task, struct status *status)
 	return ok;
 }
 
+uint64_t tasks_start_ticks(pid_t tid)
+{
+	struct status status;
+
+	return read_status(tid, tid, &status) ? status.start_ticks : 0;
+}
+
 static bool is_younger_than(const struct task *task, uint64_t age_ns)
 {
 	uint64_t tick_ns = NS_PER_SECOND / sysconf(_SC_CLK_TCK);
-	struct status status;
+	uint64_t ticks = tasks_start_ticks(task->tid);
 
-	return read_status(task, &status) && (status.start_ticks + 1) * tick_ns + age_ns >
-						     (uint64_t)timestamp_now(CLOCK_BOOTTIME);
+	return ticks && (ticks + 1) * tick_ns + age_ns > (uint64_t)timestamp_now(CLOCK_BOOTTIME);
 }
 
 static void read_times(struct task *task)
@@ -186,7 +192,7 @@ static bool describe_untagged(struct tasks *tasks, const struct process *process
 	struct status status;
 
 	*task = (struct task){ .pid = process->pid, .tid = tid };
-	if (!read_status(task, &status))
+	if (!read_status(process->pid, tid, &status))
 		return false;
 	memcpy(task->name, status.name, sizeof(task->name));
 	task->state = status.state;

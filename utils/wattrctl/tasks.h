@@ -59,6 +59,9 @@ char *tasks_read_file(pid_t pid, pid_t tid, const char *name);
 /* The numbers in a process's folder, or for pid 0 in /proc, with -1 after the last.  Likewise. */
 int *tasks_list_numbers(pid_t pid, const char *name);
 
+/* As in /proc/PID/stat, or 0 if the thread has gone. */
+uint64_t tasks_start_ticks(pid_t tid);
+
 /* Gives @tag in @to the labels that it has in @from. */
 void tasks_copy_path(struct wattr_snapshot *to, const struct wattr_snapshot *from, wattr_tag_t tag);
 

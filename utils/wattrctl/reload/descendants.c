@@ -1,15 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* No module saw the forks between the unload and the restoring, so they are found in /proc. */
-#include <dirent.h>
-#include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "alloc.h"
-#include "file.h"
 #include "reload.h"
-
-#define MAX_LIST_BYTES (64 << 20)
+#include "tasks.h"
 
 struct search {
 	struct restorer *restorer;
@@ -44,7 +39,7 @@ static void inherit(struct search *search, struct wattr_saved_thread parent, pid
 		return;
 	parent.task.tid = 0;
 	parent.local_tid = tid;
-	parent.task.start_ticks = thread_start_ticks(tid);
+	parent.task.start_ticks = tasks_start_ticks(tid);
 	parent.worker = 0;
 	if (is_new(search, parent.task.start_ticks) && restore_thread(search->restorer, &parent))
 		add_thread(search, parent);
@@ -52,45 +47,33 @@ static void inherit(struct search *search, struct wattr_saved_thread parent, pid
 
 static void pass_to_children(struct search *search, struct wattr_saved_thread parent)
 {
-	char *path = xasprintf("/proc/%d/task/%d/children", parent.local_tid, parent.local_tid);
-	char *list = file_read(path, MAX_LIST_BYTES, NULL), *rest = list;
+	char *list = tasks_read_file(parent.local_tid, parent.local_tid, "children"), *rest = list;
 	pid_t child;
 
 	while (list && (child = (pid_t)strtol(rest, &rest, 10)))
 		inherit(search, parent, child);
 	free(list);
-	free(path);
 }
 
 /* Nothing tells which thread started another, so the older ones must all have the same tag. */
 static void pass_to_new_threads(struct search *search, struct wattr_saved_thread parent)
 {
-	char *path = xasprintf("/proc/%d/task", parent.local_tid);
-	DIR *directory = opendir(path);
-	const struct dirent *entry;
-	pid_t *new_tids = NULL;
-	size_t nr_new = 0;
+	int *tids = tasks_list_numbers(parent.local_tid, "task");
 	bool all_agree = true;
 
-	while (directory && (entry = readdir(directory))) {
-		pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
-		const struct wattr_saved_thread *known = find_thread(search, tid);
-		uint64_t start_ticks = known || !tid ? 0 : thread_start_ticks(tid);
+	for (const int *tid = tids; *tid >= 0; tid++) {
+		const struct wattr_saved_thread *known = find_thread(search, *tid);
+		uint64_t start_ticks = known ? 0 : tasks_start_ticks(*tid);
 
-		wattr_lookup_add(&search->listed, tid, 0);
+		wattr_lookup_add(&search->listed, *tid, 0);
 		if (known)
 			all_agree &= known->base == parent.base && known->uid == parent.uid;
-		else if (is_new(search, start_ticks))
-			*XAPPEND(new_tids, nr_new) = tid;
-		else if (start_ticks)
+		else if (start_ticks && !is_new(search, start_ticks))
 			all_agree = false;
 	}
-	for (size_t i = 0; all_agree && i < nr_new; i++)
-		inherit(search, parent, new_tids[i]);
-	if (directory)
-		closedir(directory);
-	free(new_tids);
-	free(path);
+	for (const int *tid = tids; all_agree && *tid >= 0; tid++)
+		inherit(search, parent, *tid);
+	free(tids);
 }
 
 /* A thread has its tag before its children are listed, so those that come later inherit it. */
@@ -104,7 +87,7 @@ void restore_descendants(struct restorer *restorer)
 	for (size_t i = 0; i < search.nr_threads; i++) {
 		struct wattr_saved_thread thread = search.threads[i];
 
-		if (!thread.base || thread_start_ticks(thread.local_tid) != thread.task.start_ticks)
+		if (!thread.base || tasks_start_ticks(thread.local_tid) != thread.task.start_ticks)
 			continue;
 		if (wattr_lookup_find(&search.listed, thread.local_tid) == WATTR_NOWHERE)
 			pass_to_new_threads(&search, thread);

@@ -100,7 +100,4 @@ void restore_end(struct restorer *restorer);
 /* Gives base tags to the threads and processes that began while there was no module. */
 void restore_descendants(struct restorer *restorer);
 
-/* As in /proc/PID/stat, or 0 if the thread has gone. */
-uint64_t thread_start_ticks(pid_t tid);
-
 #endif

@@ -21,12 +21,12 @@
 #include "file.h"
 #include "module.h"
 #include "reload.h"
+#include "tasks.h"
 #include "timestamp.h"
 
 #define DUMP_PATH RELOAD_DIRECTORY "/dump"
 #define ACL_PATH RELOAD_DIRECTORY "/acl"
 #define ACL_NAME "system.posix_acl_access"
-#define START_FIELD 22
 #define MAX_ACL_BYTES 65536
 #define MAX_SETTINGS_BYTES 65536
 #define MAX_DUMP_BYTES (4ULL << 30)
@@ -158,22 +158,6 @@ static void take_dump(struct state *state, unsigned int flags)
 		die("cannot read the module's state: %s", module_explain(err));
 }
 
-uint64_t thread_start_ticks(pid_t tid)
-{
-	char *path = xasprintf("/proc/%d/task/%d/stat", tid, tid);
-	char *text = file_read(path, BUFSIZ, NULL);
-	/* The second field is the name, which may hold anything. */
-	const char *field = text ? strrchr(text, ')') : NULL;
-	uint64_t ticks;
-
-	for (int number = 2; field && number < START_FIELD; number++)
-		field = strchr(field + 1, ' ');
-	ticks = field ? strtoull(field, NULL, 10) : 0;
-	free(text);
-	free(path);
-	return ticks;
-}
-
 static void put_record(FILE *out, uint32_t type, const void *body, size_t bytes)
 {
 	struct wattr_record header = { type, sizeof(header) + bytes };
@@ -185,7 +169,7 @@ static void put_record(FILE *out, uint32_t type, const void *body, size_t bytes)
 static void put_old_thread(FILE *out, const struct wattr_thread_record *thread)
 {
 	struct wattr_saved_thread saved = {
-		.task.start_ticks = thread_start_ticks(thread->tid),
+		.task.start_ticks = tasks_start_ticks(thread->tid),
 		.base = thread->tag,
 		.uid = thread->uid,
 		.local_tid = thread->tid,
