@@ -55,7 +55,6 @@ typedef void (*work_func_t)(void *);
 #define WRITE_ONCE(x, value) ((x) = (value))
 #define min(a, b) ((a) < (b) ? (a) : (b))
 #define max(a, b) ((a) > (b) ? (a) : (b))
-#define min3(a, b, c) min(min(a, b), c)
 #define min_t(type, a, b) min((type)(a), (type)(b))
 #define max_t(type, a, b) max((type)(a), (type)(b))
 #define clamp_t(type, a, low, high) min_t(type, max_t(type, a, low), high)

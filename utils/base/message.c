@@ -97,6 +97,15 @@ void die_option(int result, char *const argv[], const struct option *options)
 	die_usage("unknown option '--%s'", name);
 }
 
+int next_option(int argc, char **argv, const char *letters, const struct option *options)
+{
+	int option = getopt_long(argc, argv, letters, options, NULL);
+
+	if (option == '?' || option == ':')
+		die_option(option, argv, options);
+	return option;
+}
+
 static void close_stdout(void)
 {
 	bool failed = ferror(stdout), pending = __fpending(stdout);

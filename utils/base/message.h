@@ -35,4 +35,7 @@ _Noreturn void die_usage(const char *format, ...) PRINTF_LIKE(1, 2);
 struct option;
 _Noreturn void die_option(int result, char *const argv[], const struct option *options);
 
+/* getopt_long() with that.  It returns only one of the options, or -1 after the last. */
+int next_option(int argc, char **argv, const char *letters, const struct option *options);
+
 #endif

@@ -47,14 +47,12 @@ static bool parse_options(int argc, char **argv)
 	bool once = false;
 	int option;
 
-	while ((option = getopt_long(argc, argv, ":hV", options, NULL)) != -1) {
+	while ((option = next_option(argc, argv, ":hV", options)) != -1) {
 		if (option == 'h' || option == 'V') {
 			fputs(option == 'h' ? help : "wattr-containers " WATTR_VERSION "\n",
 			      stdout);
 			exit(EXIT_SUCCESS);
 		}
-		if (option != 'o')
-			die_option(option, argv, options);
 		once = true;
 	}
 	if (optind < argc)

@@ -18,15 +18,13 @@ const char *command_parse(int argc, char **argv, const struct config_key *keys, 
 	for (int i = 0; keys[i].name; i++)
 		options[i + 1] = (struct option){ keys[i].name, keys[i].type != CONFIG_BOOL, NULL,
 						  FIRST_KEY + i };
-	while ((result = getopt_long(argc, argv, ":h", options, NULL)) != -1) {
+	while ((result = next_option(argc, argv, ":h", options)) != -1) {
 		char *error;
 
 		if (result == 'h') {
 			fputs(usage, stdout);
 			exit(EXIT_SUCCESS);
 		}
-		if (result < FIRST_KEY)
-			die_option(result, argv, options);
 		error = config_set(keys, keys[result - FIRST_KEY].name, optarg ?: "yes", settings);
 		if (error)
 			die_usage("--%s", error);

@@ -169,13 +169,11 @@ int budget_apply(int argc, char **argv)
 	char *cause;
 	int option;
 
-	while ((option = getopt_long(argc, argv, ":h", options, NULL)) != -1) {
+	while ((option = next_option(argc, argv, ":h", options)) != -1) {
 		if (option == 'c')
 			only_check = true;
 		else if (option == 'h')
 			print_help();
-		else
-			die_option(option, argv, options);
 	}
 	if (optind < argc)
 		path = argv[optind++];

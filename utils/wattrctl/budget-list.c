@@ -217,7 +217,7 @@ int budget_list(int argc, char **argv)
 	unsigned int via = 0;
 	int option;
 
-	while ((option = getopt_long(argc, argv, ":hi:o:", options, NULL)) != -1) {
+	while ((option = next_option(argc, argv, ":hi:o:", options)) != -1) {
 		if (option == 'i')
 			interval_ns = option_parse_interval(optarg);
 		else if (option == 'w')
@@ -228,8 +228,8 @@ int budget_list(int argc, char **argv)
 			via = option_parse_via(optarg);
 		else if (option == 'h')
 			print_help(&listing);
-		else if (!listing_option(&listing, option, optarg))
-			die_option(option, argv, options);
+		else
+			listing_option(&listing, option, optarg);
 	}
 	option_refuse_arguments(argc, argv);
 

@@ -67,7 +67,7 @@ static bool parse_request(struct budget_request *request, int argc, char **argv,
 	bool all = false;
 	int option;
 
-	while ((option = getopt_long(argc, argv, ":h", options, NULL)) != -1) {
+	while ((option = next_option(argc, argv, ":h", options)) != -1) {
 		switch (option) {
 		case 'w':
 			if (nr_labels == ARRAY_SIZE(labels))
@@ -103,8 +103,6 @@ static bool parse_request(struct budget_request *request, int argc, char **argv,
 			break;
 		case 'h':
 			print_help();
-		default:
-			die_option(option, argv, options);
 		}
 	}
 	/* After the rate, which goes into the advice for a key that is refused. */

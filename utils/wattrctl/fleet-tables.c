@@ -84,7 +84,7 @@ static void parse_options(struct request *request, int argc, char **argv)
 	};
 	int option;
 
-	while ((option = getopt_long(argc, argv, ":h", options, NULL)) != -1) {
+	while ((option = next_option(argc, argv, ":h", options)) != -1) {
 		request->has_retention |= option < NR_TIERS;
 		if (option < NR_TIERS)
 			request->keep_ns[option] = parse_keep(optarg);
@@ -94,8 +94,6 @@ static void parse_options(struct request *request, int argc, char **argv)
 			request->schema.replicated = true;
 		else if (option == 'h')
 			print_help();
-		else
-			die_option(option, argv, options);
 	}
 	request->action = parse_action(argv[optind++]);
 	if (request->action != ACTION_SCHEMA && optind == argc)

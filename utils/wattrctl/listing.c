@@ -22,17 +22,16 @@ static size_t find_field(const struct field *fields, const char *name)
 	die_usage("there is no column '%s'%s", name, suggest_hint(&nearest));
 }
 
-bool listing_option(struct listing *listing, int option, const char *argument)
+void listing_option(struct listing *listing, int option, const char *argument)
 {
 	struct view *view = &listing->view;
 
 	if (option == VIEW_FORMAT)
 		view->format = view_parse_format(argument, FORMAT_CSV);
-	else if (!view_option(view, option, argument))
-		return false;
+	else
+		view_option(view, option, argument);
 	for (size_t i = 0; i < view->nr_columns; i++)
 		find_field(listing->fields, view->columns[i]);
-	return true;
 }
 
 unsigned int listing_parse(struct listing *listing, int argc, char **argv,
@@ -47,13 +46,13 @@ unsigned int listing_parse(struct listing *listing, int argc, char **argv,
 	unsigned int via = 0;
 	int option;
 
-	while ((option = getopt_long(argc, argv, ":ho:", options, NULL)) != -1) {
+	while ((option = next_option(argc, argv, ":ho:", options)) != -1) {
 		if (option == 'v')
 			via = option_parse_via(optarg);
 		else if (option == 'h')
 			help(listing);
-		else if (!listing_option(listing, option, optarg))
-			die_option(option, argv, options);
+		else
+			listing_option(listing, option, optarg);
 	}
 	return via;
 }

@@ -24,8 +24,8 @@ struct listing {
 	size_t nr_shown;
 };
 
-/* Returns false if @option is not one of LISTING_OPTIONS. */
-bool listing_option(struct listing *listing, int option, const char *argument);
+/* For one of LISTING_OPTIONS, or --where. */
+void listing_option(struct listing *listing, int option, const char *argument);
 
 /* Reads the options of a command that has only those, --via and --help.  Returns the channel. */
 unsigned int listing_parse(struct listing *listing, int argc, char **argv,

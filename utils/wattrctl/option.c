@@ -55,12 +55,9 @@ void option_check_history(const char *path)
 bool option_wants_help(int argc, char **argv)
 {
 	static const struct option options[] = { { "help", no_argument, NULL, 'h' }, {} };
-	int option = getopt_long(argc, argv, ":h", options, NULL);
 
-	if (option == 'h')
+	if (next_option(argc, argv, ":h", options) == 'h')
 		return true;
-	if (option != -1)
-		die_option(option, argv, options);
 	option_refuse_arguments(argc, argv);
 	return false;
 }

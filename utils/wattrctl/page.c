@@ -31,13 +31,11 @@ int command_page(int argc, char **argv)
 	char *link;
 	int option;
 
-	while ((option = getopt_long(argc, argv, ":h", options, NULL)) != -1) {
+	while ((option = next_option(argc, argv, ":h", options)) != -1) {
 		if (option == 'f')
 			path = optarg;
 		else if (option == 'h')
 			print_help();
-		else
-			die_option(option, argv, options);
 	}
 	option_refuse_arguments(argc, argv);
 	link = sign_in_read_link(path);

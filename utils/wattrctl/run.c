@@ -55,7 +55,7 @@ static void parse_options(struct run *run, int argc, char **argv)
 	int option;
 
 	/* With '-', each plain word comes as option 1: the tag, then the command. */
-	while ((option = getopt_long(argc, argv, "-:hq", options, NULL)) != -1) {
+	while ((option = next_option(argc, argv, "-:hq", options)) != -1) {
 		if (option == 1 && run->tag_text) {
 			optind--;
 			break;
@@ -70,8 +70,6 @@ static void parse_options(struct run *run, int argc, char **argv)
 			run->format = view_parse_format(optarg, FORMAT_JSON);
 		else if (option == 'h')
 			print_help();
-		else
-			die_option(option, argv, options);
 	}
 	if (!run->tag_text || optind == argc)
 		die_usage(

@@ -59,7 +59,7 @@ static void parse_options(struct request *request, int argc, char **argv)
 	};
 	int option;
 
-	while ((option = getopt_long(argc, argv, ":hi:", options, NULL)) != -1) {
+	while ((option = next_option(argc, argv, ":hi:", options)) != -1) {
 		if (option == VIEW_WHERE && !strncmp(optarg, "id=", strlen("id=")))
 			*XAPPEND(request->ids, request->nr_ids) = optarg + strlen("id=");
 		else if (option == VIEW_WHERE && !strncmp(optarg, "id!=", strlen("id!=")))
@@ -68,9 +68,8 @@ static void parse_options(struct request *request, int argc, char **argv)
 			request->view.format = view_parse_format(optarg, FORMAT_CSV);
 		else if (option == 'h')
 			print_help();
-		else if (!source_option(&request->source, option, optarg) &&
-			 !view_option(&request->view, option, optarg))
-			die_option(option, argv, options);
+		else if (!source_option(&request->source, option, optarg))
+			view_option(&request->view, option, optarg);
 	}
 	if (optind < argc)
 		die_usage("name a call with --where, as in 'wattrctl slow --where id=%s'",

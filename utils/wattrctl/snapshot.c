@@ -55,7 +55,7 @@ static void parse_options(struct request *request, int argc, char **argv)
 		request->view.repeated ? ":hi:c:" VIEW_SHORT_OPTIONS : ":hi:" VIEW_SHORT_OPTIONS;
 	int option;
 
-	while ((option = getopt_long(argc, argv, letters, options, NULL)) != -1) {
+	while ((option = next_option(argc, argv, letters, options)) != -1) {
 		switch (option) {
 		case 'c':
 			if (number_parse_u64(optarg, &request->count) || !request->count)
@@ -71,8 +71,7 @@ static void parse_options(struct request *request, int argc, char **argv)
 			print_help(&request->view);
 			break;
 		default:
-			if (!view_option(&request->view, option, optarg))
-				die_option(option, argv, options);
+			view_option(&request->view, option, optarg);
 		}
 	}
 	option_refuse_arguments(argc, argv);

@@ -56,7 +56,7 @@ static void parse_options(struct request *request, int argc, char **argv)
 	};
 	int option;
 
-	while ((option = getopt_long(argc, argv, ":hp:", options, NULL)) != -1) {
+	while ((option = next_option(argc, argv, ":hp:", options)) != -1) {
 		if (option == 'p')
 			view_split(&request->pids, &request->nr_pids, optarg, "--pid");
 		else if (option == 'c')
@@ -65,8 +65,6 @@ static void parse_options(struct request *request, int argc, char **argv)
 			request->number = true;
 		else if (option == 'h')
 			print_help();
-		else
-			die_option(option, argv, options);
 	}
 	if (optind < argc)
 		request->tag = argv[optind++];

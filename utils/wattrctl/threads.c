@@ -189,7 +189,7 @@ static void parse_options(struct listing *listing, struct request *request, int 
 	};
 	int option;
 
-	while ((option = getopt_long(argc, argv, ":hi:o:", options, NULL)) != -1) {
+	while ((option = next_option(argc, argv, ":hi:o:", options)) != -1) {
 		if (option == 'v')
 			request->flags = option_parse_via(optarg);
 		else if (option == 'a')
@@ -198,8 +198,8 @@ static void parse_options(struct listing *listing, struct request *request, int 
 			request->interval_ns = option_parse_interval(optarg);
 		else if (option == 'h')
 			print_help(listing);
-		else if (!listing_option(listing, option, optarg))
-			die_option(option, argv, options);
+		else
+			listing_option(listing, option, optarg);
 	}
 	request->flags |= TASKS_DUMP_FLAGS;
 	request->with_untagged |= names_untagged_work(&listing->view);

@@ -67,14 +67,13 @@ static void parse_options(struct request *request, int argc, char **argv)
 	};
 	int option;
 
-	while ((option = getopt_long(argc, argv, ":hi:", options, NULL)) != -1) {
+	while ((option = next_option(argc, argv, ":hi:", options)) != -1) {
 		if (option == 'F')
 			request->format = view_parse_format(optarg, FORMAT_JSON);
 		else if (option == 'h')
 			print_help();
-		else if (!source_option(&request->source, option, optarg) &&
-			 !view_option(&request->view, option, optarg))
-			die_option(option, argv, options);
+		else if (!source_option(&request->source, option, optarg))
+			view_option(&request->view, option, optarg);
 	}
 	if (optind < argc)
 		die_usage("name the work with --where, as in 'wattrctl why --where tenant=acme'");

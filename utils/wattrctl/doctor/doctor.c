@@ -23,7 +23,7 @@ static bool parse_options(int argc, char **argv, struct settings *settings)
 						 {} };
 	int option;
 
-	while ((option = getopt_long(argc, argv, ":h", options, NULL)) != -1) {
+	while ((option = next_option(argc, argv, ":h", options)) != -1) {
 		switch (option) {
 		case 'r':
 			settings->wants_report = true;
@@ -41,8 +41,6 @@ static bool parse_options(int argc, char **argv, struct settings *settings)
 			     "      --sysfs DIRECTORY  where to look for power meters; default /sys\n"
 			     "  -h, --help             show this help");
 			return false;
-		default:
-			die_option(option, argv, options);
 		}
 	}
 	option_refuse_arguments(argc, argv);

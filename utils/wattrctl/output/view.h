@@ -5,9 +5,8 @@
  *	static const struct option options[] = { VIEW_OPTIONS, { "mine", ... }, {} };
  *	struct view view = {};
  *
- *	while ((c = getopt_long(argc, argv, ":h" VIEW_SHORT_OPTIONS, options, NULL)) != -1)
- *		if (!view_option(&view, c, optarg))
- *			switch (c) { ... }
+ *	while ((c = next_option(argc, argv, ":h" VIEW_SHORT_OPTIONS, options)) != -1)
+ *		if (c == 'm') ... else view_option(&view, c, optarg);
  *	view_check(&view);
  *	view_print(&view, snapshot, stdout);
  *	view_free(&view);

@@ -61,7 +61,7 @@ static void parse_options(struct request *request, int argc, char **argv)
 	};
 	int option;
 
-	while ((option = getopt_long(argc, argv, ":hi:", options, NULL)) != -1) {
+	while ((option = next_option(argc, argv, ":hi:", options)) != -1) {
 		if (option == 'i')
 			request->interval_ns = option_parse_interval(optarg);
 		else if (option == 'F')
@@ -69,8 +69,8 @@ static void parse_options(struct request *request, int argc, char **argv)
 				view_parse_format_from(optarg, FORMAT_FOLDED, FORMAT_HTML);
 		else if (option == 'h')
 			print_help();
-		else if (!view_option(&request->view, option, optarg))
-			die_option(option, argv, options);
+		else
+			view_option(&request->view, option, optarg);
 	}
 	if (optind < argc)
 		die_usage(

@@ -59,15 +59,13 @@ static void parse_options(struct request *request, int argc, char **argv)
 						 {} };
 	int option;
 
-	while ((option = getopt_long(argc, argv, ":h", options, NULL)) != -1) {
+	while ((option = next_option(argc, argv, ":h", options)) != -1) {
 		if (option == 'm')
 			request->path = optarg;
 		else if (option == 'r')
 			request->only_restores = true;
 		else if (option == 'h')
 			print_help();
-		else
-			die_option(option, argv, options);
 	}
 	option_refuse_arguments(argc, argv);
 	if (request->path && request->only_restores)

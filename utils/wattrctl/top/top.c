@@ -52,15 +52,15 @@ static void parse_options(struct top *top, int argc, char **argv)
 	};
 	int option;
 
-	while ((option = getopt_long(argc, argv, ":hi:", options, NULL)) != -1) {
+	while ((option = next_option(argc, argv, ":hi:", options)) != -1) {
 		if (option == 'i')
 			top->interval_ns = option_parse_interval(optarg);
 		else if (option == 'v')
 			top->flags = option_parse_via(optarg);
 		else if (option == 'h')
 			print_help();
-		else if (!view_option(&top->view, option, optarg))
-			die_option(option, argv, options);
+		else
+			view_option(&top->view, option, optarg);
 	}
 	option_refuse_arguments(argc, argv);
 	view_check(&top->view);
