@@ -78,6 +78,14 @@ void json_put_null(struct json_writer *json, const char *key)
 	json_put_literal(json, key, "null");
 }
 
+void json_put_u64_or_null(struct json_writer *json, const char *key, uint64_t value, bool is_known)
+{
+	if (is_known)
+		json_put_u64(json, key, value);
+	else
+		json_put_null(json, key);
+}
+
 void json_put_bool(struct json_writer *json, const char *key, bool value)
 {
 	json_put_literal(json, key, value ? "true" : "false");

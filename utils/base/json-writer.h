@@ -53,6 +53,7 @@ void json_put_u64(struct json_writer *json, const char *key, uint64_t value);
 void json_put_i64(struct json_writer *json, const char *key, int64_t value);
 void json_put_bool(struct json_writer *json, const char *key, bool value);
 void json_put_null(struct json_writer *json, const char *key);
+void json_put_u64_or_null(struct json_writer *json, const char *key, uint64_t value, bool is_known);
 
 /* With the digits that read back as @value.  NaN and the infinities are written as null. */
 void json_put_double(struct json_writer *json, const char *key, double value);

@@ -11,6 +11,7 @@
 
 #include "alloc.h"
 #include "lookup.h"
+#include "percentile.h"
 
 #define NUMBER_MAX_BYTES 10
 #define ENTRY_MAX_BYTES 512
@@ -261,11 +262,8 @@ static struct step_data encode_latency(const struct wattr_snapshot *snapshot)
 {
 	struct encoder encoder = {};
 	const struct wattr_row *row;
-	bool has_any = false;
 
-	for (size_t i = 0; !has_any && (row = wattr_snapshot_row(snapshot, i)); i++)
-		has_any = wattr_row_latency(row).count;
-	if (!has_any)
+	if (!percentiles_in_use(snapshot))
 		return encoder.data;
 	for (size_t i = 0; (row = wattr_snapshot_row(snapshot, i)); i++) {
 		struct wattr_latency latency = wattr_row_latency(row);

@@ -161,3 +161,21 @@ size_t label_innermost(const struct wattr_snapshot *snapshot, wattr_tag_t tag,
 	}
 	return kept;
 }
+
+void label_put_json(struct json_writer *json, const struct wattr_snapshot *snapshot,
+		    wattr_tag_t tag)
+{
+	const struct wattr_name *names[WATTR_MAX_PATH_NAMES];
+	size_t count = label_innermost(snapshot, tag, names);
+
+	for (size_t i = 0; i < count; i++)
+		json_put_text(json, wattr_name_key(names[i]), wattr_name_value(names[i]));
+}
+
+void label_write_json(struct json_writer *json, const char *key,
+		      const struct wattr_snapshot *snapshot, wattr_tag_t tag)
+{
+	json_begin_object(json, key);
+	label_put_json(json, snapshot, tag);
+	json_end_object(json);
+}

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <wattr.h>
 
+#include "json-writer.h"
+
 #define LABEL_SHORT_BYTES 32
 
 /* "0x5f0c2a9e11d3b874", with no leading zeros.  Returns @buffer. */
@@ -69,6 +71,12 @@ char *label_path(const struct wattr_snapshot *snapshot, wattr_tag_t tag);
 /* Lists a path's labels.  Of a repeated key it keeps the innermost.  Returns how many. */
 size_t label_innermost(const struct wattr_snapshot *snapshot, wattr_tag_t tag,
 		       const struct wattr_name *names[WATTR_MAX_PATH_NAMES]);
+
+/* Writes those as members of the open object; or as an object of their own. */
+void label_put_json(struct json_writer *json, const struct wattr_snapshot *snapshot,
+		    wattr_tag_t tag);
+void label_write_json(struct json_writer *json, const char *key,
+		      const struct wattr_snapshot *snapshot, wattr_tag_t tag);
 
 /* The text of the name's own tag, or else of its label, or NULL. */
 const char *label_name_text(const struct wattr_snapshot *snapshot, const struct wattr_name *name);

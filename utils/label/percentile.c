@@ -56,9 +56,6 @@ void percentiles_write_json(struct json_writer *json, const char *prefix,
 		char key[32];
 
 		snprintf(key, sizeof(key), "%s%s", prefix, percentiles[i].quantity.key);
-		if (ns)
-			json_put_u64(json, key, ns);
-		else
-			json_put_null(json, key);
+		json_put_u64_or_null(json, key, ns, ns);
 	}
 }

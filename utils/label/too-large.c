@@ -14,10 +14,7 @@ const char *too_large_quantity(char buffer[LABEL_SHORT_BYTES], uint64_t value, e
 
 void too_large_put_json(struct json_writer *json, const char *key, uint64_t value)
 {
-	if (value == TOO_LARGE)
-		json_put_null(json, key);
-	else
-		json_put_u64(json, key, value);
+	json_put_u64_or_null(json, key, value, value != TOO_LARGE);
 }
 
 static bool is_in_a_row(const struct wattr_snapshot *snapshot, unsigned int counter)

@@ -403,17 +403,13 @@ struct verdict verdict_reach(const struct verdict_evidence *evidence)
 void verdict_write_json(struct json_writer *json, const struct verdict_evidence *evidence)
 {
 	struct verdict verdict = verdict_reach(evidence);
-	const struct wattr_name *names[WATTR_MAX_PATH_NAMES];
-	size_t count = label_innermost(evidence->answer, verdict.culprit.tag, names);
+	wattr_tag_t tag = verdict.culprit.tag;
 
 	json_begin_object(json, "verdict");
 	json_put_text(json, "state", verdict.state);
-	json_begin_object(json, "labels");
-	for (size_t i = 0; i < count; i++)
-		json_put_text(json, wattr_name_key(names[i]), wattr_name_value(names[i]));
-	json_end_object(json);
-	if (verdict.culprit.tag && !count)
-		json_put_hex(json, "tag", verdict.culprit.tag);
+	label_write_json(json, "labels", evidence->answer, tag);
+	if (tag && !wattr_snapshot_find_name(evidence->answer, tag))
+		json_put_hex(json, "tag", tag);
 	json_put_text(json, "text", verdict.text);
 	json_end_object(json);
 	free(verdict.text);

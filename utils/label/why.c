@@ -285,17 +285,12 @@ void why_text_free(struct why_text *text)
 static void write_cause(struct json_writer *json, const struct wattr_snapshot *answer,
 			const struct wattr_cause_info *info)
 {
-	const struct wattr_name *names[WATTR_MAX_PATH_NAMES];
 	const struct wattr_work *culprit = &info->culprit;
-	size_t count = label_innermost(answer, culprit->tag, names);
 	const char *text = label_text(answer, culprit->tag);
 
 	json_break_line(json);
 	json_begin_object(json, NULL);
-	json_begin_object(json, "labels");
-	for (size_t i = 0; i < count; i++)
-		json_put_text(json, wattr_name_key(names[i]), wattr_name_value(names[i]));
-	json_end_object(json);
+	label_write_json(json, "labels", answer, culprit->tag);
 	if (text)
 		json_put_text(json, "text", text);
 	if (wattr_cause_name(info->cause))
@@ -348,12 +343,9 @@ void why_write_json(struct json_writer *json, const struct wattr_snapshot *answe
 		const char *key = wattr_counter_describe(counter)->key;
 		uint64_t value = wattr_snapshot_total(answer, counter);
 
-		if (!(wattr_counter_flags(counter) & WATTR_COUNTER_FROM_MODULE))
-			continue;
-		if (value || why_is_measured(answer, counter))
-			json_put_u64(json, key, value);
-		else
-			json_put_null(json, key);
+		if (wattr_counter_flags(counter) & WATTR_COUNTER_FROM_MODULE)
+			json_put_u64_or_null(json, key, value,
+					     value || why_is_measured(answer, counter));
 	}
 	why_write_reasons(json, answer);
 }

@@ -85,7 +85,7 @@ static void print_list(const struct request *request, struct slow_list *list)
 	/* Whoever gave --top knows that there may be more. */
 	if (!view->top && view->format != FORMAT_TABLE)
 		dropped += list->left_out;
-	write_slow_calls(view, list->span.snapshot, dropped, stdout);
+	write_slow_calls(view, list->span.snapshot, dropped);
 	fflush(stdout);
 	if (view->format == FORMAT_TABLE && list->left_out && !view->top)
 		message("calls that were less slow are not listed: %" PRIu64 "; --top N lists more",

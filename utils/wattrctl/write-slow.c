@@ -13,7 +13,6 @@
 #include "timestamp.h"
 #include "verdict.h"
 #include "why.h"
-#include "writer.h"
 
 #define SLOW_JSON_VERSION 1
 /* In a table, for each state of a call; a call that is listed alone gets them all. */
@@ -49,12 +48,9 @@ static int64_t began_at_ns(const struct wattr_slow_call *call)
 }
 
 /* Takes @line over. */
-static void put_line(FILE *out, char *line)
+static void put_line(char *line)
 {
-	char *safe = text_terminal(line);
-
-	fprintf(out, "%s\n", safe);
-	free(safe);
+	text_puts(line);
 	free(line);
 }
 
@@ -65,8 +61,7 @@ static void write_heading(const struct printer *printer, const struct wattr_slow
 	bool has_host = !wattr_snapshot_host(printer->calls) && call->work.host;
 	char duration[LABEL_SHORT_BYTES], at[TIMESTAMP_BYTES];
 
-	put_line(printer->sheet.out,
-		 xasprintf("%s  %s  at %s%s%s%s%s",
+	put_line(xasprintf("%s  %s  at %s%s%s%s%s",
 			   label_quantity(duration, call->duration_ns, WATTR_UNIT_NS), labels,
 			   timestamp_format(at, began_at_ns(call)), has_host ? " on " : "",
 			   has_host ? call->work.host : "", *call->id ? "  id " : "", call->id));
@@ -75,7 +70,7 @@ static void write_heading(const struct printer *printer, const struct wattr_slow
 		return;
 	shorter = wattr_snapshot_slow_call_count(printer->calls) > 1 ? label_shorten_text(text) :
 								       xstrdup(text);
-	put_line(printer->sheet.out, xasprintf("  %s", shorter));
+	put_line(xasprintf("  %s", shorter));
 	free(shorter);
 }
 
@@ -86,24 +81,22 @@ static void write_paragraph(const struct printer *printer, const struct wattr_sl
 	struct why_text text =
 		why_text_new(evidence->answer, is_alone ? SIZE_MAX : CAUSES_IN_A_LIST);
 	char time[LABEL_SHORT_BYTES];
-	FILE *out = printer->sheet.out;
 
 	write_heading(printer, call);
 	if (!(call->flags & WATTR_CALL_NO_PARTS)) {
 		char *verdict = verdict_reach(evidence).text;
 
-		put_line(out, xasprintf("  %s.", verdict));
+		put_line(xasprintf("  %s.", verdict));
 		free(verdict);
 	}
 	for (size_t i = 0; i < text.nr_lines; i++)
-		put_line(out, xasprintf("  %s", text.lines[i]));
+		put_line(xasprintf("  %s", text.lines[i]));
 	why_text_free(&text);
 	if (call->paused_ns)
-		fprintf(out, "  Its coroutine was paused for %s, which counts as asleep.\n",
-			label_quantity(time, call->paused_ns, WATTR_UNIT_NS));
+		printf("  Its coroutine was paused for %s, which counts as asleep.\n",
+		       label_quantity(time, call->paused_ns, WATTR_UNIT_NS));
 	if (call->flags & WATTR_CALL_NO_PARTS)
-		fputs("  Only its duration is known, as after a fork, a reload or a time switched off.\n",
-		      out);
+		puts("  Only its duration is known, as after a fork, a reload or a time switched off.");
 }
 
 static void write_labels(struct json_writer *json, const struct wattr_snapshot *calls,
@@ -111,7 +104,7 @@ static void write_labels(struct json_writer *json, const struct wattr_snapshot *
 {
 	const char *text = label_text(calls, work->tag);
 
-	write_json_labels(json, "labels", calls, work->tag);
+	label_write_json(json, "labels", calls, work->tag);
 	if (text)
 		json_put_text(json, "text", text);
 	if (!wattr_snapshot_host(calls))
@@ -144,10 +137,7 @@ static void write_object(struct printer *printer, const struct wattr_slow_call *
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
 		struct cell cell = part_of(call, &parts[i]);
 
-		if (cell.missing)
-			json_put_null(json, parts[i].key);
-		else
-			json_put_u64(json, parts[i].key, cell.number);
+		json_put_u64_or_null(json, parts[i].key, cell.number, !cell.missing);
 	}
 	verdict_write_json(json, evidence);
 	why_write_reasons(json, evidence->answer);
@@ -216,10 +206,11 @@ static void begin_json(struct printer *printer, const struct view *view, uint64_
 	json_begin_array(json, "calls");
 }
 
-void write_slow_calls(const struct view *view, const struct wattr_snapshot *calls, uint64_t dropped,
-		      FILE *out)
+void write_slow_calls(const struct view *view, const struct wattr_snapshot *calls, uint64_t dropped)
 {
-	struct printer printer = { calls, { out, view->format, !view->no_headings }, { out } };
+	struct printer printer = { calls,
+				   { stdout, view->format, !view->no_headings },
+				   { stdout } };
 	struct wattr_query *by = view_query(&(struct view){ .by = view->by, .nr_by = view->nr_by });
 	const struct wattr_slow_call *call;
 
@@ -235,7 +226,7 @@ void write_slow_calls(const struct view *view, const struct wattr_snapshot *call
 		span_check(wattr_snapshot_why(alone.snapshot, by, &answer));
 		evidence.answer = answer;
 		if (view->format == FORMAT_TABLE && i)
-			putc('\n', out);
+			putchar('\n');
 		if (view->format == FORMAT_JSON)
 			write_object(&printer, call, &evidence);
 		else if (view->format == FORMAT_CSV)
@@ -250,7 +241,7 @@ void write_slow_calls(const struct view *view, const struct wattr_snapshot *call
 	if (view->format == FORMAT_JSON) {
 		json_end_array(&printer.json);
 		json_end_object(&printer.json);
-		putc('\n', out);
+		putchar('\n');
 	}
 	wattr_query_free(by);
 }

@@ -6,10 +6,10 @@
 #include "view.h"
 
 /*
- * Writes every slow call of @calls, in order, as a table, JSON or CSV.  The view's --by groups
+ * Prints every slow call of @calls, in order, as a table, JSON or CSV.  The view's --by groups
  * their culprits.  JSON also gets @dropped, and the view's own members.
  */
-void write_slow_calls(const struct view *view, const struct wattr_snapshot *calls, uint64_t dropped,
-		      FILE *out);
+void write_slow_calls(const struct view *view, const struct wattr_snapshot *calls,
+		      uint64_t dropped);
 
 #endif

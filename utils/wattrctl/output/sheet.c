@@ -10,7 +10,6 @@
 #include "number.h"
 #include "text.h"
 #include "too-large.h"
-#include "writer.h"
 
 void sheet_add_field(struct sheet *sheet, struct field field)
 {
@@ -168,7 +167,7 @@ static void write_json_line(struct sheet *sheet, const struct cell *cells)
 		if (is_missing(field, &cells[i]))
 			json_put_null(json, field->key);
 		else if (field->kind == FIELD_LABELS)
-			write_json_labels(json, field->key, sheet->snapshot, cells[i].number);
+			label_write_json(json, field->key, sheet->snapshot, cells[i].number);
 		else if (field->kind == FIELD_TEXT || field->kind == FIELD_TREE ||
 			 field->kind == FIELD_TAG)
 			json_put_text(json, field->key, text);

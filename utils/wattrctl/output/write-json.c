@@ -11,30 +11,12 @@
 #include "tree.h"
 #include "writer.h"
 
-static void put_labels(struct json_writer *json, const struct wattr_snapshot *snapshot,
-		       wattr_tag_t tag)
-{
-	const struct wattr_name *names[WATTR_MAX_PATH_NAMES];
-	size_t count = label_innermost(snapshot, tag, names);
-
-	for (size_t i = 0; i < count; i++)
-		json_put_text(json, wattr_name_key(names[i]), wattr_name_value(names[i]));
-}
-
-void write_json_labels(struct json_writer *json, const char *key,
-		       const struct wattr_snapshot *snapshot, wattr_tag_t tag)
-{
-	json_begin_object(json, key);
-	put_labels(json, snapshot, tag);
-	json_end_object(json);
-}
-
 /* A group has every key, so that a reader need not test for one. */
 static void write_row_labels(struct json_writer *json, const struct view *view,
 			     const struct wattr_snapshot *selected, const struct wattr_row *row)
 {
 	json_begin_object(json, "labels");
-	put_labels(json, selected, wattr_row_tag(row));
+	label_put_json(json, selected, wattr_row_tag(row));
 	for (int i = 0; i < VIEW_NR_CGROUP_KEYS; i++) {
 		const char *value = label_from_cgroup(selected, row, view_cgroup_keys[i]);
 
@@ -57,10 +39,7 @@ void write_json_identity(struct json_writer *json, const struct view *view,
 
 	if (!wattr_snapshot_host(selected) || view_groups_by(view, "host"))
 		json_put_text(json, "host", wattr_row_host(row));
-	if (wattr_row_uid(row) == WATTR_UID_ANY)
-		json_put_null(json, "uid");
-	else
-		json_put_u64(json, "uid", wattr_row_uid(row));
+	json_put_u64_or_null(json, "uid", wattr_row_uid(row), wattr_row_uid(row) != WATTR_UID_ANY);
 	json_put_hex(json, "tag", wattr_row_tag(row));
 	if (wattr_row_birth(row))
 		json_put_u64(json, "birth", wattr_row_birth(row));

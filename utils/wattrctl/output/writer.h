@@ -31,8 +31,4 @@ void write_pprof_tree(const struct tree *tree, const struct pprof_value *values,
 void write_json_identity(struct json_writer *json, const struct view *view,
 			 const struct wattr_snapshot *selected, const struct wattr_row *row);
 
-/* An object of a tag's labels, with the innermost value of a repeated key. */
-void write_json_labels(struct json_writer *json, const char *key,
-		       const struct wattr_snapshot *snapshot, wattr_tag_t tag);
-
 #endif
