@@ -54,15 +54,20 @@ void wattr_table_add(struct wattr_table *table, const struct wattr_slot *slot, u
 	*sum = size_add(*sum, amount);
 }
 
-/* A sample that finds no room is dropped, since readers scale the rest.  The culprit may be NULL. */
+/*
+ * A sample that finds no room is dropped, since readers scale the rest.  So is one whose victim is
+ * in the other table: a reader can swap those of an isolated CPU in the middle of a probe.
+ * The culprit may be NULL.
+ */
 void wattr_table_sample(struct wattr_table *table, const struct wattr_slot *victim,
 			enum wattr_cause cause, const struct wattr_key *culprit, u64 ns)
 {
 	static const struct wattr_key nobody;
-	u32 index = victim - table->slots, bucket = index;
+	size_t index = ((unsigned long)victim - (unsigned long)table->slots) / sizeof(*victim);
+	u32 bucket = index;
 	struct wattr_sample *sample;
 
-	if (index < WATTR_SLOT_FIRST || !ns)
+	if (index < WATTR_SLOT_FIRST || index >= WATTR_TABLE_SLOTS || !ns)
 		return;
 	if (!culprit)
 		culprit = &nobody;

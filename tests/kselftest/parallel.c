@@ -317,6 +317,42 @@ TEST_F(module, readers_in_a_loop_cause_no_storm_of_interrupts)
 	kill_child(child);
 }
 
+static void *nap_until_stopped(void *stop)
+{
+	while (!*(volatile bool *)stop)
+		rest(40 * MS);
+	return NULL;
+}
+
+/* The reader swaps that CPU's tables from afar, also in the middle of a probe. */
+TEST_F(module, sleeps_end_on_an_isolated_cpu_while_its_tables_are_swapped)
+{
+	bool *stop = shared_memory(sizeof(*stop));
+	int64_t until_ns = wall_ns() + setting("WATTR_STRESS_SECONDS", 1) * SECOND;
+	struct dump dump = {};
+	pid_t child;
+
+	pin_to(0);
+	child = fork_child();
+	if (!child) {
+		pthread_t thread;
+
+		pin_to(TICKLESS_CPU);
+		pthread_setname_np(pthread_self(), "napper");
+		for (int i = 0; i < (on_debug_kernel() ? 20 : 400); i++)
+			MUST(!pthread_create(&thread, NULL, nap_until_stopped, stop));
+		_exit(!!nap_until_stopped(stop));
+	}
+	do {
+		free(dump.host);
+		dump = dump_take(DUMP_EVERYTHING);
+	} while (wall_ns() < until_ns ||
+		 !dump_causes(dump, dump_command_birth(dump, "napper"), WATTR_WOKEN_BY_CLIENT, 0));
+	*stop = true;
+	reap(child);
+	free(dump.host);
+}
+
 TEST_F(module, time_on_a_cpu_that_went_offline_is_not_lost)
 {
 	wattr_tag_t tag = fresh_tag();
