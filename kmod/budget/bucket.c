@@ -9,6 +9,8 @@
 
 #define WORKER_HASH_BITS 15
 #define STEP_WORKERS 64
+/* A bucket is saved without a lock break.  The debts of further workers become common debt. */
+#define MAX_SAVED_WORKERS 4096
 #define MAX_AMOUNT_SECONDS (24 * 3600)
 /* A lease is never so short that a worker spends its budget on asking. */
 #define MIN_LEASE_NS (500 * NSEC_PER_USEC)
@@ -393,34 +395,48 @@ u32 wattr_token_buckets_count_workers(void)
 	return nr_workers[0] + nr_workers[1];
 }
 
-static void save_debt(const struct wattr_token_bucket *bucket, const struct worker *worker,
-		      struct wattr_records *records, u64 id)
+static void save_debt(struct wattr_records *records, const struct wattr_saved_debt *debt)
 {
-	struct wattr_saved_debt debt = { .budget = id, .worker = worker ? worker->id : 0 }, *saved;
-	int resource;
+	struct wattr_saved_debt *saved;
 
-	for (resource = 0; resource < WATTR_NR_RESOURCES; resource++)
-		if (bucket->rate[resource])
-			debt.owed_ns[resource] =
-				wattr_ledger_owed(&bucket->ledgers[resource],
-						  worker ? &worker->debtors[resource] : NULL);
-	if (!memchr_inv(debt.owed_ns, 0, sizeof(debt.owed_ns)))
+	if (!memchr_inv(debt->owed_ns, 0, sizeof(debt->owed_ns)))
 		return;
-	saved = wattr_records_save(records, WATTR_RECORD_SAVED_DEBT, sizeof(debt));
+	saved = wattr_records_save(records, WATTR_RECORD_SAVED_DEBT, sizeof(*debt));
 	if (saved)
-		*saved = debt;
+		*saved = *debt;
 }
 
 /* Each worker keeps its own debt, or all would have to sleep for the one that ran it up. */
 void wattr_token_bucket_save(struct wattr_token_bucket *bucket, struct wattr_records *records,
 			     u64 id)
 {
+	struct wattr_saved_debt debt = { .budget = id };
+	s64 saved_ns[WATTR_NR_RESOURCES] = {};
 	const struct worker *worker;
+	int resource, count = 0;
 
 	wattr_token_bucket_update(bucket);
-	save_debt(bucket, NULL, records, id);
-	list_for_each_entry(worker, &bucket->workers, in_bucket)
-		save_debt(bucket, worker, records, id);
+	/* Those that have asked lately are at the end. */
+	list_for_each_entry_reverse(worker, &bucket->workers, in_bucket) {
+		if (count++ == MAX_SAVED_WORKERS)
+			break;
+		debt.worker = worker->id;
+		for (resource = 0; resource < WATTR_NR_RESOURCES; resource++) {
+			if (bucket->rate[resource])
+				debt.owed_ns[resource] = wattr_ledger_owed(
+					&bucket->ledgers[resource], &worker->debtors[resource]);
+			saved_ns[resource] += debt.owed_ns[resource];
+		}
+		save_debt(records, &debt);
+	}
+	debt.worker = 0;
+	for (resource = 0; resource < WATTR_NR_RESOURCES; resource++)
+		if (bucket->rate[resource])
+			debt.owed_ns[resource] = max_t(
+				s64,
+				wattr_ledger_total(&bucket->ledgers[resource]) - saved_ns[resource],
+				0);
+	save_debt(records, &debt);
 }
 
 void wattr_token_bucket_restore(struct wattr_token_bucket *bucket,

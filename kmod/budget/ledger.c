@@ -346,15 +346,12 @@ void wattr_ledger_forget(struct wattr_ledger *ledger, struct wattr_debtor *debto
 	add_to_common(ledger, debt_ns);
 }
 
-/* What a worker owes; or without one, the common debt less all credit. */
 u64 wattr_ledger_owed(const struct wattr_ledger *ledger, const struct wattr_debtor *debtor)
 {
-	s64 common_ns = ledger->common_ns + sum_of(ledger, wattr_ranking_all(&ledger->in_credit));
-
-	return max_t(s64, debtor ? debt_of(ledger, debtor) : common_ns, 0);
+	return max_t(s64, debt_of(ledger, debtor), 0);
 }
 
-/* Adds what wattr_ledger_owed() said of another ledger. */
+/* Adds to a debtor's debt, or without one to the common debt. */
 void wattr_ledger_restore(struct wattr_ledger *ledger, struct wattr_debtor *debtor, u64 owed_ns)
 {
 	s64 most_ns = ledger->burst_ns + WATTR_LEDGER_MAX_DEBT_NS;

@@ -213,6 +213,31 @@ TEST_F(module, a_base_tag_goes_only_to_the_thread_that_had_it)
 	EXPECT_EQ(cpu_of(saved.base), 0);
 }
 
+/* The walk holds the core lock, so it has a limit. */
+TEST_F(module, the_debts_of_a_crowd_are_saved_in_few_records_and_add_up)
+{
+	struct wattr_budget_debt debt = {
+		{ .path.root = fresh_tag(), .rate = { SECOND }, .uid = WATTR_UID_ANY },
+		{ .owed_ns = { SECOND } },
+	};
+	int64_t start_ns = wall_ns(), owed_ns = 0;
+	int fd = device_open(), count = 0;
+	struct wattr_record *record;
+	struct dump dump;
+
+	ASSERT_EQ(ioctl(fd, WATTR_IOC_SET_BUDGET, &debt.budget), 0);
+	debt.budget.flags = WATTR_BUDGET_ADMIN;
+	while (debt.debt.worker++ < 5000)
+		ASSERT_EQ(ioctl(fd, WATTR_IOC_RESTORE_DEBT, &debt), 0);
+	dump = dump_take(STATE);
+	for_each_record(record, dump, WATTR_RECORD_SAVED_DEBT) {
+		owed_ns += (int64_t)((struct wattr_saved_debt *)(record + 1))->owed_ns[0];
+		count++;
+	}
+	EXPECT_EQ(count, 4096 + 1);
+	EXPECT_BETWEEN(owed_ns, 5000 * SECOND - (wall_ns() - start_ns), 5000 * SECOND);
+}
+
 static unsigned int device_minor(void)
 {
 	struct stat node;
