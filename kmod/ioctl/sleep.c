@@ -5,46 +5,40 @@
 
 #include "ioctl.h"
 
-/* Under RCU, which also keeps the task's struct wattr_thread. */
-static struct task_struct *find_task(pid_t tid)
+/* Under RCU, which also keeps the task's struct wattr_thread.  It may return an error pointer. */
+static struct task_struct *find_task(pid_t tid, u32 reserved)
 {
-	return pid_task(find_vpid(tid), PIDTYPE_PID);
+	if (reserved)
+		return ERR_PTR(-EINVAL);
+	if (!wattr_counts_causes())
+		return ERR_PTR(-ESHUTDOWN);
+	return pid_task(find_vpid(tid), PIDTYPE_PID) ?: ERR_PTR(-ESRCH);
 }
 
 int wattr_read_sleep(struct wattr_sleep *request)
 {
 	bool sees_all = perfmon_capable();
 	struct task_struct *task;
-	int err = -ESRCH;
 
-	if (request->reserved)
-		return -EINVAL;
-	if (!wattr_counts_causes())
-		return -ESHUTDOWN;
 	rcu_read_lock();
-	task = find_task(request->tid);
-	if (task && (sees_all || uid_eq(task_euid(task), current_euid()))) {
+	task = find_task(request->tid, request->reserved);
+	if (!IS_ERR(task) && !sees_all && !uid_eq(task_euid(task), current_euid()))
+		task = ERR_PTR(-ESRCH);
+	if (!IS_ERR(task))
 		wattr_sleep_read(task, request);
-		err = 0;
-	}
 	rcu_read_unlock();
-	return err;
+	return PTR_ERR_OR_ZERO(task);
 }
 
 int wattr_blame_holder(const struct wattr_holder *request)
 {
 	u32 uid = wattr_tagging_uid();
 	struct task_struct *task;
-	int err = -ESRCH;
+	int err;
 
-	if (request->reserved)
-		return -EINVAL;
-	if (!wattr_counts_causes())
-		return -ESHUTDOWN;
 	rcu_read_lock();
-	task = find_task(request->tid);
-	if (task)
-		err = wattr_sleep_blame_holder(task, uid, request->tag);
+	task = find_task(request->tid, request->reserved);
+	err = PTR_ERR_OR_ZERO(task) ?: wattr_sleep_blame_holder(task, uid, request->tag);
 	rcu_read_unlock();
 	return err;
 }
