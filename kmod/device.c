@@ -235,14 +235,7 @@ static struct wattr_handle_kind meter_handles = {
 
 int wattr_device_handles_init(void)
 {
-	int err = wattr_handle_kind_add(&plain_handles);
-
-	if (err)
-		return err;
-	err = wattr_handle_kind_add(&meter_handles);
-	if (err)
-		wattr_handle_kind_remove(&plain_handles);
-	return err;
+	return wattr_handle_kind_add(&plain_handles) ?: wattr_handle_kind_add(&meter_handles);
 }
 
 void wattr_device_handles_exit(void)

@@ -17,6 +17,7 @@ struct wattr_handle_kind {
 	loff_t bytes;			  /* some runtimes map no more than a file's size */
 	struct proc_dir_entry *entry;
 	struct path path;
+	struct wattr_handle_kind *next;
 };
 
 #define WATTR_HANDLE_OPERATIONS .proc_open = wattr_handle_admit, .proc_lseek = noop_llseek

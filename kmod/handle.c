@@ -15,6 +15,7 @@
 
 static struct vfsmount *private_mount;
 static struct proc_dir_entry *directory;
+static struct wattr_handle_kind *kinds;
 /* No task has these credentials. */
 static struct cred *opener;
 
@@ -47,6 +48,7 @@ static const struct proc_ops *lasting_operations(const struct wattr_handle_kind 
 	return copy;
 }
 
+/* After an error, wattr_handles_exit() removes all entries. */
 int wattr_handle_kind_add(struct wattr_handle_kind *kind)
 {
 	const struct proc_ops *operations = lasting_operations(kind);
@@ -60,15 +62,19 @@ int wattr_handle_kind_add(struct wattr_handle_kind *kind)
 	snprintf(path, sizeof(path), DIRECTORY "/%s", kind->name);
 	err = vfs_path_lookup(private_mount->mnt_root, private_mount, path, 0, &kind->path);
 	if (err)
-		proc_remove(kind->entry);
-	return err;
+		return err;
+	kind->next = kinds;
+	kinds = kind;
+	return 0;
 }
 
-/* Waits for the calls that are under way, and releases every open file of the kind. */
+/*
+ * Waits for the calls that are under way, and releases every open file of the kind.  Its path
+ * stays, since a call on another kind may still try to open it.
+ */
 void wattr_handle_kind_remove(struct wattr_handle_kind *kind)
 {
 	proc_remove(kind->entry);
-	path_put(&kind->path);
 }
 
 int wattr_handles_init(void)
@@ -91,6 +97,8 @@ int wattr_handles_init(void)
 void wattr_handles_exit(void)
 {
 	proc_remove(directory);
+	for (; kinds; kinds = kinds->next)
+		path_put(&kinds->path);
 	put_cred(opener);
 	kern_unmount(private_mount);
 }
