@@ -23,8 +23,10 @@ static void switch_off_and_on(void)
 {
 	MUST(module_set("enabled", "0") && module_set("enabled", "1"));
 	rest(100 * MS);
+	module_trace(false);
 	MUST(module_set("untagged", "0") && module_set("causes", "0"));
 	MUST(module_set("untagged", "1") && module_set("causes", "1"));
+	module_trace(true);
 }
 
 static void time_the_probes(void)
@@ -61,10 +63,28 @@ static void be_a_client(void)
 	});
 }
 
+/* An unload revokes one kind of handle after another, and each kind can ask for the others. */
+static void ask_for_handles(void)
+{
+	int fd = open(WATTR_DEVICE_PATH, O_RDONLY), meter = ioctl(fd, WATTR_IOC_OPEN_METER);
+
+	close(fd);
+	while (meter >= 0 && !load_status->stop) {
+		fd = ioctl(meter, WATTR_IOC_OPEN_HANDLE);
+		if (fd >= 0)
+			close(fd);
+		else if (errno == ENOTTY)
+			break;
+	}
+	close(meter);
+	rest(10 * MS);
+}
+
 TEST_F_TIMEOUT(patching, it_loads_and_unloads_among_short_lived_clients, 3000)
 {
 	long reloads = setting("WATTR_RELOADS", on_debug_kernel() ? 200 : 5);
-	pid_t clients[2] = { load_start(be_a_client, 0), load_start(be_a_client, 1) };
+	pid_t clients[] = { load_start(be_a_client, 0), load_start(be_a_client, 1),
+			    load_start(ask_for_handles, 2) };
 	uint64_t last_id = 0;
 
 	while (reloads--) {
@@ -80,8 +100,8 @@ TEST_F_TIMEOUT(patching, it_loads_and_unloads_among_short_lived_clients, 3000)
 			TH_LOG("%ld loads to go", reloads);
 	}
 	load_status->stop = true;
-	reap(clients[0]);
-	reap(clients[1]);
+	for (size_t i = 0; i < ARRAY_SIZE(clients); i++)
+		reap(clients[i]);
 }
 
 int main(int argc, char **argv)

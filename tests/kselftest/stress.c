@@ -66,6 +66,7 @@ TEST_F(stress, all_time_is_charged_or_counted_as_lost)
 		TH_LOG("load %zu: %ld rounds", i, load_status->rounds[i]);
 	EXPECT_EQ(after.missed_forks, 0);
 	EXPECT_GT(after.evictions, 0);
+	EXPECT_NE(dump_next(dump_take(WATTR_DUMP_SLOW_CALLS), NULL, WATTR_RECORD_SLOW_CALL), NULL);
 	EXPECT_WITHIN(after.tagged_ns + after.overflow_ns - before.tagged_ns,
 		      cgroup_cpu_ns() - before_ns, 0.1, 0);
 	EXPECT_EQ(load_status->failures > 0, on_debug_kernel());
@@ -92,13 +93,16 @@ static void serve_requests(struct served *served)
 	wattr_tag_set(tags[0]);
 	start_ns = thread_cpu_ns();
 	while (!load_status->stop) {
+		struct wattr_call call;
+
 		wattr_tag_set(tags[random_next(&seed) % ARRAY_SIZE(tags)]);
 		MUST(!wattr_pace());
-		wattr_count_call();
+		wattr_call_begin(&call);
 		wattr_count_units(1);
 		if (++served->calls % 16 == 0)
 			sched_yield();
 		spin(20 * US);
+		wattr_call_end(&call, NULL);
 	}
 	served->cpu_ns = thread_cpu_ns() - start_ns;
 	wattr_tag_set(0);
@@ -113,10 +117,21 @@ static void disturb(int round)
 	options.cpus = 1000;
 	MUST(!wattr_budget_set(tenant, &options));
 	rest(30 * MS);
-	free(dump_take(DUMP_EVERYTHING | WATTR_DUMP_BUDGETS).host);
+	free(dump_take(DUMP_EVERYTHING | DUMP_CALLS | WATTR_DUMP_BUDGETS).host);
 	MUST(module_set("max_owner_rows", round % 2 ? "128" : "512"));
 	rest(30 * MS);
 	MUST(wattr_budget_clear(tenant, WATTR_UID_ANY) >= 0);
+}
+
+static int64_t calls_in_histograms(struct dump dump)
+{
+	struct wattr_latency_record *record;
+	int64_t sum = 0;
+
+	for_each_record(record, dump, WATTR_RECORD_LATENCY)
+		for (int i = 0; i < record->nr_buckets; i++)
+			sum += ((int64_t *)(record + 1))[i];
+	return sum;
 }
 
 TEST_F(stress, cpus_that_fold_at_once_lose_nothing)
@@ -145,7 +160,7 @@ TEST_F(stress, cpus_that_fold_at_once_lose_nothing)
 		sum.cpu_ns += served[i].cpu_ns;
 	}
 
-	dump = dump_take(WATTR_DUMP_ROWS | WATTR_DUMP_BUDGETS);
+	dump = dump_take(WATTR_DUMP_ROWS | WATTR_DUMP_BUDGETS | WATTR_DUMP_LATENCY);
 	for_each_row(row, dump) {
 		seen.calls += (int64_t)(row_own(row)[WATTR_CALLS] + row_other(row)[WATTR_CALLS]);
 		seen.cpu_ns += (int64_t)(row_own(row)[WATTR_CPU_NS] + row_other(row)[WATTR_CPU_NS]);
@@ -153,6 +168,7 @@ TEST_F(stress, cpus_that_fold_at_once_lose_nothing)
 	budget = dump_next(dump, NULL, WATTR_RECORD_LABEL_BUDGET);
 	TH_LOG("%ld calls, %llu evictions", sum.calls, dump.host->evictions);
 	EXPECT_EQ(seen.calls, sum.calls);
+	EXPECT_EQ(calls_in_histograms(dump), sum.calls);
 	EXPECT_EQ(seen.cpu_ns, (int64_t)dump.host->tagged_ns);
 	EXPECT_WITHIN(seen.cpu_ns, sum.cpu_ns, 1, 20 * MS);
 	EXPECT_EQ((int64_t)budget->used[WATTR_RESOURCE_UNITS], sum.calls);

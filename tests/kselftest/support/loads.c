@@ -104,6 +104,9 @@ static void flood_short_of_memory(void)
 	load_status->failures += ioctl(fd, WATTR_IOC_ADD_MEMORY, &page) < 0;
 	load_status->failures += ioctl(fd, WATTR_IOC_SET_BUDGET, &budget) < 0;
 	wattr_pace_delay();
+	ioctl(fd, WATTR_IOC_END_CALL, &(struct wattr_call_end){ .duration_ns = SECOND });
+	close(ioctl(fd, WATTR_IOC_OPEN_METER));
+	close(ioctl(fd, WATTR_IOC_DUMP, &(struct wattr_dump){ .flags = WATTR_DUMP_AT_UNLOAD }));
 	ioctl(fd, WATTR_IOC_CLEAR_BUDGET, &budget);
 	while (!make_allocations_fail(false) && errno == ENOMEM)
 		;
@@ -113,24 +116,101 @@ static void flood_short_of_memory(void)
 /* Sleeps under tags that are being evicted, for a budget and for a waker. */
 static void describe_and_sleep(void)
 {
-	char value[24];
+	char value[24], holder[WATTR_HOLDER_BYTES] = "loads";
+	wattr_tag_t tag;
 
 	snprintf(value, sizeof(value), "%llu", (unsigned long long)random_next(&state) % 10000);
-	wattr_tag_set(wattr_tag_child(tenant, "query", value));
+	tag = wattr_tag_child(tenant, "query", value);
+	wattr_tag_set(tag);
 	wattr_describe("query", value, value);
+	wattr_tag_describe(tag, value);
+	wattr_tag_reserve(tag, holder);
+	wattr_set_exempt(state % 4 == 0);
 	wattr_count_call();
 	wattr_spend(1000);
+	wattr_count_refusal();
+	device_call(WATTR_IOC_ASK,
+		    &(struct wattr_ask){ { MS }, WATTR_ASK_ADMISSION | WATTR_ASK_GRACE });
 	IN_CHILD(wattr_tag_set(numbered_child(tenant, "waker", state)), rest(MS));
+}
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+/* Some calls are slow.  Each thread says who holds the lock to the one that had it before. */
+static void *call_under_lock(void *unused)
+{
+	static pid_t last_holder;
+
+	for (int i = 0; i < 8; i++) {
+		wattr_tag_t tag = numbered_child(tenant, "call", gettid() + i);
+		struct wattr_sleep sleep;
+		struct wattr_call call;
+
+		wattr_defer(tenant);
+		sched_yield();
+		wattr_tag_set(tag);
+		wattr_call_begin(&call);
+		pthread_mutex_lock(&mutex);
+		rest(i % 4 * MS);
+		wattr_thread_sleep(last_holder, &sleep);
+		wattr_blame_holder(last_holder, tag);
+		last_holder = gettid();
+		pthread_mutex_unlock(&mutex);
+		wattr_call_end(&call, "load");
+	}
+	return NULL;
+}
+
+static void queue_for_a_lock(void)
+{
+	pthread_t threads[3];
+
+	for (int i = 0; i < 3; i++)
+		MUST(!pthread_create(&threads[i], NULL, call_under_lock, NULL));
+	for (int i = 0; i < 3; i++)
+		MUST(!pthread_join(threads[i], NULL));
+}
+
+/* As a reload does, but to the same module, and while the tasks exec and die. */
+static void save_and_restore(void)
+{
+	struct dump dump = dump_take(WATTR_DUMP_BUDGETS | WATTR_DUMP_TEXTS | WATTR_DUMP_STATE);
+	struct wattr_budget_debt debt = { { .path.root = tenant, .uid = WATTR_UID_ANY },
+					  { .owed_ns = { MS, MS }, .worker = state % 4 } };
+	int fd = device_open(), meter = ioctl(fd, WATTR_IOC_OPEN_METER);
+	struct wattr_record *record;
+
+	for_each_record(record, dump, WATTR_RECORD_SAVED_THREAD)
+		ioctl(meter, WATTR_IOC_RESTORE_THREAD, record + 1);
+	for_each_record(record, dump, WATTR_RECORD_SAVED_PAGE)
+		ioctl(meter, WATTR_IOC_RESTORE_PAGE, record + 1);
+	ioctl(meter, WATTR_IOC_SET_BASE,
+	      &(struct wattr_base){ .path.root = tenant, .flags = WATTR_BASE_METER });
+	ioctl(meter, WATTR_IOC_SET_BASE,
+	      &(struct wattr_base){ .path.root = 1, .flags = WATTR_BASE_IF_UNSET });
+	MUST(ioctl(meter, WATTR_IOC_FORGIVE_BUDGET, &debt.budget) == 1);
+	debt.budget.flags = WATTR_BUDGET_ADMIN;
+	MUST(!ioctl(meter, WATTR_IOC_RESTORE_DEBT, &debt));
+	close(meter);
+	close(fd);
+	free(dump.host);
+	rest((int64_t)(random_next(&state) % (50 * MS)));
 }
 
 static void read_device(void)
 {
-	free(dump_take(DUMP_EVERYTHING | WATTR_DUMP_THREADS | WATTR_DUMP_BUDGETS).host);
+	free(dump_take(DUMP_EVERYTHING | DUMP_CALLS | WATTR_DUMP_THREADS | WATTR_DUMP_BUDGETS)
+		     .host);
 }
 
 static void read_netlink(void)
 {
-	free(netlink_dump(WATTR_DUMP_ROWS).host);
+	int fd = netlink_open(), dump = lowest_free_descriptor();
+	struct netlink_request request = netlink_open_request(fd, WATTR_DUMP_SLOW_CALLS);
+
+	free(netlink_dump(WATTR_DUMP_ROWS | DUMP_CALLS).host);
+	MUST(!netlink_exchange(fd, &request, NULL) && !close(dump));
+	close(fd);
 }
 
 /* Below the caller's own cgroup, if the test has entered that. */
@@ -155,7 +235,8 @@ static void unplug_a_cpu(void)
 static const load_fn loads[] = {
 	fork_and_exit,	   fork_and_exec,	  kill_in_mid_work,   hog_in_real_time,
 	flood_and_migrate, flood_short_of_memory, read_device,	      read_netlink,
-	unplug_a_cpu,	   move_through_a_cgroup, describe_and_sleep,
+	unplug_a_cpu,	   move_through_a_cgroup, describe_and_sleep, queue_for_a_lock,
+	save_and_restore,
 };
 
 _Static_assert(sizeof(loads) == LOAD_COUNT * sizeof(loads[0]), "LOAD_COUNT is out of date");
@@ -208,7 +289,8 @@ void loads_prepare(void)
 		     write_file(FAILSLAB "verbose", "0") && write_file(FAILSLAB "times", "-1") &&
 		     write_file(FAILSLAB "probability", "20"));
 	prepare_to_unplug_cpu_1();
-	module_reload("max_owner_rows=512 max_commands=32");
+	module_reload("max_owner_rows=512 max_commands=32 slow_call_us=5000 sample_hz=200");
+	module_trace(true);
 	MUST(!chdir("/sys/fs/cgroup"));
 }
 

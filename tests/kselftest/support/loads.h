@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#define LOAD_COUNT 11
+#define LOAD_COUNT 13
 #define MAX_EXTRA_LOADS 2
 
 /* One round of a load. */

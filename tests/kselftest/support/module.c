@@ -72,6 +72,12 @@ bool module_set(const char *parameter, const char *value)
 	return write_file(path, value);
 }
 
+void module_trace(bool is_on)
+{
+	mark_changed();
+	MUST(write_file("/sys/kernel/tracing/events/wattr/enable", is_on ? "1" : "0"));
+}
+
 int device_open(void)
 {
 	int fd = open(WATTR_DEVICE_PATH, O_RDONLY | O_CLOEXEC);

@@ -15,6 +15,8 @@ void module_reload(const char *parameters);
 /* Reloads it only if an earlier test left it changed. */
 void module_reset(void);
 bool module_set(const char *parameter, const char *value);
+/* Switches its tracepoints, and with them its timers for sampling. */
+void module_trace(bool is_on);
 
 int device_open(void);
 /* One ioctl on a descriptor of its own.  Returns the result or a negative errno. */
@@ -64,6 +66,7 @@ int64_t dump_own(struct dump dump, uint64_t tag, int counter);
 int64_t dump_subtree(struct dump dump, uint64_t tag, int counter);
 
 #define DUMP_EVERYTHING (WATTR_DUMP_ROWS | WATTR_DUMP_ALL_WORK | WATTR_DUMP_CAUSES)
+#define DUMP_CALLS (WATTR_DUMP_LATENCY | WATTR_DUMP_SLOW_CALLS)
 
 /* For dumps with WATTR_DUMP_ALL_WORK.  A birth is that of the newest match, or 0. */
 uint64_t dump_command_birth(struct dump dump, const char *command);

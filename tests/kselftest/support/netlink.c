@@ -63,6 +63,23 @@ struct netlink_request netlink_request(int fd, uint32_t flags)
 	return request;
 }
 
+struct netlink_request netlink_open_request(int fd, uint32_t flags)
+{
+	struct netlink_request request = netlink_request(fd, flags);
+
+	request.header.nlmsg_flags = NLM_F_REQUEST | NLM_F_ACK;
+	request.generic.cmd = WATTR_CMD_OPEN_DUMP;
+	return request;
+}
+
+int lowest_free_descriptor(void)
+{
+	int fd = dup(STDERR_FILENO);
+
+	close(fd);
+	return fd;
+}
+
 static void gather(const struct nlmsghdr *message, struct dump *out)
 {
 	struct nlattr *attribute;

@@ -18,6 +18,9 @@ struct netlink_request {
 int netlink_open(void);
 /* A well-formed request for a dump. */
 struct netlink_request netlink_request(int fd, uint32_t flags);
+/* The same for a dump as a file, which gets the lowest free descriptor. */
+struct netlink_request netlink_open_request(int fd, uint32_t flags);
+int lowest_free_descriptor(void);
 /* Sends it and reads every reply into out, which may be NULL.  Returns 0 or a negative errno. */
 int netlink_exchange(int fd, const struct netlink_request *request, struct dump *out);
 struct dump netlink_dump(uint32_t flags);
