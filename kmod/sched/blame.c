@@ -185,13 +185,12 @@ void wattr_blame_wait(struct wattr_table *table, const struct wattr_slot *victim
 		/* A cgroup is throttled when it stops running, so the rest came afterwards. */
 		from += throttled;
 	}
-	sample_wait(table, victim, from, until);
+	if (wattr_has_point(from, until))
+		sample_wait(table, victim, from, until);
 }
 
-/* Call this after a slice has been noted.  It divides waits that ended in a move to another CPU. */
-void wattr_blame_end_slice(struct wattr_table *table)
+static noinline void sample_departures(struct wattr_table *table, struct wattr_runs *runs)
 {
-	struct wattr_runs *runs = __this_cpu_read(wattr_cpu.runs);
 	u32 taken = runs->departures_taken, i;
 
 	/* Pairs with the release in wattr_blame_departure().  The rest wait for the next slice. */
@@ -210,6 +209,27 @@ void wattr_blame_end_slice(struct wattr_table *table)
 	}
 }
 
+/* Call this after a slice has been noted.  It divides waits that ended in a move to another CPU. */
+void wattr_blame_end_slice(struct wattr_table *table)
+{
+	struct wattr_runs *runs = __this_cpu_read(wattr_cpu.runs);
+
+	if (unlikely(runs->departures_taken != READ_ONCE(runs->departures_added)))
+		sample_departures(table, runs);
+}
+
+/* Does all of the above for the current slice, which is untagged and covers a point. */
+void wattr_blame_untagged(const struct wattr_slot *slot, u64 wait_ns, u64 now,
+				    bool is_switch)
+{
+	struct wattr_table *table = wattr_cpu_table();
+	u64 since = __this_cpu_read(wattr_cpu.untagged.since);
+
+	wattr_blame_wait(table, slot, since, wait_ns, is_switch);
+	wattr_blame_note_run(&slot->key, since, now);
+	wattr_blame_end_slice(table);
+}
+
 /*
  * A waiting task is being moved away from a CPU, whose run queue is locked.  That
  * CPU divides the wait, since only it will learn which tags its present slice had.
@@ -225,7 +245,7 @@ void wattr_blame_departure(int cpu, const struct wattr_key *key, u64 wait_ns,
 
 	if (!wattr_slice_has_point(wait_ns, now, now))
 		return;
-	/* Pairs with the release in wattr_blame_end_slice(). */
+	/* Pairs with the release in sample_departures(). */
 	if (added - smp_load_acquire(&runs->departures_taken) == WATTR_DEPARTURES)
 		return;
 	if (witness.culprits)
@@ -233,6 +253,6 @@ void wattr_blame_departure(int cpu, const struct wattr_key *key, u64 wait_ns,
 	runs->departures[added % WATTR_DEPARTURES] =
 		(struct wattr_departure){ *key, now, wait_ns,
 					  witness.culprits ? thread->task : NULL, witness };
-	/* Pairs with the acquire in wattr_blame_end_slice(). */
+	/* Pairs with the acquire in sample_departures(). */
 	smp_store_release(&runs->departures_added, added + 1);
 }

@@ -514,6 +514,7 @@ void wattr_blame_note_run(const struct wattr_key *key, u64 from, u64 until);
 void wattr_blame_wait(struct wattr_table *table, const struct wattr_slot *victim, u64 until,
 		      u64 wait_ns, bool is_switch);
 void wattr_blame_end_slice(struct wattr_table *table);
+void wattr_blame_untagged(const struct wattr_slot *slot, u64 wait_ns, u64 now, bool is_switch);
 void wattr_blame_departure(int cpu, const struct wattr_key *key, u64 wait_ns,
 			   const struct wattr_thread *thread);
 
@@ -558,6 +559,30 @@ void wattr_refunds_pay(struct wattr_cpu *state);
  */
 #define WATTR_REMEMBERED_DELAYS 1024
 #define WATTR_PID_BITS 22
+
+/*
+ * Since Linux 6.12 a sleeping task can stay on its run queue.  If it is moved meanwhile, the
+ * kernel counts the rest of its sleep as a wait.  So the time of such a task's wake-up is kept
+ * here, as a coarse stamp above the pid, and bounds the true wait.
+ */
+#define WATTR_EARLY_WAKE_UPS 64
+extern u64 wattr_early_wake_ups[WATTR_EARLY_WAKE_UPS];
+
+static __always_inline bool wattr_is_word_of(u64 word, const struct task_struct *task)
+{
+	return (word & GENMASK(WATTR_PID_BITS - 1, 0)) == task->pid;
+}
+
+/* The word that bounds a wait, or 0.  Short waits keep away from lines that all CPUs write. */
+static __always_inline u64 wattr_early_wake_up(const struct task_struct *task, u64 wait_ns)
+{
+	u64 word;
+
+	if (likely(wait_ns <= WATTR_SHORT_WAIT_NS))
+		return 0;
+	word = READ_ONCE(wattr_early_wake_ups[(u32)task->pid % WATTR_EARLY_WAKE_UPS]);
+	return wattr_is_word_of(word, task) ? word : 0;
+}
 
 /* A longer slice never takes the fast path, since a reader may have charged much of it. */
 #define WATTR_QUICK_SLICE_NS (2000 * NSEC_PER_USEC)
@@ -642,6 +667,18 @@ static __always_inline void wattr_untagged_switch_in(struct task_struct *task, u
 	__this_cpu_write(wattr_cpu.untagged.task, task);
 }
 
+/* The slot of a task's command if the first look finds it, or NULL. */
+static __always_inline struct wattr_slot *wattr_untagged_guess_slot(const struct task_struct *task,
+								    u32 cgroup)
+{
+	struct wattr_key key = wattr_task_key(task, cgroup);
+	struct wattr_table *table = wattr_cpu_table();
+	struct wattr_slot *slot =
+		wattr_table_guess(table, wattr_table_bucket(table, key.tag, key.how, key.who));
+
+	return wattr_slot_is(slot, key.tag, key.how, key.who) ? slot : NULL;
+}
+
 static __always_inline bool wattr_untagged_has_io(const struct task_struct *task)
 {
 	return wattr_io_sum(wattr_task_io(task)) !=
@@ -652,39 +689,31 @@ static __always_inline bool wattr_untagged_has_io(const struct task_struct *task
 }
 
 /*
- * The fast path of an untagged switch-out: the slice contains no sampling point, and its slot is
- * found at once.  Otherwise it returns false.  It makes no call, and so needs no stack frame.
+ * The fast path of an untagged switch-out, for a short slice without I/O whose slot is found at
+ * once.  Otherwise it returns NULL.  It makes no call, and so needs no stack frame.
  */
-static __always_inline bool wattr_untagged_switch_out_quickly(const struct task_struct *task,
-							      u64 now)
+static __always_inline struct wattr_slot *wattr_untagged_charge_quickly(struct task_struct *task,
+									u64 *wait_ns)
 {
-	struct wattr_table *table = wattr_cpu_table();
-	struct wattr_key key = wattr_task_key(task, __this_cpu_read(wattr_cpu.untagged.cgroup));
-	struct wattr_slot *slot;
-	u64 wait_ns;
-	s64 ran_ns;
+	struct wattr_slot *slot =
+		wattr_untagged_guess_slot(task, __this_cpu_read(wattr_cpu.untagged.cgroup));
+	u64 ran_ns;
 
-	if (unlikely(__this_cpu_read(wattr_cpu.untagged.task) != task))
-		return true;
-	slot = wattr_table_guess(table, wattr_table_bucket(table, key.tag, key.how, key.who));
-	if (unlikely(!wattr_slot_is(slot, key.tag, key.how, key.who)))
-		return false;
+	if (unlikely(!slot))
+		return NULL;
 	barrier();
-	wait_ns = task->sched_info.run_delay - __this_cpu_read(wattr_cpu.untagged.delay_ns);
-	if (wattr_counts_causes() &&
-	    unlikely(wattr_slice_has_point(wait_ns, __this_cpu_read(wattr_cpu.untagged.since),
-					   now) ||
-		     wattr_untagged_has_io(task)))
-		return false;
+	if (wattr_counts_causes() && unlikely(wattr_untagged_has_io(task)))
+		return NULL;
+	*wait_ns = task->sched_info.run_delay - __this_cpu_read(wattr_cpu.untagged.delay_ns);
 	ran_ns = task->se.sum_exec_runtime - __this_cpu_read(wattr_cpu.untagged.charged_ns);
-	if (unlikely((u64)ran_ns > WATTR_QUICK_SLICE_NS || wait_ns > WATTR_SHORT_WAIT_NS))
-		return false;
+	if (unlikely(ran_ns > WATTR_QUICK_SLICE_NS || wattr_early_wake_up(task, *wait_ns)))
+		return NULL;
 	wattr_slot_counter(slot, WATTR_CPU_NS) += ran_ns;
-	wattr_slot_counter(slot, WATTR_RUNQUEUE_NS) += wait_ns;
+	wattr_slot_counter(slot, WATTR_RUNQUEUE_NS) += *wait_ns;
 	wattr_slot_counter(slot, WATTR_SWITCHES)++;
 	wattr_remember_delay(__this_cpu_read(wattr_cpu.delays), task);
 	wattr_note_clock_lag(task);
-	return true;
+	return slot;
 }
 
 /* Dividing a slice among the tags in a thread's journal.  All of it needs interrupts off. */

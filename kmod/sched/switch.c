@@ -84,14 +84,28 @@ static noinline __noclone void switch_from_tracked(struct wattr_thread *thread, 
 		switch_slowly(thread, preempt, prev, next, prev_state);
 }
 
+static noinline void switch_after_point(const struct wattr_slot *slot, u64 wait_ns, u64 now,
+					struct task_struct *next)
+{
+	wattr_blame_untagged(slot, wait_ns, now, true);
+	switch_in(next, now, true);
+}
+
 static noinline void switch_from_untagged(struct task_struct *prev, struct task_struct *next)
 {
-	u64 now = wattr_counter_read();
+	u64 now = wattr_counter_read(), wait_ns = 0;
+	struct wattr_slot *slot;
 
-	if (likely(wattr_untagged_switch_out_quickly(prev, now)))
-		switch_in(next, now, true);
-	else
-		switch_slowly(NULL, false, prev, next, TASK_RUNNING);
+	if (likely(__this_cpu_read(wattr_cpu.untagged.task) == prev)) {
+		slot = wattr_untagged_charge_quickly(prev, &wait_ns);
+		if (unlikely(!slot))
+			return switch_slowly(NULL, false, prev, next, TASK_RUNNING);
+		if (wattr_counts_causes() &&
+		    unlikely(wattr_slice_has_point(
+			    wait_ns, __this_cpu_read(wattr_cpu.untagged.since), now)))
+			return switch_after_point(slot, wait_ns, now, next);
+	}
+	switch_in(next, now, true);
 }
 
 /* Runs under the run queue's lock, with interrupts off. */

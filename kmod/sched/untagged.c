@@ -3,7 +3,6 @@
 
 #include "sched.h"
 
-#define EARLY_WAKE_UPS 64
 /* So many low bits of a stamp are left out, to make room for the pid. */
 #define COARSE_SHIFT 8
 /* The reason for a sleep is sampled at points that are 2^this nanoseconds apart. */
@@ -11,13 +10,7 @@
 
 static_assert(PID_MAX_LIMIT <= 1 << WATTR_PID_BITS);
 
-/*
- * Since Linux 6.12 a sleeping task can stay on its run queue.  If it is moved meanwhile, the
- * kernel counts the rest of its sleep as a wait.  So the time of such a task's wake-up is kept
- * here, as a coarse stamp above the pid, and bounds the true wait.
- */
-static u64 early_wake_ups[EARLY_WAKE_UPS];
-
+u64 wattr_early_wake_ups[WATTR_EARLY_WAKE_UPS];
 DEFINE_PER_CPU_ALIGNED(struct wattr_arrival, wattr_arrival);
 DEFINE_PER_CPU_ALIGNED(u64, wattr_clock_lag_ns);
 
@@ -28,11 +21,6 @@ static u64 dumped_at_ns __read_mostly;
  */
 static DEFINE_PER_CPU(u64, stamp_offset_ns);
 
-static bool is_word_of(u64 word, const struct task_struct *task)
-{
-	return (word & GENMASK(WATTR_PID_BITS - 1, 0)) == task->pid;
-}
-
 /* How far a value has risen above the one that is stored in a word. */
 static u64 rise_since(u64 word, u64 value)
 {
@@ -41,13 +29,9 @@ static u64 rise_since(u64 word, u64 value)
 
 static u64 bound_wait(const struct task_struct *task, u64 until, u64 wait_ns)
 {
-	u64 word, stamps;
+	u64 word = wattr_early_wake_up(task, wait_ns), stamps;
 
-	/* This keeps most switches away from a line that all CPUs write. */
-	if (likely(wait_ns <= WATTR_SHORT_WAIT_NS))
-		return wait_ns;
-	word = READ_ONCE(early_wake_ups[(u32)task->pid % EARLY_WAKE_UPS]);
-	if (!is_word_of(word, task))
+	if (!word)
 		return wait_ns;
 	stamps = (rise_since(word, until >> COARSE_SHIFT) + 1) << COARSE_SHIFT;
 	return min(wait_ns, wattr_clock_ns(stamps, wattr_clock_scale));
@@ -84,19 +68,15 @@ static struct wattr_slot *slot_of_slice(struct wattr_table *table,
 static __always_inline void charge_slice(u64 ran_ns, u64 now, bool is_switch)
 {
 	struct wattr_untagged_slice *slice = this_cpu_ptr(&wattr_cpu.untagged);
-	struct wattr_table *table = wattr_cpu_table();
-	struct wattr_slot *slot = slot_of_slice(table, slice);
+	struct wattr_slot *slot = slot_of_slice(wattr_cpu_table(), slice);
 	u64 wait_ns =
 		bound_wait(current, slice->since, current->sched_info.run_delay - slice->delay_ns);
 
 	wattr_slot_counter(slot, WATTR_CPU_NS) += ran_ns;
 	wattr_slot_counter(slot, WATTR_RUNQUEUE_NS) += wait_ns;
 	wattr_slot_counter(slot, WATTR_SWITCHES) += is_switch;
-	if (wattr_counts_causes() && wattr_slice_has_point(wait_ns, slice->since, now)) {
-		wattr_blame_wait(table, slot, slice->since, wait_ns, is_switch);
-		wattr_blame_note_run(&slot->key, slice->since, now);
-		wattr_blame_end_slice(table);
-	}
+	if (wattr_counts_causes() && wattr_slice_has_point(wait_ns, slice->since, now))
+		wattr_blame_untagged(slot, wait_ns, now, is_switch);
 	if (wattr_counts_causes() && unlikely(wattr_untagged_has_io(current)) &&
 	    slice->io.minor_faults != U64_MAX)
 		wattr_charge_io(slot, &slice->io, 0, 0);
@@ -169,7 +149,7 @@ static noinline void wake_slowly(struct task_struct *task)
 	if (task_cpu(task) != smp_processor_id())
 		note_arrival(task, task_cpu(task), now_ns);
 	if (task->sched_info.last_queued)
-		WRITE_ONCE(early_wake_ups[(u32)task->pid % EARLY_WAKE_UPS],
+		WRITE_ONCE(wattr_early_wake_ups[(u32)task->pid % WATTR_EARLY_WAKE_UPS],
 			   now >> COARSE_SHIFT << WATTR_PID_BITS | task->pid);
 	/* Days of sleep must not land in one interval. */
 	if (sleep_ns > WATTR_WHOLE_SLEEP_NS)
@@ -190,9 +170,7 @@ static noinline void wake_slowly(struct task_struct *task)
 /* Charges the sleep of a task that is not tracked.  Its waker holds its pi_lock. */
 void wattr_untagged_wake(struct task_struct *task)
 {
-	struct wattr_table *table;
 	struct wattr_slot *slot;
-	struct wattr_key key;
 	u64 now_ns, sleep_ns;
 
 	/* Only a task that wakes itself may have interrupts on. */
@@ -206,10 +184,8 @@ void wattr_untagged_wake(struct task_struct *task)
 	if (unlikely(!sleep_ns || has_sleep_point(sleep_ns, now_ns) || task->in_iowait ||
 		     task->sched_info.last_queued || wattr_has_submitted_io(task)))
 		return wake_slowly(task);
-	table = wattr_cpu_table();
-	key = wattr_task_key(task, wattr_task_cgroup(task));
-	slot = wattr_table_guess(table, wattr_table_bucket(table, key.tag, key.how, key.who));
-	if (unlikely(key.kind || !wattr_slot_is(slot, key.tag, key.how, key.who)))
+	slot = wattr_untagged_guess_slot(task, wattr_task_cgroup(task));
+	if (unlikely(!slot || slot->key.kind))
 		return wake_slowly(task);
 	wattr_slot_counter(slot, WATTR_BLOCKED_NS) += sleep_ns;
 	if (task_cpu(task) != smp_processor_id())
@@ -238,7 +214,7 @@ void wattr_untagged_migrate(struct task_struct *task, int to_cpu)
 	 * A task that has never run had a delay of 0.  For any other, the stored word must be
 	 * its own.
 	 */
-	if (is_word_of(word, task) && rise_since(word, wait_ns) <= wait_ns)
+	if (wattr_is_word_of(word, task) && rise_since(word, wait_ns) <= wait_ns)
 		wait_ns = bound_wait(task, wattr_clock_now(), rise_since(word, wait_ns));
 	else if (task->sched_info.pcount)
 		return;
