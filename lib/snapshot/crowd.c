@@ -46,15 +46,21 @@ struct part {
 	struct crowd *crowd;
 };
 
-/* Each array has an entry for each cause, of which only the first equal total's is used. */
+/* The sum of a tag's rows in one cgroup.  It has another row after each eviction. */
+struct usage {
+	double cpu_ns;
+	double switches;
+};
+
+/* Each array has an entry for each cause or row, of which only the first equal one's is used. */
 struct census {
 	const struct wattr_snapshot *snapshot;
 	const struct wattr_query *query;
 	struct crowd *crowds;
 	struct part *parts;
 	struct family *families;
-	struct wattr_lookup crowd_by_key, part_by_key, family_by_key;
-	struct wattr_lookup row_by_key;
+	struct usage *usages;
+	struct wattr_lookup crowd_by_key, part_by_key, family_by_key, usage_by_key;
 };
 
 static uint64_t crowd_key(const struct wattr_work *victim)
@@ -139,17 +145,29 @@ static int add_total(struct census *census, const struct wattr_cause_info *info,
 	return 0;
 }
 
-static uint64_t row_key(struct wattr_work work)
+static uint64_t usage_key(struct wattr_work work)
 {
 	work.birth = 0;
 	return wattr_work_identity(&work);
 }
 
-static const struct wattr_row *find_row(const struct census *census, const struct wattr_work *work)
+static struct usage *find_usage(const struct census *census, const struct wattr_work *work)
 {
-	size_t position = wattr_lookup_find(&census->row_by_key, row_key(*work));
+	size_t position = wattr_lookup_find(&census->usage_by_key, usage_key(*work));
 
-	return position == WATTR_NOWHERE ? NULL : &census->snapshot->rows.at[position];
+	return position == WATTR_NOWHERE ? NULL : &census->usages[position];
+}
+
+static int add_usage(struct census *census, const struct wattr_row *row, size_t position)
+{
+	struct usage *usage;
+
+	if (wattr_lookup_add(&census->usage_by_key, usage_key(row->work), position) == -ENOMEM)
+		return -ENOMEM;
+	usage = find_usage(census, &row->work);
+	usage->cpu_ns += (double)row->counters[WATTR_CPU_NS];
+	usage->switches += (double)row->counters[WATTR_SWITCHES];
+	return 0;
 }
 
 /*
@@ -159,17 +177,16 @@ static const struct wattr_row *find_row(const struct census *census, const struc
 static uint64_t possible_ns(const struct census *census, const struct crowd *crowd,
 			    const struct wattr_cause_info *info)
 {
-	const struct wattr_row *victim, *culprit;
+	const struct usage *victim, *culprit;
 
 	if (crowd->nr_parts < LARGE_CROWD || info->cause != WATTR_WAIT_FOR_WORK)
 		return info->ns;
-	victim = find_row(census, &info->victim);
-	culprit = find_row(census, &info->culprit);
-	if (!victim || !culprit || !culprit->counters[WATTR_CPU_NS])
+	victim = find_usage(census, &info->victim);
+	culprit = find_usage(census, &info->culprit);
+	if (!victim || !culprit || !culprit->cpu_ns)
 		return info->ns;
 	return (uint64_t)MIN(MIN((double)info->ns, 0x1p63),
-			     ROOM_FOR_DOUBT * ((double)victim->counters[WATTR_SWITCHES] + 1) *
-				     (double)culprit->counters[WATTR_CPU_NS]);
+			     ROOM_FOR_DOUBT * (victim->switches + 1) * culprit->cpu_ns);
 }
 
 static int add_pair(struct census *census, const struct wattr_cause_info *info, size_t position)
@@ -265,8 +282,7 @@ static int take_census(struct census *census, uint64_t *given_ns)
 		    add_total(census, &causes[i].info, i))
 			return -ENOMEM;
 	for (size_t i = 0; census->crowd_by_key.count && i < snapshot->rows.count; i++)
-		if (wattr_lookup_add(&census->row_by_key, row_key(snapshot->rows.at[i].work), i) ==
-		    -ENOMEM)
+		if (add_usage(census, &snapshot->rows.at[i], i))
 			return -ENOMEM;
 	for (size_t i = 0; i < count; i++)
 		if (causes[i].info.cause < WATTR_WAIT_TOTAL && add_pair(census, &causes[i].info, i))
@@ -301,12 +317,14 @@ int wattr_crowds_divide(const struct wattr_snapshot *snapshot, const struct watt
 	census.crowds = calloc(snapshot->causes.count + 1, sizeof(*census.crowds));
 	census.parts = calloc(snapshot->causes.count + 1, sizeof(*census.parts));
 	census.families = calloc(snapshot->causes.count + 1, sizeof(*census.families));
-	if (census.crowds && census.parts && census.families)
+	census.usages = calloc(snapshot->rows.count + 1, sizeof(*census.usages));
+	if (census.crowds && census.parts && census.families && census.usages)
 		err = take_census(&census, given_ns);
 	wattr_lookup_clear(&census.crowd_by_key);
 	wattr_lookup_clear(&census.part_by_key);
 	wattr_lookup_clear(&census.family_by_key);
-	wattr_lookup_clear(&census.row_by_key);
+	wattr_lookup_clear(&census.usage_by_key);
+	free(census.usages);
 	free(census.families);
 	free(census.crowds);
 	free(census.parts);

@@ -282,10 +282,14 @@ UNIT_LOOP_TEST(a_victims_few_samples_give_way_only_to_a_crowd_that_agrees, 0, 3)
 	ck_assert_uint_eq(blamed_ms(WATTR_WAIT_FOR_WORK, "tenant=hog"), _i ? own_ms : 800);
 }
 
-/* One sample stands for a wait of 600 ms.  It hit a tenant that ran for 1 ms, or one that ran that long. */
-UNIT_LOOP_TEST(in_a_crowd_nobody_is_blamed_for_far_more_than_it_ran, 0, 2)
+/*
+ * One sample stands for a wait of 600 ms.  It hit a tenant that ran for 1 ms; or one that ran that
+ * long; or one that did so after its first row was evicted.
+ */
+UNIT_LOOP_TEST(in_a_crowd_nobody_is_blamed_for_far_more_than_it_ran, 0, 3)
 {
 	struct wattr_work crowd = { NULL, "/db.service", .flags = WATTR_ROW_OTHER };
+	struct wattr_work reborn = tagged("tenant=old");
 	char labels[32];
 
 	fill_crowd();
@@ -294,7 +298,10 @@ UNIT_LOOP_TEST(in_a_crowd_nobody_is_blamed_for_far_more_than_it_ran, 0, 2)
 		blame(crowd, WATTR_WAIT_TOTAL | WATTR_WAIT_FOR_WORK, tagged(labels), 10 * MS);
 	}
 	add_counter(tagged("tenant=acme"), WATTR_SWITCHES, 2);
-	add_counter(tagged("tenant=old"), WATTR_CPU_NS, (_i ? 600 : 1) * MS);
+	add_counter(tagged("tenant=old"), WATTR_CPU_NS, (_i == 1 ? 600 : 1) * MS);
+	reborn.birth = 7;
+	if (_i == 2)
+		add_counter(reborn, WATTR_CPU_NS, 600 * MS);
 	blame(tagged("tenant=acme"), WATTR_WAIT_FOR_WORK, tagged("tenant=old"), 600 * MS);
 	ask("tenant", "acme", NULL);
 	if (_i)
