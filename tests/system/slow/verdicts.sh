@@ -36,6 +36,11 @@ expect_culprit() {
 		(.waited_for[0].ns / .runqueue_ns * 100 - $1 | fabs) <= 5"
 }
 
+has_stored_past() {
+	sleep 2
+	(($(date -d "$1" +%s) < $(value wattr_last_interval_timestamp_seconds | cut -d. -f1)))
+}
+
 # The tenants first fill the table of pairs.  The culprit's share is that of the exact CPU time.
 new_tenant_in_a_crowd() {
 	local since until percent tenant
@@ -49,7 +54,8 @@ new_tenant_in_a_crowd() {
 	since=$(date -u +%FT%T.%NZ)
 	sleep 3
 	until=$(date -u +%FT%T.%NZ)
-	sleep 2
+	# The last step of that range must not last into what follows.
+	wait_for 60 has_stored_past "$until"
 	echo 100 >$CGROUPS/victim.service/cpu.weight
 	kill -STOP "$daemon"
 	expect_culprit 84 --where unit=victim.service --interval 2s
