@@ -72,14 +72,15 @@ static void read_nap_and_fault(struct own_counts *own)
 TEST_F(module, untagged_work_has_its_sleep_io_bytes_and_faults)
 {
 	struct own_counts *own = shared_memory(sizeof(*own));
-	int64_t wait_ns, io_wait_ns;
+	/* A switch-out and a wake-up are neither sleep nor wait, and the debug kernel's are slow. */
+	int64_t slack_ns = 500 * (80 * US) * on_debug_kernel(), wait_ns, io_wait_ns;
 
 	IN_CHILD(read_nap_and_fault(own));
 	wait_ns = count_of_command("reader", WATTR_RUNQUEUE_NS);
 	io_wait_ns = count_of_command("reader", WATTR_IO_WAIT_NS);
-	EXPECT_NEAR(count_of_command("reader", WATTR_BLOCKED_NS) + wait_ns,
-		    own->disk_ns + own->naps_ns, 2);
-	EXPECT_BETWEEN(io_wait_ns, (own->disk_ns - wait_ns) * 9 / 10 - 20 * MS * on_debug_kernel(),
+	EXPECT_WITHIN(count_of_command("reader", WATTR_BLOCKED_NS) + wait_ns,
+		      own->disk_ns + own->naps_ns, 2, 2 * slack_ns);
+	EXPECT_BETWEEN(io_wait_ns, (own->disk_ns - wait_ns) * 9 / 10 - slack_ns,
 		       own->disk_ns * 11 / 10);
 	EXPECT_EQ(count_of_command("reader", WATTR_READ_BYTES), own->read_bytes);
 	EXPECT_WITHIN(count_of_command("reader", WATTR_MINOR_FAULTS), own->faults, 2, 0);

@@ -19,7 +19,8 @@ TEST_F(module, two_tags_that_alternate_every_100_us_get_their_own_system_time)
 
 	for (int64_t until_ns = wall_ns() + SECONDS * SECOND; wall_ns() < until_ns;) {
 		wattr_tag_set(computing);
-		work_in_user_mode(100 * US);
+		/* A round of one length can fall into step with the tick, which misleads getrusage(). */
+		work_in_user_mode(50 * US + random() % (100 * US));
 		wattr_tag_set(calling);
 		work_in_kernel(100 * US);
 	}
