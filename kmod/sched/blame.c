@@ -219,8 +219,7 @@ void wattr_blame_end_slice(struct wattr_table *table)
 }
 
 /* Does all of the above for the current slice, which is untagged and covers a point. */
-void wattr_blame_untagged(const struct wattr_slot *slot, u64 wait_ns, u64 now,
-				    bool is_switch)
+void wattr_blame_untagged(const struct wattr_slot *slot, u64 wait_ns, u64 now, bool is_switch)
 {
 	struct wattr_table *table = wattr_cpu_table();
 	u64 since = __this_cpu_read(wattr_cpu.untagged.since);

@@ -101,8 +101,8 @@ static noinline void switch_from_untagged(struct task_struct *prev, struct task_
 		if (unlikely(!slot))
 			return switch_slowly(NULL, false, prev, next, TASK_RUNNING);
 		if (wattr_counts_causes() &&
-		    unlikely(wattr_slice_has_point(
-			    wait_ns, __this_cpu_read(wattr_cpu.untagged.since), now)))
+		    unlikely(wattr_slice_has_point(wait_ns,
+						   __this_cpu_read(wattr_cpu.untagged.since), now)))
 			return switch_after_point(slot, wait_ns, now, next);
 	}
 	switch_in(next, now, true);

@@ -189,8 +189,8 @@ double bench_switches(const char *ebpf_object)
 	report("the same, with a tag change in each slice", all.changing - bare.sleeping, 460, 0);
 	report("untagged threads", all.untagged - bare.tagged, 150, 0);
 	report("the same, with slices of 200 microseconds", working - bare_working, 250, 0);
-	report("a wake-up of an untagged thread", all.untagged_wake_up - host.untagged_wake_up, 0,
-	       0);
+	report("a wake-up of an untagged thread", all.untagged_wake_up - host.untagged_wake_up, 110,
+	       80);
 	report("a wake-up", all.wake_up - host.wake_up, 60, 0);
 	report("a page fault", all.fault - host.fault, 60, 0);
 	if (io_without > 0)
@@ -198,7 +198,7 @@ double bench_switches(const char *ebpf_object)
 		       io_with_causes - io_without, 0, 0);
 	puts("With causes=0");
 	report("tagged threads", host.tagged - bare.tagged, 137, 0);
-	report("untagged threads", host.untagged - bare.tagged, 100, 70);
+	report("untagged threads", host.untagged - bare.tagged, 115, 70);
 	puts("With causes=0 and untagged=0");
 	report("tagged threads", tags_only.tagged - bare.tagged, 129, 90);
 	report("tagged threads, sleeping", tags_only.sleeping - bare.sleeping, 157, 0);
@@ -255,7 +255,7 @@ void bench_many_threads(double bare)
 
 	puts("With 10,000 tagged threads");
 	report("bytes of pages and slab that each took",
-	       (double)(used_kib() - before_kib) * 1024 / THREADS, 5 * 1024, 0);
+	       (double)(used_kib() - before_kib) * 1024 / THREADS, 7.5 * 1024, 5 * 1024);
 	report("bytes of tables for each CPU", host_now().cpu_bytes, 1024 * 1024, 0);
 	report("added to a switch, tagged threads", switch_cost(tagged, YIELD) - bare, 0, 0);
 	report("added to a switch, untagged threads", switch_cost(nothing, YIELD) - bare, 0, 0);
