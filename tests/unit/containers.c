@@ -101,7 +101,8 @@ UNIT_TEST(a_link_that_the_kubelet_cut_short_still_counts)
 
 UNIT_TEST(dockers_data_root_is_followed)
 {
-	put("/etc/docker/daemon.json", "{\"data-root\": \"/srv/docker\"}");
+	/* Docker allows a byte order mark. */
+	put("/etc/docker/daemon.json", "\xef\xbb\xbf{\"data-root\": \"/srv/docker\"}");
 	put("/srv/docker/containers/" ID "/config.v2.json", "{\"Name\":\"/web\"}");
 	ck_assert_pstr_eq(names_in("/"), "\n\nweb");
 }
@@ -149,6 +150,8 @@ UNIT_TEST(a_users_names_and_roots_never_apply_to_each_other)
 	put("/var/log/containers/web_shop_app-" ID ".log", "");
 	ck_assert_pstr_eq(names_in(cgroup), "\n\ndb");
 	ck_assert_ptr_null(names_in("/user.slice/user@4711.service/libpod-" ID));
+	ck_assert_pstr_eq(names_in("/libpod-" ID "/user.slice/user@4711.service"),
+			  "shop\nweb\napp");
 
 	/* Opening this would block. */
 	ck_assert(!unlink(list + 1) && !mkfifo(list + 1, 0644));

@@ -176,19 +176,21 @@ void containers_scan(struct containers *containers)
 
 /*
  * A user can name the cgroups below user@UID.service at will, and write any id into their own
- * runtime's files.  So those two count only for each other.
+ * runtime's files.  So those two count only for each other.  A user inside the container is no owner.
  */
-static uid_t owner_of_cgroup(const char *path)
+static uid_t owner_of_cgroup(const char *path, const char *id)
 {
 	const char *manager = strstr(path, "/user@");
 
-	return manager ? strtoul(manager + strlen("/user@"), NULL, 10) : 0;
+	if (!manager || memmem(path, manager - path, id, strlen(id)))
+		return 0;
+	return strtoul(manager + strlen("/user@"), NULL, 10);
 }
 
 const char *containers_find(void *context, const char *path, const char *id)
 {
 	struct containers *containers = context;
-	uid_t owner = owner_of_cgroup(path);
+	uid_t owner = owner_of_cgroup(path, id);
 	const struct container *entry = find_entry(containers, id, owner);
 	int64_t age_ns = timestamp_now(CLOCK_MONOTONIC) - containers->scanned_ns;
 

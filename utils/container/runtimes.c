@@ -15,6 +15,7 @@
 #include "alloc.h"
 #include "file.h"
 #include "number.h"
+#include "text.h"
 
 #define ID_BYTES 64
 #define MAX_FILE_BYTES (32 << 20)
@@ -65,16 +66,9 @@ static char *read_owned_file(const struct reader *reader, const char *path, size
 /* NULL, or a value for json_object_put().  It frees @path. */
 static struct json_object *read_json(const struct reader *reader, char *path)
 {
-	struct json_object *value = NULL;
-	size_t size;
-	char *text = read_owned_file(reader, path, &size);
+	char *text = read_owned_file(reader, path, NULL);
+	struct json_object *value = text ? json_tokener_parse(text_skip_mark(text)) : NULL;
 
-	if (text) {
-		struct json_tokener *tokener = xcheck(json_tokener_new());
-
-		value = json_tokener_parse_ex(tokener, text, size);
-		json_tokener_free(tokener);
-	}
 	free(text);
 	free(path);
 	return value;
