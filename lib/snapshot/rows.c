@@ -202,11 +202,8 @@ int wattr_snapshot_add_timed_work(struct wattr_snapshot *snapshot, const struct 
 		return err;
 	if ((uint64_t)latency.first + latency.count > WATTR_LATENCY_BUCKETS)
 		return -EINVAL;
-	for (size_t i = 0; i < count && i < WATTR_NR_COUNTERS; i++) {
-		if (i == WATTR_CPU_NS && counters[i] > UINT64_MAX - snapshot->totals[i])
-			return -EOVERFLOW;
+	for (size_t i = 0; i < count && i < WATTR_NR_COUNTERS; i++)
 		row.counters[i] = counters[i];
-	}
 	if (wattr_counters_are_zero(row.counters) && !wattr_latency_trim(latency).count)
 		return 0;
 	if (wattr_snapshot_sum_timed_row(snapshot, row.work, row.counters, latency) < 0)

@@ -553,7 +553,7 @@ UNIT_TEST(a_damaged_compressed_step_is_refused_without_a_crash)
 		ck_assert_uint_eq(wattr_snapshot_row_count(back.snapshot), 0);
 		step_append_checksum(&copy);
 		err = compress_decode(copy.bytes, copy.size, everything, &back);
-		ck_assert(!err || err == -EBADMSG || err == -EOVERFLOW);
+		ck_assert(!err || err == -EBADMSG);
 		span_free(&back);
 		free(copy.bytes);
 	}

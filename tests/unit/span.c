@@ -179,7 +179,7 @@ UNIT_TEST(a_corrupted_step_is_refused_without_a_crash)
 		checksum = htole64(XXH3_64bits(copy, data.size - 8));
 		memcpy(copy + data.size - 8, &checksum, 8);
 		err = step_decode(copy, data.size, everything, &back);
-		ck_assert(!err || err == -EBADMSG || err == -EOVERFLOW);
+		ck_assert(!err || err == -EBADMSG);
 		span_free(&back);
 	}
 	free(copy);

@@ -219,12 +219,11 @@ UNIT_TEST(a_bare_tag_takes_its_labels_from_another_host)
 	ck_assert_str_eq(show(CSV "--where tenant=bolt --by query -o host,cpu"), ",930000000\n");
 }
 
-UNIT_TEST(overflows_bad_flags_and_wrong_hashes_are_refused)
+UNIT_TEST(bad_flags_and_wrong_hashes_are_refused_and_a_total_never_wraps)
 {
 	uint64_t huge = UINT64_MAX - MS + 1;
 
 	add(5, "1", 0, 1, 0);
-	ck_assert_int_eq(wattr_snapshot_add_row(snapshot, NULL, 5, 2, 0, 0, &huge, 1), -EOVERFLOW);
 	ck_assert_int_eq(wattr_snapshot_add_row(snapshot, NULL, 5, 2, 0, 8, &huge, 1), -EINVAL);
 	ck_assert_int_eq(wattr_snapshot_add_name(snapshot, 1, 0, "tenant", "acme"), -EBADMSG);
 	/* Sorting moves rows, and the next addition must still find its own. */
@@ -232,6 +231,9 @@ UNIT_TEST(overflows_bad_flags_and_wrong_hashes_are_refused)
 	wattr_snapshot_sort(snapshot, WATTR_CPU_NS);
 	add(5, "1", 0, 5, 0);
 	ck_assert_str_eq(show(CSV "-o tag,cpu"), "0x1,6000000\n0x2,2000000\n");
+	ck_assert(!wattr_snapshot_add_row(snapshot, NULL, 5, 2, 0, 0, &huge, 1));
+	ck_assert_uint_eq(wattr_snapshot_total(snapshot, WATTR_CPU_NS), UINT64_MAX);
+	ck_assert_str_eq(show(CSV "-o tag,cpu"), "0x2,\n0x1,6000000\n");
 }
 
 UNIT_TEST(a_printed_path_reads_back_as_the_same_tag)

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The parts that every query of a fleet is made of. */
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -180,10 +179,4 @@ struct wattr_work ask_read_work(struct line *line)
 	if (!*work.host)
 		work.host = NULL;
 	return work;
-}
-
-void ask_check_sum(int err)
-{
-	if (err == -EOVERFLOW)
-		die("the sum of CPU time overflows 64 bits; " TOO_LARGE_ADVICE);
 }

@@ -51,8 +51,10 @@ void figures_read(struct fleet *fleet, const struct selection *selection, size_t
 	fputs("SELECT min(from_ns), max(to_ns), sum(nr_slow_calls), " LINE_TEXTS(
 		      "groupUniqArrayArray(lost_keys)"),
 	      out);
-	for (int i = 0; i < NR_ENERGY_FIGURES; i++)
-		fprintf(out, ", sum(%s)", span_energy_keys[i]);
+	for (int i = 0; i < NR_ENERGY_FIGURES; i++) {
+		fputs(", ", out);
+		ask_write_sum(out, span_energy_keys[i], NULL, true);
+	}
 	for (size_t i = 0; i < nr_step_figures; i++) {
 		const struct wattr_quantity *figure = wattr_figure_describe(step_figures[i]);
 

@@ -25,6 +25,11 @@
 #define MOST_TIMED_ROWS 200000
 #define MOST_TAGS 1000
 
+/* A sum in two parts, neither of which can overflow: of its terms' upper 32 bits, and lower. */
+struct halves {
+	uint64_t upper, lower;
+};
+
 struct grouping {
 	struct fleet *fleet;
 	struct sum *sum;
@@ -36,7 +41,7 @@ struct grouping {
 	size_t nr_sums;
 
 	/* What the lines so far have had. */
-	uint64_t sums[WATTR_MAX_COUNTERS];
+	struct halves sums[WATTR_MAX_COUNTERS];
 	size_t nr_doubtful;
 	struct id_set groups, top_tags;
 	bool has_many_tags;
@@ -251,12 +256,9 @@ static FILE *begin_groups(struct sql *sql, const struct reading *reading)
 	fputs(" AS grouped, max(is_doubtful) AS doubtful", out);
 	snprintf(column, sizeof(column), "s%d", WATTR_CPU_NS);
 	write_member(out, grouping, grouping->sum->nr_ranges > 1 ? "s0 + s1" : column);
-	for (size_t i = 0; i < grouping->nr_sums; i++) {
-		snprintf(column, sizeof(column), "s%zu", i);
-		fputs(", ", out);
-		ask_write_sum(out, column, NULL, grouping->selection->may_overflow);
-		fprintf(out, " AS total%zu", i);
-	}
+	for (size_t i = 0; i < grouping->nr_sums; i++)
+		fprintf(out, ", sum(bitShiftRight(s%zu, 32)), sum(bitAnd(s%zu, %u))", i, i,
+			UINT32_MAX);
 	fprintf(out, ", groupArray(%d)(tag)",
 		grouping->selection->nr_timed > MOST_TIMED_ROWS ? MOST_TAGS : 1);
 	write_labelled_sums(out, reading);
@@ -267,22 +269,33 @@ static void write_ranking(FILE *out, const struct grouping *grouping)
 {
 	const struct sum *sum = grouping->sum;
 
+	/* A change that cannot be known goes first, since it may be the largest. */
 	if (sum->nr_ranges > 1)
-		fprintf(out, " ORDER BY abs(total0 * %.17e + total1 * %.17e) DESC, total1 DESC",
-			sum->ranges[0].weight, sum->ranges[1].weight);
+		fprintf(out,
+			" ORDER BY max(greatest(s0, s1)) = %" PRIu64 " DESC,"
+			" abs(sum(s0 * %.17e + s1 * %.17e)) DESC, sum(toFloat64(s1)) DESC",
+			TOO_LARGE, sum->ranges[0].weight, sum->ranges[1].weight);
 	else
-		fprintf(out, " ORDER BY total%u DESC, total%d DESC", sum->needs.counter,
-			WATTR_CPU_NS);
+		fprintf(out, " ORDER BY sum(toFloat64(s%u)) DESC, sum(toFloat64(s%d)) DESC",
+			sum->needs.counter, WATTR_CPU_NS);
 }
 
-/* Adds @value to @so_far; or in the line of totals gives what the other lines lack of it. */
-static uint64_t tally(const struct line *line, uint64_t value, uint64_t *so_far)
+/*
+ * Reads a sum, and adds it to @so_far.  In the line of totals it gives what the other lines lack,
+ * which is exact even if the total is too large.
+ */
+static uint64_t read_sum(struct line *line, struct halves *so_far)
 {
-	if (!line->is_totals)
-		*so_far = too_large_add(*so_far, value);
-	else if (value != TOO_LARGE)
-		value -= MIN(value, *so_far);
-	return value;
+	uint64_t upper = line_number(line), lower = line_number(line);
+
+	if (line->is_totals) {
+		upper -= so_far->upper;
+		lower -= so_far->lower;
+	} else {
+		so_far->upper += upper;
+		so_far->lower += lower;
+	}
+	return upper > UINT32_MAX ? TOO_LARGE : too_large_add(upper << 32, lower);
 }
 
 static void read_tags(struct line *line, struct grouping *grouping)
@@ -306,7 +319,7 @@ static void read_group(struct line *line, void *context)
 
 	for (size_t i = 0; i < grouping->nr_sums; i++)
 		counters[range_of(grouping, i)][counter_of(grouping, i)] =
-			tally(line, line_number(line), &grouping->sums[i]);
+			read_sum(line, &grouping->sums[i]);
 	if (line->is_totals) {
 		/* The rest has the work of some member, so that it meets the query's conditions. */
 		work.flags |= WATTR_ROW_REST;
@@ -316,7 +329,7 @@ static void read_group(struct line *line, void *context)
 	}
 	read_tags(line, grouping);
 	for (size_t i = 0; !line->failed && i < grouping->sum->nr_ranges; i++)
-		ask_check_sum(span_add_counters(&grouping->sum->ranges[i].sum, work, counters[i]));
+		span_add_counters(&grouping->sum->ranges[i].sum, work, counters[i]);
 }
 
 static void read_histogram(struct line *line, void *context)

@@ -80,9 +80,6 @@ void ask_write_hours(FILE *out, struct range range);
 #define WORK_COLUMNS "host, uid, tag, flags, named_cgroup"
 struct wattr_work ask_read_work(struct line *line);
 
-/* For what span_add_counters() returns. */
-void ask_check_sum(int err);
-
 /* labels.c */
 
 /* The keys of labels that a query uses: first those that it groups by. */

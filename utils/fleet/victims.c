@@ -8,6 +8,7 @@
 #include <sys/param.h>
 
 #include "private.h"
+#include "too-large.h"
 
 #define MOST_LINES (2 * SUM_LARGE_ROWS)
 #define CULPRIT_COLUMNS ", culprit_uid, culprit_tag, culprit_flags, culprit_cgroup, cause"
@@ -37,7 +38,7 @@ static void read_victim(struct line *line, void *context)
 	for (unsigned int i = 0; i < WATTR_NR_COUNTERS; i++)
 		if (!wattr_counter_describe(i)->is_level)
 			counters[i] = line_number(line);
-	ask_check_sum(span_add_counters(&part->span, work, counters));
+	span_add_counters(&part->span, work, counters);
 	span_check(wattr_lookup_add(&part->hosts, digest_host(work.host ?: ""), 0));
 	part->nr_lines++;
 }
@@ -174,7 +175,7 @@ static void add_part(struct sum *sum, const struct wattr_snapshot *from)
 		sum->needs.shrink(sum->ranges[0].database, sum->needs.query, span);
 	span_copy_names(span, from);
 	for (size_t i = 0; (row = wattr_snapshot_row(from, i)); i++)
-		ask_check_sum(span_add_row(span, *wattr_row_work(row), row, SPAN_ALL));
+		span_add_row(span, *wattr_row_work(row), row, SPAN_ALL);
 	for (size_t i = 0; (info = wattr_snapshot_cause(from, i)); i++)
 		span_add_cause(span, from, info);
 }
@@ -212,7 +213,9 @@ static void read_steps(struct fleet *fleet, struct sum *sum, const struct keys *
 		return;
 	middle = find_middle(fleet, steps, count);
 	read_steps(fleet, sum, keys, steps, middle);
-	read_steps(fleet, sum, keys, steps + middle, count - middle);
+	/* why will refuse such a sum, so the rest is not worth waiting for. */
+	if (wattr_snapshot_total(sum->ranges[0].sum.snapshot, WATTR_CPU_NS) != TOO_LARGE)
+		read_steps(fleet, sum, keys, steps + middle, count - middle);
 }
 
 void victims_read(struct fleet *fleet, struct sum *sum)

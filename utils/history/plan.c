@@ -242,11 +242,7 @@ void plan_free(struct plan *plan)
 void plan_add_step(struct database *database, const struct step *step, struct step_filter filter,
 		   struct span *sum)
 {
-	int err = database_add_step(database, step, filter, sum);
-
-	if (err == -EOVERFLOW)
-		database_fail(database, "the sum overflows 64 bits; choose a shorter range");
-	else if (err == -EBADMSG)
+	if (database_add_step(database, step, filter, sum) == -EBADMSG)
 		*XAPPEND(database->damaged_steps, database->nr_damaged_steps) =
 			(struct range){ step->from_ns, step->to_ns };
 }

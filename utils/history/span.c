@@ -40,14 +40,11 @@ int64_t span_to_ns(const struct span *span)
 	return wattr_snapshot_figure(span->snapshot, WATTR_FIGURE_TO_NS);
 }
 
-int span_add_figure(struct span *span, unsigned int figure, uint64_t value)
+void span_add_figure(struct span *span, unsigned int figure, uint64_t value)
 {
 	if (!wattr_figure_describe(figure)->is_level)
 		value = too_large_add(value, wattr_snapshot_figure(span->snapshot, figure));
-	if (figure == WATTR_FIGURE_TAGGED_NS && value == TOO_LARGE)
-		return -EOVERFLOW;
 	wattr_snapshot_set_figure(span->snapshot, figure, value);
-	return 0;
 }
 
 void span_widen(struct span *span, int64_t from_ns, int64_t to_ns)
@@ -132,16 +129,13 @@ void span_copy_texts(struct span *span, const struct wattr_snapshot *from)
 		copy_text(span, from, wattr_snapshot_find_name(from, wattr_name_tag(name)) ?: name);
 }
 
-int span_add_figures(struct span *span, const struct wattr_snapshot *from)
+void span_add_figures(struct span *span, const struct wattr_snapshot *from)
 {
-	int err = 0;
-
 	span_widen(span, wattr_snapshot_figure(from, WATTR_FIGURE_FROM_NS),
 		   wattr_snapshot_figure(from, WATTR_FIGURE_TO_NS));
-	for (int i = 0; !err && wattr_figure_describe(i); i++)
+	for (int i = 0; wattr_figure_describe(i); i++)
 		if (wattr_figure_flags(i) & WATTR_FIGURE_IS_STORED)
-			err = span_add_figure(span, i, wattr_snapshot_figure(from, i));
-	return err;
+			span_add_figure(span, i, wattr_snapshot_figure(from, i));
 }
 
 void span_add_cause(struct span *span, const struct wattr_snapshot *from,
@@ -171,13 +165,13 @@ static void add_slow_calls(struct span *span, const struct wattr_snapshot *from)
 		span_add_slow_call(span, from, call);
 }
 
-int span_add(struct span *span, const struct wattr_snapshot *from, enum span_parts parts)
+void span_add(struct span *span, const struct wattr_snapshot *from, enum span_parts parts)
 {
-	int err = span_add_figures(span, from);
 	const struct wattr_cause_info *info;
 	const struct wattr_row *row;
 
-	for (size_t i = 0; !err && (row = wattr_snapshot_row(from, i)); i++) {
+	span_add_figures(span, from);
+	for (size_t i = 0; (row = wattr_snapshot_row(from, i)); i++) {
 		struct wattr_work work = *wattr_row_work(row);
 
 		if (!(parts & SPAN_WHOLE_HOST)) {
@@ -186,11 +180,10 @@ int span_add(struct span *span, const struct wattr_snapshot *from, enum span_par
 			work.cgroup = NULL;
 		}
 		span_copy_path(span, from, work.tag);
-		err = span_add_row(span, work, row, parts);
+		span_add_row(span, work, row, parts);
 	}
 	for (size_t i = 0; parts & SPAN_CAUSES && (info = wattr_snapshot_cause(from, i)); i++)
 		span_add_cause(span, from, info);
 	if (parts & SPAN_SLOW_CALLS)
 		add_slow_calls(span, from);
-	return err;
 }

@@ -66,9 +66,9 @@ int64_t span_to_ns(const struct span *span);
 
 /*
  * Adds the figure of a later span of the same host.  Here and in rows, a sum stops at
- * TOO_LARGE, so that the others can still be shown.  Only tagged CPU time gives -EOVERFLOW.
+ * TOO_LARGE, so that the others can still be shown.
  */
-int span_add_figure(struct span *span, unsigned int figure, uint64_t value);
+void span_add_figure(struct span *span, unsigned int figure, uint64_t value);
 
 /* Makes the span reach at least from @from_ns to @to_ns. */
 void span_widen(struct span *span, int64_t from_ns, int64_t to_ns);
@@ -91,7 +91,7 @@ void span_add_slow_call(struct span *span, const struct wattr_snapshot *from,
 			const struct wattr_slow_call *call);
 
 /*
- * These five return 0 or -EOVERFLOW.  They ignore the birth of @work, and @counters has
+ * These three return 0 or -EINVAL.  They ignore the birth of @work, and @counters has
  * WATTR_NR_COUNTERS values.
  */
 int span_add_counters(struct span *span, struct wattr_work work, const uint64_t *counters);
@@ -99,9 +99,10 @@ int span_add_timed(struct span *span, struct wattr_work work, const uint64_t *co
 		   struct wattr_latency latency);
 int span_add_row(struct span *span, struct wattr_work work, const struct wattr_row *row,
 		 enum span_parts parts);
-int span_add_figures(struct span *span, const struct wattr_snapshot *from);
+
+void span_add_figures(struct span *span, const struct wattr_snapshot *from);
 /* Adds the figures, the rows, the causes, the slow calls and their names. */
-int span_add(struct span *span, const struct wattr_snapshot *from, enum span_parts parts);
+void span_add(struct span *span, const struct wattr_snapshot *from, enum span_parts parts);
 
 /* Keeps a growing sum from holding more than about @rows rows. */
 void span_limit(struct span *span, size_t rows);

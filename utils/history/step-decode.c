@@ -9,6 +9,7 @@
 
 #include "alloc.h"
 #include "step.h"
+#include "too-large.h"
 
 #define MAX_CGROUP_BYTES 65536
 /* Of a cause: the flags, the tag, the uid and the cgroup. */
@@ -101,16 +102,14 @@ static void get_figures(struct decoder *decoder)
 		uint64_t value = get_number(decoder);
 
 		if (wanted && i < nr_step_figures)
-			fail_decoder(decoder,
-				     span_add_figure(decoder->span, step_figures[i], value));
+			span_add_figure(decoder->span, step_figures[i], value);
 	}
 	count = get_number(decoder);
 	for (uint64_t i = 0; i < count && !decoder->err; i++) {
 		uint64_t value = get_number(decoder);
 
-		if (wanted && i < NR_ENERGY_FIGURES &&
-		    __builtin_add_overflow(energy[i], value, &energy[i]))
-			fail_decoder(decoder, -EOVERFLOW);
+		if (wanted && i < NR_ENERGY_FIGURES)
+			energy[i] = too_large_add(energy[i], value);
 	}
 }
 

@@ -126,7 +126,7 @@ int step_find_key(const struct wattr_query *query, const char *key);
 struct step_data step_encode(const struct span *span);
 
 /*
- * Adds a step to @span.  Returns 0, -EBADMSG or -EOVERFLOW.  Nothing is added if the
+ * Adds a step to @span.  Returns 0 or -EBADMSG.  Nothing is added if the
  * checksum is wrong, and after any other failure a part may be.
  */
 int step_decode(const void *bytes, size_t size, struct step_filter filter, struct span *span);

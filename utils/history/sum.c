@@ -100,9 +100,9 @@ static bool read_range(struct sum *sum, struct sum_range *range, struct step_fil
 			sum->has_shrunk = true;
 		}
 	}
-	if (pass.rest.flags && span_add_timed(&range->sum, pass.rest, pass.rest_counters,
-					      latency_sum_view(&pass.rest_calls)))
-		database_fail(database, "the sum overflows 64 bits; choose a shorter range");
+	if (pass.rest.flags)
+		span_add_timed(&range->sum, pass.rest, pass.rest_counters,
+			       latency_sum_view(&pass.rest_calls));
 	free((char *)pass.rest.cgroup);
 	return true;
 }

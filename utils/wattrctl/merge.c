@@ -4,9 +4,9 @@
 #include "command.h"
 #include "gaps.h"
 #include "html.h"
-#include "label.h"
 #include "marks.h"
 #include "merger.h"
+#include "too-large.h"
 
 #define GAPS_LISTED 5
 
@@ -90,7 +90,7 @@ static void print_warnings(const struct view *view, const struct merge *merge)
 		if (document->rest_ns)
 			message("%s: its --top left %s of CPU time without labels, so groups are partial; make it without --top",
 				document->path,
-				label_quantity(time, document->rest_ns, WATTR_UNIT_NS));
+				too_large_quantity(time, document->rest_ns, WATTR_UNIT_NS));
 	}
 	if (merge->sum.lacks_rows)
 		message("a file is itself partial, so groups are too; make the files without --by or --where");

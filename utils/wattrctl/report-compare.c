@@ -122,27 +122,29 @@ static uint64_t size_of_change(const struct change *change)
 	return change->earlier - change->later;
 }
 
+static bool is_too_large(const struct change *change)
+{
+	return change->earlier == TOO_LARGE || change->later == TOO_LARGE;
+}
+
 static bool has_change(const struct comparison *comparison, const struct change *change)
 {
-	return !is_unknown(comparison, change->earlier) && !is_unknown(comparison, change->later);
+	return !is_unknown(comparison, change->earlier) && !is_unknown(comparison, change->later) &&
+	       !is_too_large(change);
 }
 
 static int compare_largest_first(const void *left, const void *right, void *comparison)
 {
 	const struct change *a = left, *b = right;
 
+	/* Its change may be the largest of all. */
+	if (is_too_large(a) != is_too_large(b))
+		return is_too_large(a) ? -1 : 1;
 	if (has_change(comparison, a) != has_change(comparison, b))
 		return has_change(comparison, a) ? -1 : 1;
 	if (size_of_change(a) != size_of_change(b))
 		return size_of_change(a) > size_of_change(b) ? -1 : 1;
 	return (a->index > b->index) - (a->index < b->index);
-}
-
-static void check_change(const struct comparison *comparison, const struct change *change)
-{
-	if (change->earlier == TOO_LARGE || change->later == TOO_LARGE)
-		die("a sum of %s is too large to compare; " TOO_LARGE_ADVICE,
-		    comparison->counter->key);
 }
 
 /* Of the groups that a ranking did not choose, the sums have only some rows. */
@@ -176,8 +178,10 @@ static void keep_top_changes(struct comparison *comparison)
 	if (top && kept < comparison->count && !comparison->percentile)
 		comparison->changes[kept++] = rest;
 	comparison->count = kept;
-	for (size_t i = 0; i < kept; i++)
-		check_change(comparison, &comparison->changes[i]);
+	if (kept &&
+	    (is_too_large(comparison->changes) || is_too_large(&comparison->changes[kept - 1])))
+		message("Some sums of %s are too large to compare; " TOO_LARGE_ADVICE ".",
+			comparison->counter->key);
 }
 
 static bool has_more_batches(const struct comparison *comparison)
@@ -259,6 +263,8 @@ static char *format_change(const struct comparison *comparison, const struct cha
 
 static char *format_percent(const struct comparison *comparison, const struct change *change)
 {
+	if (is_too_large(change))
+		return xstrdup("");
 	if (is_unknown(comparison, change->later))
 		return xstrdup("gone");
 	if (!change->earlier)
@@ -299,16 +305,22 @@ static char *format_key(const struct comparison *comparison, const struct column
 	return xstrdup(wattr_row_flags(row) & WATTR_ROW_OTHER ? "(other)" : "(untagged)");
 }
 
+static struct cell value_cell(const struct comparison *comparison, uint64_t value)
+{
+	bool lacks_words = value == TOO_LARGE && comparison->view->format != FORMAT_TABLE;
+
+	return (struct cell){ .number = value,
+			      .missing = lacks_words || is_unknown(comparison, value) };
+}
+
 static void add_line(const struct comparison *comparison, struct sheet *sheet,
 		     const struct change *change)
 {
 	struct cell *cells = xcalloc(sheet->nr_fields, sizeof(*cells));
 	size_t count = 2;
 
-	cells[0] = (struct cell){ .number = change->earlier,
-				  .missing = is_unknown(comparison, change->earlier) };
-	cells[1] = (struct cell){ .number = change->later,
-				  .missing = is_unknown(comparison, change->later) };
+	cells[0] = value_cell(comparison, change->earlier);
+	cells[1] = value_cell(comparison, change->later);
 	cells[count++].text = format_change(comparison, change);
 	if (sheet->format == FORMAT_TABLE)
 		cells[count++].text = format_percent(comparison, change);
@@ -370,7 +382,7 @@ static void put_value(struct json_writer *json, const char *key, uint64_t value,
 	if (is_missing)
 		json_put_null(json, key);
 	else
-		json_put_u64(json, key, value);
+		too_large_put_json(json, key, value);
 }
 
 static void write_change(struct json_writer *json, const struct comparison *comparison,

@@ -48,7 +48,7 @@ static int fill_interval(struct span *interval, const struct sampler *sampler,
 	if (sampler->latest)
 		err = wattr_snapshot_diff(sampler->latest, now, &diff);
 	if (!err)
-		err = span_add(interval, diff ?: now, SPAN_STORED);
+		span_add(interval, diff ?: now, SPAN_STORED);
 	wattr_snapshot_free(diff);
 	copy_new_names(interval, sampler->latest, now);
 	correct_for_clock_jump(interval);

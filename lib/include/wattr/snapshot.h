@@ -317,8 +317,9 @@ struct wattr_work {
  * Calls that agree from @host to @flags reach the same row.  With no counter
  * above 0, no row is made.
  *
- * Return: 0, -EINVAL, or -EOVERFLOW if CPU time, summed over all rows, would not fit
- * in 64 bits.  Other sums stop at UINT64_MAX, which means "too large", and stay there.
+ * A sum that does not fit stops at UINT64_MAX, which means "too large", and stays there.
+ *
+ * Return: 0 or -EINVAL.
  */
 int wattr_snapshot_add_row(struct wattr_snapshot *snapshot, const char *host, uid_t uid,
 			   wattr_tag_t tag, uint64_t birth, unsigned int flags,

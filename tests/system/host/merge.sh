@@ -233,7 +233,7 @@ test_a_bad_file_is_named_with_the_cause() {
 	sed 's/: 5/: 4294967296/' good.json >uid.json
 	jq 'del(.rows[0].cpu_ns)' good.json >missing.json
 	document b 00 10 18446744073709551616 >huge.json
-	document b 00 10 18446744073709551615 >sum.json
+	document b 00 10 18446744073709551614 >sum.json
 	document b 00 10 -1 >negative.json
 	document b 00 10 1e30 >float.json
 	document b 10 00 1 >backwards.json
@@ -256,7 +256,6 @@ test_a_bad_file_is_named_with_the_cause() {
 		uid.json rows[0]: "uid" overflows 32 bits
 		missing.json rows[0]: "cpu_ns" is missing
 		huge.json rows[0]: "cpu_ns" must be a whole number of 64 bits, not 18446744073709551616
-		sum.json with this file, a sum overflows 64 bits
 		negative.json rows[0]: "cpu_ns" is negative
 		float.json rows[0]: "cpu_ns" must be a whole number of 64 bits
 		backwards.json "to" is before "from"
@@ -265,7 +264,10 @@ test_a_bad_file_is_named_with_the_cause() {
 		deep.json this is nested too deeply
 		tail.json line 3: this is not a wattr snapshot
 	EOF
-	expect_has "$(wattrctl merge sum.json --format csv)" 18446744073709551615
+	expect_has "$(wattrctl merge sum.json --format csv)" 18446744073709551614
+	expect_error 0 'sums of cpu_ns are too large' wattrctl merge good.json sum.json
+	wattrctl merge good.json sum.json --format json >both.json 2>remarks
+	expect_eq "$(wattrctl merge both.json --format json 2>remarks | jq -c '[.rows[].cpu_ns]')" '[null]'
 }
 
 tap_main "$@"

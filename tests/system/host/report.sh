@@ -360,7 +360,10 @@ test_a_sum_past_64_bits_is_no_figure_and_spoils_no_other() {
 	expect_has "$(wattrctl report "${options[@]}" --format html | grep '^<tr><th>tenant=pool')" 'too large'
 	expect_error 0 'too large for a profile' wattrctl report "${options[@]}" --format pprof
 	expect_error 1 'too large for a flame graph' wattrctl report "${options[@]}" --format folded --sort blocked
-	expect_error 1 'too large to compare' wattrctl report --history history.db --since 2026 --compare 2025 --sort blocked
+	expect_eq "$(wattrctl report --history history.db --since 2026 --compare 2025 --sort blocked --by tenant \
+		--where tenant=t2 --where tenant=pool --format csv --no-headings 2>remarks | cut -d, -f2,4 | xargs)" \
+		",pool $((2000 * 358 * 86400)),t2"
+	expect_has "$(cat remarks)" 'too large to compare'
 	expect_error 1 'too large to divide' wattrctl why --history history.db --since all
 	expect_eq "$(wattrctl why --history history.db --since all --where tenant=t2 --format json | jq .blocked_ns)" $q2
 

@@ -167,7 +167,7 @@ static void read_row(struct input *input, const struct value *row)
 	for (int i = 0; i < WATTR_NR_COUNTERS; i++) {
 		const char *key = wattr_counter_describe(i)->key;
 
-		if (i == WATTR_CPU_NS)
+		if (i == WATTR_CPU_NS && !input_find(row, key))
 			counters[i] = input_number(input, row, key, REQUIRED);
 		else
 			counters[i] = read_sum(input, row, key);
@@ -176,14 +176,13 @@ static void read_row(struct input *input, const struct value *row)
 	if (input->error)
 		return;
 	if (work.flags & WATTR_ROW_REST)
-		document->rest_ns += counters[WATTR_CPU_NS];
+		document->rest_ns = too_large_add(document->rest_ns, counters[WATTR_CPU_NS]);
 	if (labels && !wattr_snapshot_find_name(document->span.snapshot, work.tag))
 		read_labels(document->span.snapshot, labels, 0, 0, work.tag);
 	named = add_container_names(work.cgroup, labels);
 	if (named)
 		work.cgroup = named;
-	if (span_add_timed(&document->span, work, counters, latency))
-		input_fail(input, "with this row, a counter's sum overflows 64 bits");
+	span_add_timed(&document->span, work, counters, latency);
 	free(named);
 }
 
@@ -262,7 +261,7 @@ static void read_figures(struct input *input, const struct value *top, struct sp
 				span->snapshot, i,
 				read_sum(input, top, wattr_figure_describe(i)->key));
 	for (int i = 0; energy && i < NR_ENERGY_FIGURES; i++)
-		span->energy[i] = input_number(input, energy, span_energy_keys[i], OPTIONAL);
+		span->energy[i] = read_sum(input, energy, span_energy_keys[i]);
 }
 
 static void read_grouping(struct input *input, const struct value *top, struct document *document)

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "merger.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "alloc.h"
 #include "lookup.h"
 #include "timestamp.h"
+#include "too-large.h"
 
 static int compare_documents(const void *left, const void *right)
 {
@@ -85,19 +85,19 @@ static char *check_overlaps(struct document *documents, size_t count, bool *supe
 	return error;
 }
 
-static int add_document(struct span *sum, const struct document *document, bool superseded)
+static void add_document(struct span *sum, const struct document *document, bool superseded)
 {
 	const struct wattr_snapshot *from = document->span.snapshot;
 	uint64_t cpus = wattr_snapshot_figure(sum->snapshot, WATTR_FIGURE_CPUS);
-	int err = span_add_figures(sum, from);
 	const struct wattr_row *row;
 
-	for (size_t i = 0; !err && (row = wattr_snapshot_row(from, i)); i++) {
+	span_add_figures(sum, from);
+	for (size_t i = 0; (row = wattr_snapshot_row(from, i)); i++) {
 		struct wattr_work work = *wattr_row_work(row);
 
 		if (!work.host && document->has_host)
 			work.host = document->sources[0].host;
-		err = span_add_row(sum, work, row, superseded ? SPAN_COUNTERS : SPAN_VALUES);
+		span_add_row(sum, work, row, superseded ? SPAN_COUNTERS : SPAN_VALUES);
 	}
 	lost_add_all(&sum->lost, &document->span.lost);
 	sum->lacks_rows |= document->span.lacks_rows;
@@ -106,10 +106,7 @@ static int add_document(struct span *sum, const struct document *document, bool 
 		cpus += wattr_snapshot_figure(from, WATTR_FIGURE_CPUS);
 	wattr_snapshot_set_figure(sum->snapshot, WATTR_FIGURE_CPUS, cpus);
 	for (int i = 0; i < NR_ENERGY_FIGURES; i++)
-		if (__builtin_add_overflow(sum->energy[i], document->span.energy[i],
-					   &sum->energy[i]))
-			err = -EOVERFLOW;
-	return err;
+		sum->energy[i] = too_large_add(sum->energy[i], document->span.energy[i]);
 }
 
 char *merger_sum(struct document *documents, size_t count, struct span *sum)
@@ -123,9 +120,8 @@ char *merger_sum(struct document *documents, size_t count, struct span *sum)
 	error = check_overlaps(documents, count, superseded);
 	for (size_t i = 0; !error && i < count; i++) {
 		span_copy_names(sum, documents[i].span.snapshot);
-		if (documents[i].nr_sources && add_document(sum, &documents[i], superseded[i]))
-			error = xasprintf("%s: with this file, a sum overflows 64 bits",
-					  documents[i].path);
+		if (documents[i].nr_sources)
+			add_document(sum, &documents[i], superseded[i]);
 		span_free(&documents[i].span);
 	}
 	free(superseded);

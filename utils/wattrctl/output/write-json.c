@@ -85,10 +85,8 @@ static void write_row(struct json_writer *json, const struct view *view,
 	for (int i = 0, counter; (counter = wattr_counter_of_column(i)) >= 0; i++) {
 		const char *key = wattr_counter_describe(counter)->key;
 
-		if (counter == WATTR_CPU_NS)
-			json_put_u64(json, key, wattr_row_counter(row, counter));
-		else if (column_is_exported(selected, counter) &&
-			 column_is_measured(selected, row, counter))
+		if (counter == WATTR_CPU_NS || (column_is_exported(selected, counter) &&
+						column_is_measured(selected, row, counter)))
 			too_large_put_json(json, key, wattr_row_counter(row, counter));
 	}
 	if (has_percentiles)
@@ -139,8 +137,8 @@ static void write_children(struct json_writer *json, const char *key, const stru
 
 		json_begin_object(json, NULL);
 		json_put_text(json, "label", node->frame);
-		json_put_u64(json, "own_cpu_ns", node->own[WATTR_CPU_NS]);
-		json_put_u64(json, "total_cpu_ns", node->total[WATTR_CPU_NS]);
+		too_large_put_json(json, "own_cpu_ns", node->own[WATTR_CPU_NS]);
+		too_large_put_json(json, "total_cpu_ns", node->total[WATTR_CPU_NS]);
 		for (int n = 0; node->nr_latencies && n < NR_PERCENTILES; n++)
 			json_put_u64(json, percentiles[n].quantity.key,
 				     tree_percentile(node, percentiles[n].percent));

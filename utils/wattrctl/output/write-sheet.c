@@ -63,12 +63,12 @@ static void add_field(struct printer *printer, size_t index, bool tree)
 	sheet_add_field(&printer->sheet, field);
 }
 
-/* A table says it in words.  In CSV, as in JSON, every row has a number for its CPU time. */
+/* A table says it in words. */
 static bool can_show_too_large(const struct printer *printer, const struct column *column)
 {
 	if (column->kind == COLUMN_PERCENT || column->kind == COLUMN_PER_CALL)
 		return false;
-	return printer->sheet.format == FORMAT_TABLE || column->counter == WATTR_CPU_NS;
+	return printer->sheet.format == FORMAT_TABLE;
 }
 
 static struct cell number_cell(struct printer *printer, size_t index, uint64_t value,
