@@ -100,6 +100,33 @@ start_cluster() {
 	done
 }
 
+is_zookeeper_serving() {
+	(exec 3<>"/dev/tcp/127.0.0.1/$1" && echo srvr >&3 && grep -q Mode: <&3) 2>/dev/null
+}
+
+# As start_cluster, for one shard with two replicas, and a ZooKeeper.
+start_replicas() {
+	local n ports
+
+	configure_servers 2
+	read -ra ports < <(free_ports 3)
+	printf '%s\n' "dataDir=$PWD/zookeeper" clientPortAddress=127.0.0.1 "clientPort=${ports[2]}" \
+		admin.enableServer=false forceSync=no >zoo.cfg
+	java -XX:TieredStopAtLevel=1 -cp /usr/share/java/zookeeper.jar \
+		org.apache.zookeeper.server.ZooKeeperServerMain zoo.cfg >zookeeper.log 2>&1 &
+	wait_for 60 is_zookeeper_serving "${ports[2]}"
+	for n in 0 1; do
+		sed -i "s|</shard><shard>|<internal_replication>true</internal_replication>|
+			s|</yandex>|<macros><shard>1</shard><replica>$n</replica></macros>\\
+			<interserver_http_host>127.0.0.1</interserver_http_host>\\
+			<interserver_http_port>${ports[n]}</interserver_http_port>\\
+			<zookeeper><node><host>127.0.0.1</host><port>${ports[2]}</port></node></zookeeper>&|" \
+			"server$n/config.xml"
+		start_server $n
+		wattrctl fleet create "$(server_url $n)" --cluster fleet --replicated
+	done
+}
+
 # sql STATEMENT [URL]
 sql() {
 	curl -sS --fail-with-body --noproxy '*' --data-binary "$1" "${2:-$FLEET}/"

@@ -7,7 +7,7 @@ $(call archive,$(LIBFLEET),$(wildcard utils/fleet/*.c))
 
 # Only libcurl's headers: client.c loads the library when it is needed.
 BUILD_DEPS += libcurl4-openssl-dev zlib1g-dev
-SLOW_DEPS += clickhouse-server curl jq nodejs openssl python3 sqlite3
+SLOW_DEPS += clickhouse-server curl default-jre-headless jq libzookeeper-java nodejs openssl python3 sqlite3
 # Other makers' packages of Node.js bring their own npm, and conflict with Debian's.
 SLOW_DEPS += $(if $(shell command -v npm),,npm)
 BENCH_DEPS += clickhouse-server curl jq python3 sqlite3 time

@@ -59,6 +59,7 @@ size_t schema_expire(struct client *client, const int64_t keep_ns[NR_TIERS], int
 	size_t count = 0;
 	struct sql sql;
 
+	schema_check_version(client);
 	fputs("SELECT count() FROM system.tables WHERE database = 'wattr' AND name = 'steps_local'",
 	      sql_begin(&sql));
 	suffix = client_count(client, &sql) ? "_local" : "";

@@ -340,6 +340,7 @@ void fleet_plan(struct remote *remote, struct report *report)
 	if (planner.range.from_ns && planner.range.from_ns <= report->now_ns &&
 	    planner.range.to_ns == INT64_MAX)
 		planner.range.to_ns = (report->now_ns + NS_PER_MINUTE) | 1;
+	schema_check_version(&planner.fleet->client);
 	list_hosts(&planner);
 	list_steps(&planner);
 	check_steps(planner.fleet, &report->plan, TABLE_USAGE);

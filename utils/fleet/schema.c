@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "schema.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -273,12 +274,32 @@ static struct maker new_maker(const struct schema_options *options)
 	return (struct maker){ options, options->cluster ? LOCAL : "" };
 }
 
-static void make_tables(const struct maker *maker)
+static void make_database(const struct maker *maker)
 {
 	struct sql sql;
 
 	fputs("CREATE DATABASE IF NOT EXISTS wattr", sql_begin(&sql));
 	make(maker, &sql);
+	fprintf(sql_begin(&sql), "CREATE VIEW IF NOT EXISTS wattr.version AS SELECT %d AS version",
+		TABLES_VERSION);
+	make(maker, &sql);
+}
+
+void schema_check_version(struct client *client)
+{
+	uint64_t version;
+	struct sql sql;
+
+	fputs("SELECT version FROM wattr.version", sql_begin(&sql));
+	version = client_count(client, &sql);
+	if (version > TABLES_VERSION && !client->error)
+		client->error = xasprintf("%s: the tables have version %" PRIu64
+					  ", which is newer than %d; upgrade wattr",
+					  client->url, version, TABLES_VERSION);
+}
+
+static void make_tables(const struct maker *maker)
+{
 	for (int table = 0; table < NR_TABLES; table++)
 		make_table(maker, table);
 }
@@ -295,6 +316,7 @@ void schema_print(FILE *out, const struct schema_options *options)
 	struct maker maker = new_maker(options);
 
 	maker.out = out;
+	make_database(&maker);
 	make_tables(&maker);
 	make_views(&maker);
 }
@@ -344,18 +366,19 @@ static void drop_tier_views(struct client *client, const char *suffix)
 	}
 }
 
-/* Otherwise "IF NOT EXISTS" would leave half of one kind of tables, and half of the other. */
-static void refuse_other_kind(struct client *client, const struct schema_options *options)
+/* Otherwise "IF NOT EXISTS" would keep tables of another kind, and seem to succeed. */
+static void refuse_other_kind(struct client *client, const char *table, const char *engine,
+			      bool is_wanted, const char *option)
 {
 	struct sql sql;
 
 	fprintf(sql_begin(&sql),
-		"SELECT count() FROM system.tables WHERE database = 'wattr' AND name = 'steps'"
-		" AND engine %s 'Distributed'",
-		options->cluster ? "!=" : "=");
-	if (client_count(client, &sql))
-		client->error = xasprintf("%s: the tables there were made %s --cluster",
-					  client->url, options->cluster ? "without" : "with");
+		"SELECT count() FROM system.tables WHERE database = 'wattr' AND name = '%s'"
+		" AND engine %sLIKE '%s%%'",
+		table, is_wanted ? "NOT " : "", engine);
+	if (client_count(client, &sql) && !client->error)
+		client->error = xasprintf("%s: the tables there were made %s %s", client->url,
+					  is_wanted ? "without" : "with", option);
 }
 
 void schema_create(struct client *client, const struct schema_options *options)
@@ -364,7 +387,10 @@ void schema_create(struct client *client, const struct schema_options *options)
 	bool added = false;
 
 	maker.client = client;
-	refuse_other_kind(client, options);
+	make_database(&maker);
+	schema_check_version(client);
+	refuse_other_kind(client, "steps", "Distributed", options->cluster, "--cluster");
+	refuse_other_kind(client, "steps" LOCAL, "Replicated", options->replicated, "--replicated");
 	make_tables(&maker);
 	for (int table = 0; table < NR_TABLES; table++) {
 		added |= add_missing_columns(client, table, maker.local);

@@ -6,6 +6,9 @@
 #include "client.h"
 #include "database.h"
 
+/* Raised when an earlier release would misread the tables.  A new column does not raise it. */
+#define TABLES_VERSION 1
+
 /* In the order of sending.  A step counts once it is in "steps", so that comes last. */
 enum table {
 	TABLE_NAMES,
@@ -31,6 +34,9 @@ extern const char *const schema_cgroup_keys[SCHEMA_NR_CGROUP_KEYS];
 
 /* Writes "INSERT INTO wattr.TABLE (COLUMNS)". */
 void schema_write_insert(FILE *out, enum table table);
+
+/* Fails @client if the tables are missing, or are of a later release. */
+void schema_check_version(struct client *client);
 
 struct schema_options {
 	const char *cluster; /* NULL for one server */

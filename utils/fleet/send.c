@@ -91,6 +91,7 @@ static char *ask_server(struct sending *sending, const char *host)
 
 	forget_server(sending);
 	sending->known_host = xstrdup(host);
+	schema_check_version(&sending->client);
 	fputs("SELECT tier, from_ns FROM wattr.steps WHERE host ", sql_begin(&sql));
 	error = write_hosts(sql.out, sending->path, host);
 	client_select(&sending->client, &sql, read_step, sending);
@@ -153,6 +154,8 @@ static void send_tier(struct sending *sending, enum tier tier, bool *is_done)
 	/* With an error, the client only frees the batch. */
 	sending->client.error = database_close(&database);
 	*is_done = !count;
+	if (count)
+		schema_check_version(&sending->client);
 	if (count && sending->last_id && !has_last_step(sending))
 		sending->since_asked = MOST_STEPS;
 	batch_send(&batch, &sending->client);

@@ -133,6 +133,7 @@ check_samples() {
 test_each_version_of_each_format_has_a_sample() {
 	check_samples snapshot json SNAPSHOT_JSON_VERSION utils/wattrctl/output/writer.h
 	check_samples history db SCHEMA_VERSION utils/history/database.c
+	check_samples fleet sql TABLES_VERSION utils/fleet/schema.h
 	check_samples power-model json FORMAT_VERSION utils/wattr-power/model/model-json.c
 }
 

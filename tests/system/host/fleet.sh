@@ -64,4 +64,17 @@ test_the_definitions_have_every_counter_and_quote_the_clusters_name() {
 	expect_eq "$(wattrctl fleet schema | grep -c '_local\|Distributed' || true)" 0
 }
 
+# Each line of a table's statement, after the table's name.
+table_lines() {
+	awk '/^CREATE/ { table = $2 == "TABLE" ? $6 : "" } table && NF { sub(/,$/, ""); print table, $0 }' | sort
+}
+
+# 'fleet create' can add a column.  Any other change needs a new version, and a migration.
+test_the_tables_of_version_1_have_only_gained_columns() {
+	table_lines <"$TOP/tests/samples/fleet-v1.sql" >first
+	expect_has "$(<first)" 'wattr.usage     cpu_ns UInt64'
+	expect_eq "$(wattrctl fleet schema | table_lines | comm -13 - first)" ''
+	expect_has "$(wattrctl fleet schema)" "$(grep wattr.version "$TOP/tests/samples/fleet-v1.sql")"
+}
+
 tap_main "$@"

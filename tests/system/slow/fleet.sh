@@ -106,6 +106,7 @@ test_both_shards_have_hosts() {
 	send "${HOSTS[@]}"
 	expect_eq "$(for n in 0 1; do sql 'SELECT uniqExact(host) FROM wattr.steps_local' "$(server_url $n)"; done |
 		sort | xargs)" '1 2'
+	expect_error 1 'made without --replicated' wattrctl fleet create "$FLEET" --cluster fleet --replicated
 }
 
 test_the_top_of_many_groups_and_what_lost_its_labels() {
@@ -276,6 +277,54 @@ test_a_sum_past_64_bits_is_too_large_and_does_not_wrap() {
 	send "${HOSTS[@]}"
 	RANGE=(--since "$T0" --until $((T0 + 16 * 86400)))
 	expect_eq "$(fleet '[.rows[] | .blocked_ns == null]' --by tenant --where tenant=pool --where tenant=t1)" '[false,true]'
+}
+
+# busy_hosts UNIX_TIME [MICROJOULES_PER_NS]: that day of 10,000 hosts.  The tenants' CPUs are in $CPUS,
+# and each waits for a tenth as long.  The tags are those of the host "names".
+busy_hosts() {
+	local tenant step="concat('h', toString(number)), 3, toDateTime($1), toDateTime($1 + 43200), $1 * 10000 + number"
+	local from=${1}000000000 to=$(($1 + 86400))000000000 day=86400000000000
+
+	for tenant in "${!CPUS[@]}"; do
+		sql "INSERT INTO wattr.usage (host, tier, time, hour, step, tag, cpu_ns, runqueue_ns)
+			SELECT $step, $(printf %u "$(tag_of names "$tenant")"), ${CPUS[$tenant]} * $day,
+			${CPUS[$tenant]} * ${day%0} FROM numbers(10000) SETTINGS insert_distributed_sync = 1"
+	done
+	sql "INSERT INTO wattr.steps (host, tier, time, hour, step, from_ns, to_ns, begin_ns, end_ns,
+		nr_rows, largest, elapsed_ns, tagged_ns, capacity_ns, measured_uj, covered_ns)
+		SELECT $step, $from AS a, $to AS b, a + 0, b + 0, ${#CPUS[@]}, 64 * $day, $day AS c, 63 * $day,
+		65 * $day, ${2:-1} * $day, c + 0 FROM numbers(10000) SETTINGS insert_distributed_sync = 1"
+}
+
+# One CPU on each of 10,000 hosts is 8.64e17 ns a day, so 21 fit in 64 bits, and 22 do not.
+test_ten_thousand_busy_hosts_get_their_answer() {
+	local -A CPUS=([t1]=20 [t2]=18 [t3]=15 [t4]=9 [t5]=1)
+	local cpus='def cpus: if . then . / 8.64e17 | round else . end;' rows changes
+
+	rows="$cpus [.rows[] | [.rest // .labels.tenant, (.cpu_ns | cpus)]]"
+	changes="$cpus [.changes[] | [.labels.tenant, (.before, .cpu_ns, .change | cpus)]]"
+	start_cluster 2
+	fill names 1000 plain 5 "$T0" 86400 5
+	send names
+	busy_hosts $((T0 + 86400))
+	CPUS[t1]=21 CPUS[t4]=6
+	busy_hosts $((T0 + 2 * 86400))
+	RANGE=(--since $((T0 + 2 * 86400)) --until $((T0 + 3 * 86400)) --where host^=h)
+	expect_eq "$(fleet "$rows" --by tenant --top 3)" '[["t1",21],["t2",18],["t3",15],[true,7]]'
+	expect_eq "$(fleet "$rows" --by tenant --top 1)" '[["t1",21],[true,null]]'
+	expect_eq "$(fleet "$changes" --by tenant --top 1 --compare 1d)" '[["t4",9,6,-3],[null,null,null,null]]'
+	expect_eq "$(COMMAND=why fleet "$cpus [.cpu_ns, .runqueue_ns * 10 | cpus]" --where tenant=t2)" '[18,18]'
+	expect_error 1 'too large to divide' wattrctl why --fleet "$FLEET" "${RANGE[@]}"
+	expect_has "$(wattrctl report --fleet "$FLEET" "${RANGE[@]}" --by tenant --format csv -o tenant,cpu --top 1 \
+		2>remarks | xargs)" 't1,18144000000000000000 ,'
+
+	# One tenant is too large by itself, and so is the energy.
+	CPUS[t5]=22
+	busy_hosts $((T0 + 3 * 86400)) 22
+	RANGE=(--since $((T0 + 3 * 86400)) --until $((T0 + 4 * 86400)) --where host^=h)
+	expect_eq "$(fleet "$changes | .[:2]" --by tenant --top 2 --compare 1d)" '[["t5",1,null,null],["t1",21,21,0]]'
+	expect_eq "$(fleet '[.tagged_ns, .energy.measured_uj, .rows[0].cpu_ns]')" '[null,null,null]'
+	expect_has "$(wattrctl report --fleet "$FLEET" "${RANGE[@]}" 2>remarks)" 'Energy, measured: too large'
 }
 
 test_a_missing_or_late_host_is_a_named_gap() {
@@ -472,6 +521,52 @@ test_tables_of_an_earlier_release_get_the_new_columns() {
 	expect_error 1 'made without --cluster' wattrctl fleet create "$FLEET" --cluster fleet
 }
 
+test_tables_of_version_1_are_used_and_newer_ones_are_refused() {
+	local statement steps
+
+	configure_servers 1
+	start_server 0
+	while read -rd ';' statement; do sql "$statement"; done <"$TOP/tests/samples/fleet-v1.sql"
+	wattrctl fleet create "$FLEET"
+	HOSTS=(a)
+	fill a 1000 plain 3
+	load_module 1 'clock 0'
+	start_sending a
+	catch_up
+	expect_totals_as_merged
+
+	sql 'DROP TABLE wattr.version'
+	sql 'CREATE VIEW wattr.version AS SELECT 2 AS version'
+	steps=$(count_steps)
+	module 'clock 100'
+	wait_for 60 has_value wattr_fleet_up 0
+	expect_has "$(<log)" 'version 2, which is newer than 1; upgrade wattr'
+	expect_eq "$(count_steps)" "$steps"
+	expect_error 1 'upgrade wattr' wattrctl report --fleet "$FLEET"
+	expect_error 1 'upgrade wattr' wattrctl fleet create "$FLEET"
+	expect_error 1 'upgrade wattr' wattrctl fleet expire "$FLEET"
+}
+
+test_a_replica_answers_for_the_one_that_is_gone() {
+	local table n
+
+	start_replicas
+	fill_hosts 1000 host 12
+	fill old 1000 plain 3 $((T0 - 500 * 86400)) 60 3
+	send old a b
+	for n in 1 0; do
+		wattrctl fleet expire "$(server_url $n)" --keep-minutes $(((EPOCHSECONDS - T0) / 86400 + 400))d \
+			--keep-hours 9999d --keep-days 9999d >/dev/null
+	done
+	FLEET=$(server_url 1)
+	for table in names usage causes steps expired; do sql "SYSTEM SYNC REPLICA wattr.${table}_local"; done
+	kill_server 0
+	send c
+	expect_totals_as_merged
+	expect_eq "$(sql 'SELECT DISTINCT host FROM wattr.usage ORDER BY host' | xargs)" 'a b c'
+	expect_error 1 'made with --replicated' wattrctl fleet create "$FLEET" --cluster fleet
+}
+
 # The indented blocks that follow ".. code:: sql".
 manual_query() {
 	awk -v wanted="$1" '/^\.\. code:: sql/ { inside = ++count == wanted; next }
@@ -485,9 +580,9 @@ test_the_manuals_queries() {
 	fill_hosts 1000 host 12 $((hour - 4 * 3600)) 600 25
 	send "${HOSTS[@]}"
 	# Three hours are finished.  Tenant t2 has q2 and q12.
-	expect_eq "$(sql "$(manual_query 1)" | sed -n 2p)" $'t2\t0.4536'
+	expect_eq "$(sql "$(manual_query 1)" | awk 'NR == 2 { print $1, +$2 }')" 't2 0.4536'
 	expect_eq "$(sql "$(manual_query 2)" | grep -c $'\ta\tbackup.service\t0.001$')" 24
-	expect_eq "$(sql "$(manual_query 3)")" $'SELECT $1\t3\t0.3888\t0'
+	expect_eq "$(sql "$(manual_query 3)" | awk -F'\t' '{ print $1, $2, +$3, $4 }')" 'SELECT $1 3 0.3888 0'
 }
 
 tap_main "$@"
