@@ -34,6 +34,7 @@ test_the_history_is_within_its_gaps_after_50_reloads() {
 	local -A start_ns
 	local clients=() tenant true_ns stored_ns gaps gap_ns longest_ns lost_ns=0
 
+	cp "$SERVER/log" earlier.log
 	for tenant in "${TENANTS[@]}"; do
 		as_tenant "$tenant" pgbench -n -S -U alice -c 25 -R 200 -T 100000 &>"$tenant.log" &
 		clients+=($!)
@@ -72,7 +73,7 @@ test_the_history_is_within_its_gaps_after_50_reloads() {
 	done
 	# The guest has one CPU, so all tenants together can have lost no more.
 	((gaps == RELOADS && longest_ns < 1000000000 && lost_ns <= gap_ns))
-	expect_eq "$(grep -E 'ERROR|WARNING|FATAL' "$SERVER/log" || true)" ''
+	expect_eq "$(grep -vxFf earlier.log "$SERVER/log" | grep -E 'ERROR|WARNING|FATAL' || true)" ''
 }
 
 is_throttled() {
