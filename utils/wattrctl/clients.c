@@ -6,6 +6,7 @@
 #include <grp.h>
 #include <limits.h>
 #include <linux/capability.h>
+#include <linux/netlink.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/fsuid.h>
@@ -35,9 +36,28 @@ static bool is_path(const char *text, const char *path)
 	return !strncmp(text, path, length) && strchr(" \n", text[length]);
 }
 
-/* Before there were handles, an open dump held the module too. */
-static bool has_device_open(pid_t pid)
+/* Whether a line of /proc/net/netlink is this socket's, and says that it has a dump under way. */
+static bool is_dumping(const char *sockets, const char *target)
 {
+	char inode[24], name[40];
+	int protocol, dump;
+
+	for (const char *line = sockets; line; line = strchr(line + 1, '\n')) {
+		if (sscanf(line, "%*s %d %*s %*s %*s %*s %d %*s %*s %23s", &protocol, &dump,
+			   inode) != 3 ||
+		    protocol != NETLINK_GENERIC || !dump)
+			continue;
+		snprintf(name, sizeof(name), "socket:[%s]", inode);
+		if (!strcmp(name, target))
+			return true;
+	}
+	return false;
+}
+
+/* The device, a netlink dump that is half read, or an open dump of a module without handles. */
+static bool has_holding_descriptor(pid_t pid)
+{
+	char *sockets = tasks_read_file(pid, pid, "net/netlink");
 	int *fds = tasks_list_numbers(pid, "fd");
 	bool found = false;
 
@@ -45,10 +65,12 @@ static bool has_device_open(pid_t pid)
 		char *link = xasprintf("/proc/%d/fd/%d", pid, *fd), target[PATH_MAX] = "";
 
 		found = readlink(link, target, sizeof(target) - 1) > 0 &&
-			(is_path(target, WATTR_DEVICE_PATH) || strstr(target, "[wattr-dump]"));
+			(is_path(target, WATTR_DEVICE_PATH) || strstr(target, "[wattr-dump]") ||
+			 (!strncmp(target, "socket:", 7) && is_dumping(sockets, target)));
 		free(link);
 	}
 	free(fds);
+	free(sockets);
 	return found;
 }
 
@@ -72,7 +94,7 @@ static bool has_mapping(pid_t pid, const char *file)
 /* The mapped status page outlasts the descriptor. */
 static bool is_holder(pid_t pid)
 {
-	return has_device_open(pid) || has_mapping(pid, WATTR_DEVICE_PATH);
+	return has_holding_descriptor(pid) || has_mapping(pid, WATTR_DEVICE_PATH);
 }
 
 /* What follows a name in /proc/PID/status.  The kernel escapes the newlines of a command. */

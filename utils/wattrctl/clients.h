@@ -10,7 +10,7 @@
 
 typedef void client_visitor(const char *description);
 
-/* Those that have the device itself open or mapped, and so keep the module loaded. */
+/* Those that keep the module loaded: by the device itself, or by a netlink dump that is half read. */
 size_t clients_list_holders(client_visitor *visit);
 
 /* Those that use the module, but have since lost the right to open the device. */

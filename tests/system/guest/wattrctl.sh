@@ -152,6 +152,8 @@ test_the_doctor_says_that_the_module_is_old_and_who_holds_it() {
 	expect_has "$(<report)" "the loaded module, $version, is older than the installed 9.9.9"
 	expect_has "$(<report)" "run 'sudo wattrctl reload'"
 	expect_has "$(<report)" "held by hold\\x1br, pid $!"
+	started "${AS_USER[@]}" "$TOP/tests/system/half-read-dump.py"
+	expect_has "$(wattrctl doctor || true)" "held by half-read-dump., pid $!"
 }
 
 meddled_accuracy() {

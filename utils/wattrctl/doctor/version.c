@@ -46,7 +46,7 @@ static bool has_heading;
 static void print_holder(const char *description)
 {
 	if (!has_heading)
-		print_finding(NOTE, "reload", "must wait for what has the device itself open");
+		print_finding(NOTE, "reload", "must wait for what holds the module");
 	has_heading = true;
 	print_remedy("held by %s", description);
 }
@@ -67,7 +67,7 @@ static void check_reload(void)
 	has_heading = false;
 	nr_findings = clients_list_holders(print_holder);
 	if (has_heading)
-		print_remedy("stop these first; libwattr holds only a module of 0.2.0");
+		print_remedy("stop these first; libwattr does not hold a module of 0.3.0 or later");
 	has_heading = false;
 	nr_findings += clients_list_locked_out(print_locked_out);
 	if (has_heading)

@@ -95,10 +95,10 @@ static _Noreturn void die_of_holders(void)
 {
 	message("the module stays, because it is in use:");
 	if (clients_list_holders(print_client))
-		die("these opened " WATTR_DEVICE_PATH " themselves, or have libwattr or a module "
-		    "of 0.2.0; stop them, and try again");
+		die("these opened " WATTR_DEVICE_PATH " or netlink themselves, or have libwattr or "
+		    "a module of 0.2.0; stop them, and try again");
 	die("no process has the device open; stop 'wattrctl profile', or whatever else traces "
-	    "wattr:sample or has left a dump half read, and try again");
+	    "wattr:sample, and try again");
 }
 
 static void unload(void)
