@@ -3,7 +3,7 @@
 # The rules that every part shares.  Each part describes itself in a build.mk
 # beside its sources; Documentation/development.rst lists what one can set.
 
-VERSION := 0.2.0
+VERSION := 0.3.0
 
 B ?= build
 PREFIX ?= /usr/local

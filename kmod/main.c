@@ -123,4 +123,4 @@ module_exit(wattr_exit);
 
 MODULE_DESCRIPTION("Charge CPU time to the tags that threads carry");
 MODULE_LICENSE("GPL");
-MODULE_VERSION("0.2.0");
+MODULE_VERSION("0.3.0");

@@ -34,7 +34,7 @@ __all__ = [
     "pace_delay",
     "sql_comment",
 ]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 
 def sql_comment(*keys: str, double_percent: bool = False) -> str:

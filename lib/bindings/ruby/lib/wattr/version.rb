@@ -2,5 +2,5 @@
 # frozen_string_literal: true
 
 module Wattr
-  VERSION = "0.2.0"
+  VERSION = "0.3.0"
 end
