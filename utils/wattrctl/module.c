@@ -120,6 +120,22 @@ struct wattr_snapshot *module_diff(const struct wattr_snapshot *before,
 	return diff;
 }
 
+struct wattr_snapshot *module_diff_and_warn(const struct wattr_snapshot *before,
+					    const struct wattr_snapshot *after)
+{
+	struct wattr_snapshot *diff = module_diff(before, after);
+	uint64_t off_ns = wattr_snapshot_figure(diff, WATTR_FIGURE_OFF_NS);
+	char length[LABEL_SHORT_BYTES];
+
+	if (wattr_snapshot_figure(before, WATTR_FIGURE_LOAD_ID) !=
+	    wattr_snapshot_figure(after, WATTR_FIGURE_LOAD_ID))
+		message("the module was reloaded in this interval; only the time since then counts");
+	if (off_ns && module_has_flag(before, WATTR_HOST_ENABLED))
+		message("accounting was switched off for %s of this interval",
+			label_quantity(length, off_ns, WATTR_UNIT_NS));
+	return diff;
+}
+
 struct wattr_snapshot *module_take_span(unsigned int flags, int64_t interval_ns)
 {
 	struct wattr_snapshot *before = module_take(flags), *after, *diff;
@@ -129,10 +145,7 @@ struct wattr_snapshot *module_take_span(unsigned int flags, int64_t interval_ns)
 		return before;
 	sleep_for(interval_ns);
 	after = module_take(flags);
-	diff = module_diff(before, after);
-	module_warn_if_reloaded(before, after);
-	if (module_has_flag(before, WATTR_HOST_ENABLED))
-		module_warn_of_off_time(diff);
+	diff = module_diff_and_warn(before, after);
 	wattr_snapshot_free(before);
 	wattr_snapshot_free(after);
 	return diff;
@@ -147,24 +160,6 @@ void module_warn_if_off(const struct wattr_snapshot *snapshot)
 {
 	if (!module_has_flag(snapshot, WATTR_HOST_ENABLED))
 		message("%s", module_explain(-ESHUTDOWN));
-}
-
-void module_warn_of_off_time(const struct wattr_snapshot *diff)
-{
-	uint64_t off_ns = wattr_snapshot_figure(diff, WATTR_FIGURE_OFF_NS);
-	char length[LABEL_SHORT_BYTES];
-
-	if (off_ns)
-		message("accounting was switched off for %s of this interval",
-			label_quantity(length, off_ns, WATTR_UNIT_NS));
-}
-
-void module_warn_if_reloaded(const struct wattr_snapshot *before,
-			     const struct wattr_snapshot *after)
-{
-	if (wattr_snapshot_figure(before, WATTR_FIGURE_LOAD_ID) !=
-	    wattr_snapshot_figure(after, WATTR_FIGURE_LOAD_ID))
-		message("the module was reloaded in this interval; only the time since then counts");
 }
 
 const char *module_explain_lack(const struct wattr_snapshot *snapshot, unsigned int host_flag)

@@ -32,14 +32,14 @@ struct wattr_snapshot *module_take(unsigned int flags);
 struct wattr_snapshot *module_take_span(unsigned int flags, int64_t interval_ns);
 struct wattr_snapshot *module_diff(const struct wattr_snapshot *before,
 				   const struct wattr_snapshot *after);
+/* The same, with a warning if a reload or a time switched off has cut the interval short. */
+struct wattr_snapshot *module_diff_and_warn(const struct wattr_snapshot *before,
+					    const struct wattr_snapshot *after);
 
 bool module_has_flag(const struct wattr_snapshot *snapshot, unsigned int host_flag);
 
 /* Warns if accounting is off, since counters that stand still would look like an idle host. */
 void module_warn_if_off(const struct wattr_snapshot *snapshot);
-void module_warn_of_off_time(const struct wattr_snapshot *diff);
-void module_warn_if_reloaded(const struct wattr_snapshot *before,
-			     const struct wattr_snapshot *after);
 
 /* The rest is for snapshots that were taken with WATTR_DUMP_ALL_WORK. */
 

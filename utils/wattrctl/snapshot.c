@@ -143,13 +143,10 @@ int command_watch(int argc, char **argv)
 		module_warn_if_lacking(before, WATTR_HOST_UNTAGGED);
 	for (uint64_t done = 0; !request.count || done < request.count; done++) {
 		struct wattr_snapshot *after = take_next(&request, &tick_ns);
-		struct wattr_snapshot *diff = module_diff(before, after);
+		struct wattr_snapshot *diff = module_diff_and_warn(before, after);
 
-		module_warn_if_reloaded(before, after);
-		if (module_has_flag(before, WATTR_HOST_ENABLED)) {
+		if (module_has_flag(before, WATTR_HOST_ENABLED))
 			module_warn_if_off(after);
-			module_warn_of_off_time(diff);
-		}
 		wattr_snapshot_free(before);
 		before = after;
 		print_interval(&request.view, diff, !done);

@@ -232,9 +232,7 @@ static void answer_live(struct request *request)
 		before = module_take(flags);
 		sleep_for(request->source.interval_ns);
 		now = module_take(flags);
-		span = module_diff(before, now);
-		if (module_has_flag(before, WATTR_HOST_ENABLED))
-			module_warn_of_off_time(span);
+		span = module_diff_and_warn(before, now);
 		wattr_snapshot_free(before);
 	} else {
 		span = module_take(flags);

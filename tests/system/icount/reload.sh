@@ -119,4 +119,20 @@ test_the_history_has_all_up_to_each_swap() {
 	expect_eq "$(report '[.rows[0].cpu_ns, (.gaps | length)]' --where tenant=swapped)" "[$cpu_ns,3]"
 }
 
+test_each_command_says_that_its_interval_had_a_reload() {
+	local commands=(snapshot slow why 'watch -c 1') command
+
+	keep_module
+	for command in "${commands[@]}"; do
+		# shellcheck disable=SC2086
+		wattrctl $command -i 5s >/dev/null 2>"$command" &
+	done
+	sleep 1
+	reload
+	wait
+	for command in "${commands[@]}"; do
+		expect_has "$command: $(<"$command")" 'the module was reloaded in this interval'
+	done
+}
+
 tap_main "$@"

@@ -158,8 +158,7 @@ static struct wattr_snapshot *sample(const struct request *request, struct stack
 	works_learn(&stacks->works, after);
 	stacks_finish(stacks);
 
-	interval = module_diff(before, after);
-	module_warn_of_off_time(interval);
+	interval = module_diff_and_warn(before, after);
 	wattr_snapshot_free(before);
 	wattr_snapshot_free(after);
 	return interval;
