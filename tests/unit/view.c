@@ -6,6 +6,7 @@
 
 #include "dump.h"
 #include "label.h"
+#include "message.h"
 #include "text.h"
 #include "view.h"
 
@@ -64,8 +65,8 @@ static const char *show(const char *arguments)
 	while (rest)
 		argv[argc++] = strsep(&rest, " ");
 	optind = 0;
-	while ((option = getopt_long(argc, argv, VIEW_SHORT_OPTIONS, options, NULL)) != -1)
-		ck_assert(view_option(&view, option, optarg));
+	while ((option = next_option(argc, argv, ":" VIEW_SHORT_OPTIONS, options)) != -1)
+		view_option(&view, option, optarg);
 	view_check(&view);
 	free(output);
 	out = open_memstream(&output, &size);

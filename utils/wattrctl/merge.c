@@ -39,11 +39,10 @@ static void parse_options(struct view *view, int argc, char **argv)
 	};
 	int option;
 
-	while ((option = getopt_long(argc, argv, ":h" VIEW_SHORT_OPTIONS, options, NULL)) != -1) {
+	while ((option = next_option(argc, argv, ":h" VIEW_SHORT_OPTIONS, options)) != -1) {
 		if (option == 'h')
 			print_help(view);
-		if (!view_option(view, option, optarg))
-			die_option(option, argv, options);
+		view_option(view, option, optarg);
 	}
 	if (optind == argc)
 		die_usage("a file is needed; make one with 'wattrctl report --format json'");

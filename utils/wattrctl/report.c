@@ -73,16 +73,15 @@ static void parse_options(struct request *request, int argc, char **argv)
 	};
 	int option;
 
-	while ((option = getopt_long(argc, argv, ":h" VIEW_SHORT_OPTIONS, options, NULL)) != -1) {
+	while ((option = next_option(argc, argv, ":h" VIEW_SHORT_OPTIONS, options)) != -1) {
 		if (option == 'p')
 			request->period_ns = parse_period(optarg);
 		else if (option == 'c')
 			request->compare = optarg;
 		else if (option == 'h')
 			print_help(&request->view);
-		else if (!source_option(&request->source, option, optarg) &&
-			 !view_option(&request->view, option, optarg))
-			die_option(option, argv, options);
+		else if (!source_option(&request->source, option, optarg))
+			view_option(&request->view, option, optarg);
 	}
 	option_refuse_arguments(argc, argv);
 	/* As for merge: rows are joined by tag, whatever their host and uid. */

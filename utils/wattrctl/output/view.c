@@ -80,47 +80,45 @@ static enum view_format last_format(const struct view *view)
 	return view->html_allowed ? FORMAT_HTML : FORMAT_PPROF;
 }
 
-bool view_option(struct view *view, int option, const char *argument)
+void view_option(struct view *view, int option, const char *argument)
 {
 	uint64_t count;
 
 	switch (option) {
 	case VIEW_BY:
 		view_split(&view->by, &view->nr_by, argument, "--by");
-		return true;
+		break;
 	case VIEW_WHERE:
 		add_filter(view, argument);
-		return true;
+		break;
 	case VIEW_SORT:
 		free(view->sort);
 		view->sort = xstrdup(argument);
-		return true;
+		break;
 	case VIEW_TOP:
 		if (number_parse_u64(argument, &count) || !count)
 			die_usage("--top takes a number from 1, not '%s'", argument);
 		view->top = count;
-		return true;
+		break;
 	case VIEW_TREE:
 		view->tree = true;
-		return true;
+		break;
 	case VIEW_ALL:
 		view->all = true;
-		return true;
+		break;
 	case VIEW_TAGGED:
 		view->tagged = true;
-		return true;
+		break;
 	case 'o':
 		view->more_columns |= *argument == '+' && !view->nr_columns;
 		view_split(&view->columns, &view->nr_columns, argument + (*argument == '+'), "-o");
-		return true;
+		break;
 	case VIEW_NO_HEADINGS:
 		view->no_headings = true;
-		return true;
+		break;
 	case VIEW_FORMAT:
 		view->format = view_parse_format(argument, last_format(view));
-		return true;
-	default:
-		return false;
+		break;
 	}
 }
 

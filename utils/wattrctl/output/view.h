@@ -111,8 +111,8 @@ enum view_format view_parse_format(const char *name, enum view_format last);
 enum view_format view_parse_format_from(const char *name, enum view_format first,
 					enum view_format last);
 
-/* Returns false if @option is not one of VIEW_OPTIONS. */
-bool view_option(struct view *view, int option, const char *argument);
+/* For one of VIEW_OPTIONS. */
+void view_option(struct view *view, int option, const char *argument);
 
 /* After the last option: refuses those that do not go together. */
 void view_check(const struct view *view);
