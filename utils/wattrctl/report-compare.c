@@ -35,6 +35,7 @@ struct change {
 struct comparison {
 	const struct view *view;
 	const struct wattr_quantity *counter;
+	int counter_number;		     /* -1 for a percentile */
 	const struct percentile *percentile; /* if that is what is compared */
 	bool shows_percentiles;		     /* beside a counter */
 	struct report earlier, later;
@@ -45,6 +46,7 @@ struct comparison {
 	size_t nr_keys;
 	/* Of the batch that is being printed. */
 	bool is_first;
+	const struct wattr_snapshot *sums[2]; /* earlier and later */
 	struct wattr_snapshot *groups;
 	struct change *changes;
 	size_t count;
@@ -109,10 +111,24 @@ static void find_percentiles(struct comparison *comparison, const struct view *w
 	wattr_query_free(query);
 }
 
-/* A percentile of no calls is not 0, and has no change. */
-static bool is_unknown(const struct comparison *comparison, uint64_t value)
+/* @side is 0 for the earlier range, and 1 for the later. */
+static uint64_t value_of(const struct change *change, int side)
 {
-	return comparison->percentile && !value;
+	return side ? change->later : change->earlier;
+}
+
+/* A percentile of no calls is not 0, and has no change.  Nor has what a range did not count. */
+static bool is_unknown(const struct comparison *comparison, const struct change *change, int side)
+{
+	const struct wattr_snapshot *sum = comparison->sums[side];
+	unsigned int flags = change->row ? wattr_row_flags(change->row) : 0;
+
+	if (value_of(change, side))
+		return false;
+	if (comparison->percentile)
+		return true;
+	return wattr_snapshot_row_count(sum) &&
+	       !wattr_snapshot_measures(sum, flags, comparison->counter_number);
 }
 
 static uint64_t size_of_change(const struct change *change)
@@ -129,7 +145,7 @@ static bool is_too_large(const struct change *change)
 
 static bool has_change(const struct comparison *comparison, const struct change *change)
 {
-	return !is_unknown(comparison, change->earlier) && !is_unknown(comparison, change->later) &&
+	return !is_unknown(comparison, change, 0) && !is_unknown(comparison, change, 1) &&
 	       !is_too_large(change);
 }
 
@@ -214,13 +230,14 @@ static void find_changes(struct comparison *comparison, const struct span *earli
 			 const struct span *later)
 {
 	struct span joined = span_new(comparison->later.host);
-	int counter = view_sort_counter(comparison->view);
 	struct view whole = *comparison->view;
 	const struct wattr_row *row;
 
 	whole.top = 0;
-	add_range(&joined, earlier, counter, EARLIER);
-	add_range(&joined, later, counter, LATER);
+	comparison->sums[0] = earlier->snapshot;
+	comparison->sums[1] = later->snapshot;
+	add_range(&joined, earlier, comparison->counter_number, EARLIER);
+	add_range(&joined, later, comparison->counter_number, LATER);
 	if (comparison->is_first)
 		view_check_keys(&whole, joined.snapshot);
 	comparison->groups = view_select(&whole, joined.snapshot);
@@ -263,9 +280,9 @@ static char *format_change(const struct comparison *comparison, const struct cha
 
 static char *format_percent(const struct comparison *comparison, const struct change *change)
 {
-	if (is_too_large(change))
+	if (!comparison->percentile && !has_change(comparison, change))
 		return xstrdup("");
-	if (is_unknown(comparison, change->later))
+	if (is_unknown(comparison, change, 1))
 		return xstrdup("gone");
 	if (!change->earlier)
 		return xstrdup("new");
@@ -305,12 +322,14 @@ static char *format_key(const struct comparison *comparison, const struct column
 	return xstrdup(wattr_row_flags(row) & WATTR_ROW_OTHER ? "(other)" : "(untagged)");
 }
 
-static struct cell value_cell(const struct comparison *comparison, uint64_t value)
+static struct cell value_cell(const struct comparison *comparison, const struct change *change,
+			      int side)
 {
+	uint64_t value = value_of(change, side);
 	bool lacks_words = value == TOO_LARGE && comparison->view->format != FORMAT_TABLE;
 
 	return (struct cell){ .number = value,
-			      .missing = lacks_words || is_unknown(comparison, value) };
+			      .missing = lacks_words || is_unknown(comparison, change, side) };
 }
 
 static void add_line(const struct comparison *comparison, struct sheet *sheet,
@@ -319,8 +338,8 @@ static void add_line(const struct comparison *comparison, struct sheet *sheet,
 	struct cell *cells = xcalloc(sheet->nr_fields, sizeof(*cells));
 	size_t count = 2;
 
-	cells[0] = value_cell(comparison, change->earlier);
-	cells[1] = value_cell(comparison, change->later);
+	cells[0] = value_cell(comparison, change, 0);
+	cells[1] = value_cell(comparison, change, 1);
 	cells[count++].text = format_change(comparison, change);
 	if (sheet->format == FORMAT_TABLE)
 		cells[count++].text = format_percent(comparison, change);
@@ -398,9 +417,8 @@ static void write_change(struct json_writer *json, const struct comparison *comp
 		json_put_bool(json, "rest", true);
 	if (change->is_partial)
 		json_put_bool(json, "partial", true);
-	put_value(json, "before", change->earlier, is_unknown(comparison, change->earlier));
-	put_value(json, comparison->counter->key, change->later,
-		  is_unknown(comparison, change->later));
+	put_value(json, "before", change->earlier, is_unknown(comparison, change, 0));
+	put_value(json, comparison->counter->key, change->later, is_unknown(comparison, change, 1));
 	json_put_literal(json, "change", *difference ? difference : "null");
 	for (int i = 0; comparison->shows_percentiles && i < 2 * NR_PERCENTILES; i++) {
 		uint64_t ns = change->percentiles_ns[i % 2][i / 2];
@@ -467,7 +485,8 @@ static void print_changes(struct comparison *comparison, FILE *out)
 void reporter_print_comparison(struct view *view, struct report_request request,
 			       struct earlier_range earlier)
 {
-	struct comparison comparison = { view, wattr_counter_describe(view_sort_counter(view)),
+	int counter = view_sort_counter(view);
+	struct comparison comparison = { view, wattr_counter_describe(counter), counter,
 					 view_sort_percentile(view), .is_first = true };
 	struct report *reports[] = { &comparison.earlier, &comparison.later };
 	FILE *out = reporter_open_output();

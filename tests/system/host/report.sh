@@ -124,7 +124,7 @@ test_the_stored_sample_of_version_2_opens_and_grows() {
 }
 
 test_what_0_2_0_did_not_count_is_0_in_no_format() {
-	local counters=blocked_ns,io_wait_ns,read_bytes,write_bytes,minor_faults,major_faults,system_ns
+	local counters=blocked_ns,io_wait_ns,read_bytes,write_bytes,minor_faults,major_faults,system_ns counter
 	local print=(wattrctl report --history history.db --since all --by unit --no-headings -o "$counters")
 
 	install -m 444 "$TOP/tests/samples/history-v2.db" history.db
@@ -136,6 +136,13 @@ test_what_0_2_0_did_not_count_is_0_in_no_format() {
 	expect_eq "$(wattrctl why --history history.db --since all --where tenant=t2 --format json | jq .system_ns)" null
 	expect_eq "$(wattrctl merge "$TOP/tests/samples/snapshot-v1-whole-host.json" --by command --format csv \
 		--no-headings -o blocked,system --where command=gzip)" ,
+
+	chmod 644 history.db
+	history-fill history.db 20 whole 12 1798230720 60 2 2>remarks
+	for counter in blocked_ns system_ns; do
+		expect_eq "$(report ".changes[] | [.before, .$counter > 0, .change]" --since 1798230720 --until 1798230840 \
+			--compare 2m --where command=nginx --sort $counter)" '[null,true,null]'
+	done
 }
 
 # Made with: TAG_TEXT=COMMIT TZ=Asia/Kolkata history-fill FILE 8 host 12 1798050600 3600 50, and then
