@@ -15,15 +15,15 @@
 #define MIN_TICKS 16ULL
 #define MAX_TICKS ((MIN_TICKS << WATTR_LATENCY_BUCKETS / WATTR_LATENCY_STEPS) - 1)
 
-static __always_inline u32 bucket_of_duration(u64 ns)
+/* Between these, about a microsecond and two minutes, the ticks need no wide product or bounds. */
+#define MIN_USUAL_NS 1024ULL
+#define MAX_USUAL_NS (1ULL << 37)
+
+static __always_inline u32 bucket_of_ticks(u64 ticks)
 {
 	static const u8 steps[16] = { 0, 0, 1, 1, 1, 2, 2, 2, 3, 3, 3, 3, 4, 4, 4, 4 };
-	u64 ticks = mul_u64_u32_shr(ns, TICKS_IN_NS_Q32, 32);
-	u32 doublings;
+	u32 doublings = __fls(ticks) - 4;
 
-	if (unlikely(ticks - MIN_TICKS > MAX_TICKS - MIN_TICKS))
-		return ticks < MIN_TICKS ? 0 : WATTR_LATENCY_BUCKETS - 1;
-	doublings = __fls(ticks) - 4;
 	return doublings * WATTR_LATENCY_STEPS + steps[(ticks >> doublings) - MIN_TICKS];
 }
 
@@ -41,10 +41,10 @@ static noinline void add_bin(struct wattr_table *table, u32 key, u16 *hint)
 		table->credits += WATTR_TABLE_CREDITS;
 }
 
-/* Counts a call of this duration for a slot of the switch group. */
-void wattr_table_time_call(struct wattr_table *table, const struct wattr_slot *slot, u64 ns)
+static __always_inline void count_call(struct wattr_table *table, const struct wattr_slot *slot,
+				       u64 ticks)
 {
-	u32 index = slot - table->slots, bucket = bucket_of_duration(ns), key = index << 8 | bucket;
+	u32 index = slot - table->slots, bucket = bucket_of_ticks(ticks), key = index << 8 | bucket;
 	u16 *hint = &table->bin_hints[(index * 41 + bucket) % ARRAY_SIZE(table->bin_hints)];
 	struct wattr_bin *bin = &table->bins[*hint];
 
@@ -53,6 +53,23 @@ void wattr_table_time_call(struct wattr_table *table, const struct wattr_slot *s
 		bin->calls++;
 	else
 		add_bin(table, key, hint);
+}
+
+static noinline void count_unusual_call(struct wattr_table *table, const struct wattr_slot *slot,
+					u64 ns)
+{
+	u64 ticks = mul_u64_u32_shr(ns, TICKS_IN_NS_Q32, 32);
+
+	count_call(table, slot, clamp(ticks, MIN_TICKS, MAX_TICKS));
+}
+
+/* Counts a call of this duration for a slot of the switch group. */
+void wattr_table_time_call(struct wattr_table *table, const struct wattr_slot *slot, u64 ns)
+{
+	if (likely(ns >= MIN_USUAL_NS && ns < MAX_USUAL_NS))
+		count_call(table, slot, ns * TICKS_IN_NS_Q32 >> 32);
+	else
+		count_unusual_call(table, slot, ns);
 }
 
 /* Whether all of a culprit's time lies after one sequence number, and up to another. */

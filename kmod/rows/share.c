@@ -42,8 +42,8 @@ static void count_share(struct wattr_row *row, int change)
 		root->nr_shares += change;
 }
 
-static void link_share(struct wattr_share *share, struct wattr_row *row,
-		       struct wattr_cgroup *cgroup, bool is_other)
+static __always_inline void link_share(struct wattr_share *share, struct wattr_row *row,
+				       struct wattr_cgroup *cgroup, bool is_other)
 {
 	share->row = row;
 	share->cgroup = cgroup;
@@ -70,12 +70,11 @@ static void unlink_share(struct wattr_share *share)
 		wattr_latency_count(share, -1);
 }
 
-/* Whether a row may have one more share.  Its first is never refused. */
 static bool has_room_for_share(const struct wattr_row *row)
 {
 	const struct wattr_root *root = row->root;
 
-	if (!row->nr_shares || !root->host)
+	if (!root->host)
 		return true;
 	return root->nr_shares <
 		       SHARES_FOR_OWNER_ROW * max(READ_ONCE(wattr_params.max_owner_rows), 16384U) &&
@@ -83,23 +82,12 @@ static bool has_room_for_share(const struct wattr_row *row)
 		       SHARES_FOR_HOST_ROW * max(READ_ONCE(wattr_params.max_rows), 131072U);
 }
 
-/*
- * Finds or makes a share.  Past the limits, it gives the one without a cgroup.  NULL without
- * memory.
- */
-struct wattr_share *wattr_share_get(struct wattr_row *row, struct wattr_cgroup *cgroup,
-				    bool is_other)
+static struct wattr_share *new_share(struct wattr_row *row, struct wattr_cgroup *cgroup,
+				     bool is_other)
 {
-	struct wattr_share *share = wattr_share_find(row, cgroup, is_other);
+	struct wattr_share *share = wattr_pool_take(&pool);
 	int i;
 
-	if (!share && cgroup && !has_room_for_share(row)) {
-		cgroup = NULL;
-		share = wattr_share_find(row, NULL, is_other);
-	}
-	if (share)
-		return share;
-	share = wattr_pool_take(&pool);
 	if (!share)
 		return NULL;
 		/* This is under the lock, and plain stores are quicker than memset()'s string loop. */
@@ -111,6 +99,25 @@ struct wattr_share *wattr_share_get(struct wattr_row *row, struct wattr_cgroup *
 	share->captured_in = wattr_capture.number;
 	link_share(share, row, cgroup, is_other);
 	return share;
+}
+
+/*
+ * Finds or makes a share.  Past the limits, any but a row's first is the one without a cgroup.
+ * NULL without memory.
+ */
+struct wattr_share *wattr_share_get(struct wattr_row *row, struct wattr_cgroup *cgroup,
+				    bool is_other)
+{
+	struct wattr_share *share;
+
+	if (!row->nr_shares)
+		return new_share(row, cgroup, is_other);
+	share = wattr_share_find(row, cgroup, is_other);
+	if (!share && cgroup && !has_room_for_share(row)) {
+		cgroup = NULL;
+		share = wattr_share_find(row, NULL, is_other);
+	}
+	return share ?: new_share(row, cgroup, is_other);
 }
 
 void wattr_share_free(struct wattr_share *share)
