@@ -107,7 +107,7 @@ static uint32_t any_dump_flags(void)
 	uint32_t flags = below(9);
 
 	flags |= below(32) << 8;
-	if (below(2))
+	if (below(3) == 0)
 		flags |= DUMP_EVERYTHING;
 	if (below(4) == 0)
 		flags |= WATTR_DUMP_STATE;
@@ -290,7 +290,7 @@ static void use_and_close(int fd)
 /* Only those that patch no code, since other CPUs are running: see patching.c. */
 static void set_any_parameter(void)
 {
-	static const char *const values[] = { "0", "1", "99", "500", "-1", "4294967296", "x" };
+	static const char *const values[] = { "0", "1", "20", "50", "-1", "4294967296", "x" };
 	const char *name = below(2) ? "slow_call_us" : "sample_hz";
 
 	module_set(below(4) ? name : "restore_ms", values[below(ARRAY_SIZE(values))]);
@@ -308,7 +308,7 @@ static void *sleep_in_calls(void *unused)
 
 		wattr_tag_set(count % 200 + 1);
 		wattr_call_begin(&call);
-		rest(20 * MS);
+		rest(100 * MS);
 		wattr_call_end(&call, "sleeper");
 	}
 	return NULL;
@@ -399,7 +399,7 @@ TEST_F(module, it_survives_noise_from_root_and_from_a_user)
 	struct dump dump;
 	pid_t root, user;
 
-	module_reload("max_owner_rows=64 max_children=0,8 slow_call_us=1");
+	module_reload("max_owner_rows=64 max_children=0,8 slow_call_us=1 sample_hz=20");
 	module_trace(true);
 	IN_CHILD(become(ALICE), wattr_tag_set(tag), wattr_count_units(42));
 	root = fork_child() ?: (fuzz(0), _exit(0), 0);

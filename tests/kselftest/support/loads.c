@@ -289,7 +289,9 @@ void loads_prepare(void)
 		     write_file(FAILSLAB "verbose", "0") && write_file(FAILSLAB "times", "-1") &&
 		     write_file(FAILSLAB "probability", "20"));
 	prepare_to_unplug_cpu_1();
-	module_reload("max_owner_rows=512 max_commands=32 slow_call_us=5000 sample_hz=200");
+	module_reload("max_owner_rows=512 max_commands=32 slow_call_us=5000");
+	/* On the debug kernel, a CPU has little time to spare for more timers. */
+	MUST(module_set("sample_hz", on_debug_kernel() ? "10" : "200"));
 	module_trace(true);
 	MUST(!chdir("/sys/fs/cgroup"));
 }
