@@ -24,6 +24,7 @@
  *
  * "timed" is "plain", where each second has 98 calls of N ms and two of 20 N.  Each interval has two
  * slow calls, of which one is kept: of q1, from the interval's start, and asleep until q2 woke it.
+ * The text of q2 is TAG_TEXT, if any.
  *
  * "whole" has all that wattrd stores.  It is both "host" and "timed", beside the untagged command
  * nginx in a named container.  Each second, its counter with the id I rises by 100 - I thousands,
@@ -272,6 +273,7 @@ static void add_slow_call(struct span *span, struct wattr_work work, int64_t at)
 
 	snprintf(id, sizeof(id), "at%" PRId64, at);
 	wattr_snapshot_add_text(span->snapshot, "query", "q1", "SELECT $1");
+	wattr_snapshot_add_text(span->snapshot, "query", "q2", getenv("TAG_TEXT"));
 	wattr_snapshot_add_slow_call(span->snapshot, &call);
 	span_add_figure(span, WATTR_FIGURE_SLOW_CALLS, 2);
 }

@@ -153,7 +153,8 @@ void slow_list_read(struct slow_list *list, struct database *database, struct ra
 	wattr_lookup_clear(&reading.seen);
 	list->dropped += reading.counted - MIN(reading.counted, reading.kept);
 	slow_list_finish(list);
-	texts_read(database, &list->span);
+	if (!list->request.skips_texts)
+		texts_read(database, &list->span);
 }
 
 /* What the causes leave unexplained must not be laid on the culprits that happen to be known. */

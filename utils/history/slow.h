@@ -10,7 +10,8 @@ struct slow_request {
 	const struct wattr_query *query;
 	char *const *ids; /* if there are any, a call needs one as its id, or as its label "id" */
 	size_t nr_ids;
-	size_t top; /* how many of the slowest; not 0 */
+	size_t top;	  /* how many of the slowest; not 0 */
+	bool skips_texts; /* of the history's labels, such as a query's SQL */
 };
 
 /* The calls that a reader has found so far.  Start with only @request and @span set. */

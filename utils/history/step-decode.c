@@ -326,19 +326,30 @@ static void get_row(struct decoder *decoder, uint64_t flags)
 	}
 }
 
+static void skip_side(struct decoder *decoder)
+{
+	for (int i = 0; i < NUMBERS_OF_A_SIDE; i++)
+		get_number(decoder);
+}
+
 static void get_cause(struct decoder *decoder)
 {
+	const struct step_filter *filter = &decoder->filter;
 	struct wattr_cause_info info;
 	struct step_row victim, culprit;
 
 	info.cause = get_number(decoder);
 	info.ns = get_number(decoder);
-	if (!(decoder->filter.parts & SPAN_CAUSES)) {
-		for (int i = 0; i < 2 * NUMBERS_OF_A_SIDE; i++)
-			get_number(decoder);
+	if (!(filter->parts & SPAN_CAUSES)) {
+		skip_side(decoder);
+		skip_side(decoder);
 		return;
 	}
 	get_work(decoder, get_number(decoder), &victim);
+	if (filter->skip_cause && filter->skip_cause(filter->context, info.cause, &victim)) {
+		skip_side(decoder);
+		return;
+	}
 	get_work(decoder, get_number(decoder), &culprit);
 	/* A total's victim stands for a crowd, which the selected work may be in. */
 	if (!victim.is_selected &&

@@ -113,6 +113,8 @@ struct step_filter {
 	bool skips_lost_values;		 /* take any value of a lost key as lost */
 	/* If not NULL, gets each row first, and returns true to keep it out of the span. */
 	bool (*take_row)(void *context, const struct step_row *row);
+	/* Likewise for a cause, of whose victim only the work is filled in. */
+	bool (*skip_cause)(void *context, unsigned int cause, const struct step_row *victim);
 	void *context;
 	struct bare_tags *bare; /* or NULL */
 	/* The step's own part, without the checksum.  Whoever has the step's bytes sets it. */

@@ -8,8 +8,6 @@
 #include "timeline.h"
 #include "too-large.h"
 
-#define MOST_KEYS 16
-
 static void read_selected_rows(struct answer *answer)
 {
 	const struct wattr_snapshot *sum = answer->page->sum->snapshot;
@@ -33,7 +31,7 @@ static void read_selected_rows(struct answer *answer)
 			answer->text = text;
 		else if (answer->text && (!text || strcmp(text, answer->text)))
 			answer->text = NULL;
-		calls_add(&answer->histogram, wattr_row_latency(row));
+		latency_sum_add(&answer->latency, wattr_row_latency(row));
 		measure_add_row(values, row, answer->asleep_ns[i]);
 		caption_row_labels(sum, work, &labels);
 		tree_add(&builder, &labels, label_remainder(row), values);
@@ -107,11 +105,12 @@ static void write_question(struct json_writer *json, const struct answer *answer
 static void write_keys(struct json_writer *json, const struct keys *keys)
 {
 	json_begin_array(json, "keys");
-	for (size_t i = 0; i < keys->count && i < MOST_KEYS; i++) {
+	for (size_t i = 0; i < keys->count && i < KEYS_OFFERED; i++) {
 		const struct key_use *key = &keys->at[i];
 
 		/* The page always offers "tag"; and a key of every row, with one value, is no use. */
-		if (!strcmp(key->key, "tag") || (key->nr_values == 1 && !key->nr_rows))
+		if (!strcmp(key->key, "tag") ||
+		    (key->nr_values == 1 && (!key->nr_rows || key->nr_rows == keys->nr_rows)))
 			continue;
 		json_begin_object(json, NULL);
 		json_put_text(json, "key", key->key);

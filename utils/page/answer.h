@@ -8,6 +8,7 @@
 #include "page.h"
 #include "partial.h"
 #include "percentile.h"
+#include "verdict.h"
 
 #define CHART_GROUPS 10
 
@@ -18,10 +19,6 @@ struct point {
 	double unlisted_uj, idle_uj;
 	double metered_ns; /* for how long energy was recorded */
 	uint64_t percentiles_ns[NR_PERCENTILES];
-};
-
-struct histogram {
-	uint64_t calls[WATTR_LATENCY_BUCKETS];
 };
 
 /* The range that the question compares with.  The amounts are of its measure, and scaled. */
@@ -44,7 +41,7 @@ struct answer {
 	/* If the page chose to group by unit, a tenant's change would be lost in its unit. */
 	struct groups finer;
 	struct partial *partial;    /* for the groups */
-	struct histogram histogram; /* of the selected rows, under a filter */
+	struct latency_sum latency; /* of the selected rows */
 	const char *text;	    /* the one text that all selected rows have, or NULL */
 	struct earlier *earlier;    /* or NULL */
 	struct point *points;
@@ -89,13 +86,14 @@ void chart_write(struct json_writer *json, struct answer *answer);
 void table_build(struct answer *answer);
 void table_write(struct json_writer *json, struct answer *answer);
 
-/* culprits.c: writes "waited_for", "woken_by" and "client_ns". */
+/* culprits.c: writes "waited_for", "woken_by" and "client_ns"; and "verdict" with its "blamed". */
 void culprits_write(struct json_writer *json, const struct answer *answer);
+void culprits_write_verdict(struct json_writer *json, const struct verdict_evidence *evidence,
+			    bool with_text);
 
-/* calls.c: under a filter, writes "latency", "slow" and "nr_less_slow". */
+/* calls.c: writes "latency", "slow" and "nr_less_slow". */
 void calls_write(struct json_writer *json, const struct answer *answer);
-void calls_add(struct histogram *histogram, struct wattr_latency latency);
-void calls_find_percentiles(const struct histogram *histogram, uint64_t ns[NR_PERCENTILES]);
+void calls_find_percentiles(const struct latency_sum *sum, uint64_t ns[NR_PERCENTILES]);
 void calls_write_percentiles(struct json_writer *json, const uint64_t ns[NR_PERCENTILES]);
 
 /* earlier.c: fills in each group's earlier amount, and writes "earlier". */

@@ -6,24 +6,15 @@
 #include "answer.h"
 #include "duration.h"
 #include "slow.h"
-#include "verdict.h"
 #include "why.h"
 
 #define SLOW_CALLS_LISTED 5
 #define CAUSES_LISTED 3
 
-void calls_add(struct histogram *histogram, struct wattr_latency latency)
+void calls_find_percentiles(const struct latency_sum *sum, uint64_t ns[NR_PERCENTILES])
 {
-	for (unsigned int i = 0; i < latency.count; i++)
-		histogram->calls[latency.first + i] += latency.calls[i];
-}
-
-void calls_find_percentiles(const struct histogram *histogram, uint64_t ns[NR_PERCENTILES])
-{
-	struct wattr_latency latency = { 0, WATTR_LATENCY_BUCKETS, histogram->calls };
-
 	for (int i = 0; i < NR_PERCENTILES; i++)
-		ns[i] = wattr_latency_percentile(latency, percentiles[i].percent);
+		ns[i] = wattr_latency_percentile(latency_sum_view(sum), percentiles[i].percent);
 }
 
 void calls_write_percentiles(struct json_writer *json, const uint64_t ns[NR_PERCENTILES])
@@ -37,25 +28,23 @@ void calls_write_percentiles(struct json_writer *json, const uint64_t ns[NR_PERC
 }
 
 static void write_why(struct json_writer *json, const struct wattr_snapshot *calls,
-		      const struct wattr_slow_call *call)
+		      const struct wattr_slow_call *call, bool with_text)
 {
 	struct span alone = slow_as_span(calls, call);
 	struct wattr_snapshot *why;
 	struct wattr_query *query;
-	struct verdict verdict;
 	struct why_text text;
 
 	span_check(wattr_query_new(&query));
 	span_check(wattr_snapshot_why(alone.snapshot, query, &why));
-	verdict = verdict_reach(&(struct verdict_evidence){ why, alone.snapshot, query });
-	caption_put_text(json, "verdict", verdict.text);
+	culprits_write_verdict(json, &(struct verdict_evidence){ why, alone.snapshot, query },
+			       with_text);
 	text = why_text_new(why, CAUSES_LISTED);
 	json_begin_array(json, "lines");
 	for (size_t i = 0; i < text.nr_lines; i++)
 		caption_put_text(json, NULL, text.lines[i]);
 	json_end_array(json);
 	why_text_free(&text);
-	free(verdict.text);
 	wattr_snapshot_free(why);
 	wattr_query_free(query);
 	span_free(&alone);
@@ -75,7 +64,7 @@ static void write_slow_call(struct json_writer *json, const struct answer *answe
 		     (call->ended_at_ns - MIN(call->duration_ns, call->ended_at_ns)) / NS_PER_MS);
 	json_put_u64(json, "ns", call->duration_ns);
 	if (!(call->flags & WATTR_CALL_NO_PARTS))
-		write_why(json, calls, call);
+		write_why(json, calls, call, answer->page->shows_text);
 	json_end_object(json);
 	caption_free(&caption);
 }
@@ -87,10 +76,12 @@ void calls_write(struct json_writer *json, const struct answer *answer)
 	const struct wattr_slow_call *call;
 	uint64_t ns[NR_PERCENTILES];
 
-	if (!report || !answer_is_filtered(answer))
+	if (!report)
 		return;
-	calls_find_percentiles(&answer->histogram, ns);
+	calls_find_percentiles(&answer->latency, ns);
 	calls_write_percentiles(json, ns);
+	/* The lines of a call would quote its culprits. */
+	list.request.skips_texts = !answer->page->shows_text;
 	list.span = span_new(report->host);
 	slow_list_read(&list, &report->database, report->range);
 	json_begin_array(json, "slow");

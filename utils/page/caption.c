@@ -46,7 +46,7 @@ static void append_labels(struct caption *caption, const struct row_labels *labe
 	for (size_t i = 0; i < labels->count; i++) {
 		const struct row_label *label = &labels->at[i];
 		/* A filter sees only a row's own tag, and the innermost value of a key. */
-		bool is_outer_tag = label->value == labels->bare_tag && i + 1 < labels->count;
+		bool is_outer_tag = !strcmp(label->key, "tag") && i + 1 < labels->count;
 
 		append_name(caption, label->key, label->value);
 		if (!is_outer_tag && !is_among_labels(labels, i + 1, label->key))
@@ -54,6 +54,14 @@ static void append_labels(struct caption *caption, const struct row_labels *labe
 		if (label->text)
 			caption->text = label->text;
 	}
+}
+
+struct caption caption_of_labels(const struct row_labels *labels)
+{
+	struct caption caption = { xstrdup(""), xstrdup("") };
+
+	append_labels(&caption, labels);
+	return caption;
 }
 
 /* Among several hosts, whose users differ, it is a number. */

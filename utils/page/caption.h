@@ -19,6 +19,7 @@ void caption_row_labels(const struct wattr_snapshot *snapshot, const struct watt
 			struct row_labels *labels);
 
 struct caption caption_of_label(const struct row_label *label);
+struct caption caption_of_labels(const struct row_labels *labels);
 
 /* @work is that of a row or a culprit of @groups, which is a roll-up by @query.  That may be NULL. */
 struct caption caption_of_group(const struct wattr_snapshot *groups, const struct wattr_work *work,

@@ -4,155 +4,212 @@
 #include <string.h>
 
 #include "answer.h"
+#include "text.h"
 #include "too-large.h"
-#include "verdict.h"
 #include "why.h"
 
 #define CULPRITS_LISTED 4
 
-/* The first key of the busiest tag, such as "tenant".  By whole tag, the blame would be dust. */
-static const char *choose_culprit_key(const struct wattr_snapshot *sum)
-{
-	const struct wattr_name *path[WATTR_MAX_PATH_NAMES];
-	const struct wattr_row *row, *busiest = NULL;
-
-	for (size_t i = 0; (row = wattr_snapshot_row(sum, i)); i++) {
-		if (wattr_row_flags(row) || !wattr_snapshot_find_name(sum, wattr_row_tag(row)))
-			continue;
-		if (!busiest ||
-		    wattr_row_counter(row, WATTR_CPU_NS) > wattr_row_counter(busiest, WATTR_CPU_NS))
-			busiest = row;
-	}
-	if (!busiest || !wattr_snapshot_path(sum, wattr_row_tag(busiest), path, NULL))
-		return "";
-	return wattr_name_key(path[0]);
-}
-
-static void write_culprit(struct json_writer *json, const struct answer *answer,
-			  const struct wattr_snapshot *why, const struct wattr_cause_info *info)
-{
-	struct caption caption;
-
-	if (wattr_cause_name(info->cause) || !info->culprit.tag)
-		caption = (struct caption){ why_describe(why, info), xstrdup("") };
-	else
-		caption = caption_of_group(why, &info->culprit, NULL);
-	json_begin_object(json, NULL);
-	caption_write(json, &caption, answer->page->shows_text);
-	if (info->cause == WATTR_WOKEN_BY_HOLDER)
-		json_put_text(json, "verb", "lock held by");
-	json_put_u64(json, "ns", info->ns);
-	json_end_object(json);
-	caption_free(&caption);
-}
-
-static enum measure state_of(const struct wattr_cause_info *info)
-{
-	return info->cause < WATTR_WOKEN_BY_WORK ? MEASURE_WAIT : MEASURE_ASLEEP;
-}
-
-/* The blame by its first key, and by whole tags for where that would only name the victims. */
-struct blame {
-	const char *key;
-	struct wattr_snapshot *coarse, *fine;
-};
-
+/* One line of the answer. */
 struct culprit {
-	const struct wattr_snapshot *why;
-	const struct wattr_cause_info *info;
+	struct caption caption;
+	unsigned int cause;
+	uint64_t ns;
 };
 
-static bool is_fellow(const struct answer *answer, const char *key, struct culprit culprit)
+/* Those of one state that have more than @least_ns, and the sum of the others. */
+struct culprits {
+	const struct answer *answer;
+	uint64_t least_ns, left_ns;
+	struct culprit *at;
+	size_t count;
+};
+
+static enum measure state_of(unsigned int cause)
 {
-	const char *own = wattr_snapshot_work_label(culprit.why, &culprit.info->culprit, key);
-	const char *other_key, *value;
+	return cause < WATTR_WOKEN_BY_WORK ? MEASURE_WAIT : MEASURE_ASLEEP;
+}
+
+static bool is_filter(const struct wattr_query *query, const struct row_label *label)
+{
+	const char *key, *value;
 	unsigned int flags;
 
-	for (size_t i = 0;
-	     own && (other_key = wattr_query_condition(answer->question->query, i, &value, &flags));
-	     i++)
-		if (!flags && !strcmp(other_key, key) && !strcmp(value, own))
+	for (size_t i = 0; (key = wattr_query_condition(query, i, &value, &flags)); i++)
+		if (!flags && !strcmp(key, label->key) && !strcmp(value, label->value))
 			return true;
 	return false;
+}
+
+/* From the root down to @node, without any label that is the only one of its key in @shared. */
+static void list_labels(const struct tree *node, const struct keys *shared,
+			struct row_labels *labels)
+{
+	if (!node->parent)
+		return;
+	list_labels(node->parent, shared, labels);
+	if (!shared || !keys_has_only(shared, &node->label))
+		labels->at[labels->count++] = node->label;
+}
+
+/* The name has only the labels that set it apart from the victims, and the filters have all. */
+static struct caption caption_of_node(const struct answer *answer, const struct tree *node)
+{
+	struct row_labels all = {}, apart = {};
+	struct caption caption, brief;
+
+	list_labels(node, NULL, &all);
+	list_labels(node->parent, &answer->keys, &apart);
+	apart.at[apart.count++] = node->label;
+	caption = caption_of_labels(&all);
+	brief = caption_of_labels(&apart);
+	free(caption.name);
+	free(brief.where);
+	caption.name = brief.name;
+	return caption;
+}
+
+/* Whether the node's name would only be the victims' own, or would hide its main culprit. */
+static bool says_too_little(const struct answer *answer, const struct tree *node)
+{
+	return node->nr_children && (!node->parent || keys_has_only(&answer->keys, &node->label) ||
+				     is_filter(answer->question->query, &node->label) ||
+				     node->children[0]->total[0] > node->total[0] / 3 * 2);
+}
+
+static void add_branch(struct culprits *culprits, const struct tree *node, unsigned int cause)
+{
+	bool is_divided = says_too_little(culprits->answer, node);
+	struct culprit one = { .cause = cause, .ns = is_divided ? node->own[0] : node->total[0] };
+
+	for (size_t i = 0; is_divided && i < node->nr_children; i++)
+		add_branch(culprits, node->children[i], cause);
+	if (one.ns <= culprits->least_ns) {
+		culprits->left_ns += one.ns;
+		return;
+	}
+	one.caption = caption_of_node(culprits->answer, node);
+	if (is_divided)
+		text_append(&one.caption.name, " ", "(other)");
+	*XAPPEND(culprits->at, culprits->count) = one;
+}
+
+/* By whole tag the blame would be dust, so it is summed up the tree of the culprits' labels. */
+static void add_cause(struct culprits *culprits, const struct wattr_snapshot *why,
+		      unsigned int cause)
+{
+	const struct wattr_cause_info *info;
+	struct tree_builder builder = {};
+	struct tree *tree;
+
+	for (size_t i = 0; (info = wattr_snapshot_cause(why, i)); i++) {
+		struct row_labels labels;
+
+		if (info->cause != cause)
+			continue;
+		caption_row_labels(why, &info->culprit, &labels);
+		if (!wattr_cause_name(cause) && info->culprit.tag)
+			tree_add(&builder, &labels, NULL, (uint64_t[MAX_TREE_VALUES]){ info->ns });
+		else if (info->ns <= culprits->least_ns)
+			culprits->left_ns += info->ns;
+		else
+			*XAPPEND(culprits->at, culprits->count) = (struct culprit){
+				{ why_describe(why, info), xstrdup("") }, cause, info->ns
+			};
+	}
+	tree = tree_finish(&builder, 0, 0);
+	add_branch(culprits, tree, cause);
+	tree_free(tree);
 }
 
 static int compare_culprits(const void *left, const void *right)
 {
 	const struct culprit *a = left, *b = right;
 
-	return (a->info->ns < b->info->ns) - (a->info->ns > b->info->ns);
+	return (a->ns < b->ns) - (a->ns > b->ns);
 }
 
-/* Largest first.  The caller frees them. */
-static struct culprit *list_culprits(const struct answer *answer, const struct blame *blame,
-				     enum measure state, size_t *count)
+static void write_culprit(struct json_writer *json, const struct culprit *culprit, bool with_text)
 {
-	struct culprit *culprits = NULL;
+	json_begin_object(json, NULL);
+	caption_write(json, &culprit->caption, with_text);
+	if (culprit->cause == WATTR_WOKEN_BY_HOLDER)
+		json_put_text(json, "verb", "lock held by");
+	json_put_u64(json, "ns", culprit->ns);
+	json_end_object(json);
+}
 
-	for (int is_fine = 0; is_fine < 2; is_fine++) {
-		struct culprit one = { is_fine ? blame->fine : blame->coarse };
+/* A hundredth of the time in all states, or in the one that the reader has asked for. */
+static uint64_t find_least_ns(const struct answer *answer, enum measure state)
+{
+	uint64_t ns = 0;
 
-		for (size_t i = 0; (one.info = wattr_snapshot_cause(one.why, i)); i++)
-			if (state_of(one.info) == state &&
-			    one.info->cause != WATTR_WOKEN_BY_CLIENT &&
-			    is_fellow(answer, blame->key, one) == is_fine)
-				*XAPPEND(culprits, *count) = one;
-	}
-	if (culprits)
-		qsort(culprits, *count, sizeof(*culprits), compare_culprits);
-	return culprits;
+	for (enum measure other = 0; other < NR_STATES; other++)
+		if (other == state || state != answer->question->show)
+			ns += answer_totals(answer)[measure_index(other)] / 100;
+	return ns;
 }
 
 static void write_causes(struct json_writer *json, const char *key, const struct answer *answer,
-			 const struct blame *blame, enum measure state)
+			 const struct wattr_snapshot *why, enum measure state)
 {
-	uint64_t all_ns = answer_totals(answer)[measure_index(state)], left_ns = 0;
-	size_t count = 0, listed = 0;
-	struct culprit *culprits = list_culprits(answer, blame, state, &count);
+	uint64_t all_ns = answer_totals(answer)[measure_index(state)];
+	struct culprits culprits = { answer, find_least_ns(answer, state) };
 
+	for (unsigned int cause = 0; all_ns != TOO_LARGE && cause < WATTR_ASLEEP_FOR_IO; cause++)
+		if (state_of(cause) == state && cause != WATTR_WOKEN_BY_CLIENT)
+			add_cause(&culprits, why, cause);
+	if (culprits.at)
+		qsort(culprits.at, culprits.count, sizeof(*culprits.at), compare_culprits);
 	json_begin_array(json, key);
-	for (size_t i = 0; all_ns != TOO_LARGE && i < count; i++) {
-		if (listed < CULPRITS_LISTED && culprits[i].info->ns > all_ns / 100) {
-			write_culprit(json, answer, culprits[i].why, culprits[i].info);
-			listed++;
-		} else {
-			left_ns += culprits[i].info->ns;
-		}
+	for (size_t i = 0; i < culprits.count; i++) {
+		if (i < CULPRITS_LISTED)
+			write_culprit(json, &culprits.at[i], answer->page->shows_text);
+		else
+			culprits.left_ns += culprits.at[i].ns;
+		caption_free(&culprits.at[i].caption);
 	}
-	if (listed && left_ns > all_ns / 100) {
+	if (culprits.count && culprits.left_ns > culprits.least_ns) {
 		json_begin_object(json, NULL);
 		json_put_text(json, "name", "all other causes");
-		json_put_u64(json, "ns", left_ns);
+		json_put_u64(json, "ns", culprits.left_ns);
 		json_end_object(json);
 	}
 	json_end_array(json);
-	free(culprits);
+	free(culprits.at);
+}
+
+void culprits_write_verdict(struct json_writer *json, const struct verdict_evidence *evidence,
+			    bool with_text)
+{
+	struct verdict verdict = verdict_reach(evidence);
+	struct caption caption = caption_of_group(evidence->answer, &verdict.culprit, NULL);
+
+	caption_put_text(json, "verdict", verdict.text);
+	json_begin_object(json, "blamed");
+	caption_write(json, &caption, with_text);
+	json_end_object(json);
+	caption_free(&caption);
+	free(verdict.text);
 }
 
 void culprits_write(struct json_writer *json, const struct answer *answer)
 {
 	const struct wattr_snapshot *sum = answer->page->sum->snapshot;
-	struct blame blame = { choose_culprit_key(sum) };
-	struct wattr_query *by_key = question_query(answer->question, blame.key);
 	struct wattr_query *by_tag = question_query(answer->question, "");
 	const struct wattr_cause_info *last;
+	struct wattr_snapshot *why;
 
-	span_check(wattr_snapshot_why(sum, by_key, &blame.coarse));
-	span_check(wattr_snapshot_why(sum, by_tag, &blame.fine));
-	last = wattr_snapshot_cause(blame.coarse, wattr_snapshot_cause_count(blame.coarse) - 1);
+	span_check(wattr_snapshot_why(sum, by_tag, &why));
+	last = wattr_snapshot_cause(why, wattr_snapshot_cause_count(why) - 1);
 	json_put_u64(json, "client_ns",
 		     last && last->cause == WATTR_WOKEN_BY_CLIENT ? last->ns : 0);
 	if (wattr_snapshot_cause_count(sum)) {
-		struct verdict verdict =
-			verdict_reach(&(struct verdict_evidence){ blame.fine, sum, by_tag });
-
-		caption_put_text(json, "verdict", verdict.text);
-		free(verdict.text);
-		write_causes(json, "waited_for", answer, &blame, MEASURE_WAIT);
-		write_causes(json, "woken_by", answer, &blame, MEASURE_ASLEEP);
+		culprits_write_verdict(json, &(struct verdict_evidence){ why, sum, by_tag },
+				       answer->page->shows_text);
+		write_causes(json, "waited_for", answer, why, MEASURE_WAIT);
+		write_causes(json, "woken_by", answer, why, MEASURE_ASLEEP);
 	}
-	wattr_snapshot_free(blame.coarse);
-	wattr_snapshot_free(blame.fine);
-	wattr_query_free(by_key);
+	wattr_snapshot_free(why);
 	wattr_query_free(by_tag);
 }

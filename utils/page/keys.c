@@ -63,6 +63,7 @@ static struct key_use *count_label(struct keys *keys, struct row_label label, si
 	if (index == keys->nr_labels) {
 		label.value = xstrdup(label.value);
 		XAPPEND(keys->labels, keys->nr_labels)->label = label;
+		key->value = label.value;
 		key->nr_values++;
 	}
 	use = &keys->labels[index];
@@ -70,7 +71,7 @@ static struct key_use *count_label(struct keys *keys, struct row_label label, si
 		use->label.text = label.text;
 	use->amount += amount;
 	key->largest = MAX(key->largest, use->amount);
-	key->depth = MIN(key->depth, depth);
+	key->depth = MAX(key->depth, depth);
 	return key;
 }
 
@@ -129,6 +130,14 @@ void keys_free(struct keys *keys)
 	free(keys->at);
 }
 
+bool keys_has_only(const struct keys *keys, const struct row_label *label)
+{
+	for (size_t i = 0; i < keys->count; i++)
+		if (keys->at[i].nr_values == 1 && !strcmp(keys->at[i].key, label->key))
+			return !strcmp(keys->at[i].value, label->value);
+	return false;
+}
+
 const char *keys_choose_of_tags(const struct keys *keys)
 {
 	for (size_t i = 0; i < keys->count; i++)
@@ -146,6 +155,9 @@ const char *keys_choose(const struct keys *keys)
 	     key++) {
 		if (tag_key && !strcmp(key->key, "unit") && key->largest >= dominant &&
 		    keys->tagged_amount >= dominant)
+			return tag_key;
+		/* One user, beside a server's own work that has none, says less than many tenants. */
+		if (tag_key && !rank_of_key(key->key))
 			return tag_key;
 		if (key->nr_values > 1 || (key->nr_rows && key->nr_rows < keys->nr_rows))
 			return key->key;

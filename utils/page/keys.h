@@ -5,6 +5,9 @@
 
 #include "tree.h"
 
+/* The page offers to group by this many keys, the coarsest first. */
+#define KEYS_OFFERED 16
+
 /* One label, whatever it is under. */
 struct label_use {
 	struct row_label label; /* it owns the value */
@@ -13,7 +16,8 @@ struct label_use {
 
 struct key_use {
 	const char *key;
-	size_t depth; /* the least at which it occurs */
+	size_t depth; /* the greatest: a database's own work has a "query" right under its "cluster" */
+	const char *value; /* any one */
 	size_t nr_values, nr_rows;
 	uint64_t largest; /* the amount of its largest value */
 };
@@ -34,6 +38,9 @@ void keys_add_row(struct keys *keys, const struct wattr_snapshot *snapshot,
 		  const struct wattr_work *work, const struct row_labels *labels, uint64_t amount);
 void keys_sort(struct keys *keys);
 void keys_free(struct keys *keys);
+
+/* Whether @label has the one value that its key has. */
+bool keys_has_only(const struct keys *keys, const struct row_label *label);
 
 /* The coarsest key that tells rows apart, or "tag" if none does. */
 const char *keys_choose(const struct keys *keys);

@@ -24,7 +24,7 @@ struct point_reader {
 	struct target *targets;
 	/* Of the point that is being read. */
 	struct point point;
-	struct histogram histogram;
+	struct latency_sum latency;
 	uint64_t taken_ns, taken_uj; /* by take_row(), whether selected or not */
 };
 
@@ -65,19 +65,30 @@ static void add_sample(struct point_reader *reader, struct target target, const 
 
 	if (!target.is_selected)
 		return;
-	calls_add(&reader->histogram, latency);
+	latency_sum_add(&reader->latency, latency);
 	for (int measure = 0; measure < NR_MEASURES; measure++)
 		reader->point.totals[measure] += amounts[measure];
 	groups_add_sample(&answer->groups, target.group, answer->nr_points, amounts);
 	groups_add_sample(&answer->finer, target.finer, answer->nr_points, amounts);
 }
 
+static size_t find_known(const struct point_reader *reader, const struct step_row *row)
+{
+	return wattr_lookup_find(&reader->known, wattr_query_group(reader->by_work, &row->work,
+								   step_row_label, row));
+}
+
+/* A point needs causes only to tell the idle time of the rows that take_row() leaves. */
+static bool skip_cause(void *reader, unsigned int cause, const struct step_row *victim)
+{
+	return cause < WATTR_WOKEN_BY_WORK ||
+	       (cause != WATTR_WOKEN_BY_CLIENT && find_known(reader, victim) != WATTR_NOWHERE);
+}
+
 static bool take_row(void *context, const struct step_row *row)
 {
 	struct point_reader *reader = context;
-	size_t index =
-		wattr_lookup_find(&reader->known, wattr_query_group(reader->by_work, &row->work,
-								    step_row_label, row));
+	size_t index = find_known(reader, row);
 	double amounts[NR_MEASURES];
 
 	if (index == WATTR_NOWHERE)
@@ -145,13 +156,13 @@ static void finish_point(void *context, const struct span *span)
 	/* Under a filter, the host's remainder would mislead. */
 	if (!answer_is_filtered(answer) && !answer->question->tagged)
 		add_host_remainder(reader, span);
-	calls_find_percentiles(&reader->histogram, point->percentiles_ns);
+	calls_find_percentiles(&reader->latency, point->percentiles_ns);
 
 	answer->lengths_ns = xgrow(answer->lengths_ns, index, sizeof(*answer->lengths_ns));
 	answer->lengths_ns[index] = wattr_snapshot_figure(sum, WATTR_FIGURE_ELAPSED_NS);
 	*XAPPEND(answer->points, answer->nr_points) = *point;
 	*point = (struct point){};
-	reader->histogram = (struct histogram){};
+	reader->latency = (struct latency_sum){};
 	reader->taken_ns = 0;
 	reader->taken_uj = 0;
 }
@@ -163,7 +174,7 @@ void points_read(struct answer *answer)
 	span_check(wattr_query_new(&reader.by_work));
 	find_known_targets(&reader);
 	timeline_visit(answer->page->report,
-		       &(struct timeline_visitor){ take_row, finish_point, &reader });
+		       &(struct timeline_visitor){ take_row, skip_cause, finish_point, &reader });
 	wattr_lookup_clear(&reader.known);
 	free(reader.targets);
 	wattr_query_free(reader.by_work);

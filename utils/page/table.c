@@ -10,7 +10,6 @@
 #define SERVED_ROWS 50
 #define FILE_ROWS 10000
 #define GROUPING_ROWS 500
-#define MOST_GROUPINGS 16
 #define MOST_FOUND 10
 
 struct sortable {
@@ -183,7 +182,7 @@ static void write_groupings(struct json_writer *json, const struct answer *answe
 	const struct span *sum = answer->page->sum;
 
 	json_begin_object(json, "groupings");
-	for (size_t i = 0; i < answer->keys.count && i < MOST_GROUPINGS; i++) {
+	for (size_t i = 0; i < answer->keys.count && i < KEYS_OFFERED; i++) {
 		const char *key = answer->keys.at[i].key;
 		struct answer other = { answer->page, answer->question };
 

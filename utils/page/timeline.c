@@ -34,10 +34,7 @@ static void cut_sum(struct database *database, const struct wattr_query *query, 
 
 void timeline_narrow(struct report_request *request, struct wattr_query *query)
 {
-	request->parts |= SPAN_CAUSES;
-	/* Percentiles of all the host's calls together would say little. */
-	if (wattr_query_condition(query, 0, NULL, NULL))
-		request->parts |= SPAN_LATENCY;
+	request->parts |= SPAN_CAUSES | SPAN_LATENCY;
 	request->needs = (struct sum_needs){ query, .shrink = cut_sum };
 }
 
@@ -86,6 +83,7 @@ void timeline_visit(struct report *report, const struct timeline_visitor *visito
 	struct step_filter filter = { .skips_names = true,
 				      .skips_lost_values = true,
 				      .take_row = visitor->take_row,
+				      .skip_cause = visitor->skip_cause,
 				      .context = visitor->context };
 	size_t most_steps;
 	struct plan plan;

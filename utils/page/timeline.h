@@ -14,7 +14,8 @@ char *timeline_latest(const char *path, int64_t *latest_ns);
 struct timeline_visitor {
 	/* Gets each stored row of a point, and returns whether it has dealt with it. */
 	bool (*take_row)(void *context, const struct step_row *row);
-	/* Then gets the point's figures, its causes, and the sum of the other rows. */
+	bool (*skip_cause)(void *context, unsigned int cause, const struct step_row *victim);
+	/* Then gets the point's figures, and the sum of the other rows and causes. */
 	void (*finish_point)(void *context, const struct span *sum);
 	void *context;
 };

@@ -117,6 +117,18 @@ test_an_open_page_neither_shows_nor_searches_query_text() {
 		jq -c '[.nr_matches, (.rows[0].text | startswith("UPDATE stock SET"))]')" '[10,true]'
 }
 
+test_an_open_page_does_not_quote_the_culprit_of_a_slow_call() {
+	TAG_TEXT='LOCK secrets' history-fill history.db 100 timed 2 1768446000 60 1
+	printf '[http]\npage = yes\n' >wattrd.conf
+	start
+	expect_has "$(get '/page/data?since=all' | jq -c '.slow[].lines')" query=q2
+	expect_eq "$(get '/page/data?since=all' | grep -c 'LOCK secrets' || true)" 0
+	stop
+	rm wattrd.conf
+	start
+	expect_has "$(data '' '.slow[].lines')" 'LOCK secrets'
+}
+
 # Tag N is tenant=t(N % 10),query=qN, and uses N microseconds a second.
 test_parameters_pick_group_sort_and_search_all_rows() {
 	history-fill history.db 2000 plain 1200 1768446000 10 2

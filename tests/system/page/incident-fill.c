@@ -11,6 +11,9 @@
  *	2	gzip, in backup.service, uses one CPU, and acme waits behind it for half of the time
  *	4	six threads of globex wait for a lock, until initech wakes them
  *	6	the smallest tenant triples its use, all in its last query
+ *
+ * nginx uses 0.05 CPUs, two fifths of it in the kernel.  With POD=1 in the environment, it
+ * is the container "proxy" of the pod shop/web-0.
  */
 #include <math.h>
 #include <stdlib.h>
@@ -20,6 +23,9 @@
 
 #define CPUS 8
 #define DATABASE "/system.slice/postgresql.service"
+#define POD_CGROUP                                                    \
+	"/kubepods.slice/cri-containerd-3f4e8d1c2b7a0123456789abcdef" \
+	"0123456789abcdef0123456789abcdef0123.scope\nshop\nweb-0\nproxy"
 #define IDLE_CONNECTIONS 4
 
 static const char *const tenants[] = { "acme",	"globex", "initech", "umbrella",    "hooli",
@@ -151,6 +157,14 @@ static void add_incident(struct interval *interval)
 	}
 }
 
+static void add_nginx(struct interval *interval)
+{
+	const char *cgroup = getenv("POD") ? POD_CGROUP : "/system.slice/nginx.service";
+
+	add_counter(interval, add_command(interval, cgroup, "nginx", 0.05), WATTR_SYSTEM_NS,
+		    0.02 * interval->ns);
+}
+
 static void fill_interval(struct interval *interval)
 {
 	struct span *span = &interval->span;
@@ -158,7 +172,7 @@ static void fill_interval(struct interval *interval)
 
 	for (size_t tenant = 1; tenant <= ARRAY_SIZE(tenants); tenant++)
 		add_tenant(interval, tenant);
-	add_command(interval, "/system.slice/nginx.service", "nginx", 0.05);
+	add_nginx(interval);
 	add_incident(interval);
 	busy_ns = wattr_snapshot_total(span->snapshot, WATTR_CPU_NS);
 	span_add_figure(span, WATTR_FIGURE_ELAPSED_NS, interval->ns);

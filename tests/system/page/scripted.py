@@ -9,8 +9,10 @@ import random
 import re
 import signal
 import time
+from datetime import datetime
 from pathlib import Path
 from subprocess import DEVNULL
+from zoneinfo import ZoneInfo
 
 from browser import Keys, expect, expect_match, run, run_tests, wait_for, wattrd
 
@@ -94,7 +96,7 @@ def test_a_drag_and_clicks_lead_from_a_lock_convoy_to_its_holder(browser, url):
     browser.point(browser.spot(0.5, up=0.3), press=True)
     expect(browser.texts("#trail a"), ["Everything", "tenant=globex"])
     # Six threads for ten minutes, and four idle connections apart.
-    expect(browser.texts("#why tr")[:2], ["Asleep60.0 min92.0 %", "woken by tenant=initech60.0 min92.0 %"])
+    expect(browser.texts("#why tr")[:2], ["Asleep60.0 min92.0 %", f"woken by tenant=initech {UPDATE}60.0 min92.0 %"])
     expect(browser.texts("#why tr")[-1], "Idle, waiting for a client40.0 min")
     expect(browser.texts("#tree a"), ["all", "unit=postgresql.service", "tenant=globex", UPDATE])
 
@@ -356,17 +358,46 @@ def saved_table(browser):
 def test_a_query_has_its_text_latency_and_slow_calls(browser, _):
     with own_history(browser, "timed.db", 1000, "timed", 3, START, 60, 20) as url:
         browser.open(f"{url}/?{HOUR}")
-        expect(browser.text("#calls"), "")
+        expect((browser.text("#selected"), browser.text("#text")), ("Everything", ""))
+        expect(browser.texts("#pane summary code"), ["SELECT $1"] * 5)
         browser.click("#table", "tenant=t1")
-        expect(browser.text("#text"), "SELECT $1")
-        p50, p99, _ = (float(text.split()[1]) for text in browser.texts("#percentiles span"))
+        expect((browser.text("#selected"), browser.text("#pane #text")), ("tenant=t1", "SELECT $1"))
+        assert browser.box("#pane")["bottom"] <= 800
+        p50, p99, _ = (float(text.split()[1]) for text in browser.texts("#pane #percentiles span"))
         assert 0.9 <= p50 <= 1.1 and 18 <= p99 <= 22, browser.text("#percentiles")
         expect(browser.script("return [...document.querySelectorAll('.percentile')]"
                               ".map(line => line.getAttribute('d').split('H').length - 1)"), [20, 20])
-        expect(browser.texts("#slow summary")[0], "302 ms at 04:19:00: Sleeps until tenant=t2,query=q2 wakes it (100 %)")
+        expect(browser.texts("#slow summary")[0], "302 ms at 04:19:00Sleeps until tenant=t2,query=q2 wakes it (100 %)")
         expect(browser.text("#less-slow"), "and 15 others, which wattrctl slow lists")
         browser.click("#slow summary")
         expect_match(browser.text("#slow pre"), rf"id at{START + 19 * 60}\n.*301 ms.*asleep")
+
+
+def test_a_live_view_sums_from_the_start_that_it_states(browser, _):
+    end = int(time.time()) // 60 * 60
+    # Hours and then minutes, in which the one tag uses a microsecond each second.
+    with own_history(browser, "recent.db", 1000, "plain", 1, end - 50 * 3600, 3600, 48, end - 7200, 60, 120) as url:
+        for since in "500s", "1h", "7h", "all":
+            browser.open(f"{url}/?since={since}&by=query")
+            start = datetime.fromisoformat(browser.value("#since").replace(" +", "+"))
+            start = start.replace(tzinfo=start.tzinfo or ZoneInfo("Europe/Berlin")).timestamp()
+            expect((since, int(saved_table(browser)["query=q1"]["cpu_ns"])), (since, 1000 * (end - start)))
+
+
+def test_a_pod_has_its_names_and_its_system_time(browser, _):
+    run("env", "POD=1", "incident-fill", "pod.db", START, 60, 10, 1)
+    with wattrd("pod.db", "[http]\npage = yes\n", interval="1m") as daemon:
+        for is_file in False, True:
+            if is_file:
+                open_file(browser, report("pod.db", "html"))
+            else:
+                browser.open(f"{daemon.url}/?{HOUR}")
+            browser.click("#keys", "pod")
+            browser.click("#table", "pod=web-0")
+            expect(browser.texts("#tree a"),
+                   ["all", "namespace=shop", "pod=web-0", "container_name=proxy", "container=3f4e8d1c2b7a", "command=nginx"])
+            expect((browser.column("CPU"), browser.column("System")), (["30.0 s"], ["12.0 s"]))
+            expect(browser.texts("#why tr"), ["On a CPU30.0 s100 %", "in the kernel12.0 s40.0 %"])
 
 
 def test_a_month_is_a_past_range_that_moves_by_months_and_compares(browser, _):
@@ -410,7 +441,7 @@ def test_after_random_clicks_each_figure_is_that_of_the_report(browser, url):
                               *([f"--since={view['since']}", f"--until={view['until']}"] if view["until"] else ["--since=all"]),
                               *(f"--where={one}" for one in filters), stderr=DEVNULL))["rows"]
         table = saved_table(browser)
-        for counter in "cpu_ns", "runqueue_ns", "io_wait_ns", "calls":
+        for counter in "cpu_ns", "runqueue_ns", "io_wait_ns", "system_ns", "calls":
             figures = [int(row.get(counter, 0)) for name, row in table.items() if name != "(rest)"]
             wanted = collections.Counter(row.get(counter, 0) for row in rows)
             assert not collections.Counter(filter(None, figures)) - wanted, f"{counter} of {view}"
@@ -450,7 +481,15 @@ def test_a_file_goes_into_untagged_work_and_owners_and_says_what_it_cut(browser,
 
 def test_a_convoy_within_a_tenant_names_the_query(browser, url):
     browser.open(f"{url}/?{HOUR}&where=tenant=globex,tenant=initech")
-    expect_match(browser.texts("#why .culprit th")[0], "^woken by .*tenant=initech, query=3000001UPDATE stock")
+    expect(browser.texts("#why .culprit th")[0], f"woken by tenant=initech {UPDATE}")
+    browser.click("#why .culprit a")
+    expect(browser.text("#selected"), "tenant=initech, query=3000001")
+
+
+def test_the_link_of_a_passing_change_takes_in_its_end(browser, url):
+    browser.open(f"{url}/?{HOUR}")
+    browser.click("#changes", "tenant=globex")
+    expect((browser.value("#since"), browser.value("#until")), ("2026-01-15 04:29:40", "2026-01-15 04:40:20"))
 
 
 def test_find_ignores_case_beyond_ascii_and_a_spreadsheet_runs_no_label(browser, _):

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The selected work's own pane: its text, its latency over time, and its slowest calls.
-import { byId, draw, make, update } from './dom.js';
+// The pane's part on the selected work's calls: their text, their latency over time, and the slowest.
+import { byId, draw, make, update, withText } from './dom.js';
 import { plural, quantity } from './format.js';
 import { briefTimeText } from './time.js';
 
@@ -34,13 +34,14 @@ function slowCall(data, call) {
   const isOpen = [...byId('slow').children].some(old => old.dataset.key === key && old.open);
 
   return make('details', { 'data-key': key, open: isOpen && '' },
-    make('summary', {}, make('b', {}, quantity(call.ns, 'ns')), ` at ${briefTimeText(call.at, data.axis.from, data.axis.to)}`,
-      `: ${call.verdict ?? 'only its duration is known'}`),
+    make('summary', {},
+      make('span', {}, make('b', {}, quantity(call.ns, 'ns')), ` at ${briefTimeText(call.at, data.axis.from, data.axis.to)}`,
+        !data.text && make('code', {}, call.text ?? call.name)),
+      make('div', {}, withText(call.verdict ?? 'Only its duration is known', call.blamed))),
     make('pre', {}, [call.name, call.text, call.id && `id ${call.id}`, ...call.lines ?? []].filter(Boolean).join('\n')));
 }
 
 export function showCalls(data) {
-  byId('calls').hidden = !data.latency && !data.slow?.length;
   byId('statement').hidden = !data.text;
   byId('latency').hidden = !data.latency;
   byId('slowest').hidden = !data.slow?.length;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Draws the two stacked charts: the load by group, and the same time by state.
 import { colourOf } from './colours.js';
-import { byId, draw, make, swatch, update } from './dom.js';
+import { byId, draw, make, swatch, update, withText } from './dom.js';
 import { largest, total } from './format.js';
 import { POWER, STATES, measureOf } from './measures.js';
 import { timeTicks } from './time.js';
@@ -104,14 +104,10 @@ function drawChart(id, chart, data) {
     }))));
 }
 
-// A query's id tells a reader nothing, and the start of its text does.
-const legendName = ({ name, text }) => text ? name.replace(/[^\s=]+=\S*$/, () => text) : name;
-
 function legendEntry(layer) {
-  const contents = [swatch(layer.colour), legendName(layer)];
-  const tip = layer.text && JSON.stringify([`${layer.name}\n${layer.text}`]);
+  const contents = [swatch(layer.colour), withText(layer.name, layer)];
 
-  return make('li', { 'data-key': layer.name, 'data-group': layer.name, 'data-tip': tip },
+  return make('li', { 'data-key': layer.name, 'data-group': layer.name },
     layer.where ? link(into(layer.where), {}, contents) : contents);
 }
 

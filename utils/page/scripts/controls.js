@@ -92,9 +92,10 @@ function showTrail() {
   const crumb = (text, count) => make('li', { 'data-key': count },
     link({ where: filters.slice(0, count).join(','), by: '', find: '', top: '' },
       { 'aria-current': count === filters.length && 'true' }, text));
+  const root = !shown.served && shown.data.where || 'Everything';
 
-  update('trail', crumb(shown.data.where && !shown.served ? shown.data.where : 'Everything', 0),
-    filters.map((filter, i) => crumb(filterText(filter), i + 1)));
+  update('trail', crumb(root, 0), filters.map((filter, i) => crumb(filterText(filter), i + 1)));
+  update('selected', filters.map(filterText).join(', ') || root);
 }
 
 function showKeys({ keys = [], by }) {

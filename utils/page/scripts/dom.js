@@ -23,6 +23,17 @@ export const draw = (name, attributes, ...children) =>
 
 export const swatch = colour => make('span', { class: 'swatch', style: `background: ${colour}` });
 
+// A query's id tells a reader nothing, and the start of its text does.  This puts that in place of
+// the last label of `group`, where `sentence` has it.
+export function withText(sentence, group) {
+  const label = group?.text && group.name.split(', ').pop(), at = label ? sentence.lastIndexOf(label) : -1;
+
+  return at < 0 ? sentence : [sentence.slice(0, at).replace(/, ?$/, ' '),
+    make('code', { class: 'brief', 'data-tip': JSON.stringify([`${group.name}\n${group.text}`]) },
+      group.text.replace(/^(.{56}).{2,}$/su, '$1…')),
+    sentence.slice(at + label.length)];
+}
+
 function copyAttributes(element, model) {
   for (const name of element.getAttributeNames())
     if (!model.hasAttribute(name))

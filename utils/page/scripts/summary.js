@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // What the page says in words: what changed, the host's totals, and what the figures lack.
 import { colourOf } from './colours.js';
-import { byId, make, swatch, update } from './dom.js';
+import { byId, make, swatch, update, withText } from './dom.js';
 import { digits, percent, plural, quantity, total } from './format.js';
 import { kindOf, measureOf, valueOf } from './measures.js';
 import { briefTimeText, rangeText, withLocalTimes } from './time.js';
@@ -14,15 +14,19 @@ function changeSentence(data, change) {
   const time = ms => briefTimeText(ms, data.axis.from, data.axis.to).replace(/(:\d\d):00$/, '$1');
   const when = change.lasts ? ` at ${time(change.from)}` : `, ${time(change.from)} to ${time(change.to)}`;
   const isState = change.measure !== 'cpu_ns' && unit === 'threads';
-  // A passing change is easier to study alone, and a lasting one beside what came before.
-  const range = shown.served && !change.lasts && change.after > change.before && rangeView(change.from, change.to);
+  // A passing change is easier to study alone, and a lasting one beside what came before.  The calls
+  // that it held up end just after it, so the range has one more point on either side.
+  const range = shown.served && !change.lasts && change.after > change.before &&
+    rangeView(data.points.find(point => point.to === change.from)?.from ?? change.from,
+      data.points.find(point => point.from === change.to)?.to ?? change.to);
+  const name = withText(change.name, change);
 
   return make('li', { 'data-key': `${change.name} ${change.measure}`, 'data-group': change.name },
     swatch(colourOf(change.name)),
-    change.where ? link({ ...into(change.where), show: change.measure, ...range }, {}, change.name) : change.name,
+    change.where ? link({ ...into(change.where), show: change.measure, ...range }, {}, name) : name,
     ` ${change.after > change.before ? 'rose' : 'fell'} from ${digits(change.before)} to `,
     make('b', {}, `${digits(change.after)} ${unit}${isState ? ` ${title[0].toLowerCase()}${title.slice(1)}` : ''}`),
-    when, change.text && make('code', {}, change.text) || null);
+    when);
 }
 
 const gapLength = gaps => quantity(total(gaps.map(gap => gap.off_ns ?? (gap.to - gap.from) * 1e6)), 'ns');

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Where the selected work's time went, and who is to blame, as "wattrctl why" tells it.
-import { make, swatch, update } from './dom.js';
+import { make, swatch, update, withText } from './dom.js';
 import { percent, quantity, total } from './format.js';
 import { STATES, valueOf } from './measures.js';
 import { link, shown } from './view.js';
@@ -8,13 +8,12 @@ import { link, shown } from './view.js';
 const timeCells = (ns, all) => [make('td', {}, quantity(ns, 'ns')), make('td', {}, percent(ns, all))];
 
 function culpritRow(culprit, verb, all) {
-  // A culprit is usually outside the selection, so its filters replace the present ones.  A file may lack it.
-  const name = culprit.where && shown.served ?
-    link({ where: culprit.where, by: '', find: '', show: '' }, {}, culprit.name) : culprit.name;
+  const name = withText(culprit.name, culprit);
 
+  // A culprit is usually outside the selection, so its filters replace the present ones.  A file may lack it.
   return make('tr', { class: 'culprit', 'data-key': `${verb} ${culprit.name}` },
-    make('th', { scope: 'row', 'data-tip': JSON.stringify([[culprit.name, culprit.text].filter(Boolean).join('\n')]) },
-      make('div', {}, culprit.where ? `${verb} ` : '', name, culprit.text && make('code', {}, culprit.text) || null)),
+    make('th', { scope: 'row' }, culprit.where ? `${verb} ` : '',
+      culprit.where && shown.served ? link({ where: culprit.where, by: '', find: '', show: '' }, {}, name) : name),
     timeCells(culprit.ns, all));
 }
 
@@ -24,7 +23,7 @@ export function showWhy(data) {
   const all = total(states.map(value)), kernel = valueOf(data, data.total, 'system_ns');
   const culprits = { runqueue_ns: ['behind', data.waited_for], asleep_ns: ['woken by', data.woken_by] };
 
-  update('verdict', data.verdict ?? '');
+  update('verdict', withText(data.verdict ?? '', data.blamed));
   update('why', make('tbody', {}, states.map(state => {
     const [verb, list] = culprits[state.key] ?? [];
 
