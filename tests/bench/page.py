@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The CPU time of a click with 10,000 tags: wattrd's, and that of the page's own process."""
 import ctypes
-import os
 import resource
 import statistics
 import time
+from pathlib import Path
 from subprocess import DEVNULL
 
 from browser import browser_in_new_directory, run, wattrd
@@ -13,12 +13,14 @@ LIMIT_MS = 300
 ROUNDS = 3
 START = 1768435200
 HOUR_S = 3600
-# A name, the seconds and number of its intervals, and the rows that a step may keep.  With so
-# many tags, the page would not read intervals that are shorter than these.
-HISTORIES = [("an hour", 60, 60, 1000), ("six hours", 60, 360, 1000), ("a week", HOUR_S, 168, 1000),
-             ("an hour, rows = 10000", 60, 60, 10000)]
-CLICKS = [("#table", "tenant=acme"), ("#trail", "Everything"), ("#keys", "query"), ("#table thead", "Group"),
-          ("#keys", "tenant")]
+# A name, its seconds, and the command that fills the file.  With so many tags, the page would not
+# read intervals that are shorter than these.  "crowd" has histograms, causes and slow calls throughout.
+HISTORIES = [("an hour", HOUR_S, f"incident-fill history.db {START} 60 60 1000 1000"),
+             ("six hours", 6 * HOUR_S, f"incident-fill history.db {START} 60 360 1000 1000"),
+             ("six hours of calls", 6 * HOUR_S, f"history-fill history.db 1000 crowd 333 {START} 60 360"),
+             ("a week", 168 * HOUR_S, f"incident-fill history.db {START} {HOUR_S} 168 1000 1000"),
+             ("an hour, rows = 10000", HOUR_S, f"incident-fill history.db {START} 60 60 1000 10000")]
+CLICKS = ["#table tbody a", "#trail a", "#keys [data-key=query]", "#table thead a", "#keys [data-key=tenant]"]
 
 
 def process_ms(pid):
@@ -32,8 +34,8 @@ def page_ms(browser):
     return 1000 * next(metric["value"] for metric in metrics if metric["name"] == "ProcessTime")
 
 
-def measure_click(browser, daemon, selector, text):
-    link = browser.find(selector).find_element("link text", text)
+def measure_click(browser, daemon, selector):
+    link = browser.find(selector)
     before = process_ms(daemon.pid), page_ms(browser)
     # In one call that waits for the paint, since polling would be charged to the page.
     browser.driver.execute_async_script("""
@@ -53,20 +55,21 @@ def report_ms(history, since, until):
     return 1000 * (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
 
 
-def measure_history(browser, name, seconds, count, rows):
-    history, end = f"{seconds}-{rows}.db", START + seconds * count
-    run("incident-fill", history, START, seconds, count, 1000, rows)
+def measure_history(browser, name, seconds, fill):
+    history, end = "history.db", START + seconds
+    run(*fill.split())
     with wattrd(history, "[http]\npage = yes\n", interval="5m") as daemon:
         browser.open(f"{daemon.url}/?since={START}&until={end}&by=tenant")
         browser.driver.execute_cdp_cmd("Performance.enable", {})
-        rounds = [[measure_click(browser, daemon, *click) for click in CLICKS] for _ in range(ROUNDS)]
+        rounds = [[measure_click(browser, daemon, click) for click in CLICKS] for _ in range(ROUNDS)]
     medians = [[statistics.median(part) for part in zip(*samples)] for samples in zip(*rounds)]
     server, page = max(medians, key=sum)
     verdict = "within" if server + page <= LIMIT_MS else "MISSES"
     print(f"{name}: the slowest click takes {server:.0f} ms in wattrd + {page:.0f} ms in the browser, "
           f"{verdict} {LIMIT_MS}; the mean is {statistics.mean(map(sum, medians)):.0f} ms; "
           f"wattrctl report takes {report_ms(history, START, end):.0f} ms", flush=True)
-    os.remove(history)
+    for path in Path().glob(f"{history}*"):
+        path.unlink()
 
 
 with browser_in_new_directory() as shared:
