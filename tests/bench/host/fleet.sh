@@ -15,15 +15,21 @@ cd "$work"
 end=$((EPOCHSECONDS / 86400 * 86400))
 QUESTION=(--since $((end - 86400)) --until "$end" --compare 1d --by 'tenant,query' --top 20)
 
-# show NAME COMMAND...: the best of three.  Sets $seconds and $memory_mb.
-show() {
-	local kilobytes
+# In hundredths of a second.
+servers_cpu() {
+	cat "/proc/${SERVERS[0]}/stat" "/proc/${SERVERS[1]}/stat" | awk '{ sum += $14 + $15 } END { print sum }'
+}
 
+# show NAME COMMAND...: the best of three, and the servers' mean.  Sets $seconds and $memory_mb.
+show() {
+	local kilobytes before
+
+	before=$(servers_cpu)
 	read -r seconds kilobytes < <(for _ in 1 2 3; do
 		/usr/bin/time -o /dev/fd/3 -f '%e %M' "${@:2}" 3>&1 >answer 2>remarks || cat remarks >&2
 	done | sort -n)
 	memory_mb=$((kilobytes * 1024 / 1000000))
-	printf '%-58s %8s %10d\n' "$1" "$seconds" "$memory_mb"
+	printf '%-58s %8s %12.2f %10d\n' "$1" "$seconds" "$((($(servers_cpu) - before) / 3))e-2" "$memory_mb"
 }
 
 # stored_bytes CONDITION: of the first server, once it has merged its parts.
@@ -64,7 +70,8 @@ for ((n = 0; n < HOSTS; n++)); do
 	send "host$n"
 done
 
-printf '%-58s %8s %10s\n' "$(sql 'SELECT count() FROM wattr.usage WHERE tier = 2') rows of hours" Seconds Memory/MB
+printf '%-58s %8s %12s %10s\n' "$(sql 'SELECT count() FROM wattr.usage WHERE tier = 2') rows of hours" \
+	Seconds "Servers' CPU" Memory/MB
 show 'The question, to one host of them, from its own history' \
 	wattrctl report --history "host$((HOSTS - 1)).db" "${QUESTION[@]}"
 show 'A day by tenant, with every counter' \
