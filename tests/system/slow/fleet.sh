@@ -325,6 +325,10 @@ test_ten_thousand_busy_hosts_get_their_answer() {
 	expect_eq "$(fleet "$changes | .[:2]" --by tenant --top 2 --compare 1d)" '[["t5",1,null,null],["t1",21,21,0]]'
 	expect_eq "$(fleet '[.tagged_ns, .energy.measured_uj, .rows[0].cpu_ns]')" '[null,null,null]'
 	expect_has "$(wattrctl report --fleet "$FLEET" "${RANGE[@]}" 2>remarks)" 'Energy, measured: too large'
+	expect_has "$(wattrctl report --fleet "$FLEET" "${RANGE[@]}" --format html 2>remarks |
+		grep '^<tr><th>tenant=t5')" 'too large'
+	expect_eq "$(fleet "$cpus [.tree[].total_cpu_ns | cpus]" --tree)" '[null,21,18,15,6]'
+	expect_eq "$(fleet "$rows" --by tenant --step 1d --top 2)" '[["t5",null],["t1",21],[true,null]]'
 }
 
 test_a_missing_or_late_host_is_a_named_gap() {
