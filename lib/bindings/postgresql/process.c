@@ -52,33 +52,46 @@ static void before_fork(void)
 		return;
 	/* The module may be new, or may have been switched off since the last child. */
 	wattr_set_base(server_tag());
+	/* What the defer has held is not the next child's. */
+	wattr_tag_set(server_tag());
 	forking_for = choose_tag_of_next_child();
 	/* The child inherits this. */
 	is_forking_for_statement = forking_for && !next_child_is_io_worker();
 	if (is_forking_for_statement)
 		pace_set_counted(true);
-	wattr_tag_set(forking_for ? forking_for : server_tag());
-}
-
-static void after_fork_in_parent(void)
-{
-	if (!forking_for)
-		return;
-	wattr_tag_set(server_tag());
-	if (is_forking_for_statement)
-		pace_set_counted(false);
-}
-
-static void after_fork_in_child(void)
-{
 	if (forking_for)
 		wattr_tag_set(forking_for);
 }
 
-static void tag_worker(const char *kind)
+/*
+ * Under a thread's own tag, each sleep counts as part of a request.  So the postmaster waits in a
+ * defer, and the workers that wait for work have only a base tag.
+ */
+static void after_fork_in_parent(void)
 {
-	wattr_tag_set(labels_query(labels_role(NULL, get_database_name(MyDatabaseId)), kind));
-	holder_start_process(wattr_tag_get());
+	if (IsUnderPostmaster || !shared)
+		return;
+	if (forking_for)
+		wattr_tag_set(server_tag());
+	if (is_forking_for_statement)
+		pace_set_counted(false);
+	wattr_defer(server_tag());
+}
+
+static void after_fork_in_child(void)
+{
+	if (forking_for && is_forking_for_statement)
+		wattr_tag_set(forking_for);
+	else if (forking_for)
+		wattr_set_base(forking_for);
+}
+
+static wattr_tag_t label_worker(const char *kind)
+{
+	wattr_tag_t tag = labels_query(labels_role(NULL, get_database_name(MyDatabaseId)), kind);
+
+	holder_start_process(tag);
+	return tag;
 }
 
 /* A worker's first commit is the end of its connecting to a database. */
@@ -98,12 +111,12 @@ static void start_worker(XactEvent event, void *unused)
 		interrupt_start_ticks();
 		pace_at_start();
 	} else if (AmAutoVacuumWorkerProcess()) {
-		tag_worker("autovacuum");
+		wattr_tag_set(label_worker("autovacuum"));
 		pace_set_counted(true);
 		pace_allowed = true;
 		interrupt_start_ticks();
 	} else if (MyBgworkerEntry && MyDatabaseId && !wattr_tag_get()) {
-		tag_worker("background");
+		wattr_set_base(label_worker("background"));
 	}
 }
 

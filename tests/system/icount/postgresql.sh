@@ -205,5 +205,13 @@ test_a_queue_for_a_row_names_the_statement_that_locked_it() {
 	expect_eq "$(holder_of queued)" "$expected"
 }
 
+test_the_servers_own_processes_do_not_outvote_a_heavy_query() {
+	reset_at_exit
+	expect_eq "$(verdict_of_cluster)" idle
+	sql alice "$LONG" &>/dev/null &
+	wait_for 5 is_running alice 1
+	expect_eq "$(verdict_of_cluster)" cpu
+}
+
 guest_start
 tap_main "$@"

@@ -176,6 +176,10 @@ is_running() {
 		WHERE usename = '$1' AND state = 'active' AND leader_pid IS NULL")" = "$2" ]
 }
 
+verdict_of_cluster() {
+	wattrctl why --where "cluster=$CLUSTER" --interval 500ms --format json | jq -r .verdict.state
+}
+
 end_sessions() {
 	sql admin "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity
 		WHERE usename <> 'admin' AND leader_pid IS NULL" >/dev/null

@@ -243,6 +243,8 @@ test_sessions_do_not_sleep_for_logical_replication() {
 		"SELECT FROM pg_create_logical_replication_slot('copy', 'pgoutput')"
 	sql admin "CREATE SUBSCRIPTION copy CONNECTION 'host=$SERVER dbname=source user=admin'
 		PUBLICATION every WITH (create_slot = false, copy_data = false)"
+	sleep 2
+	expect_eq "$(verdict_of_cluster)" idle
 	PGDATABASE=source sql admin 'INSERT INTO copied SELECT generate_series(1, 50000)'
 	for budget in database=postgres "cluster=$CLUSTER"; do
 		wattrctl budget set --where "$budget" --cpus 0.05 --cpu-burst 100ms
