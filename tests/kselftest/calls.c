@@ -2,12 +2,14 @@
 /* Timed calls: their histograms, and the slow ones.  For one CPU that counts instructions. */
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include "support/suite.h"
 
 #define PAGE_BYTES 4096
+#define DISK_READS 1500
 /* How many the module keeps. */
 #define KEPT_CALLS 2048
 
@@ -19,6 +21,10 @@
 		__VA_ARGS__;                \
 		wattr_call_end(&call_, id); \
 	} while (0)
+
+/* A bully keeps the CPU until it has ended. */
+#define EXPECT_STARVED(actual, expected, percent) \
+	EXPECT_WITHIN(actual, expected, (percent) + 3 * on_debug_kernel(), exit_ns())
 
 static struct wattr_snapshot *take(void)
 {
@@ -154,7 +160,7 @@ static void be_starved(wattr_tag_t bully, const char *id)
 
 static void read_disk(int fd, char *buffer)
 {
-	for (off_t i = 0; i < 1500; i++)
+	for (off_t i = 0; i < DISK_READS; i++)
 		MUST(pread(fd, buffer, PAGE_BYTES, i * PAGE_BYTES) == PAGE_BYTES);
 }
 
@@ -164,6 +170,8 @@ TEST_F(module, three_slow_calls_among_ten_thousand_are_found_with_their_causes)
 	wattr_tag_t holder = fresh_tenant(), bully = holder + 1;
 	int disk = open("/dev/nullb0", O_RDONLY | O_DIRECT);
 	struct wattr_snapshot *before = take(), *diff;
+	/* On the debug kernel a read's interrupt and wake-up take long, and are in no thread's clock. */
+	int64_t debug_ns = DISK_READS * (60 * US) * on_debug_kernel();
 	int64_t disk_cpu_ns = 0, disk_ns = 0;
 	const struct wattr_slow_call *call;
 	struct wattr_latency latency;
@@ -196,19 +204,19 @@ TEST_F(module, three_slow_calls_among_ten_thousand_are_found_with_their_causes)
 	EXPECT_NEAR(call->blocked_ns, 300 * MS, 1);
 	EXPECT_NEAR(blamed_on(call, holder), 300 * MS, 1);
 	call = find_call(diff, "starved");
-	EXPECT_NEAR(call->runqueue_ns, 200 * MS, 1);
-	EXPECT_NEAR(blamed_on(call, bully), 200 * MS, 2);
+	EXPECT_STARVED(call->runqueue_ns, 200 * MS, 1);
+	EXPECT_STARVED(blamed_on(call, bully), 200 * MS, 2);
 	EXPECT_EQ(blamed_on(call, holder), 0);
 	call = find_call(diff, "disk");
 	EXPECT_NEAR(call->duration_ns, disk_ns, 0.1);
-	EXPECT_WITHIN(call->io_wait_ns, disk_ns - disk_cpu_ns, 0, disk_ns / 25.0);
-	EXPECT_WITHIN(call->cpu_ns, disk_cpu_ns, 0, disk_ns / 50.0);
+	EXPECT_WITHIN(call->io_wait_ns, disk_ns - disk_cpu_ns, 0, disk_ns / 25.0 + debug_ns);
+	EXPECT_WITHIN(call->cpu_ns, disk_cpu_ns, 0, disk_ns / 50.0 + debug_ns);
 
 	latency = latency_where(diff, "route", "checkout");
 	EXPECT_EQ(count_calls(latency), 10003);
 	EXPECT_EQ(count_of(tag, WATTR_CALLS), 10003);
 	EXPECT_NEAR(wattr_latency_percentile(latency, 99), 960 * US, 10);
-	EXPECT_NEAR(wattr_latency_percentile(latency, 100), 300 * MS, 10);
+	EXPECT_NEAR(wattr_latency_percentile(latency, 100), MAX(300 * MS, disk_ns), 10);
 }
 
 TEST_F(module, every_duration_up_to_an_hour_is_within_eight_percent)
@@ -352,7 +360,7 @@ TEST_F(module, a_user_sees_only_their_own_calls_and_other_work_as_one_hidden_sum
 	});
 	reap(bullies[0]);
 	reap(bullies[1]);
-	EXPECT_NEAR(blamed_on(call_of("bob's"), secret), 100 * MS, 3);
+	EXPECT_STARVED(blamed_on(call_of("bob's"), secret), 100 * MS, 3);
 	EXPECT_EQ(call_of("bob's")->work.uid, BOB);
 }
 
@@ -412,9 +420,9 @@ TEST_F(module, a_coroutine_counts_only_its_own_stretches)
 
 	seen = call_of("coroutine");
 	EXPECT_WITHIN(seen->cpu_ns, cpu_ns, 3 + 50 * on_debug_kernel(), 3 * MS);
-	EXPECT_NEAR(seen->runqueue_ns, 200 * MS, 2);
+	EXPECT_STARVED(seen->runqueue_ns, 200 * MS, 2);
 	EXPECT_GE(seen->paused_ns, 270 * MS);
-	EXPECT_NEAR(blamed_on(seen, mine), 200 * MS, 2);
+	EXPECT_STARVED(blamed_on(seen, mine), 200 * MS, 2);
 	EXPECT_EQ(blamed_on(seen, theirs), 0);
 }
 
@@ -445,9 +453,9 @@ TEST_F(module, a_request_arrives_when_it_wakes_its_server)
 	wattr_call_arrived(&call, 5 * MS);
 	wattr_call_end(&call, "arrived");
 	reap(client);
-	EXPECT_NEAR(call_of("arrived")->duration_ns, 155 * MS, 1);
-	EXPECT_NEAR(call_of("arrived")->runqueue_ns, 150 * MS, 1);
-	EXPECT_NEAR(blamed_on(call_of("arrived"), bully), 150 * MS, 2);
+	EXPECT_STARVED(call_of("arrived")->duration_ns, 155 * MS, 1);
+	EXPECT_STARVED(call_of("arrived")->runqueue_ns, 150 * MS, 1);
+	EXPECT_STARVED(blamed_on(call_of("arrived"), bully), 150 * MS, 2);
 	EXPECT_EQ(blamed_on(call_of("arrived"), bully + 1), 0);
 }
 
@@ -472,10 +480,10 @@ TEST_F(module, the_parts_need_neither_causes_nor_stamps)
 			wattr_tag_set(1);
 			TIMED("both", rest(100 * MS), be_starved(2, NULL));
 		});
-		EXPECT_NEAR(call_of("both")->runqueue_ns, 200 * MS, 2);
+		EXPECT_STARVED(call_of("both")->runqueue_ns, 200 * MS, 2);
 		EXPECT_NEAR(call_of("both")->blocked_ns, 120 * MS, 3);
 	}
-	EXPECT_NEAR(blamed_on(call_of("both"), 2), 200 * MS, 2);
+	EXPECT_STARVED(blamed_on(call_of("both"), 2), 200 * MS, 2);
 }
 
 TEST_F(module, a_quick_call_makes_no_system_call)

@@ -285,7 +285,7 @@ TEST_F(module, forgiving_wakes_every_sleeper)
 	EXPECT_EQ(wattr_budget_forgive(ACME, WATTR_ANY_OWNER), 1);
 	for (size_t i = 0; i < ARRAY_SIZE(sleepers); i++)
 		reap(sleepers[i]);
-	EXPECT_BETWEEN(wall_ns() - start_ns, 0, SECOND);
+	EXPECT_BETWEEN(wall_ns() - start_ns, 0, SECOND + ARRAY_SIZE(sleepers) * exit_ns());
 	EXPECT_EQ(spend_as(tenant("acme"), 0), 0);
 }
 
@@ -396,6 +396,8 @@ TEST_F(module, debtors_past_the_bound_share_one_allowance_and_are_still_held)
 	EXPECT_EQ(escaped, 0);
 	EXPECT_EQ(wattr_budget_clear_all(), 1);
 	EXPECT_EQ(count_records(0), 0);
+	/* The worker would go on freeing them during the next suite. */
+	module_reload("");
 }
 
 TEST_HARNESS_MAIN

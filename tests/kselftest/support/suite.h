@@ -45,6 +45,9 @@
 #define EXPECT_NEAR(actual, expected, percent) \
 	EXPECT_WITHIN(actual, expected, (percent) + 3 * on_debug_kernel(), MS * on_debug_kernel())
 
+/* What a test must allow for the end of a process.  Only on the debug kernel is it long. */
+#define exit_ns() (20 * MS * on_debug_kernel())
+
 /* A page that is read from the host in mid-test would stall it for as long as the host likes. */
 __attribute__((constructor)) static void read_pages_in(void)
 {
