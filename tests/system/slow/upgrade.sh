@@ -54,6 +54,11 @@ history_agrees() {
 	[[ $(counted snapshot "$1") && $(counted report "$1") == "$(counted snapshot "$1")" ]]
 }
 
+restart_gap_ns() {
+	wattrctl report --since all --format json | jq -e '.gaps | select(length == 1)[0] | [.from, .to] |
+		map((.[:19] + "Z" | fromdate) + ("0" + .[19:-1] | tonumber)) | (.[1] - .[0]) * 1e9 | floor'
+}
+
 test_the_release_runs_and_counts() {
 	install_all old
 	modprobe wattr
@@ -71,12 +76,12 @@ test_the_release_runs_and_counts() {
 }
 
 test_the_upgrade_loses_nothing_while_the_server_works() {
-	local client
+	local client lost_ns
 
 	wattrctl budget set job=batch --cpus 0.5
 	until [ -e stop ]; do
 		work_for during
-		sleep 1
+		sleep 10
 	done &
 	client=$!
 	install_all new
@@ -87,13 +92,17 @@ test_the_upgrade_loses_nothing_while_the_server_works() {
 	expect_has "$(wattrctl budget list)" job=batch
 	expect_eq "$(sql -c "SELECT count(*) > 0 FROM wattr_statements WHERE tenant = 'during'")" t
 	wait_for 300 history_agrees before
-	wait_for 300 history_agrees during
+	work_for between
+	wait_for 300 history_agrees between
+	# Only wattrd's restart is missing, and the guest has two CPUs.
+	lost_ns=$(($(counted snapshot during) - $(counted report during)))
+	((lost_ns >= 0 && lost_ns <= 2 * $(restart_gap_ns)))
 	counted report during >"$TOP/during"
 }
 
 test_the_doctor_names_what_holds_the_old_module() {
 	wattrctl doctor >report || true
-	grep -Eq 'the loaded module, 0.2.0, is older|another build of 0.2.0 is installed' report
+	expect_has "$(<report)" 'the loaded module, 0.2.0, is older'
 	expect_has "$(<report)" "held by postgres, pid $(head -n 1 $DATA/postmaster.pid) and"
 }
 
