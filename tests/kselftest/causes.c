@@ -80,6 +80,15 @@ TEST_F(module, a_throttled_thread_blames_cpu_max_and_no_neighbour)
 	}
 }
 
+/* Samples of a wait of 100 ms add up to between 75 and 125, if its slices are under a millisecond. */
+static bool has_nearly_all_blame(struct dump dump, int cause, uint64_t culprit)
+{
+	uint64_t victim = dump_command_birth(dump, "victim");
+	int64_t all_ns = dump_causes(dump, victim, -1, 0);
+
+	return all_ns > 50 * MS && dump_causes(dump, victim, cause, culprit) > all_ns * 9 / 10;
+}
+
 TEST_F(module, an_untagged_victim_has_culprits_and_a_user_sees_others_as_hidden)
 {
 	wattr_tag_t tag = fresh_tag();
@@ -91,16 +100,13 @@ TEST_F(module, an_untagged_victim_has_culprits_and_a_user_sees_others_as_hidden)
 		pthread_setname_np(pthread_self(), "victim");
 		burn(100 * MS);
 		dump = dump_take(DUMP_EVERYTHING);
-		MUST(dump_causes(dump, dump_command_birth(dump, "victim"), WATTR_WAIT_HIDDEN, 0) >
-		     80 * MS);
+		MUST(has_nearly_all_blame(dump, WATTR_WAIT_HIDDEN, 0));
 		MUST(!dump_causes(dump, dump_command_birth(dump, "victim"), WATTR_WAIT_CPU_MAX, 0));
 		MUST(!dump_row(dump, tag));
 	});
 	kill_child(hog);
 	dump = dump_take(DUMP_EVERYTHING);
-	EXPECT_GT(dump_causes(dump, dump_command_birth(dump, "victim"), WATTR_WAIT_FOR_WORK,
-			      dump_row(dump, tag)->birth),
-		  80 * MS);
+	EXPECT_TRUE(has_nearly_all_blame(dump, WATTR_WAIT_FOR_WORK, dump_row(dump, tag)->birth));
 }
 
 static int count_causes(struct dump dump, uint64_t victim_birth, unsigned int cause)
