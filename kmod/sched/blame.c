@@ -9,6 +9,9 @@
 #define MAX_CALL_SAMPLES 32
 /* How many a CPU may take for each point that has passed since it last took any. */
 #define SAMPLES_PER_POINT 4
+/* Beyond that, a wait has one for so many of its points, up to a few.  Readers count on those. */
+#define POINTS_PER_SURE_SAMPLE 8
+#define MAX_SURE_SAMPLES 4
 /* A smaller difference between the two clocks is rounding, and not throttling. */
 #define MIN_THROTTLE_NS (100 * NSEC_PER_USEC)
 /* A total that falls by more is that of a new cgroup at the same address. */
@@ -78,7 +81,7 @@ static enum wattr_cause find_culprit(struct wattr_runs *runs, u64 *end, u32 poin
 	return WATTR_WAIT_FOR_WORK;
 }
 
-/* A long queue of short slices gets one sample for each wait, which bounds the cost. */
+/* A long queue of short slices gets few samples for each wait, which bounds the cost. */
 static u32 take_samples(u32 *searched_at_point, u32 point, u32 most)
 {
 	u64 earned = (u64)(point - *searched_at_point) * SAMPLES_PER_POINT;
@@ -105,6 +108,7 @@ static void sample_wait(struct wattr_table *table, const struct wattr_slot *vict
 	else
 		samples = take_samples(&runs->searched_at_point, last,
 				       min_t(u32, points, MAX_SAMPLES));
+	samples = max(samples, min_t(u32, points / POINTS_PER_SURE_SAMPLE, MAX_SURE_SAMPLES));
 	runs->phase += GOLDEN_RATIO_32;
 
 	/* Both count points, times 2^32. */

@@ -570,7 +570,7 @@ extern u64 wattr_early_wake_ups[WATTR_EARLY_WAKE_UPS];
 
 static __always_inline bool wattr_is_word_of(u64 word, const struct task_struct *task)
 {
-	return (word & GENMASK(WATTR_PID_BITS - 1, 0)) == task->pid;
+	return word % (1U << WATTR_PID_BITS) == (u32)task->pid;
 }
 
 /* The word that bounds a wait, or 0.  Short waits keep away from lines that all CPUs write. */

@@ -22,6 +22,7 @@
 /* Culprits with one parent, such as a tenant's queries. */
 struct family {
 	double total_ns;
+	double paired_ns;
 	double victims_paired_ns;
 };
 
@@ -199,11 +200,12 @@ static int add_pair(struct census *census, const struct wattr_cause_info *info, 
 	if (!crowd)
 		return 0;
 	part->paired_ns += (double)info->ns;
-	if (!is_victim(census, &info->victim))
-		return 0;
 	family = get_family(census, position);
 	if (!family)
 		return -ENOMEM;
+	family->paired_ns += (double)info->ns;
+	if (!is_victim(census, &info->victim))
+		return 0;
 	ns = (double)possible_ns(census, crowd, info);
 	part->victims_paired_ns += ns;
 	crowd->victims_paired_ns += ns;
@@ -219,18 +221,27 @@ static double whole_of(const struct crowd *crowd)
 	return MAX(MAX(crowd->whole_ns, crowd->totals_ns), 1);
 }
 
-/* Both must put the same culprit first, with shares within three standard deviations. */
+/*
+ * Both must put the same culprit first, with shares within three standard deviations.  The pairs
+ * that a victim keeps are a chance few, so those that it has lost count as they would be divided.
+ */
 static bool agrees_with_victims(const struct crowd *crowd)
 {
-	double samples = MIN(crowd->victims_paired_ns / SAMPLE_NS,
-			     SAMPLES_IN_LONG_WAIT * MAX(crowd->victims_switches, 1));
-	double difference;
+	double wait_ns = MAX(MAX(crowd->victims_wait_ns, crowd->victims_paired_ns), 1);
+	double samples =
+		MIN(wait_ns / SAMPLE_NS, SAMPLES_IN_LONG_WAIT * MAX(crowd->victims_switches, 1));
+	const struct family *first = crowd->first;
+	double share, first_ns, difference;
 
-	if (crowd->nr_parts < LARGE_CROWD || crowd->first != crowd->victims_first)
+	if (crowd->nr_parts < LARGE_CROWD || !crowd->victims_first)
 		return false;
-	difference = crowd->first->total_ns / whole_of(crowd) -
-		     crowd->first->victims_paired_ns / MAX(crowd->victims_paired_ns, 1);
-	return difference * difference * samples <= 3 * 3 * 0.25;
+	share = first->total_ns / whole_of(crowd);
+	first_ns = first->victims_paired_ns + MIN(share * (wait_ns - crowd->victims_paired_ns),
+						  MAX(first->total_ns - first->paired_ns, 0));
+	difference = share - first_ns / wait_ns;
+	return (first == crowd->victims_first ||
+		first_ns > crowd->victims_first->victims_paired_ns) &&
+	       difference * difference * samples <= 3 * 3 * 0.25;
 }
 
 /*

@@ -282,6 +282,26 @@ UNIT_LOOP_TEST(a_victims_few_samples_give_way_only_to_a_crowd_that_agrees, 0, 3)
 	ck_assert_uint_eq(blamed_ms(WATTR_WAIT_FOR_WORK, "tenant=hog"), _i ? own_ms : 800);
 }
 
+/* Of the victim's pairs, only a small one is left.  The hog's others are lost too, or are all known. */
+UNIT_LOOP_TEST(a_stray_pair_does_not_outweigh_the_crowd, 0, 2)
+{
+	struct wattr_work crowd = { NULL, "/db.service", .flags = WATTR_ROW_OTHER };
+	char labels[32];
+
+	fill_crowd();
+	for (int i = 0; i < 50; i++) {
+		snprintf(labels, sizeof(labels), "tenant=t%d", i);
+		blame(crowd, WATTR_WAIT_TOTAL | WATTR_WAIT_FOR_WORK, tagged(labels), 10 * MS);
+	}
+	add_counter(tagged("tenant=acme"), WATTR_SWITCHES, 3);
+	blame(tagged("tenant=acme"), WATTR_WAIT_FOR_WORK, tagged("tenant=old"), 330 * MS);
+	if (_i)
+		blame(tagged("tenant=others"), WATTR_WAIT_FOR_WORK, tagged("tenant=hog"),
+		      8000 * MS);
+	ask("tenant", "acme", NULL);
+	ck_assert_uint_eq(blamed_ms(WATTR_WAIT_FOR_WORK, "tenant=hog"), _i ? 0 : 800);
+}
+
 /*
  * One sample stands for a wait of 600 ms.  It hit a tenant that ran for 1 ms; or one that ran that
  * long; or one that did so after its first row was evicted.

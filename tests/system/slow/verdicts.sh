@@ -75,7 +75,7 @@ new_tenant_in_a_crowd() {
 	echo "In the history, the culprit has $percent % of the CPU time."
 	expect_culprit "$percent" --where unit=victim.service "$@"
 	for tenant in $(jq -r '[.rows[] | select(.runqueue_ns >= 1e8).labels.tenant | select(test("^t"))] |
-		(.[:6] + .[-6:])[]' report.json); do
+		.[:60][]' report.json); do
 		expect_culprit "$percent" --where "tenant=$tenant" "$@"
 	done
 }
