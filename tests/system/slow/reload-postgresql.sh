@@ -56,7 +56,8 @@ test_the_history_is_within_its_gaps_after_50_reloads() {
 	kill -STOP "${clients[@]}"
 	sleep 1
 	stop
-	trap 'kill -CONT "${clients[@]}"; tap_stop_jobs' EXIT
+	# shellcheck disable=SC2064
+	trap "kill -CONT ${clients[*]}; tap_stop_jobs" EXIT
 
 	read -r gaps gap_ns longest_ns < <(report '.gaps |
 		map([.from, .to] | map((.[:19] + "Z" | fromdate) + ("0" + .[19:-1] | tonumber)) | .[1] - .[0]) |
