@@ -7,7 +7,8 @@
 
 # shellcheck disable=SC2016
 [ -n "${WATTR_VM-}" ] || exec "$TOP/tests/vm/run" --kernel "${KERNEL:-debug}" --in-turns --timeout 7000 -- \
-	sh -ec '"$0"; [ "$WATTR_KERNEL" != debug ] || "$1" >&2' "$0" "$TOP/tests/vm/aftermath.sh"
+	bash -eo pipefail -c '"$0"; [ "$WATTR_KERNEL" != debug ] || "$1" | sed "s/^/# /"' \
+	"$0" "$TOP/tests/vm/aftermath.sh"
 
 RELOADS=${WATTR_RELOADS:-200}
 NAP_US=${WATTR_NAP_US:-200000}
