@@ -262,11 +262,9 @@ UNIT_LOOP_TEST(what_a_victims_pairs_lack_is_divided_as_its_crowds_wait, 0, 3)
 	}
 }
 
-/* Its samples agree with a large crowd's; or put another first; or are too many to be chance. */
-UNIT_LOOP_TEST(a_victims_few_samples_give_way_only_to_a_crowd_that_agrees, 0, 3)
+static void fill_large_crowd(void)
 {
 	struct wattr_work crowd = { NULL, "/db.service", .flags = WATTR_ROW_OTHER };
-	uint64_t own_ms = _i == 1 ? 400 : 600;
 	char labels[32];
 
 	fill_crowd();
@@ -274,6 +272,14 @@ UNIT_LOOP_TEST(a_victims_few_samples_give_way_only_to_a_crowd_that_agrees, 0, 3)
 		snprintf(labels, sizeof(labels), "tenant=t%d", i);
 		blame(crowd, WATTR_WAIT_TOTAL | WATTR_WAIT_FOR_WORK, tagged(labels), 10 * MS);
 	}
+}
+
+/* Its samples agree with a large crowd's; or put another first; or are too many to be chance. */
+UNIT_LOOP_TEST(a_victims_few_samples_give_way_only_to_a_crowd_that_agrees, 0, 3)
+{
+	uint64_t own_ms = _i == 1 ? 400 : 600;
+
+	fill_large_crowd();
 	add_counter(tagged("tenant=acme"), WATTR_SWITCHES, _i == 2 ? 500 : 3);
 	blame(tagged("tenant=acme"), WATTR_WAIT_FOR_WORK, tagged("tenant=hog"), own_ms * MS);
 	blame(tagged("tenant=acme"), WATTR_WAIT_FOR_WORK, tagged("tenant=old"),
@@ -285,14 +291,7 @@ UNIT_LOOP_TEST(a_victims_few_samples_give_way_only_to_a_crowd_that_agrees, 0, 3)
 /* Of the victim's pairs, only a small one is left.  The hog's others are lost too, or are all known. */
 UNIT_LOOP_TEST(a_stray_pair_does_not_outweigh_the_crowd, 0, 2)
 {
-	struct wattr_work crowd = { NULL, "/db.service", .flags = WATTR_ROW_OTHER };
-	char labels[32];
-
-	fill_crowd();
-	for (int i = 0; i < 50; i++) {
-		snprintf(labels, sizeof(labels), "tenant=t%d", i);
-		blame(crowd, WATTR_WAIT_TOTAL | WATTR_WAIT_FOR_WORK, tagged(labels), 10 * MS);
-	}
+	fill_large_crowd();
 	add_counter(tagged("tenant=acme"), WATTR_SWITCHES, 3);
 	blame(tagged("tenant=acme"), WATTR_WAIT_FOR_WORK, tagged("tenant=old"), 330 * MS);
 	if (_i)
@@ -308,15 +307,9 @@ UNIT_LOOP_TEST(a_stray_pair_does_not_outweigh_the_crowd, 0, 2)
  */
 UNIT_LOOP_TEST(in_a_crowd_nobody_is_blamed_for_far_more_than_it_ran, 0, 3)
 {
-	struct wattr_work crowd = { NULL, "/db.service", .flags = WATTR_ROW_OTHER };
 	struct wattr_work reborn = tagged("tenant=old");
-	char labels[32];
 
-	fill_crowd();
-	for (int i = 0; i < 50; i++) {
-		snprintf(labels, sizeof(labels), "tenant=t%d", i);
-		blame(crowd, WATTR_WAIT_TOTAL | WATTR_WAIT_FOR_WORK, tagged(labels), 10 * MS);
-	}
+	fill_large_crowd();
 	add_counter(tagged("tenant=acme"), WATTR_SWITCHES, 2);
 	add_counter(tagged("tenant=old"), WATTR_CPU_NS, (_i == 1 ? 600 : 1) * MS);
 	reborn.birth = 7;
