@@ -11,6 +11,13 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* musl has statx() only from 1.2.5 on. */
+#ifndef STATX_BTIME
+#include <linux/stat.h>
+#endif
 
 #define OIDS_FORMAT "%u.%u.%08x"
 
@@ -29,7 +36,7 @@ uint32 identity_of_server(void)
 
 	if (id)
 		return id;
-	statx(AT_FDCWD, DataDir, 0, STATX_INO | STATX_BTIME, &directory);
+	syscall(SYS_statx, AT_FDCWD, DataDir, 0, STATX_INO | STATX_BTIME, &directory);
 	statvfs(DataDir, &volume);
 	facts[0] = GetSystemIdentifier();
 	facts[1] = volume.f_fsid;
