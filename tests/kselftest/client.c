@@ -352,6 +352,8 @@ TEST_F(module, any_call_finds_it_within_a_second)
 			calls[i]();
 			burn(5 * MS);
 		});
+		/* Deferred time is charged at the child's last switch, which may come after it is reaped. */
+		rest(10 * MS);
 		EXPECT_GE(cpu_of(tag), 5 * MS);
 	}
 }
