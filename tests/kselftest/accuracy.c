@@ -34,6 +34,9 @@ static void check_rapid_changes(struct __test_metadata *_metadata, wattr_tag_t (
 		now = thread_cpu_ns();
 		doubt += now - last > 100 * US ? now - last : 0;
 		spin((6 + i % 3 * 2) * US);
+		/* arm64 refills its random bytes in every 48th system call: not always at one change. */
+		if (i % 7 == 0)
+			getppid();
 		now = thread_cpu_ns();
 		due[i % 3] += now - last;
 		last = now;
