@@ -110,13 +110,27 @@ def check_page(rows: list[Row], keys: list[str], where: list[str], is_large: boo
         return
     expect("page", [row["values"][0] for row in page["rows"]], group_sizes(rows, keys, 1))
     expect("idle", page["client_ns"], client_ns)
-    # The page names a culprit of the victims' own tenant by all of its labels.
-    by_tag = ask("why", *WHOLE, *where)
+    by_query = ask("why", *WHOLE, *where, "--by", "tenant,query")
     for name in "waited_for", "woken_by":
-        listed = [cause["ns"] for cause in page[name] if "where" in cause]
-        causes = [cause["ns"] for answer in (why, by_tag) for cause in answer[name] if cause.get("cause") != "client"
-                  and (f"--where=tenant={cause['labels'].get('tenant')}" in where) == (answer is by_tag)]
-        expect(name, listed, sorted(causes, reverse=True)[:len(listed)])
+        check_culprits([cause for cause in page[name] if "where" in cause], why[name], by_query[name], where)
+
+
+def check_culprits(listed: list[Any], by_tenant: list[Any], by_query: list[Any], where: list[str]) -> None:
+    """The page divides the victims' own tenant, and one whose blame is mostly that of one query."""
+    def is_divided(tenant: str, ns: int) -> bool:
+        return f"--where=tenant={tenant}" in where or any(
+            part["labels"].get("tenant") == tenant and part["ns"] > ns * 2 / 3 for part in by_query)
+
+    tenants = {cause["labels"].get("tenant"): cause["ns"] for cause in by_tenant}
+    parts = [cause for cause in listed if cause["where"].startswith("tenant=") and cause["name"] != cause["where"].split(",")[0]]
+    whole = [cause["ns"] for cause in listed if cause not in parts]
+    wanted = {cause["ns"] for cause in by_tenant if cause.get("cause") != "client"}
+    assert set(whole) <= wanted, f"{whole} are not among {wanted}"
+    for part in parts:
+        assert part["ns"] <= tenants[part["where"].split(",")[0].removeprefix("tenant=")], part
+    for cause in by_tenant:
+        if listed and cause.get("cause") != "client" and cause["ns"] > listed[-1]["ns"] and cause["ns"] not in whole:
+            assert is_divided(cause["labels"].get("tenant"), cause["ns"]), f"{cause} is not listed"
 
 
 def main() -> None:
