@@ -179,23 +179,59 @@ static void free_sleepers(struct inquiry *inquiry)
 	free(inquiry->sleepers);
 }
 
+/* Moves up to @most_ns of a sleeper's idle time to one of its rows, which has @idle_ns so far. */
+static void give_idle_time(const struct inquiry *inquiry, const struct wattr_row *row,
+			   uint64_t most_ns, uint64_t *idle_ns)
+{
+	struct sleeper *sleeper = find_sleeper(inquiry, &row->work);
+	uint64_t ns;
+
+	if (!sleeper || !sleeper->idle_ns || !is_selected(inquiry, &row->work))
+		return;
+	ns = MIN(MIN(most_ns, sleeper->idle_ns), sleep_ns(row->counters) - *idle_ns);
+	*idle_ns += ns;
+	if (!sleeper->is_labelled_idle)
+		sleeper->idle_ns -= ns;
+}
+
+/* One command may be idle in one cgroup and stuck in another, so each first gets its own. */
+static int divide_idle_time(const struct inquiry *inquiry, uint64_t *idle_ns)
+{
+	const struct wattr_snapshot *snapshot = inquiry->snapshot;
+	struct wattr_lookup causes = {};
+	int err = 0;
+
+	for (size_t i = 0; err != -ENOMEM && i < snapshot->causes.count; i++) {
+		const struct wattr_cause_info *info = &snapshot->causes.at[i].info;
+
+		if (info->cause == WATTR_WOKEN_BY_CLIENT)
+			err = wattr_lookup_add(&causes, wattr_work_identity(&info->victim), i);
+	}
+	for (size_t i = 0; i < snapshot->rows.count; i++) {
+		struct wattr_work work = snapshot->rows.at[i].work;
+		size_t own;
+
+		work.birth = 0;
+		own = wattr_lookup_find(&causes, wattr_work_identity(&work));
+		idle_ns[i] = 0;
+		if (own != WATTR_NOWHERE)
+			give_idle_time(inquiry, &snapshot->rows.at[i],
+				       snapshot->causes.at[own].info.ns, &idle_ns[i]);
+	}
+	for (size_t i = 0; i < snapshot->rows.count; i++)
+		give_idle_time(inquiry, &snapshot->rows.at[i], UINT64_MAX, &idle_ns[i]);
+	wattr_lookup_clear(&causes);
+	return err == -ENOMEM ? err : 0;
+}
+
 int wattr_snapshot_idle(const struct wattr_snapshot *snapshot, const struct wattr_query *query,
 			uint64_t *idle_ns)
 {
 	struct inquiry inquiry = { snapshot, query };
 	int err = find_sleepers(&inquiry);
 
-	for (size_t i = 0; !err && i < snapshot->rows.count; i++) {
-		const struct wattr_row *row = &snapshot->rows.at[i];
-		struct sleeper *sleeper = find_sleeper(&inquiry, &row->work);
-
-		idle_ns[i] = 0;
-		if (!sleeper || !sleeper->idle_ns || !is_selected(&inquiry, &row->work))
-			continue;
-		idle_ns[i] = MIN(sleeper->idle_ns, sleep_ns(row->counters));
-		if (!sleeper->is_labelled_idle)
-			sleeper->idle_ns -= idle_ns[i];
-	}
+	if (!err)
+		err = divide_idle_time(&inquiry, idle_ns);
 	free_sleepers(&inquiry);
 	return err;
 }

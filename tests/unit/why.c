@@ -220,6 +220,24 @@ UNIT_TEST(idle_time_is_found_for_each_row_and_adds_up_to_the_answer)
 	wattr_query_free(everything);
 }
 
+UNIT_TEST(idle_time_stays_in_the_cgroup_that_had_it)
+{
+	struct wattr_work stuck = untagged("/shop.service", "nginx");
+	struct wattr_work idle = untagged("/blog.service", "nginx");
+	struct wattr_query *everything;
+	uint64_t idle_ns[2];
+
+	add_counter(stuck, WATTR_BLOCKED_NS, 500 * MS);
+	blame(stuck, WATTR_ASLEEP_FOR_LOCK, stuck, 500 * MS);
+	add_counter(idle, WATTR_BLOCKED_NS, 400 * MS);
+	blame(idle, WATTR_WOKEN_BY_CLIENT, idle, 400 * MS);
+	ck_assert(!wattr_query_new(&everything) &&
+		  !wattr_snapshot_idle(snapshot, everything, idle_ns));
+	ck_assert_uint_eq(idle_ns[0], 0);
+	ck_assert_uint_eq(idle_ns[1], 400 * MS);
+	wattr_query_free(everything);
+}
+
 static uint64_t blamed_ms(unsigned int cause, const char *culprit)
 {
 	const struct wattr_cause_info *info;
