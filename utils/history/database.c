@@ -475,15 +475,16 @@ static int read_part(struct database *database, const struct step *step, const c
 	return err;
 }
 
-int database_add_slow_calls(struct database *database, const struct step *step, struct span *span)
+int database_add_slow_calls(struct database *database, const struct step *step,
+			    struct step_filter filter, struct span *span)
 {
 	bool lacked_levels = span->lacks_levels;
 	struct step_data part;
 	int err = read_part(database, step, "SELECT slow FROM step_calls WHERE step = ?1", &part);
 
+	filter.parts = SPAN_WHOLE_HOST;
 	if (part.bytes)
-		err = step_decode_checked(part.bytes, part.size,
-					  (struct step_filter){ SPAN_WHOLE_HOST }, span);
+		err = step_decode_checked(part.bytes, part.size, filter, span);
 	free(part.bytes);
 	span->lacks_levels = lacked_levels;
 	return database->error ? -EIO : err;
@@ -528,6 +529,6 @@ int database_add_step(struct database *database, const struct step *step, struct
 		err = add_rows(database, step, filter, span);
 	free(filter.latency.bytes);
 	if (!err && filter.parts & SPAN_SLOW_CALLS)
-		database_add_slow_calls(database, step, span);
+		database_add_slow_calls(database, step, (struct step_filter){}, span);
 	return database->error ? -EIO : err;
 }

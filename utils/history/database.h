@@ -122,6 +122,7 @@ int database_add_step(struct database *database, const struct step *step, struct
 		      struct span *span);
 
 /* The same for only its slow calls. */
-int database_add_slow_calls(struct database *database, const struct step *step, struct span *span);
+int database_add_slow_calls(struct database *database, const struct step *step,
+			    struct step_filter filter, struct span *span);
 
 #endif

@@ -11,8 +11,6 @@
 
 /* A step's end is read a moment before its calls are. */
 #define STEP_SLACK_NS NS_PER_SECOND
-/* A list is cut only when it has this many calls more than twice its top. */
-#define SPARE_CALLS 1000
 /* Samples that fall short by up to this part of a time are stretched over all of it. */
 #define SAMPLING_ERROR_PARTS 10
 
@@ -50,6 +48,8 @@ void slow_list_finish(struct slow_list *list)
 	for (size_t i = 0; i < kept; i++)
 		span_add_slow_call(&slowest, all, &calls[i]);
 	list->left_out += count - kept;
+	if (kept == list->request.top)
+		list->least_ns = calls[kept - 1].duration_ns;
 	free(calls);
 	span_free(&list->span);
 	list->span = slowest;
@@ -64,8 +64,7 @@ static void offer_call(struct slow_list *list, const struct wattr_snapshot *from
 	    !wattr_query_selects(request->query, &call->work, NULL, from))
 		return;
 	span_add_slow_call(&list->span, from, call);
-	if (wattr_snapshot_slow_call_count(list->span.snapshot) / 2 > request->top &&
-	    wattr_snapshot_slow_call_count(list->span.snapshot) > SPARE_CALLS)
+	if (wattr_snapshot_slow_call_count(list->span.snapshot) / 2 > request->top)
 		slow_list_finish(list);
 }
 
@@ -87,6 +86,7 @@ struct reading {
 	struct wattr_lookup seen;
 	int64_t counted_until_ns; /* in recorded time: coarser steps have counted all before this */
 	uint64_t counted, kept;
+	bool overlaps; /* the step that is being read reaches into the range */
 };
 
 static bool is_new(struct reading *reading, const struct wattr_slow_call *call)
@@ -97,28 +97,45 @@ static bool is_new(struct reading *reading, const struct wattr_slow_call *call)
 		wattr_lookup_add(&reading->seen, wattr_lookup_digest(parts, sizeof(parts)), 0));
 }
 
+/* Most calls can be judged before their names and causes are read, which is most of the work. */
+static bool skip_call(void *context, const struct wattr_slow_call *call, const struct step_row *row)
+{
+	struct reading *reading = context;
+	struct slow_list *list = reading->list;
+
+	if (!is_new(reading, call))
+		return true;
+	reading->kept += reading->overlaps;
+	if (call->ended_at_ns < (uint64_t)MAX(reading->range.from_ns, 0) ||
+	    call->ended_at_ns >= (uint64_t)MAX(reading->range.to_ns, 0) ||
+	    !wattr_query_selects(list->request.query, &call->work, step_row_label, row))
+		return true;
+	if (list->request.nr_ids || call->duration_ns >= list->least_ns)
+		return false;
+	list->left_out++;
+	return true;
+}
+
 static void read_step(struct reading *reading, struct database *database, const struct step *step)
 {
 	struct span span = span_new(wattr_snapshot_host(reading->list->span.snapshot));
-	struct range range = reading->range;
-	bool overlaps = step->to_ns > range.from_ns && step->from_ns < range.to_ns;
+	struct step_filter filter = { .query = reading->list->request.query,
+				      .skips_names = true,
+				      .skip_call = skip_call,
+				      .context = reading };
 	const struct wattr_slow_call *call;
 
-	if (database_add_slow_calls(database, step, &span))
+	reading->overlaps =
+		step->to_ns > reading->range.from_ns && step->from_ns < reading->range.to_ns;
+	if (database_add_slow_calls(database, step, filter, &span))
 		*XAPPEND(database->damaged_steps, database->nr_damaged_steps) =
 			(struct range){ step->from_ns, step->to_ns };
-	if (overlaps && step->begin_ns >= reading->counted_until_ns)
+	if (reading->overlaps && step->begin_ns >= reading->counted_until_ns)
 		reading->counted = too_large_add(
 			reading->counted,
 			wattr_snapshot_figure(span.snapshot, WATTR_FIGURE_SLOW_CALLS));
-	for (size_t i = 0; (call = wattr_snapshot_slow_call(span.snapshot, i)); i++) {
-		if (!is_new(reading, call))
-			continue;
-		reading->kept += overlaps;
-		if (call->ended_at_ns >= (uint64_t)MAX(range.from_ns, 0) &&
-		    call->ended_at_ns < (uint64_t)MAX(range.to_ns, 0))
-			offer_call(reading->list, span.snapshot, call);
-	}
+	for (size_t i = 0; (call = wattr_snapshot_slow_call(span.snapshot, i)); i++)
+		offer_call(reading->list, span.snapshot, call);
 	span_free(&span);
 }
 

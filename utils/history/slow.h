@@ -20,6 +20,7 @@ struct slow_list {
 	struct span span;
 	uint64_t dropped;  /* slow calls of any work that were only counted */
 	uint64_t left_out; /* calls that were wanted, but are not among the slowest */
+	uint64_t least_ns; /* a shorter call cannot be among them any more */
 };
 
 /* Adds the wanted calls of @from.  Its figure WATTR_FIGURE_SLOW_CALLS says how many it lacks. */

@@ -8,6 +8,7 @@
 #include <xxhash.h>
 
 #include "alloc.h"
+#include "leb128.h"
 #include "step.h"
 #include "too-large.h"
 
@@ -57,18 +58,11 @@ static void fail_decoder(struct decoder *decoder, int err)
 
 static inline uint64_t get_number(struct decoder *decoder)
 {
-	const unsigned char *at = decoder->at;
 	uint64_t number = 0;
 
-	for (int shift = 0; shift < 64 && at < decoder->end; shift += 7) {
-		number |= (uint64_t)(*at & 0x7f) << shift;
-		if (*at++ < 0x80) {
-			decoder->at = at;
-			return number;
-		}
-	}
-	fail_decoder(decoder, -EBADMSG);
-	return 0;
+	if (!leb128_get(&decoder->at, decoder->end, &number))
+		fail_decoder(decoder, -EBADMSG);
+	return number;
 }
 
 static const char *get_text(struct decoder *decoder)
@@ -373,9 +367,14 @@ static struct wattr_work get_named_work(struct decoder *decoder)
 
 static void get_slow_call(struct decoder *decoder)
 {
-	struct wattr_slow_call call = { get_named_work(decoder) };
+	const struct step_filter *filter = &decoder->filter;
 	struct wattr_cause_info causes[MAX_CALL_CAUSES];
+	struct wattr_slow_call call = { .causes = causes };
+	struct step_row row;
+	bool is_skipped;
 
+	get_work(decoder, get_number(decoder), &row);
+	call.work = row.work;
 	call.id = get_text(decoder);
 	call.flags = get_number(decoder);
 	for (int i = 0; i < STEP_CALL_TIMES; i++)
@@ -383,15 +382,21 @@ static void get_slow_call(struct decoder *decoder)
 	call.nr_causes = get_number(decoder);
 	if (call.nr_causes > MAX_CALL_CAUSES)
 		fail_decoder(decoder, -EBADMSG);
+	is_skipped = decoder->err ||
+		     (filter->skip_call && filter->skip_call(filter->context, &call, &row));
 	for (size_t i = 0; !decoder->err && i < call.nr_causes; i++) {
 		causes[i].cause = get_number(decoder);
 		causes[i].ns = get_number(decoder);
-		causes[i].culprit = get_named_work(decoder);
+		if (is_skipped)
+			skip_side(decoder);
+		else
+			causes[i].culprit = get_named_work(decoder);
 	}
-	call.causes = causes;
-	if (!decoder->err)
-		fail_decoder(decoder, span_check(wattr_snapshot_add_slow_call(
-					      decoder->span->snapshot, &call)));
+	if (is_skipped || decoder->err)
+		return;
+	call.work.tag = step_row_add_names(&row);
+	fail_decoder(decoder,
+		     span_check(wattr_snapshot_add_slow_call(decoder->span->snapshot, &call)));
 }
 
 /* The step's own set gets only the key.  The values go straight into the span's. */

@@ -10,10 +10,10 @@
 #include <xxhash.h>
 
 #include "alloc.h"
+#include "leb128.h"
 #include "lookup.h"
 #include "percentile.h"
 
-#define NUMBER_MAX_BYTES 10
 #define ENTRY_MAX_BYTES 512
 
 /* Only append. */
@@ -49,11 +49,11 @@ const size_t step_call_times[STEP_CALL_TIMES] = {
 	offsetof(struct wattr_slow_call, paused_ns),
 };
 
-static_assert((5 + WATTR_MAX_COUNTERS) * NUMBER_MAX_BYTES <= ENTRY_MAX_BYTES, "a row must fit");
-static_assert(2 * NUMBER_MAX_BYTES + WATTR_MAX_KEY_BYTES + WATTR_MAX_VALUE_BYTES + 2 <=
+static_assert((5 + WATTR_MAX_COUNTERS) * LEB128_MAX_BYTES <= ENTRY_MAX_BYTES, "a row must fit");
+static_assert(2 * LEB128_MAX_BYTES + WATTR_MAX_KEY_BYTES + WATTR_MAX_VALUE_BYTES + 2 <=
 		      ENTRY_MAX_BYTES,
 	      "a name must fit");
-static_assert((3 + ARRAY_SIZE(step_figures) + NR_ENERGY_FIGURES) * NUMBER_MAX_BYTES <=
+static_assert((3 + ARRAY_SIZE(step_figures) + NR_ENERGY_FIGURES) * LEB128_MAX_BYTES <=
 		      ENTRY_MAX_BYTES,
 	      "the figures must fit");
 
@@ -84,11 +84,8 @@ static void make_room(struct encoder *encoder)
 
 static void put_number(struct encoder *encoder, uint64_t number)
 {
-	unsigned char *at = encoder->data.bytes + encoder->data.size;
+	unsigned char *at = leb128_put(encoder->data.bytes + encoder->data.size, number);
 
-	for (; number >= 0x80; number >>= 7)
-		*at++ = number | 0x80;
-	*at++ = number;
 	encoder->data.size = at - encoder->data.bytes;
 }
 
@@ -268,7 +265,7 @@ static struct step_data encode_latency(const struct wattr_snapshot *snapshot)
 	for (size_t i = 0; (row = wattr_snapshot_row(snapshot, i)); i++) {
 		struct wattr_latency latency = wattr_row_latency(row);
 
-		make_more_room(&encoder, (size_t)latency.count * NUMBER_MAX_BYTES);
+		make_more_room(&encoder, (size_t)latency.count * LEB128_MAX_BYTES);
 		put_number(&encoder, latency.count);
 		if (latency.count)
 			put_number(&encoder, latency.first);

@@ -115,6 +115,9 @@ struct step_filter {
 	bool (*take_row)(void *context, const struct step_row *row);
 	/* Likewise for a cause, of whose victim only the work is filled in. */
 	bool (*skip_cause)(void *context, unsigned int cause, const struct step_row *victim);
+	/* Likewise for a slow call, whose causes are not read yet.  @row is for step_row_label(). */
+	bool (*skip_call)(void *context, const struct wattr_slow_call *call,
+			  const struct step_row *row);
 	void *context;
 	struct bare_tags *bare; /* or NULL */
 	/* The step's own part, without the checksum.  Whoever has the step's bytes sets it. */
