@@ -94,17 +94,20 @@ struct wattr_cause_info *wattr_snapshot_find_cause(struct wattr_snapshot *snapsh
 int wattr_snapshot_sum_cause(struct wattr_snapshot *snapshot, struct wattr_cause_info info)
 {
 	int err = adopt_cause(snapshot, &info);
-	struct wattr_cause_info *sum;
+	uint64_t identity;
+	size_t position;
 
 	if (err || !info.ns)
 		return err;
-	sum = wattr_snapshot_find_cause(snapshot, &info);
-	if (sum) {
+	identity = cause_identity(&info);
+	position = wattr_lookup_find(&snapshot->cause_by_identity, identity);
+	if (position != WATTR_NOWHERE) {
+		struct wattr_cause_info *sum = &snapshot->causes.at[position].info;
+
 		sum->ns = wattr_sum(sum->ns, info.ns);
 		return 0;
 	}
-	err = wattr_lookup_add(&snapshot->cause_by_identity, cause_identity(&info),
-			       snapshot->causes.count);
+	err = wattr_lookup_add(&snapshot->cause_by_identity, identity, snapshot->causes.count);
 	if (!err)
 		snapshot->causes.at[snapshot->causes.count++] = (struct wattr_stored_cause){ info };
 	return err;

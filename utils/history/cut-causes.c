@@ -22,6 +22,11 @@ static struct wattr_work find_parents_other(const struct wattr_snapshot *from,
 	return work;
 }
 
+static bool has_row(const struct wattr_lookup *rows, const struct wattr_work *work)
+{
+	return wattr_lookup_find(rows, cut_digest_work(work)) != WATTR_NOWHERE;
+}
+
 /* The row that has the time of @work now; or @work itself, if it never had a row. */
 static struct wattr_work follow_row(const struct wattr_snapshot *from,
 				    const struct wattr_lookup *rows, struct wattr_work work)
@@ -29,7 +34,7 @@ static struct wattr_work follow_row(const struct wattr_snapshot *from,
 	struct wattr_work coarser = work;
 
 	for (int depth = 0; depth <= WATTR_MAX_PATH_NAMES; depth++) {
-		if (wattr_lookup_find(rows, cut_digest_work(&coarser)) != WATTR_NOWHERE)
+		if (has_row(rows, &coarser))
 			return coarser;
 		if (!coarser.tag)
 			break;
@@ -38,27 +43,48 @@ static struct wattr_work follow_row(const struct wattr_snapshot *from,
 	return work;
 }
 
-/* The causes of @from, summed by the rows of @cut.  They have no names. */
+static struct wattr_cause_info follow_cause(const struct wattr_snapshot *from,
+					    const struct wattr_lookup *rows, bool is_crowded,
+					    struct wattr_cause_info info)
+{
+	const struct wattr_name *name = NULL;
+
+	info.victim = follow_row(from, rows, info.victim);
+	info.culprit = follow_row(from, rows, info.culprit);
+	/* Culprits that a filter left without rows would be too many to keep by name. */
+	if (is_crowded && !has_row(rows, &info.culprit))
+		name = wattr_snapshot_find_name(from, info.culprit.tag);
+	if (name && wattr_name_parent(name))
+		info.culprit = find_parents_other(from, info.culprit);
+	return info;
+}
+
+static bool is_same_work(const struct wattr_work *a, const struct wattr_work *b)
+{
+	return a->tag == b->tag && a->flags == b->flags;
+}
+
+/* The causes of @from, summed by the rows of @cut, without names; or no span, if none moves. */
 static struct span follow_rows(const struct span *cut, const struct wattr_snapshot *from,
 			       bool is_crowded)
 {
-	struct span followed = span_new(wattr_snapshot_host(from));
 	const struct wattr_cause_info *info;
 	struct wattr_lookup rows = {};
 	const struct wattr_row *row;
+	struct span followed = {};
 
 	for (size_t i = 0; (row = wattr_snapshot_row(cut->snapshot, i)); i++)
 		span_check(wattr_lookup_add(&rows, cut_digest_work(wattr_row_work(row)), 0));
-	for (size_t i = 0; (info = wattr_snapshot_cause(from, i)); i++) {
-		const struct wattr_name *name = wattr_snapshot_find_name(from, info->culprit.tag);
-		struct wattr_cause_info moved = *info;
+	for (size_t i = 0; !followed.snapshot && (info = wattr_snapshot_cause(from, i)); i++) {
+		struct wattr_cause_info moved = follow_cause(from, &rows, is_crowded, *info);
 
-		moved.victim = follow_row(from, &rows, info->victim);
-		moved.culprit = follow_row(from, &rows, info->culprit);
-		/* Culprits that a filter left without rows would be too many to keep by name. */
-		if (is_crowded && name && wattr_name_parent(name) &&
-		    wattr_lookup_find(&rows, cut_digest_work(&moved.culprit)) == WATTR_NOWHERE)
-			moved.culprit = find_parents_other(from, moved.culprit);
+		if (!is_same_work(&moved.victim, &info->victim) ||
+		    !is_same_work(&moved.culprit, &info->culprit))
+			followed = span_new(wattr_snapshot_host(from));
+	}
+	for (size_t i = 0; followed.snapshot && (info = wattr_snapshot_cause(from, i)); i++) {
+		struct wattr_cause_info moved = follow_cause(from, &rows, is_crowded, *info);
+
 		span_check(wattr_snapshot_add_cause(followed.snapshot, &moved));
 	}
 	wattr_lookup_clear(&rows);
@@ -117,6 +143,6 @@ void cut_causes(struct span *cut, const struct wattr_snapshot *from, size_t coun
 		return;
 	followed = follow_rows(cut, from, wattr_snapshot_cause_count(from) > 2 * count);
 	for (enum kind kind = 0; kind < NR_KINDS; kind++)
-		keep_longest(cut, from, followed.snapshot, kind, count);
+		keep_longest(cut, from, followed.snapshot ?: from, kind, count);
 	span_free(&followed);
 }
