@@ -46,6 +46,16 @@ def measure_click(browser, daemon, selector):
     return process_ms(daemon.pid) - before[0], page_ms(browser) - before[1]
 
 
+def opening_ms(browser, daemon, since, until):
+    before = process_ms(daemon.pid)
+    browser.open(f"{daemon.url}/?since={since}&until={until}&by=tenant")
+    return process_ms(daemon.pid) - before
+
+
+def resident_mb(pid):
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * resource.getpagesize() / 1e6
+
+
 def report_ms(history, since, until):
     """The peer: the same range by the command, which draws nothing over time."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -59,14 +69,18 @@ def measure_history(browser, name, seconds, fill):
     history, end = "history.db", START + seconds
     run(*fill.split())
     with wattrd(history, "[http]\npage = yes\n", interval="5m") as daemon:
-        browser.open(f"{daemon.url}/?since={START}&until={end}&by=tenant")
+        first = opening_ms(browser, daemon, START, end)
         browser.driver.execute_cdp_cmd("Performance.enable", {})
         rounds = [[measure_click(browser, daemon, click) for click in CLICKS] for _ in range(ROUNDS)]
+        # As a live range does between two clicks.
+        moved = opening_ms(browser, daemon, START + seconds // 60, end)
+        memory = resident_mb(daemon.pid)
     medians = [[statistics.median(part) for part in zip(*samples)] for samples in zip(*rounds)]
     server, page = max(medians, key=sum)
     verdict = "within" if server + page <= LIMIT_MS else "MISSES"
     print(f"{name}: the slowest click takes {server:.0f} ms in wattrd + {page:.0f} ms in the browser, "
           f"{verdict} {LIMIT_MS}; the mean is {statistics.mean(map(sum, medians)):.0f} ms; "
+          f"wattrd takes {first:.0f} ms to open the range, {moved:.0f} once it has moved, and {memory:.0f} MB; "
           f"wattrctl report takes {report_ms(history, START, end):.0f} ms", flush=True)
     for path in Path().glob(f"{history}*"):
         path.unlink()

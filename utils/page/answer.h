@@ -15,8 +15,7 @@
 struct point {
 	struct range range;
 	double totals[NR_MEASURES]; /* of the selected rows */
-	double unlisted_ns;	    /* untagged CPU time that has no row */
-	double unlisted_uj, idle_uj;
+	struct host_remainder remainder;
 	double metered_ns; /* for how long energy was recorded */
 	uint64_t percentiles_ns[NR_PERCENTILES];
 };

@@ -49,11 +49,13 @@ static double step_at(const struct series *series, size_t at, size_t width)
 {
 	size_t first = at - MIN(at, width), end = MIN(at + width, series->count);
 	double before = length_of(series, first, at), after = length_of(series, at, end);
+	const double *amounts = series->amounts;
 
 	if (!before || !after)
 		return 0;
-	return (rate_of(series, at, end) - rate_of(series, first, at)) *
-	       sqrt(before * after / (before + after));
+	/* The rates' difference times sqrt(before * after / (before + after)), in one division. */
+	return ((amounts[end] - amounts[at]) * before - (amounts[at] - amounts[first]) * after) /
+	       sqrt(before * after * (before + after));
 }
 
 static bool is_near(size_t a, size_t b, size_t width)

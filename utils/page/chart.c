@@ -53,12 +53,10 @@ static double score_by_recent_use(const struct answer *answer, const struct grou
 				  enum measure measure)
 {
 	size_t first = answer->nr_points - answer->nr_points / RECENT_SHARE - 1;
-	const struct sample *samples = answer->groups.samples;
 	double amount = 0;
 
-	for (size_t at = group->last_sample; at && samples[at - 1].point >= first;
-	     at = samples[at - 1].previous)
-		amount += samples[at - 1].amounts[measure];
+	for (size_t i = group->nr_samples; i-- && group->samples[i].point >= first;)
+		amount += group->samples[i].amounts[measure];
 	return amount;
 }
 
@@ -155,10 +153,10 @@ static void write_stack(struct json_writer *json, const struct answer *answer, e
 	}
 	put_rate(json, NULL, rest > SAMPLE_PRECISION * point->totals[measure] ? rest : 0, length);
 	if (measure == MEASURE_CPU)
-		put_rate(json, NULL, point->unlisted_ns, length);
+		put_rate(json, NULL, point->remainder.unlisted_ns, length);
 	if (is_power) {
-		put_rate(json, NULL, point->unlisted_uj, length);
-		put_rate(json, NULL, point->idle_uj, length);
+		put_rate(json, NULL, point->remainder.unlisted_uj, length);
+		put_rate(json, NULL, point->remainder.idle_uj, length);
 	}
 	json_end_array(json);
 }
@@ -175,8 +173,8 @@ static void write_load(struct json_writer *json, struct answer *answer, enum mea
 		caption_write(json, groups_caption(&answer->groups, layers.at[i]),
 			      answer->page->shows_text);
 		json_end_object(json);
-		groups_read_series(&answer->groups, layers.at[i], measure,
-				   series + i * answer->nr_points, answer->nr_points);
+		group_read_series(layers.at[i], measure, series + i * answer->nr_points,
+				  answer->nr_points);
 	}
 	json_end_array(json);
 	json_begin_array(json, "stacks");
@@ -199,7 +197,7 @@ static void write_points(struct json_writer *json, const struct answer *answer)
 		for (int state = 0; state < NR_STATES; state++)
 			put_rate(json, NULL,
 				 point->totals[state] +
-					 (state == MEASURE_CPU ? point->unlisted_ns : 0),
+					 (state == MEASURE_CPU ? point->remainder.unlisted_ns : 0),
 				 answer->lengths_ns[i]);
 		json_end_array(json);
 		calls_write_percentiles(json, point->percentiles_ns);

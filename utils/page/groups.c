@@ -73,70 +73,52 @@ void groups_build(struct groups *groups, const struct wattr_snapshot *sum,
 
 void groups_free(struct groups *groups)
 {
-	for (size_t i = 0; i < groups->count; i++)
+	for (size_t i = 0; i < groups->count; i++) {
 		caption_free(&groups->at[i].caption);
+		free(groups->at[i].samples);
+	}
 	free(groups->at);
-	free(groups->samples);
 	wattr_lookup_clear(&groups->by_hash);
 	wattr_snapshot_free(groups->snapshot);
 	wattr_query_free(groups->query);
 }
 
 void groups_add_sample(struct groups *groups, size_t index, size_t point,
-		       const double amounts[NR_MEASURES])
+		       const float amounts[NR_MEASURES])
 {
-	uint32_t *last;
+	struct group *group;
 
 	if (index == WATTR_NOWHERE)
 		return;
-	last = &groups->at[index].last_sample;
-	if (!*last || groups->samples[*last - 1].point != point) {
-		*XAPPEND(groups->samples, groups->nr_samples) = (struct sample){ point, *last };
-		*last = groups->nr_samples;
-	}
+	group = &groups->at[index];
+	if (!group->nr_samples || group->samples[group->nr_samples - 1].point != point)
+		XAPPEND(group->samples, group->nr_samples)->point = point;
 	for (int measure = 0; measure < NR_MEASURES; measure++)
-		groups->samples[*last - 1].amounts[measure] += amounts[measure];
+		group->samples[group->nr_samples - 1].amounts[measure] += amounts[measure];
 }
 
-void groups_read_series(const struct groups *groups, const struct group *group,
-			enum measure measure, double *amounts, size_t nr_points)
+void group_read_series(const struct group *group, enum measure measure, double *amounts,
+		       size_t nr_points)
 {
 	memset(amounts, 0, nr_points * sizeof(*amounts));
-	for (size_t at = group->last_sample; at; at = groups->samples[at - 1].previous)
-		amounts[groups->samples[at - 1].point] += groups->samples[at - 1].amounts[measure];
-}
-
-/* All states in one walk, since each sample of a group is a miss in the cache. */
-static void read_states(const struct groups *groups, const struct group *group, double *amounts,
-			size_t nr_points)
-{
-	memset(amounts, 0, NR_STATES * nr_points * sizeof(*amounts));
-	for (size_t at = group->last_sample; at; at = groups->samples[at - 1].previous) {
-		const struct sample *sample = &groups->samples[at - 1];
-
-		for (int state = 0; state < NR_STATES; state++)
-			amounts[state * nr_points + sample->point] += sample->amounts[state];
-	}
+	for (size_t i = 0; i < group->nr_samples; i++)
+		amounts[group->samples[i].point] = group->samples[i].amounts[measure];
 }
 
 void groups_find_changes(struct groups *groups, const double *lengths_ns, size_t nr_points,
 			 double least_rate)
 {
-	double *amounts = xcalloc(NR_STATES * nr_points + 1, sizeof(*amounts));
+	double *amounts = xcalloc(nr_points + 1, sizeof(*amounts));
 	/* A group with less than this in all cannot reach that rate for one usual point. */
 	double least_amount = nr_points ? least_rate * lengths_ns[nr_points / 2] : 0;
 
 	for (struct group *group = groups->at; group < groups->at + groups->count; group++) {
-		bool is_read = false;
-
 		for (int state = 0; state < NR_STATES; state++) {
 			if (group_amount(group, state) <= least_amount)
 				continue;
-			if (!is_read)
-				read_states(groups, group, amounts, nr_points);
-			is_read = true;
-			group->changes[state] = change_find(amounts + state * nr_points, lengths_ns,
-							    nr_points, least_rate);
+			group_read_series(group, state, amounts, nr_points);
+			group->changes[state] =
+				change_find(amounts, lengths_ns, nr_points, least_rate);
 		}
 	}
 	free(amounts);

@@ -8,20 +8,20 @@
 #include "lookup.h"
 #include "question.h"
 
+/* What one group had at one point.  Most groups are absent from most points. */
+struct sample {
+	uint32_t point;
+	float amounts[NR_MEASURES];
+};
+
 struct group {
 	const struct wattr_row *row;
 	struct caption caption; /* empty until groups_caption() */
 	uint64_t asleep_ns;
-	double earlier;	      /* the question's measure, in the range that it compares with */
-	uint32_t last_sample; /* its index plus one, or 0 */
+	double earlier; /* the question's measure, in the range that it compares with */
+	struct sample *samples;
+	size_t nr_samples;
 	struct change changes[NR_MEASURES];
-};
-
-/* What one group had at one point.  Most groups are absent from most points. */
-struct sample {
-	uint32_t point;
-	uint32_t previous; /* of the same group, as in last_sample */
-	float amounts[NR_MEASURES];
 };
 
 struct groups {
@@ -30,8 +30,6 @@ struct groups {
 	struct group *at; /* largest first, by the question's measure */
 	size_t count;
 	struct wattr_lookup by_hash; /* of wattr_query_group() */
-	struct sample *samples;
-	size_t nr_samples;
 };
 
 /* @asleep_ns has the time of each row of @sum.  @key is as for question_query(). */
@@ -45,11 +43,11 @@ size_t groups_find(const struct groups *groups, const struct wattr_snapshot *sna
 
 /* Points must come in order.  An @index of WATTR_NOWHERE adds nothing. */
 void groups_add_sample(struct groups *groups, size_t index, size_t point,
-		       const double amounts[NR_MEASURES]);
+		       const float amounts[NR_MEASURES]);
 
 /* Fills in @amounts, which has room for each point. */
-void groups_read_series(const struct groups *groups, const struct group *group,
-			enum measure measure, double *amounts, size_t nr_points);
+void group_read_series(const struct group *group, enum measure measure, double *amounts,
+		       size_t nr_points);
 
 /* Fills in each group's changes of state.  Those below @least_rate do not count. */
 void groups_find_changes(struct groups *groups, const double *lengths_ns, size_t nr_points,

@@ -3,6 +3,7 @@
 #ifndef WATTR_PAGE_H
 #define WATTR_PAGE_H
 
+#include "chart-steps.h"
 #include "question.h"
 #include "report.h"
 
@@ -18,6 +19,7 @@ struct page {
 	const struct question *question;
 	const struct span *sum;
 	struct report *report; /* still open, and @sum is its own; NULL leaves out the charts */
+	struct chart_steps *kept_steps; /* from earlier pages of the same history, or NULL */
 	const struct page_source *sources;
 	size_t nr_sources;
 	bool served;	 /* wattrd is behind it, so it holds only what this question needs */

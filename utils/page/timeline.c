@@ -38,6 +38,33 @@ void timeline_narrow(struct report_request *request, struct wattr_query *query)
 	request->needs = (struct sum_needs){ query, .shrink = cut_sum };
 }
 
+bool timeline_open(struct report *report, const struct report_request *request,
+		   struct kept_sum *kept)
+{
+	struct sum_range range = report_plan(report, request);
+	struct sum sum = { request->needs, { request->parts }, &range, 1 };
+	uint64_t digest = wattr_lookup_digest(range.steps, range.nr_steps * sizeof(*range.steps));
+	bool is_filtered = wattr_query_condition(request->needs.query, 0, NULL, NULL);
+
+	if (kept->span.snapshot && digest == kept->steps_digest &&
+	    !(is_filtered && kept->lacks_causes)) {
+		report_set_sum(report, kept->span);
+		kept->span = (struct span){};
+		return true;
+	}
+	sum_read(&sum);
+	sum_free(&sum);
+	report_set_sum(report, range.sum);
+	/* Which rows a large sum loses depends on the question.  Damage shows only in reading. */
+	if (sum.filter.drops_unselected ||
+	    (sum.has_shrunk && wattr_snapshot_row_count(range.sum.snapshot) >= KEPT_ROWS) ||
+	    !range.nr_steps || report->database.nr_damaged_steps || report->database.error)
+		return false;
+	span_free(&kept->span);
+	*kept = (struct kept_sum){ .steps_digest = digest, .lacks_causes = sum.has_shrunk };
+	return true;
+}
+
 char *timeline_latest(const char *path, int64_t *latest_ns)
 {
 	struct report report;
@@ -49,16 +76,6 @@ char *timeline_latest(const char *path, int64_t *latest_ns)
 	error = report_close(&report);
 	report_free(&report);
 	return error;
-}
-
-static size_t rows_of_last_step(struct report *report)
-{
-	struct span span = report_sum_steps(report, &report->plan.steps[report->plan.nr_steps - 1],
-					    1, (struct sum_needs){}, (struct step_filter){});
-	size_t rows = wattr_snapshot_row_count(span.snapshot);
-
-	span_free(&span);
-	return MAX(rows, 1);
 }
 
 /* The finest steps that the chart can use and afford, but never too few to show a shape. */
@@ -76,38 +93,25 @@ static struct plan plan_chart(struct report *report, int64_t length_ns, size_t m
 	}
 }
 
-/* A point sums a run of steps with no gap between them. */
-void timeline_visit(struct report *report, const struct timeline_visitor *visitor)
+void timeline_visit(struct report *report, size_t step_rows, timeline_point_fn *visit,
+		    void *context)
 {
-	int64_t length_ns = span_to_ns(&report->sum) - span_from_ns(&report->sum), width_ns;
-	struct step_filter filter = { .skips_names = true,
-				      .skips_lost_values = true,
-				      .take_row = visitor->take_row,
-				      .skip_cause = visitor->skip_cause,
-				      .context = visitor->context };
-	size_t most_steps;
-	struct plan plan;
+	int64_t length_ns = span_to_ns(&report->sum) - span_from_ns(&report->sum);
+	size_t most_steps = MAX(CHART_ROWS / step_rows, LEAST_POINTS);
+	struct plan plan = plan_chart(report, length_ns, most_steps);
+	int64_t width_ns = length_ns / MIN(MOST_POINTS, 2 * most_steps);
 
-	if (!report->plan.nr_steps)
-		return;
-	most_steps = MAX(CHART_ROWS / rows_of_last_step(report), LEAST_POINTS);
-	plan = plan_chart(report, length_ns, most_steps);
-	width_ns = length_ns / MIN(MOST_POINTS, 2 * most_steps);
 	/* The latest steps are finer than the others, and would only add noise. */
 	if (plan.nr_steps)
 		width_ns = MAX(width_ns, plan.steps[plan.nr_steps / 2].to_ns -
 						 plan.steps[plan.nr_steps / 2].from_ns);
 	for (size_t first = 0, end = 1; first < plan.nr_steps; first = end++) {
 		const struct step *steps = plan.steps;
-		struct span span;
 
 		while (end < plan.nr_steps && steps[end].from_ns == steps[end - 1].to_ns &&
 		       steps[end].to_ns - steps[first].from_ns <= width_ns + width_ns / 8)
 			end++;
-		span = report_sum_steps(report, steps + first, end - first,
-					(struct sum_needs){ .shrink = cut_sum }, filter);
-		visitor->finish_point(visitor->context, &span);
-		span_free(&span);
+		visit(context, steps + first, end - first);
 	}
 	plan_free(&plan);
 }

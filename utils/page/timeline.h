@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* All that the page reads from the history: a range, its gaps, and its sums over time. */
+/* The page's range in the history: its sum, its gaps, and the steps of its chart. */
 #ifndef WATTR_PAGE_TIMELINE_H
 #define WATTR_PAGE_TIMELINE_H
 
@@ -8,20 +8,29 @@
 /* Makes @request read what the page shows for @query, in bounded memory.  It takes @query over. */
 void timeline_narrow(struct report_request *request, struct wattr_query *query);
 
+/* The sum of the latest page's range.  It starts as zeros. */
+struct kept_sum {
+	struct span span;
+	uint64_t steps_digest;
+	bool lacks_causes; /* the shortest, which a filter may want */
+};
+
+/*
+ * As report_open(), but the sum may come from @kept.  Returns whether the sum would do for other
+ * questions too; the caller then moves it into @kept->span before it frees the report.
+ */
+bool timeline_open(struct report *report, const struct report_request *request,
+		   struct kept_sum *kept);
+
 /* Sets @latest_ns to where the history ends, or 0.  Returns NULL, or the cause, to be freed. */
 char *timeline_latest(const char *path, int64_t *latest_ns);
 
-struct timeline_visitor {
-	/* Gets each stored row of a point, and returns whether it has dealt with it. */
-	bool (*take_row)(void *context, const struct step_row *row);
-	bool (*skip_cause)(void *context, unsigned int cause, const struct step_row *victim);
-	/* Then gets the point's figures, and the sum of the other rows and causes. */
-	void (*finish_point)(void *context, const struct span *sum);
-	void *context;
-};
+/* Gets the steps of one point.  There is no gap between them. */
+typedef void timeline_point_fn(void *context, const struct step *steps, size_t count);
 
-/* Visits the points of a chart, in the order of recording. */
-void timeline_visit(struct report *report, const struct timeline_visitor *visitor);
+/* Visits the points of a chart, in the order of recording.  A step has about @step_rows rows. */
+void timeline_visit(struct report *report, size_t step_rows, timeline_point_fn *visit,
+		    void *context);
 
 /* Writes the members "now", "latest", "range", "axis" and "gaps". */
 void timeline_write(struct json_writer *json, const struct report *report);

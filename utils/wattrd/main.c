@@ -183,6 +183,7 @@ int main(int argc, char **argv)
 	do {
 		go_on = wait_for_interval(&daemon, &ticker);
 		run_interval(&daemon, false);
+		server_tidy();
 	} while (go_on);
 
 	failed = daemon.history.cause;

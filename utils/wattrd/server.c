@@ -16,6 +16,18 @@
 #include "token.h"
 
 #define PAGE_WAIT_S 5
+/* A live page redraws at least once a minute, so it keeps its steps. */
+#define KEEP_STEPS_NS (2 * NS_PER_MINUTE)
+#define KEEP_STEPS_BYTES (64 << 20)
+
+/* Pages are made one at a time, so that visitors cannot multiply the daemon's memory. */
+static struct {
+	pthread_mutex_t turn;
+	/* What the next click may need again. */
+	struct chart_steps *steps; /* or NULL */
+	struct kept_sum sum;
+	int64_t latest_ns;
+} pages = { PTHREAD_MUTEX_INITIALIZER };
 
 typedef void page_writer_fn(FILE *out, const struct page *page);
 
@@ -64,32 +76,55 @@ static int check_access(const struct server *server, struct http_request *reques
 	return 200;
 }
 
-/* One at a time, so that visitors cannot multiply the daemon's memory. */
 static int write_page_in_turn(const struct server *server, const struct question *question,
 			      struct range range, int64_t now_ns, page_writer_fn *write, FILE *body,
 			      char **error)
 {
-	static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 	struct report_request request = { server->settings->history.path, range, now_ns, SPAN_ALL };
 	struct report report;
 	struct page page = { question, &report.sum, &report, .served = true,
 			     .shows_text = server->page_key };
 	struct timespec deadline;
+	bool keeps_sum;
 
 	clock_gettime(CLOCK_REALTIME, &deadline);
 	deadline.tv_sec += PAGE_WAIT_S;
-	if (pthread_mutex_timedlock(&turn, &deadline)) {
+	if (pthread_mutex_timedlock(&pages.turn, &deadline)) {
 		*error = xstrdup("other pages are being made; try again");
 		return 503;
 	}
+	if (!pages.steps)
+		pages.steps = chart_steps_new(KEEP_STEPS_BYTES);
+	page.kept_steps = pages.steps;
 	timeline_narrow(&request, question_query(question, NULL));
-	report_open(&report, &request);
+	keeps_sum = timeline_open(&report, &request, &pages.sum);
 	write(body, &page);
 	*error = report_close(&report);
+	if (keeps_sum) {
+		pages.sum.span = report.sum;
+		report.sum = (struct span){};
+	}
 	report_free(&report);
-	malloc_trim(0);
-	pthread_mutex_unlock(&turn);
+	pages.latest_ns = timestamp_now(CLOCK_MONOTONIC);
+	pthread_mutex_unlock(&pages.turn);
 	return *error ? 500 : 200;
+}
+
+static void forget_pages(void)
+{
+	chart_steps_free(pages.steps);
+	pages.steps = NULL;
+	span_free(&pages.sum.span);
+	malloc_trim(0);
+}
+
+void server_tidy(void)
+{
+	if (pthread_mutex_trylock(&pages.turn))
+		return;
+	if (pages.steps && timestamp_now(CLOCK_MONOTONIC) - pages.latest_ns > KEEP_STEPS_NS)
+		forget_pages();
+	pthread_mutex_unlock(&pages.turn);
 }
 
 /* Returns the status.  Unless that is 200, @error has the cause. */
@@ -265,5 +300,6 @@ void server_stop(struct server *server)
 	if (server->http)
 		sign_in_withdraw(server->settings->history.path);
 	http_stop(server->http);
+	forget_pages();
 	free(server->page_key);
 }

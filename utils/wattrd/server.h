@@ -18,6 +18,9 @@ struct server {
 /* A failure ends the program. */
 void server_start(struct server *server);
 
+/* Gives back the memory that is kept for the next click, once nobody looks at the page. */
+void server_tidy(void);
+
 /* Also for a server that was never started. */
 void server_stop(struct server *server);
 

@@ -143,18 +143,66 @@ test_parameters_pick_group_sort_and_search_all_rows() {
 	expect_eq "$(data 'where=tenant=t3' .by) $(data 'where=query=q3' .by)" 'query tag'
 }
 
+# expect_layers_add_up QUERY: to their rows of the table, in a history of steps of 10 s.
+expect_layers_add_up() {
+	# shellcheck disable=SC2016
+	expect_eq "$1 $(data "$1&top=1000" '.rows as $rows | .loads[.show] as $load |
+		(.show as $key | .counters | map(.key) | index($key)) as $column |
+		[$load.groups | to_entries[] | .key as $layer | .value.name as $name | select($name != "(other)") |
+			([$load.stacks[][$layer]] | add) * 1e10 / ($rows[] | select(.name == $name).values[$column]) |
+			. * 1000 | round] | unique')" "$1 [1000]"
+}
+
 test_each_layer_of_a_chart_adds_up_to_its_row_of_the_table() {
 	local query
 
 	incident-fill history.db 1768446000 10 6 40 100
 	start
 	for query in by={unit,tenant,query,tag,uid,command} 'by=unit,query&where=tenant!=acme' show=blocked; do
-		# shellcheck disable=SC2016
-		expect_eq "$query $(data "$query&top=1000" '.rows as $rows | .loads[.show] as $load |
-			(.show as $key | .counters | map(.key) | index($key)) as $column |
-			[$load.groups | to_entries[] | .key as $layer | .value.name as $name |
-				([$load.stacks[][$layer]] | add) * 1e10 / ($rows[] | select(.name == $name).values[$column]) |
-				. * 1000 | round] | unique')" "$query [1000]"
+		expect_layers_add_up "$query"
+	done
+}
+
+test_so_it_does_when_the_tags_are_too_many_to_keep() {
+	history-fill history.db 30000 churning 26000 1768446000 10 3
+	start
+	expect_layers_add_up by=query
+}
+
+# The work of a random history is idle in some steps and not in others, and in several cgroups.
+test_each_point_has_the_sleep_that_why_finds_in_its_step() {
+	local where at wanted
+
+	history-fill history.db 1000 random 30 1768446000 10 12 >/dev/null
+	start
+	for where in uid=1 tenant=t3 tenant!=t3; do
+		wanted=$(for ((at = 1768446000; at < 1768446120; at += 10)); do
+			wattrctl why --history history.db --since $at --until $((at + 10)) --where "$where" --format json
+		done | jq -sc 'map([.woken_by[] | select(.cause != "client").ns] | add // 0)')
+		expect_eq "$where $(data "where=$where" "[[.points[].states[3] * 1e10], $wanted] | transpose |
+			[length, all(.[0] - .[1] | fabs < 1000)]")" "$where [12,true]"
+	done
+}
+
+# The crowd's sum is so large that it loses its shortest causes.
+test_an_answer_is_the_same_whatever_was_asked_before() {
+	local fill question questions=('by=tenant&show=asleep' 'where=tenant=t1,tenant=customer-9e3779b1' 'until=1768446020')
+	local -A first
+
+	for fill in '1000 random 30 1768446000 10 20' '30000 crowd 6000 1768446000 10 3'; do
+		rm -f history.db*
+		# shellcheck disable=SC2086
+		history-fill history.db $fill >/dev/null
+		for question in "${questions[@]}"; do
+			start
+			first[$question]=$(data "$question" 'del(.now)' | md5sum)
+			stop
+		done
+		start
+		for question in "${questions[@]}" "${questions[0]}"; do
+			expect_eq "$fill $question $(data "$question" 'del(.now)' | md5sum)" "$fill $question ${first[$question]}"
+		done
+		stop
 	done
 }
 
