@@ -141,6 +141,7 @@ UNIT_TEST(a_users_names_and_roots_never_apply_to_each_other)
 			       user->pw_dir);
 	char *session = xasprintf("/run/user/%u/bus", user->pw_uid);
 	char *cgroup = xasprintf("/user.slice/user@%u.service/libpod-" ID, user->pw_uid);
+	FILE *swollen;
 
 	put(list, PODMAN_LIST);
 	put(session, "");
@@ -152,6 +153,17 @@ UNIT_TEST(a_users_names_and_roots_never_apply_to_each_other)
 	ck_assert_ptr_null(names_in("/user.slice/user@4711.service/libpod-" ID));
 	ck_assert_pstr_eq(names_in("/libpod-" ID "/user.slice/user@4711.service"),
 			  "shop\nweb\napp");
+
+	/* Each empty object takes json-c 800 bytes, and all users' names come from one process. */
+	containers_free(&containers);
+	containers = (struct containers){ root };
+	swollen = fopen(list + 1, "w");
+	fprintf(swollen, "%.*s", (int)(strrchr(PODMAN_LIST, ']') - PODMAN_LIST), PODMAN_LIST);
+	for (int i = 0; i < 150000; i++)
+		fputs(",{}", swollen);
+	fputs("]", swollen);
+	fclose(swollen);
+	ck_assert_ptr_null(names_in(cgroup));
 
 	/* Opening this would block. */
 	ck_assert(!unlink(list + 1) && !mkfifo(list + 1, 0644));

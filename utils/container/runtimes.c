@@ -19,6 +19,8 @@
 
 #define ID_BYTES 64
 #define MAX_FILE_BYTES (32 << 20)
+/* json-c takes up to 800 bytes for each. */
+#define MAX_USERS_VALUES 150000
 #define DATABASE_BUSY_MS 200
 
 /* Whose files are being read. */
@@ -63,12 +65,24 @@ static char *read_owned_file(const struct reader *reader, const char *path, size
 	return text;
 }
 
+/* A user's file must not use up the memory of the one process that names all containers. */
+static bool has_too_many_values(const char *text)
+{
+	size_t count = 0;
+
+	for (const char *at = text; (at = strpbrk(at, ",[{")); at++)
+		count++;
+	return count > MAX_USERS_VALUES;
+}
+
 /* NULL, or a value for json_object_put().  It frees @path. */
 static struct json_object *read_json(const struct reader *reader, char *path)
 {
 	char *text = read_owned_file(reader, path, NULL);
-	struct json_object *value = text ? json_tokener_parse(text_skip_mark(text)) : NULL;
+	struct json_object *value = NULL;
 
+	if (text && !(reader->owner && has_too_many_values(text)))
+		value = json_tokener_parse(text_skip_mark(text));
 	free(text);
 	free(path);
 	return value;
