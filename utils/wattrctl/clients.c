@@ -57,16 +57,19 @@ static bool is_dumping(const char *sockets, const char *target)
 /* The device, a netlink dump that is half read, or an open dump of a module without handles. */
 static bool has_holding_descriptor(pid_t pid)
 {
-	char *sockets = tasks_read_file(pid, pid, "net/netlink");
 	int *fds = tasks_list_numbers(pid, "fd");
+	char *sockets = NULL;
 	bool found = false;
 
 	for (const int *fd = fds; !found && *fd >= 0; fd++) {
 		char *link = xasprintf("/proc/%d/fd/%d", pid, *fd), target[PATH_MAX] = "";
+		bool is_socket = readlink(link, target, sizeof(target) - 1) > 0 &&
+				 !strncmp(target, "socket:", strlen("socket:"));
 
-		found = readlink(link, target, sizeof(target) - 1) > 0 &&
-			(is_path(target, WATTR_DEVICE_PATH) || strstr(target, "[wattr-dump]") ||
-			 (!strncmp(target, "socket:", 7) && is_dumping(sockets, target)));
+		if (is_socket && !sockets)
+			sockets = tasks_read_file(pid, pid, "net/netlink");
+		found = is_path(target, WATTR_DEVICE_PATH) || strstr(target, "[wattr-dump]") ||
+			(is_socket && is_dumping(sockets, target));
 		free(link);
 	}
 	free(fds);
