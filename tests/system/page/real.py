@@ -67,7 +67,8 @@ def test_a_convoy_leads_to_the_statements(browser, _):
 
 def test_a_backup_is_blamed(browser, _):
     open_incident(browser)
-    expect_match(browser.text("#changes li"), "unit=backup.service rose from 0 to")
+    # It may have begun at the very end of the point before.
+    expect_match(browser.text("#changes li"), r"unit=backup.service rose from 0(\.[0-2]\d*)? to")
     browser.open(f"{os.environ['PAGE_URL']}/?since={time_of('backup') + 3}&until={time_of('end')}&by=tenant")
     browser.click("#table", "tenant=acme")
     expect_match(browser.text("#verdict"), "^Waits for a CPU behind unit=backup.service,command=gzip")
