@@ -67,7 +67,8 @@ const char *module_explain(int err)
 		       ", and a container needs the device";
 	case EACCES:
 		return "no permission to open " WATTR_DEVICE_PATH
-		       "; use sudo, or run 'sudo usermod -aG wattr USER' and log in again";
+		       "; use sudo, or run 'sudo usermod -aG wattr USER' and log in again. "
+		       "To read only your own work, add --via netlink";
 	case ESHUTDOWN:
 		return "accounting is switched off; run 'sudo wattrctl on'";
 	case EDQUOT:

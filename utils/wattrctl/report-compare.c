@@ -516,6 +516,8 @@ void reporter_print_comparison(struct view *view, struct report_request request,
 		ranges[i].sum = (struct span){};
 		if (reports[i]->database.error)
 			reporter_close(reports[i]);
+		if (!reports[i]->plan.nr_steps)
+			message("The %s range is empty.", i ? "later" : "earlier");
 		reporter_warn(view, reports[i]);
 	}
 	if (comparison.scale != 1)

@@ -64,6 +64,8 @@ static void parse_options(struct request *request, int argc, char **argv)
 			*XAPPEND(request->ids, request->nr_ids) = optarg + strlen("id=");
 		else if (option == VIEW_WHERE && !strncmp(optarg, "id!=", strlen("id!=")))
 			die_usage("--where finds a call by id=ID, and cannot leave one out");
+		else if (option == VIEW_WHERE && !strncmp(optarg, "id^=", strlen("id^=")))
+			die_usage("--where needs the whole id of a call, as id=ID");
 		else if (option == VIEW_FORMAT)
 			request->view.format = view_parse_format(optarg, FORMAT_CSV);
 		else if (option == 'h')

@@ -335,6 +335,28 @@ test_a_constant_load_has_no_change_whatever_steps_are_left() {
 }
 
 # Berlin's clocks went forward on 29 March 2026, and back on 25 October.
+test_a_comparison_says_which_range_is_empty() {
+	history-fill history.db 1000 plain 3 $THREE 10 3
+	expect_error 0 'The earlier range is empty' wattrctl report --history history.db --since $THREE --until $((THREE + 30)) --compare 1d
+}
+
+test_a_tag_may_be_the_signed_number_that_bpftrace_prints() {
+	local tag
+
+	history-fill history.db 1000 plain 8 $THREE 10 1
+	for tag in $(report '.rows[].tag' --since all --by tag | tr -d '"'); do
+		expect_eq "$(report '.rows[].tag' --since all --by tag --where "tag=$((tag))" | tr -d '"')" "$tag"
+		((tag > 0)) || touch negative
+	done
+	[ -e negative ]
+}
+
+test_untagged_work_without_a_pod_is_told_from_tagged_work() {
+	history-fill history.db 1000 host 3 $THREE 10 1
+	expect_eq "$(wattrctl report --history history.db --since all --by pod -o pod --no-headings 2>/dev/null |
+		sed -n 1,2p | xargs)" '(untagged) -'
+}
+
 test_days_are_compared_by_the_local_clock() {
 	local since until shift expected
 

@@ -74,6 +74,7 @@ test_mistakes_are_named_before_anything_is_done() {
 		snapshot --interval 0|from 10ms to 365d
 		watch --format pprof|not one of table, json, csv
 		threads -o pdi|did you mean 'pid'?
+		slow --where id^=0af7|needs the whole id
 		run job=x|needs a tag and a command
 		run acme -- true|'acme' is not a tag
 		run 0 -- true|0 is not a tag

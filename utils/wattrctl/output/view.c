@@ -157,11 +157,20 @@ static void check_key(int err, const char *option, const char *key)
 	check_selection(err);
 }
 
+static wattr_tag_t parse_tag_of_filter(const char *text)
+{
+	wattr_tag_t tag;
+
+	/* bpftrace prints a tag as a signed number. */
+	if (*text == '-' && !number_parse_u64(text + 1, &tag) && tag <= UINT64_C(1) << 63)
+		return -tag;
+	return label_parse_number(text, &tag) ? label_parse(text, NULL) : tag;
+}
+
 static void add_condition(struct wattr_query *query, const struct view_filter *filter)
 {
 	const char *value = filter->value;
 	char number[LABEL_SHORT_BYTES];
-	wattr_tag_t tag;
 
 	if (filter->is_prefix && (!strcmp(filter->key, "uid") || !strcmp(filter->key, "tag")))
 		die_usage("--where: a %s is a number, and has no prefix; use '='", filter->key);
@@ -169,8 +178,8 @@ static void add_condition(struct wattr_query *query, const struct view_filter *f
 		die_usage("--where cannot match label-text; name the label that has the text");
 	if (!strcmp(filter->key, "uid"))
 		value = label_number(number, label_parse_owner(value));
-	else if (!strcmp(filter->key, "tag") && label_parse_number(value, &tag))
-		value = label_number(number, label_parse(value, NULL));
+	else if (!strcmp(filter->key, "tag"))
+		value = label_number(number, parse_tag_of_filter(value));
 	check_key(wattr_query_where(query, filter->key, value, view_filter_flags(filter)),
 		  "--where", filter->key);
 }
@@ -191,6 +200,14 @@ bool view_has_cgroups(const struct view *view)
 bool view_is_cgroup_key(const char *key)
 {
 	for (int i = 0; i < VIEW_NR_CGROUP_KEYS; i++)
+		if (!strcmp(key, view_cgroup_keys[i]))
+			return true;
+	return false;
+}
+
+bool view_is_name_key(const char *key)
+{
+	for (int i = 0; i < VIEW_NR_NAME_KEYS; i++)
 		if (!strcmp(key, view_cgroup_keys[i]))
 			return true;
 	return false;

@@ -130,6 +130,7 @@ bool view_has_cgroups(const struct view *view);
 #define VIEW_NR_NAME_KEYS 3
 extern const char *const view_cgroup_keys[VIEW_NR_CGROUP_KEYS];
 bool view_is_cgroup_key(const char *key);
+bool view_is_name_key(const char *key);
 
 /* Whether any row has a value for the key of a label, or for one of those. */
 bool view_any_row_has(const struct wattr_snapshot *snapshot, const char *key);

@@ -129,7 +129,9 @@ static const char *explain_empty_cell(const struct column *column, const struct 
 		return NULL;
 	if (wattr_row_flags(row) & WATTR_ROW_OTHER)
 		return label_remainder(row);
-	if (wattr_row_flags(row) & WATTR_ROW_UNTAGGED && !view_is_cgroup_key(column->name))
+	/* A program may have a label "pod" too, so without one the two kinds of work stay apart. */
+	if (wattr_row_flags(row) & WATTR_ROW_UNTAGGED &&
+	    (!view_is_cgroup_key(column->name) || view_is_name_key(column->name)))
 		return "(untagged)";
 	return NULL;
 }
