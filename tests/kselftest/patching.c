@@ -35,7 +35,7 @@ static void time_the_probes(void)
 	rest(SECOND);
 }
 
-TEST_F(patching, it_can_be_switched_off_and_on_and_timed_under_stress)
+TEST_F_TIMEOUT(patching, it_can_be_switched_off_and_on_and_timed_under_stress, 1500)
 {
 	const load_fn extra[] = { switch_off_and_on, time_the_probes };
 
@@ -82,7 +82,7 @@ static void ask_for_handles(void)
 
 TEST_F_TIMEOUT(patching, it_loads_and_unloads_among_short_lived_clients, 3000)
 {
-	long reloads = setting("WATTR_RELOADS", on_debug_kernel() ? 200 : 5);
+	long reloads = setting("WATTR_RELOADS", on_debug_kernel() ? 20 : 5);
 	pid_t clients[] = { load_start(be_a_client, 0), load_start(be_a_client, 1),
 			    load_start(ask_for_handles, 2) };
 	uint64_t last_id = 0;

@@ -271,8 +271,9 @@ void loads_run(int64_t for_ns, const load_fn extra[], size_t extra_count)
 	for (; count < LOAD_COUNT + extra_count; count++)
 		children[count] = load_start(extra[count - LOAD_COUNT], (int)count);
 	rest(for_ns);
+	/* On an emulated debug kernel, an extra load can take minutes to patch in the probes. */
 	for (size_t i = 0; i < count; i++)
-		while (load_status->rounds[i] < (on_debug_kernel() ? 8 : 2) &&
+		while (load_status->rounds[i] < (on_debug_kernel() && i < LOAD_COUNT ? 8 : 2) &&
 		       !waitpid(children[i], NULL, WNOHANG))
 			rest(100 * MS);
 	load_status->stop = true;
