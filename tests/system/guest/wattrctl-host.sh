@@ -78,7 +78,6 @@ test_the_switches_turn_counting_off_and_the_tools_say_so() {
 	workload name uncounted burn 5ms
 	expect_has "$(wattrctl limits)" 'untagged=0 causes=0'
 	expect_error 0 'limits untagged=1' wattrctl snapshot --all --format json
-	workload set case=unitless burn 5ms
 	expect_error 0 'limits untagged=1' wattrctl snapshot --by unit
 	expect_error 0 'limits causes=1' wattrctl why
 	wattrctl limits untagged=1

@@ -91,13 +91,8 @@ void view_check(const struct view *view)
 		die_usage("a profile is binary; send it to a file, as in '> wattr.pb.gz'");
 }
 
-static const char *explain_missing_key(const struct wattr_snapshot *snapshot, const char *key)
+static const char *explain_no_names(const struct wattr_snapshot *snapshot, const char *key)
 {
-	/* Only a live snapshot has flags. */
-	uint64_t flags = wattr_snapshot_figure(snapshot, WATTR_FIGURE_FLAGS);
-
-	if (flags && !(flags & WATTR_HOST_UNTAGGED))
-		return "; to count commands and cgroups, run 'sudo wattrctl limits untagged=1'";
 	if (view_is_name_key(key) && view_any_row_has(snapshot, "container") &&
 	    !view_any_row_has(snapshot, "container_name"))
 		return "; to name containers, use sudo, or start wattr-containers.service";
@@ -114,8 +109,13 @@ static void check_key(const struct view *view, const struct wattr_snapshot *snap
 	if (!is_label_key(key))
 		return;
 	if (view_is_cgroup_key(key) || !strcmp(key, "command")) {
-		if (wattr_snapshot_row_count(snapshot) && !view_any_row_has(snapshot, key))
-			message("no row has a %s%s", key, explain_missing_key(snapshot, key));
+		/* Only a live snapshot has flags. */
+		uint64_t flags = wattr_snapshot_figure(snapshot, WATTR_FIGURE_FLAGS);
+
+		if (flags && !(flags & WATTR_HOST_UNTAGGED))
+			message("no %s is counted now; run 'sudo wattrctl limits untagged=1'", key);
+		else if (wattr_snapshot_row_count(snapshot) && !view_any_row_has(snapshot, key))
+			message("no row has a %s%s", key, explain_no_names(snapshot, key));
 		return;
 	}
 	for (size_t i = 0; i < wattr_snapshot_name_count(snapshot); i++) {
