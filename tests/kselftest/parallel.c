@@ -161,10 +161,13 @@ TEST_F(module, system_time_on_a_tickless_cpu_goes_to_the_tag_that_made_the_calls
 	wattr_tag_set(both);
 	pin_to(TICKLESS_CPU);
 	for (int i = 0; i < 200; i++) {
+		/* Without nohz_full the kernel's own figure is from ticks, so keep out of step with them. */
+		int64_t ns = 1400 * US + i % 13 * 100 * US;
+
 		wattr_tag_set(computing);
-		work_in_user_mode(2 * MS);
+		work_in_user_mode(ns);
 		wattr_tag_set(calling);
-		work_in_kernel(2 * MS);
+		work_in_kernel(ns);
 	}
 	wattr_tag_set(0);
 	EXPECT_POINTS(system_percent_of(computing), 0, 25);
