@@ -38,6 +38,9 @@ static int64_t read_clock_ns(clockid_t clock)
 	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
 }
 
+/* For probe.c. */
+__attribute__((visibility("default"))) long mock_sleeps;
+
 int64_t wattr_pace_delay(void)
 {
 	static int64_t charged_ns, repaid_at_ns;
@@ -151,6 +154,7 @@ int64_t wattr_pace_within(uint64_t max_sleep_ns)
 
 	if (!delay_ns)
 		return 0;
+	mock_sleeps++;
 	if (MyProc->statusFlags & PROC_IN_VACUUM)
 		sleeps_in_vacuum++;
 	place = find_bad_place();

@@ -9,7 +9,6 @@
 #include <spawn.h>
 #include <storage/lmgr.h>
 #include <storage/lwlock.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -18,21 +17,27 @@
 
 PG_MODULE_MAGIC;
 
-/* Uses 100 ms of CPU, and returns how often it slept meanwhile. */
+/* In mock.c.  The kernel's count would also have a wait for a lock, or for a page. */
+extern long mock_sleeps __attribute__((weak));
+
+static long sleeps_so_far(void)
+{
+	return &mock_sleeps ? mock_sleeps : 0;
+}
+
+/* Uses 100 ms of CPU, and returns how often it slept for a mocked budget meanwhile. */
 static long count_sleeps(bool checks_for_interrupts)
 {
 	clock_t end = clock() + CLOCKS_PER_SEC / 10;
-	struct rusage before, after;
+	long before = sleeps_so_far();
 
-	getrusage(RUSAGE_SELF, &before);
 	while (clock() < end) {
 		for (volatile int i = 0; i < 10000; i++)
 			;
 		if (checks_for_interrupts)
 			CHECK_FOR_INTERRUPTS();
 	}
-	getrusage(RUSAGE_SELF, &after);
-	return after.ru_nvcsw - before.ru_nvcsw;
+	return sleeps_so_far() - before;
 }
 
 static long count_sleeps_with_lock(const LOCKTAG *tag)
