@@ -129,5 +129,5 @@ start_replicas() {
 
 # sql STATEMENT [URL]
 sql() {
-	curl -sS --fail-with-body --noproxy '*' --data-binary "$1" "${2:-$FLEET}/"
+	curl -sS --fail-with-body --noproxy '*' --data-binary "$1" "${2:-$FLEET}/?insert_distributed_sync=1"
 }

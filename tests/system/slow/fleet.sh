@@ -288,12 +288,12 @@ busy_hosts() {
 	for tenant in "${!CPUS[@]}"; do
 		sql "INSERT INTO wattr.usage (host, tier, time, hour, step, tag, cpu_ns, runqueue_ns)
 			SELECT $step, $(printf %u "$(tag_of names "$tenant")"), ${CPUS[$tenant]} * $day,
-			${CPUS[$tenant]} * ${day%0} FROM numbers(10000) SETTINGS insert_distributed_sync = 1"
+			${CPUS[$tenant]} * ${day%0} FROM numbers(10000)"
 	done
 	sql "INSERT INTO wattr.steps (host, tier, time, hour, step, from_ns, to_ns, begin_ns, end_ns,
 		nr_rows, largest, elapsed_ns, tagged_ns, capacity_ns, measured_uj, covered_ns)
 		SELECT $step, $from AS a, $to AS b, a + 0, b + 0, ${#CPUS[@]}, 64 * $day, $day AS c, 63 * $day,
-		65 * $day, ${2:-1} * $day, c + 0 FROM numbers(10000) SETTINGS insert_distributed_sync = 1"
+		65 * $day, ${2:-1} * $day, c + 0 FROM numbers(10000)"
 }
 
 # One CPU on each of 10,000 hosts is 8.64e17 ns a day, so 21 fit in 64 bits, and 22 do not.
